@@ -1,0 +1,207 @@
+// Package results defines the record of a trial, stores records, and computes statistics over them.
+//
+// Times are nanoseconds from the start of the timed work. A figure that does not apply is a nil
+// pointer, and absent from JSON.
+package results
+
+// Schema is the version of the record that this release writes.
+const Schema = 1
+
+// Status says how a trial ended.
+type Status string
+
+// The ways a trial can end.
+const (
+	OK            Status = "ok"
+	OutOfMemory   Status = "out_of_memory"
+	StackOverflow Status = "stack_overflow"
+	Timeout       Status = "timeout"
+	Crash         Status = "crash"
+)
+
+// Engine names what ran a trial.
+type Engine string
+
+// The engines.
+const (
+	EngineHeaplab Engine = "heaplab"
+	EngineHotSpot Engine = "hotspot"
+	EngineGo      Engine = "go"
+)
+
+// Config is everything that decides what a trial does. Trials with equal configs are samples of
+// one thing.
+type Config struct {
+	Engine    Engine `json:"engine"`
+	Collector string `json:"collector"`
+	Workload  string `json:"workload"`
+	// Params are the workload's parameters by name.
+	Params  map[string]string `json:"params,omitempty"`
+	Threads int               `json:"threads"`
+	Seed    int64             `json:"seed"`
+	// Warmup counts untimed runs before the timed one.
+	Warmup int `json:"warmup,omitempty"`
+	// Settings are the heap and collector settings that were given, by flag name.
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+// Trial is the record of one run.
+type Trial struct {
+	Schema int    `json:"schema"`
+	Status Status `json:"status"`
+	// Error is the cause of a status other than OK.
+	Error string `json:"error,omitempty"`
+	Config
+	Plan *Plan `json:"plan,omitempty"`
+
+	// Checksum is an unsigned decimal, present when the status is OK.
+	Checksum       string `json:"checksum,omitempty"`
+	AllocatedBytes int64  `json:"allocated_bytes,omitempty"`
+	WallNs         int64  `json:"wall_ns,omitempty"`
+	// CPUNs is user and system time over all threads.
+	CPUNs *int64 `json:"cpu_ns,omitempty"`
+	// Ops is the work done over all threads, in the workload's own unit.
+	Ops int64 `json:"ops,omitempty"`
+
+	Heap       *Heap       `json:"heap,omitempty"`
+	GC         *GC         `json:"gc,omitempty"`
+	TLAB       *TLAB       `json:"tlab,omitempty"`
+	Contention *Contention `json:"contention,omitempty"`
+	Safepoint  *Safepoint  `json:"safepoint,omitempty"`
+	Latency    *Latency    `json:"latency,omitempty"`
+	Mutators   []Mutator   `json:"mutators,omitempty"`
+	Timeline
+
+	Machine  Machine  `json:"machine,omitzero"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Plan places a trial in its suite.
+type Plan struct {
+	Suite string `json:"suite"`
+	// ID is the same whenever the same suite plans this trial, on any machine.
+	ID    string `json:"id"`
+	Round int    `json:"round"`
+	// Variant tells apart configurations that the suite labels.
+	Variant string `json:"variant,omitempty"`
+	// HeapFactor is the heap as a multiple of the workload's minimum heap, when given that way.
+	HeapFactor float64 `json:"heap_factor,omitempty"`
+}
+
+// Heap gives sizes at the start of the timed work, unless a field says otherwise.
+type Heap struct {
+	TotalBytes    int64  `json:"total_bytes"`
+	EdenBytes     *int64 `json:"eden_bytes,omitempty"`
+	SurvivorBytes *int64 `json:"survivor_bytes,omitempty"`
+	OldBytes      *int64 `json:"old_bytes,omitempty"`
+	// SideTableBytes is the collector's memory outside the heap, at its largest.
+	SideTableBytes *int64 `json:"side_table_bytes,omitempty"`
+	// EndUsedBytes is the heap in use when the work ended.
+	EndUsedBytes *int64 `json:"end_used_bytes,omitempty"`
+}
+
+// GC sums up the collections. Percentiles are nearest-rank over Pauses pauses.
+type GC struct {
+	Young *int64 `json:"young,omitempty"`
+	Mixed *int64 `json:"mixed,omitempty"`
+	// Old counts completed collections of the old generation alone, such as concurrent cycles.
+	Old  *int64 `json:"old,omitempty"`
+	Full int64  `json:"full"`
+	// PromotedBytes is the growth of old over the young collections.
+	PromotedBytes *int64 `json:"promoted_bytes,omitempty"`
+	CopiedBytes   *int64 `json:"copied_bytes,omitempty"`
+	// Threshold is the lower median of the tenuring thresholds computed.
+	Threshold *int64 `json:"threshold,omitempty"`
+
+	Pauses       int64  `json:"pauses"`
+	PauseTotalNs int64  `json:"pause_total_ns"`
+	PauseP50Ns   *int64 `json:"pause_p50_ns,omitempty"`
+	PauseP90Ns   *int64 `json:"pause_p90_ns,omitempty"`
+	PauseP99Ns   *int64 `json:"pause_p99_ns,omitempty"`
+	PauseMaxNs   *int64 `json:"pause_max_ns,omitempty"`
+	PauseCPUNs   *int64 `json:"pause_cpu_ns,omitempty"`
+
+	ConcurrentCPUNs  *int64 `json:"concurrent_cpu_ns,omitempty"`
+	BarrierSlowPaths *int64 `json:"barrier_slow_paths,omitempty"`
+	// Stalls are the times that a mutator waited for a concurrent phase to give it memory.
+	Stalls  *int64 `json:"allocation_stalls,omitempty"`
+	StallNs *int64 `json:"allocation_stall_ns,omitempty"`
+	// Failures counts the collections that carry each failure.
+	Failures map[Failure]int64 `json:"failures,omitempty"`
+	// Fragmentation is the mean share of free memory outside the largest free block after a sweep.
+	Fragmentation *float64 `json:"fragmentation,omitempty"`
+	// FloatingBytes is the mean garbage that a concurrent cycle kept, where it was measured.
+	FloatingBytes *int64 `json:"floating_garbage_bytes,omitempty"`
+	// LeakedBytes is garbage at the end that the collector will never reclaim.
+	LeakedBytes *int64   `json:"leaked_bytes,omitempty"`
+	Workers     []Worker `json:"workers,omitempty"`
+}
+
+// Worker is what one GC thread did.
+type Worker struct {
+	CopiedBytes int64 `json:"copied_bytes"`
+	Steals      int64 `json:"steals"`
+	IdleNs      int64 `json:"idle_ns"`
+}
+
+// TLAB counts the use of thread-local allocation buffers.
+type TLAB struct {
+	Refills          int64 `json:"refills"`
+	SlowAllocations  int64 `json:"slow_allocations"`
+	RefillWasteBytes int64 `json:"refill_waste_bytes"`
+	GCWasteBytes     int64 `json:"gc_waste_bytes"`
+	// BufferBytes is the total size of the buffers handed out, of which waste is a share.
+	BufferBytes int64 `json:"buffer_bytes,omitempty"`
+}
+
+// Contention counts trips to shared allocation state.
+type Contention struct {
+	CASAttempts      *int64 `json:"cas_attempts,omitempty"`
+	CASFailures      *int64 `json:"cas_failures,omitempty"`
+	LockAcquisitions *int64 `json:"lock_acquisitions,omitempty"`
+	LockWaitNs       *int64 `json:"lock_wait_ns,omitempty"`
+}
+
+// Safepoint sums up the time from a stop request until the last mutator has stopped.
+type Safepoint struct {
+	Count      int64 `json:"count"`
+	ReachP50Ns int64 `json:"reach_p50_ns"`
+	ReachP99Ns int64 `json:"reach_p99_ns"`
+	ReachMaxNs int64 `json:"reach_max_ns"`
+}
+
+// Latency sums up open-loop requests, each timed from when it fell due.
+type Latency struct {
+	Requests int64 `json:"requests"`
+	P50Ns    int64 `json:"p50_ns"`
+	P90Ns    int64 `json:"p90_ns"`
+	P99Ns    int64 `json:"p99_ns"`
+	P999Ns   int64 `json:"p999_ns"`
+	P9999Ns  int64 `json:"p9999_ns"`
+	MaxNs    int64 `json:"max_ns"`
+}
+
+// Mutator is what one of the workload's threads did, with the threads that it started.
+type Mutator struct {
+	ID             int   `json:"id"`
+	StartNs        int64 `json:"start_ns"`
+	EndNs          int64 `json:"end_ns"`
+	AllocatedBytes int64 `json:"allocated_bytes"`
+	TLAB           *TLAB `json:"tlab,omitempty"`
+}
+
+// Machine says where a trial ran. It never holds a host name or the environment.
+type Machine struct {
+	CPU        string `json:"cpu,omitempty"`
+	Cores      int    `json:"cores,omitempty"`
+	OS         string `json:"os,omitempty"`
+	Arch       string `json:"arch,omitempty"`
+	Go         string `json:"go,omitempty"`
+	JDK        string `json:"jdk,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	GOMAXPROCS int    `json:"gomaxprocs,omitempty"`
+	// GoCollections counts runs of Go's own collector during the timed work.
+	GoCollections int64 `json:"go_collections,omitempty"`
+	// Checked is set when verification or the race detector was on, so that times mean nothing.
+	Checked bool `json:"checked,omitempty"`
+}
