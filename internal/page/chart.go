@@ -1,0 +1,152 @@
+package page
+
+import (
+	"math"
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/sample"
+)
+
+// Chart is a figure of one or more panels that share a legend. Panels without data are left out.
+//
+// A series named after a collector, as "g1" or "g1 (hotspot)", always has that collector's colour
+// and marker. Other names take colours in the order of their first appearance.
+type Chart struct {
+	// Name is the stem of its files in plots/.
+	Name  string
+	Title string
+	// HowToRead is a sentence or two for the caption.
+	HowToRead string
+	Panels    []Panel
+}
+
+// Panel is one of XY, Bars and HeatMap.
+type Panel interface{ hasData() bool }
+
+// Axis is a numeric axis. Its ticks carry the unit, so the label need not.
+type Axis struct {
+	Label string
+	Unit  Unit
+	// Log leaves out values that are not positive. A linear axis includes 0 unless Tight is set.
+	Log, Tight bool
+	// Ticks replace the computed ones.
+	Ticks []Tick
+}
+
+// Tick is a labelled place on an axis.
+type Tick struct {
+	At    float64
+	Label string
+}
+
+// XY is a panel of lines and points.
+type XY struct {
+	Title  string
+	X, Y   Axis
+	Series []Series
+	// Under is drawn below the panel at half its height, over the same X.
+	Under *XY
+}
+
+// Mark says how a series is drawn.
+type Mark int
+
+// The marks.
+const (
+	LineAndPoints Mark = iota
+	Points
+	Line
+	// Spikes are upright strokes from the axis.
+	Spikes
+	// Guide is a thin dashed grey line: a limit, an ideal, a Pareto front.
+	Guide
+)
+
+// Series is a run of points, joined in the order given. A long one is thinned, keeping its peaks,
+// and must then be in order of X. One without a name stays out of the legend.
+type Series struct {
+	Name   string
+	Mark   Mark
+	Points []Point
+}
+
+// Point may have an interval on Y, drawn when High exceeds Low, and a label beside it.
+type Point struct {
+	X, Y      float64
+	Low, High float64
+	Label     string
+}
+
+// At returns the point of an estimate.
+func At(x float64, y sample.Estimate) Point {
+	return Point{X: x, Y: y.Value, Low: y.Low, High: y.High}
+}
+
+// Bars is a panel of horizontal bars, one group for each category, the first on top. A lone series
+// without a name is coloured by category. On a log axis the bars become dots.
+type Bars struct {
+	Title      string
+	Axis       Axis
+	Categories []string
+	Series     []BarSeries
+	Stacked    bool
+}
+
+// BarSeries has a bar for each category.
+type BarSeries struct {
+	Name string
+	Bars []Bar
+}
+
+// Bar may have an interval, drawn when High exceeds Low.
+type Bar struct {
+	Value, Low, High float64
+	// Missing leaves the place empty but for the Note.
+	Missing bool
+	// Note replaces the value that is written beside the bar.
+	Note string
+}
+
+// BarOf returns the bar of an estimate.
+func BarOf(e sample.Estimate) Bar {
+	return Bar{Value: e.Value, Low: e.Low, High: e.High, Missing: e.N == 0}
+}
+
+// HeatMap is a grid of values, each written in its cell. Worse values are darker, and the best one
+// is outlined.
+type HeatMap struct {
+	Title          string
+	XLabel, YLabel string
+	Columns, Rows  []string
+	// Values[row][column] is NaN where there is none. The first row is on top.
+	Values         [][]float64
+	Unit           Unit
+	HigherIsBetter bool
+}
+
+func (c Chart) empty() bool { return len(c.filled()) == 0 }
+
+func (c Chart) filled() []Panel {
+	return slices.DeleteFunc(slices.Clone(c.Panels), func(p Panel) bool { return !p.hasData() })
+}
+
+// Holds reports whether a value has a place on the axis.
+func (a Axis) Holds(v float64) bool {
+	return !math.IsNaN(v) && !math.IsInf(v, 0) && (v > 0 || !a.Log)
+}
+
+func (p XY) hasData() bool {
+	return slices.ContainsFunc(p.Series, func(s Series) bool {
+		return s.Mark != Guide && slices.ContainsFunc(s.Points, func(at Point) bool { return p.X.Holds(at.X) && p.Y.Holds(at.Y) })
+	})
+}
+
+func (p Bars) hasData() bool {
+	return slices.ContainsFunc(p.Series, func(s BarSeries) bool {
+		return slices.ContainsFunc(s.Bars, func(b Bar) bool { return !b.Missing && b.Value != 0 && p.Axis.Holds(b.Value) })
+	})
+}
+
+func (p HeatMap) hasData() bool {
+	return slices.ContainsFunc(p.Values, func(row []float64) bool { return slices.ContainsFunc(row, Axis{}.Holds) })
+}

@@ -1,0 +1,113 @@
+// Package page describes a report as plain data: sections of text, tables and charts. It prints
+// them on a terminal and as Markdown; package report draws them and writes them as HTML.
+//
+// Every string is text, never markup.
+package page
+
+// Page is a whole document.
+type Page struct {
+	Title    string
+	Subtitle string
+	Sections []Section
+}
+
+// Section is a titled run of blocks. Empty blocks are left out, and so are sections of them.
+type Section struct {
+	Title  string
+	Blocks []Block
+}
+
+// Block is one of Text, List, Warnings, Code, Table and Chart.
+type Block interface{ empty() bool }
+
+// Text is a paragraph.
+type Text string
+
+// List is a bulleted list.
+type List []string
+
+// Warnings is a list that stands out.
+type Warnings []string
+
+// Code is text to be copied, and is never wrapped.
+type Code struct{ Title, Text string }
+
+// Table is sortable in HTML.
+type Table struct {
+	Title   string
+	Columns []string
+	Rows    [][]Cell
+	// Note goes under the table.
+	Note string
+}
+
+// Cell is an entry of a table. The zero Cell is blank.
+type Cell struct {
+	Text string
+	// A numeric cell is aligned right and sorts by Value.
+	Value   float64
+	Numeric bool
+}
+
+// Word returns a cell of text.
+func Word(text string) Cell { return Cell{Text: text} }
+
+func (t Text) empty() bool     { return t == "" }
+func (l List) empty() bool     { return len(l) == 0 }
+func (w Warnings) empty() bool { return len(w) == 0 }
+func (c Code) empty() bool     { return c.Text == "" }
+func (t Table) empty() bool    { return len(t.Rows) == 0 }
+
+// Filled returns the sections that hold something, without their empty blocks, panels and columns.
+func (p Page) Filled() []Section {
+	var sections []Section
+	for _, section := range p.Sections {
+		var blocks []Block
+		for _, block := range section.Blocks {
+			if block == nil || block.empty() {
+				continue
+			}
+			switch b := block.(type) {
+			case Table:
+				block = b.filled()
+			case Chart:
+				b.Panels = b.filled()
+				block = b
+			}
+			blocks = append(blocks, block)
+		}
+		if len(blocks) > 0 {
+			sections = append(sections, Section{section.Title, blocks})
+		}
+	}
+	return sections
+}
+
+func (t Table) filled() Table {
+	kept := Table{Title: t.Title, Note: t.Note, Rows: make([][]Cell, len(t.Rows))}
+	for i, name := range t.Columns {
+		column, used := make([]Cell, len(t.Rows)), false
+		for r, row := range t.Rows {
+			if i < len(row) && row[i].Text != "" {
+				column[r], used = row[i], true
+			}
+		}
+		if used {
+			kept.Columns = append(kept.Columns, name)
+			for r, cell := range column {
+				kept.Rows[r] = append(kept.Rows[r], cell)
+			}
+		}
+	}
+	return kept
+}
+
+// Numeric reports whether a column holds numbers.
+func (t Table) Numeric(column int) bool {
+	for _, row := range t.Rows {
+		if row[column].Numeric {
+			return true
+		}
+	}
+	return false
+}
