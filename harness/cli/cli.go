@@ -1,0 +1,113 @@
+// Package cli is heaplab's command line. A program in another module gets the same commands, with
+// workloads of its own, by calling Main.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit statuses.
+const (
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+const description = `Benchmark allocators and garbage collectors under concurrent mutators.
+
+Start with "heaplab suite", which compares every collector and writes a report.`
+
+// Main runs the command in os.Args and exits.
+func Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
+	e := &env{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(e.exitStatus(dispatch(e, os.Args[1:])))
+}
+
+func dispatch(e *env, args []string) error {
+	var global struct {
+		JSON    bool             `help:"Print one JSON object on standard output."`
+		Version kong.VersionFlag `help:"Print the version and its commit."`
+	}
+	options := []kong.Option{
+		kong.Name("heaplab"),
+		kong.Description(description),
+		kong.Vars{"version": version()},
+		kong.Writers(e.stdout, e.stderr),
+		kong.WithHyphenPrefixedParameters(true), // --jvm-flags -Xmx1g
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: lineWidth}),
+	}
+	all := commands()
+	for _, c := range all {
+		if flags, ok := c.command.(interface{ declareSettings() }); ok {
+			flags.declareSettings()
+		}
+		options = append(options, kong.DynamicCommand(c.name, c.summary, "", c.command))
+	}
+	if len(args) == 0 || args[0] == "help" {
+		args = slices.Concat(args[min(1, len(args)):], []string{"--help"})
+	}
+	parsed, err := kong.Must(&global, options...).Parse(args)
+	if err != nil {
+		return badInput(fmt.Errorf("%w\nRun %q for usage", err, helpCommand(err)))
+	}
+	e.json = global.JSON
+	chosen := slices.IndexFunc(all, func(c namedCommand) bool { return c.name == parsed.Selected().Name })
+	return all[chosen].run(e)
+}
+
+// helpCommand returns the help that fits a usage error best.
+func helpCommand(err error) string {
+	if usage, ok := errors.AsType[*kong.ParseError](err); ok && usage.Context != nil && usage.Context.Selected() != nil {
+		return "heaplab " + usage.Context.Selected().Name + " --help"
+	}
+	return "heaplab --help"
+}
+
+// env is what every command works with.
+type env struct {
+	// ctx is cancelled by Ctrl-C and by SIGTERM.
+	ctx context.Context
+	// Results go to stdout; progress, notes and warnings to stderr.
+	stdout, stderr io.Writer
+	// json is set by --json: stdout must then get one object, through printJSON.
+	json bool
+}
+
+type inputError struct{ error }
+
+func (e inputError) Unwrap() error { return e.error }
+
+// badInput marks an error as one of usage or input. It passes nil on.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return inputError{err}
+}
+
+// exitStatus reports how a command ended.
+func (e *env) exitStatus(err error) int {
+	if err == nil {
+		return 0
+	}
+	if e.ctx.Err() != nil {
+		e.notef("heaplab: interrupted")
+		return exitInterrupted
+	}
+	e.notef("heaplab: %v", err)
+	if _, ok := errors.AsType[inputError](err); ok {
+		return exitBadInput
+	}
+	return exitFailed
+}

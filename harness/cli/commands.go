@@ -1,0 +1,21 @@
+package cli
+
+// command is a struct of flags and arguments, tagged for kong. Each has a file of its own.
+type command interface {
+	// Help follows the summary in the command's help, and ends with an example.
+	Help() string
+	// run does the work. An error exits with status 1, or 2 if badInput made it.
+	run(*env) error
+}
+
+type namedCommand struct {
+	name, summary string
+	command
+}
+
+// commands returns the commands in the order of the help.
+func commands() []namedCommand {
+	return []namedCommand{
+		{"list", "List collectors, workloads, suites and settings.", &listCommand{}},
+	}
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
+)
+
+// trialFlags choose one trial. A command embeds them and calls config.
+type trialFlags struct {
+	Collector string   `group:"Trial" placeholder:"NAME" help:"Collector; see \"heaplab list\". By default the one that --jvm-flags picks, or serial."`
+	Workload  string   `group:"Trial" placeholder:"NAME" help:"Workload; see \"heaplab list\". Default: churn."`
+	Param     []string `group:"Trial" placeholder:"KEY=VALUE" sep:"none" help:"A parameter of the workload. Repeatable."`
+	Threads   int      `group:"Trial" placeholder:"N" default:"1" help:"Mutator threads. Default: 1."`
+	Seed      int64    `group:"Trial" placeholder:"N" default:"1" help:"Seed of the workload. Default: 1."`
+	Warmup    int      `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
+	Engine    string   `group:"Trial" placeholder:"NAME" default:"heaplab" help:"What runs the trial: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
+	processFlags
+	settingFlags
+}
+
+// processFlags steer the process of a trial without changing what it measures.
+type processFlags struct {
+	Timeout time.Duration `group:"Trial" placeholder:"DURATION" help:"Record a trial as timed out after this long. Default: 10m."`
+	Java    string        `group:"Trial" placeholder:"PATH" help:"JDK or java program of the hotspot engine. By default from JAVA_HOME, then PATH."`
+}
+
+// config returns the trial that the flags choose.
+func (f *trialFlags) config(e *env) (results.Config, error) {
+	values, err := f.values()
+	if err != nil {
+		return results.Config{}, err
+	}
+	params := map[string]string{}
+	for _, param := range f.Param {
+		key, value, ok := strings.Cut(param, "=")
+		if !ok {
+			return results.Config{}, badInput(fmt.Errorf("--param %q has no value: write KEY=VALUE, such as ops=1000", param))
+		}
+		params[key] = value
+	}
+	return results.Config{
+		Engine: results.Engine(f.Engine), Collector: f.Collector, Workload: f.Workload, Params: params,
+		Threads: f.Threads, Seed: f.Seed, Warmup: f.Warmup, Settings: values,
+	}, nil
+}
+
+// settingFlags are --jvm-flags, and a flag for each setting of internal/settings.
+type settingFlags struct {
+	JVMFlags string `name:"jvm-flags" group:"Trial" placeholder:"FLAGS" help:"Settings in HotSpot's words, or a jvm.options file. heaplab's own flags win over them."`
+	// Settings points to a struct with a field for each setting, in the order of settings.All.
+	Settings any `embed:""`
+}
+
+var placeholders = map[settings.Kind]string{
+	settings.KindInt: "N", settings.KindSize: "SIZE", settings.KindPercent: "PERCENT",
+	settings.KindDuration: "DURATION", settings.KindChoice: "NAME",
+}
+
+// declareSettings builds the flags. It is called for every command that embeds them.
+func (f *settingFlags) declareSettings() {
+	var fields []reflect.StructField
+	for i, info := range settings.All() {
+		help := info.Help
+		if info.Default != "" {
+			help += " Default: " + info.Default + "."
+		}
+		tag := fmt.Sprintf("name:%q group:%q help:%q ", info.Name, "Settings: "+string(info.Group), help)
+		field := reflect.StructField{Name: fmt.Sprint("Setting", i)}
+		if info.Kind == settings.KindBool {
+			field.Type, field.Tag = reflect.TypeFor[*bool](), reflect.StructTag(tag+`negatable:""`)
+		} else {
+			field.Type, field.Tag = reflect.TypeFor[*string](), reflect.StructTag(tag+fmt.Sprintf("placeholder:%q", placeholders[info.Kind]))
+		}
+		fields = append(fields, field)
+	}
+	f.Settings = reflect.New(reflect.StructOf(fields)).Interface()
+}
+
+// given returns the text of each setting that has been given by its own flag.
+func (f *settingFlags) given() map[string]string {
+	given := map[string]string{}
+	for i, info := range settings.All() {
+		if field := reflect.ValueOf(f.Settings).Elem().Field(i); !field.IsNil() {
+			given[info.Name] = fmt.Sprint(field.Elem())
+		}
+	}
+	return given
+}
+
+// values returns the settings given by their own flags.
+func (f *settingFlags) values() (settings.Values, error) {
+	values, err := settings.Parse(f.given())
+	return values, badInput(err)
+}

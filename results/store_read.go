@@ -1,0 +1,84 @@
+package results
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Read returns the trials stored in files and folders. A folder stands for every trials.jsonl
+// below it, so the shards of a suite merge. Damaged lines and duplicates are dropped, with a
+// warning; a newer schema, or finding no trial at all, is an error.
+func Read(paths ...string) (trials []Trial, warnings []string, err error) {
+	files, err := trialFiles(paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	seen, duplicates := map[identity]bool{}, 0
+	for _, path := range files {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		found, err := scan(file, path, func(r record) {
+			if id := r.identity(); seen[id] {
+				duplicates++
+			} else {
+				seen[id] = true
+				trials = append(trials, r.trial)
+			}
+		})
+		file.Close()
+		if err != nil {
+			return nil, nil, err
+		}
+		warnings = append(warnings, found.warnings...)
+	}
+	if len(trials) == 0 {
+		return nil, warnings, fmt.Errorf("no trials in %s: \"heaplab suite --out DIR\" records some", strings.Join(paths, ", "))
+	}
+	if duplicates > 0 {
+		warnings = append(warnings, fmt.Sprintf("duplicate trials dropped: %d", duplicates))
+	}
+	return trials, warnings, nil
+}
+
+// identity is what duplicates share. The same planned trial on another processor or from another
+// commit is a measurement of something else.
+type identity struct {
+	id, cpu, commit string
+	line            uint64
+}
+
+func (r record) identity() identity {
+	if t := r.trial; t.Plan != nil && t.Plan.ID != "" {
+		return identity{id: t.Plan.ID, cpu: t.Machine.CPU, commit: t.Machine.Commit}
+	}
+	return identity{line: r.hash}
+}
+
+func trialFiles(paths []string) ([]string, error) {
+	var files []string
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, fmt.Errorf("%w: give a %s, or a folder that holds one", err, TrialsFile)
+		}
+		if !info.IsDir() {
+			files = append(files, path)
+			continue
+		}
+		err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == TrialsFile {
+				files = append(files, filepath.Join(path, name))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return files, nil
+}
