@@ -1,0 +1,150 @@
+package jvmflags
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/heaplab/heaplab/internal/settings"
+)
+
+const elasticsearch = "## GC configuration\r\n-Xms1g\r\n-Xmx1g # half the machine\r\n\r\n8-13:-XX:+UseConcMarkSweepGC\r\n" +
+	"8-13:-XX:CMSInitiatingOccupancyFraction=75\r\n14-:-XX:+UseG1GC\r\n8:-XX:+PrintGCDetails\r\n# -Xmx9g isn't used\r\n"
+
+var readings = []struct {
+	name, text string
+	jdk        int
+	collector  string
+	settings   string
+	unmodelled string
+}{
+	{"Cassandra", "-XX:+UseParNewGC -XX:+UseConcMarkSweepGC -XX:+CMSParallelRemarkEnabled -XX:SurvivorRatio=8 -XX:MaxTenuringThreshold=1 -XX:CMSInitiatingOccupancyFraction=75 -XX:+UseCMSInitiatingOccupancyOnly -XX:+UseTLAB -XX:+ResizeTLAB -XX:+AlwaysPreTouch -XX:-UseBiasedLocking", 0,
+		"cms", "--pre-touch=true --tlab=true --resize-tlab=true --survivor-ratio=8 --max-tenuring=1 --cms-occupancy=75 --cms-occupancy-only=true", "-XX:+CMSParallelRemarkEnabled -XX:-UseBiasedLocking"},
+	{"Kafka", "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 -XX:+ExplicitGCInvokesConcurrent", 0,
+		"g1", "--pause-goal=20ms --ihop=35", "-XX:+ExplicitGCInvokesConcurrent"},
+	{"Solr", "-XX:SurvivorRatio=4 -XX:TargetSurvivorRatio=90 -XX:MaxTenuringThreshold=8 -XX:+UseConcMarkSweepGC -XX:ConcGCThreads=4 -XX:ParallelGCThreads=4 -XX:PretenureSizeThreshold=64m", 0,
+		"cms", "--survivor-ratio=4 --max-tenuring=8 --target-survivor-ratio=90 --pretenure=64m --gc-threads=4", "-XX:ConcGCThreads=4"},
+	{"Elasticsearch on 8", elasticsearch, 8, "cms", "--heap=1g --cms-occupancy=75", "-XX:+PrintGCDetails"},
+	{"Elasticsearch on 11", elasticsearch, 11, "cms", "--heap=1g --cms-occupancy=75", ""},
+	{"Elasticsearch", elasticsearch, 0, "g1", "--heap=1g", ""},
+	{"last wins", "-Xmx1g -XX:+UseG1GC -XX:MaxHeapSize=2147483648 -XX:-UseG1GC -XX:+UseSerialGC -Da=1 -XX:+X -Da=2 -XX:-X", 0, "serial", "--heap=2g", "-Da=2 -XX:-X"},
+	{"from ps", `app 812 /usr/bin/java -Xmx64M -cp "a b.jar" "-Dname=x y" --add-opens a/b=C Main -Xmx1g`, 0, "", "--heap=64m", "'-Dname=x y' --add-opens=a/b=C"},
+	{"jar", "java -Xss512k \\\n  -Xmn8m -jar app.jar -Xmn9m", 0, "", "--stack=512k --young=8m", ""},
+	{"start script", "export JAVA_OPTS=\"$JAVA_OPTS -Xmx1g -Xmn1m\" # sizes\nOPTS='-XX:-UseTLAB\n -XX:NewRatio=3'", 0, "", "--heap=1g --tlab=false --young=1m --new-ratio=3", ""},
+	{"growing heap", "-Xms64m -Xmx1g -XX:NewSize=16m -XX:MaxNewSize=128m", 0, "", "--heap=1g --young=128m", "-Xms64m -XX:NewSize=16m"},
+	{"fixed heap", "-Xms1g -Xmx1g -XX:NewSize=16m -XX:MaxNewSize=128m", 0, "", "--heap=1g --young=16m", "-XX:MaxNewSize=128m"},
+	{"G1's young range", "-XX:+UseG1GC -Xmn16m -XX:MaxNewSize=128m", 0, "g1", "", "-XX:NewSize=16m -XX:MaxNewSize=128m"},
+	{"always", "-XX:MaxTenuringThreshold=3 -XX:+AlwaysTenure", 0, "", "--max-tenuring=0", ""},
+	{"never", "-XX:+AlwaysTenure -XX:+NeverTenure", 0, "", "--max-tenuring=16", ""},
+	{"never undone", "-XX:+NeverTenure -XX:-NeverTenure", 0, "", "", ""},
+	{"defaults", "-XX:CMSInitiatingOccupancyFraction=-1 -XX:ParallelGCThreads=0 -XX:+UseCompressedOops", 0, "", "", ""},
+	{"wide on 8", "-XX:+UseParNewGC -XX:-UseCompressedOops", 0, "parnew", "--compressed-class-pointers=false", "-XX:-UseCompressedOops"},
+	{"wide on 17", "-XX:-UseCompressedOops", 17, "", "", "-XX:-UseCompressedOops"},
+	{"parallel old", "-XX:+UseParallelOldGC -XX:ThreadStackSize=256", 0, "parallel", "--stack=256k --parallel-old=true", ""},
+	{"beyond heaplab", "-XX:+UseZGC -Xss64m -XX:G1HeapRegionSize=64m", 0, "", "", "-XX:+UseZGC -Xss64m -XX:G1HeapRegionSize=64m"},
+	{"letter case", "-xx:+useserialgc -XMX1G", 0, "serial", "--heap=1g", ""},
+}
+
+func TestParse(t *testing.T) {
+	for _, c := range readings {
+		o, err := Parse(c.text, c.jdk)
+		got := []string{o.Collector, strings.Join(o.Settings.Flags(), " "), Join(o.Unmodelled)}
+		if want := []string{c.collector, c.settings, c.unmodelled}; err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, %v\nwant %q", c.name, got, err, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		"-XX:+UseSerialGC -XX:+UseG1GC": "each pick a collector",
+		"-Xmxlots":                      "is not a size",
+		"-Xms2g -Xmx1g":                 "-Xms2g is larger than -Xmx1g",
+		"-XX:MaxTenuringThreshold=20":   "give 0 to 16",
+		"-XX:UseTLAB":                   "write -XX:+UseTLAB",
+		"-Xmx1g Xmn64m":                 `"Xmn64m" is not a JVM flag`,
+		"missing.options":               "missing.options",
+	} {
+		if _, err := Load(text, 0); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestLoadReadsAFileSavedOnWindows(t *testing.T) {
+	data := []byte{0xff, 0xfe}
+	for _, b := range []byte(elasticsearch) {
+		data = append(data, b, 0)
+	}
+	path := filepath.Join(t.TempDir(), "jvm.options")
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, value := range []string{path, "@" + path} {
+		if o, err := Load(value, 0); err != nil || o.Collector != "g1" || o.Settings["heap"] != "1g" {
+			t.Errorf("%s: got %v, %v", value, o, err)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	o, _ := Parse("-Xmx1g -XX:PretenureSizeThreshold=1m -XX:SurvivorRatio=4 -XX:+UseNUMA", 0)
+	got := o.Warnings("parallel", []settings.Group{settings.GroupGenerations})
+	if want := []string{"not modelled: -XX:+UseNUMA", "-XX:PretenureSizeThreshold=1m does nothing under parallel"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFlags(t *testing.T) {
+	for _, c := range []struct {
+		collector, text string
+		jdk             int
+		want, dropped   string
+	}{
+		{"serial", "-Xmx256m -Xmn64m -XX:+NeverTenure", 17, "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn64m -XX:MaxTenuringThreshold=16", ""},
+		{"cms", "-Xms1m -Xmx8m -XX:+NeverTenure -Xlog:gc", 0, "-XX:+UseConcMarkSweepGC -Xmx8m -XX:+NeverTenure -Xms1m", "-Xlog:gc"},
+		{"g1", "-XX:+UseZGC -XX:+UseCMSInitiatingOccupancyOnly -XX:-UseBiasedLocking -Da=b", 25, "-XX:+UseG1GC -Da=b", "-XX:+UseZGC -XX:-UseBiasedLocking -XX:+UseCMSInitiatingOccupancyOnly"},
+		{"cms", "", 17, "JDK 17 has no cms collector, which needs JDK 13 or earlier", ""},
+		{"refcount", "", 17, "HotSpot has no refcount collector: choose from serial, parallel, cms, parnew, g1, epsilon", ""},
+		{"serial", "-XX:TLABSize=1k", 17, "HotSpot refuses a tlab-size under min-tlab-size: give at least 2k", ""},
+		{"g1", "-Xmx256m -XX:TLABSize=1m", 17, "HotSpot refuses a TLAB this large under g1: give at most 512k", ""},
+	} {
+		o, _ := Parse(c.text, c.jdk)
+		o.Collector = c.collector
+		flags, dropped, err := o.Flags(c.jdk)
+		got := Join(flags)
+		if err != nil {
+			got = err.Error()
+		}
+		if got != c.want || Join(dropped) != c.dropped {
+			t.Errorf("%s: got %q without %q\nwant %q without %q", c.text, got, dropped, c.want, c.dropped)
+		}
+	}
+}
+
+// Whatever is accepted must keep its meaning when written and read again.
+func FuzzParse(f *testing.F) {
+	for _, c := range readings {
+		f.Add(c.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		o, err := Parse(text, 11)
+		if err != nil {
+			return
+		}
+		if _, err := settings.Parse(o.Settings); err != nil {
+			t.Fatal(err)
+		}
+		flags, dropped, err := o.Flags(11)
+		if err != nil || len(dropped) > 0 {
+			return
+		}
+		again, err := Parse(Join(flags), 11)
+		if err != nil || again.Collector != o.Collector || !maps.Equal(again.Settings, o.Settings) {
+			t.Fatalf("%v was written as %q and read as %v, %v", o, flags, again, err)
+		}
+	})
+}
