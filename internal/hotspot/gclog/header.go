@@ -1,0 +1,111 @@
+package gclog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+var announcements = map[string]string{
+	"Serial": "serial", "Parallel": "parallel", "Concurrent Mark Sweep": "cms", "G1": "g1",
+	"The Z Garbage Collector": "zgc", "Shenandoah": "shenandoah", "Epsilon": "epsilon",
+}
+
+var headerMarks = []string{"Using ", "Version: ", "Heap Region Size: ", "Heap region size: ", "Heap Max Capacity: ", "CPUs: ", "Allocation Stall ("}
+
+// unifiedHeader reads the lines of a unified log that belong to no collection.
+func (p *parser) unifiedHeader(text string) bool {
+	decorated := false
+	for from := 0; !decorated; {
+		end := strings.Index(text[from:], "] ")
+		if end < 0 || from > maxPrefixBytes {
+			break
+		}
+		from += end + len("] ")
+		if _, decorated = decorators(text[:from]); decorated {
+			text = text[from:]
+		}
+	}
+	// Where a wrapper's own prefix looks like a decorator, the rest may still be in the older format.
+	if decorated && !p.jvm.Unified && p.legacyLine(text) {
+		return true
+	}
+	mark := slices.IndexFunc(headerMarks, func(mark string) bool { return strings.Contains(text, mark) })
+	if mark < 0 {
+		return decorated
+	}
+	c := cursor{rest: text}
+	c.past(headerMarks[mark])
+	switch headerMarks[mark] {
+	case "Using ":
+		collector, ok := announcements[c.rest]
+		if !ok {
+			return decorated
+		}
+		p.restart()
+		p.jvm.Collector, p.jvm.Unified, p.announced = collector, true, true
+	case "Version: ":
+		version, build, _ := strings.Cut(c.rest, " ")
+		if !strings.HasSuffix(build, "release)") && !strings.HasSuffix(build, "debug)") {
+			return decorated
+		}
+		p.header().Version = name(version[:cmp.Or(max(0, strings.IndexAny(version, "+-")), len(version))])
+	case "Heap Max Capacity: ":
+		p.header().MaxHeapBytes = c.size()
+	case "CPUs: ":
+		if cores := c.past("total,").count(); !c.bad {
+			p.header().Cores = int(cores)
+		}
+	case "Allocation Stall (":
+		if _, ns, ok := cutDuration(text, "ms", time.Millisecond); ok {
+			p.stall(ns)
+		}
+	default:
+		p.header().RegionBytes = min(c.size(), maxRegionBytes)
+	}
+	return decorated || !c.bad
+}
+
+const maxPrefixBytes = 512
+
+// header returns the JVM that a line of start-up information describes, which is a new one if
+// the last has already collected.
+func (p *parser) header() *JVM {
+	if p.newest() != nil || p.hasPrevious {
+		p.restart()
+	}
+	return p.jvm
+}
+
+// legacyHeader reads the lines that JDK 7 and 8 put at the top of every file, rotated ones too.
+func (p *parser) legacyHeader(text string) bool {
+	switch {
+	case strings.Contains(text, "GC log file created"):
+		p.rotated = true
+	case strings.Contains(text, " VM (") && strings.Contains(text, " JRE ("):
+		if !p.rotated {
+			p.restart()
+			p.announced = true
+		}
+		p.rotated = false
+		if _, version, found := strings.Cut(text[strings.Index(text, " JRE ("):], "(1."); found {
+			p.jvm.Version = name("1." + version[:max(0, strings.IndexAny(version, "-)"))])
+		}
+	case strings.Contains(text, "CommandLine flags: "):
+		c := cursor{rest: text}
+		p.jvm.Flags = strings.Clone(c.past("CommandLine flags: ").rest)
+		for _, use := range [][2]string{{"ConcMarkSweep", "cms"}, {"G1", "g1"}, {"Parallel", "parallel"}, {"ParallelOld", "parallel"}, {"Serial", "serial"}, {"ParNew", "parnew"}} {
+			if strings.Contains(text, "-XX:+Use"+use[0]+"GC") {
+				p.suggest(use[1])
+			}
+		}
+		p.jvm.MaxHeapBytes = c.past("-XX:MaxHeapSize=").count()
+	case text == "Heap" || strings.HasSuffix(text, " Heap"):
+		// The summary printed at exit. Nothing in it is needed.
+		return text == "Heap" || p.hasPrevious
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,167 @@
+// Package gclog reads HotSpot's GC logs, and writes trials in the same format.
+//
+// It reads the unified format of JDK 9 and later and the bracketed one of JDK 6 to 8. Neither
+// parser anchors on the start of a line, so decorators and a wrapper's prefix make no difference.
+// A log streams through three stages: the parsers turn lines into events, the tally places them
+// in time and sums them, and a last pass over the kept events infers the sizes that a log leaves out.
+package gclog
+
+import (
+	"time"
+
+	"github.com/heaplab/heaplab/results"
+)
+
+// Limits of the reader.
+const (
+	maxLineBytes = 1 << 20
+	maxPauses    = 20_000_000
+	// keptEvents bounds the timeline. The sums cover every event.
+	keptEvents = 50_000
+)
+
+// Logging flags that give everything this package can use.
+const (
+	unifiedLogging = "-Xlog:gc*,gc+age=trace,gc+tlab=debug,safepoint:file=gc.log:time,uptime,level,tags"
+	legacyLogging  = "-Xloggc:gc.log -XX:+PrintGCDetails -XX:+PrintGCDateStamps -XX:+PrintTenuringDistribution -XX:+PrintTLAB -XX:+PrintGCApplicationStoppedTime"
+)
+
+// Options choose a part of a log.
+type Options struct {
+	// From and To keep the pauses that start between them, on the log's own clock. A zero To is the end.
+	From, To time.Duration
+	// AfterLastSystemGC drops everything up to the end of the last System.gc(), and counts time from there.
+	AfterLastSystemGC bool
+}
+
+// Log is what was read.
+type Log struct {
+	Receipt
+	// JVM wrote the last run in the log.
+	JVM JVM
+	// Trial holds the sums and the timeline. Runs follow one another on its clock. It leaves out
+	// of GC.Young the attempts that did no work, and joins collections that shared a safepoint
+	// into one pause. A pause lasts as long as its collections, without the time to reach it.
+	Trial results.Trial
+	// Events are Trial.Collections with what else the log says of each.
+	Events []Event
+	// YoungPauses, FullPauses and OtherPauses count pauses as the log prints them: mixed ones and
+	// attempts that did no work are young.
+	YoungPauses, FullPauses, OtherPauses int64
+	// AllocationRate and PromotionRate are bytes a second, between collections of one run.
+	AllocationRate, PromotionRate *float64
+	// StoppedNs is the time in safepoints of any kind, and ReachNs the part spent reaching them.
+	StoppedNs, ReachNs int64
+}
+
+// Receipt says how much of the input was understood.
+type Receipt struct {
+	// Files are in the order read, which is that of their contents.
+	Files []string
+	Lines int64
+	// Skipped counts lines that are no part of a GC log, Overlong ones included.
+	Skipped, Overlong int64
+	// Incomplete counts events that began and never ended.
+	Incomplete int64
+	Restarts   int
+	// Gaps counts places where a rotated file seems to be missing.
+	Gaps int
+	// StartNs is where on the log's own clock the clock of the trial starts.
+	StartNs int64
+	// Timed is false when the log has no clock. Pauses then follow one another with no time between.
+	Timed bool
+}
+
+// JVM is what a log says of the process that wrote it. What it does not say is zero.
+type JVM struct {
+	// Collector is serial, parallel, parnew, cms, g1, zgc, shenandoah or epsilon.
+	Collector string
+	Version   string
+	Unified   bool
+	// Flags is the command line, which only JDK 7 and 8 log.
+	Flags                     string
+	MaxHeapBytes, RegionBytes int64
+	Cores                     int
+}
+
+// Major returns the JDK's feature release, such as 8 or 17, or 0 if the log does not name it.
+func (j JVM) Major() int {
+	s := cursor{rest: j.Version}
+	s.take("1.")
+	return int(s.integer())
+}
+
+// Logging returns the flags that make this JVM log everything that the reader can use.
+func (j JVM) Logging() string {
+	if j.Unified {
+		return unifiedLogging
+	}
+	return legacyLogging
+}
+
+// Event is one pause as the log prints it.
+type Event struct {
+	results.Collection
+	// JVM is shared by the events of one run.
+	JVM *JVM
+	// First is set when the event before is unknown: at the start, after a restart, after a gap.
+	First bool
+	// Origin is set on the first collection of a JVM's life.
+	Origin bool
+	// Sized is set when the heap's use is known, and Detailed when that of each generation is.
+	Sized, Detailed bool
+	// Idle marks a young attempt that did no work, since a full collection ran in its place.
+	Idle bool
+	// Aged is set when the ages of the survivors were logged.
+	Aged bool
+	// AllocatedBytes is the growth of the heap since the event before.
+	AllocatedBytes int64
+	// DesiredBytes is the survivor occupancy aimed at; 0 means that the tenuring line is absent.
+	DesiredBytes int64
+	// MaxThreshold is MaxTenuringThreshold. Applied is the threshold that this collection obeyed, or -1.
+	MaxThreshold, Applied int
+	UserNs, SystemNs      int64
+	// TLABThreads counts the threads that took a TLAB since the collection before.
+	TLABThreads int
+
+	id       int64 // GC(n), or -1
+	at       stamp // of the start
+	hasYoung bool
+	hasOld   bool
+	// blended is set while Eden holds the whole young generation, as older logs print it.
+	blended   bool
+	threshold int
+	ages      []int64
+	// joined is set when the event shared a safepoint with the one before.
+	joined bool
+	// nested is set when the event ran inside another pause.
+	nested bool
+	reach  *int64
+}
+
+// Evacuates reports whether the event emptied Eden by copying.
+func (e *Event) Evacuates() bool {
+	return (e.Kind == results.Young || e.Kind == results.Mixed) && !e.Idle
+}
+
+// Explicit reports whether the application or an operator asked for the collection.
+func (e *Event) Explicit() bool {
+	switch e.Cause {
+	case systemGC, "Heap Inspection Initiated GC", "Heap Dump Initiated GC", "Diagnostic Command", "JvmtiEnv ForceGarbageCollection":
+		return true
+	}
+	return false
+}
+
+// EdenFilled reports whether the collection ran because Eden was full. JDK 6 and 7 log no cause.
+func (e *Event) EdenFilled() bool {
+	switch e.Cause {
+	case "Allocation Failure", "G1 Evacuation Pause", "Ergonomics":
+		return true
+	}
+	return e.Cause == "" && e.Name != "Remark" && e.Evacuates()
+}
+
+func (e *Event) endNs() int64 { return e.StartNs + e.DurationNs }
+
+const systemGC = "System.gc()"

@@ -1,0 +1,192 @@
+package gclog
+
+import (
+	"cmp"
+
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/results"
+)
+
+// complete derives what an event implies, given the last one with sizes, which may be zero.
+func complete(e, last *Event) {
+	g1 := e.JVM.Collector == "g1"
+	if e.Sized && !g1 && !e.JVM.Unified && e.hasYoung != e.hasOld {
+		deriveGeneration(e)
+	}
+	e.Detailed = e.hasYoung && e.hasOld
+	if !e.Detailed {
+		e.Before, e.After, e.blended = results.Usage{Space: e.Before.Space}, results.Usage{Space: e.After.Space}, false
+	}
+	// A failed promotion is worked on, but leaves Eden full too.
+	e.Idle = e.Kind == results.Young && !g1 && e.Sized && e.Failure == "" && e.DesiredBytes == 0 && e.Before == e.After && e.EdenFilled() &&
+		(!e.Detailed || e.Before.Eden.UsedBytes > 0)
+	if e.Detailed {
+		completeSpaces(e, last, g1)
+	}
+	if e.Sized && (last.Sized || e.Origin) {
+		e.AllocatedBytes = max(0, e.Before.UsedBytes-last.After.UsedBytes)
+	}
+	if e.Sized && !e.Detailed && last.Detailed && e.JVM.Unified {
+		// This figure is in whole megabytes, and the one before was exact.
+		e.AllocatedBytes = max(0, e.Before.UsedBytes-policy.Down(last.After.UsedBytes, 1<<20))
+	}
+	if e.Detailed && !last.Sized && !e.Origin && !e.blended {
+		e.AllocatedBytes = e.Before.Eden.UsedBytes
+	}
+	if b := e.TLAB; b != nil && b.BufferBytes == 0 {
+		b.BufferBytes = max(cmp.Or(e.Before.Eden.UsedBytes, e.AllocatedBytes), b.GCWasteBytes+b.RefillWasteBytes)
+	}
+	start := e.StartNs
+	for i := range e.Phases {
+		e.Phases[i].StartNs = start
+		start += e.Phases[i].DurationNs
+	}
+	if e.Detailed && e.Evacuates() {
+		growth := e.After.Old.UsedBytes - e.After.HumongousBytes - (e.Before.Old.UsedBytes - e.Before.HumongousBytes)
+		e.Tenuring = &results.Tenuring{Threshold: e.threshold, SurvivedBytes: e.After.Survivor.UsedBytes, PromotedBytes: max(0, growth), AgeBytes: e.ages}
+	}
+}
+
+// deriveGeneration fills in the generation that an older log leaves to subtraction.
+func deriveGeneration(e *Event) {
+	for _, u := range []*results.Usage{&e.Before, &e.After} {
+		known, rest := &u.Eden, &u.Old
+		if e.hasOld {
+			known, rest = rest, known
+		}
+		*rest = results.Space{UsedBytes: max(0, u.UsedBytes-known.UsedBytes), CapacityBytes: max(0, u.CapacityBytes-known.CapacityBytes)}
+	}
+	e.hasYoung, e.hasOld, e.blended = true, true, true
+}
+
+func completeSpaces(e, last *Event, g1 bool) {
+	if e.blended {
+		if e.Kind == results.Full && !e.JVM.Unified {
+			// After a failed young attempt the generations' own figures describe the moment in between.
+			e.Before.Old.UsedBytes = max(0, e.Before.UsedBytes-e.Before.Eden.UsedBytes)
+			e.After.Eden.UsedBytes = max(0, e.After.UsedBytes-e.After.Old.UsedBytes)
+		}
+		e.Before.Survivor.UsedBytes = min(last.After.Survivor.UsedBytes, e.Before.Eden.UsedBytes)
+		e.Before.Eden.UsedBytes -= e.Before.Survivor.UsedBytes
+		if e.Evacuates() && e.Failure == "" {
+			e.After.Survivor.UsedBytes, e.After.Eden.UsedBytes = e.After.Eden.UsedBytes, 0
+		}
+	}
+	for _, u := range []*results.Usage{&e.Before, &e.After} {
+		if g1 {
+			u.Old.CapacityBytes = max(u.Old.UsedBytes, u.CapacityBytes-u.Eden.CapacityBytes-u.Survivor.UsedBytes)
+		} else if e.JVM.Unified {
+			// The pause's own line rounds to megabytes.
+			u.UsedBytes = u.Eden.UsedBytes + u.Survivor.UsedBytes + u.Old.UsedBytes
+			u.CapacityBytes = u.Eden.CapacityBytes + u.Survivor.CapacityBytes + u.Old.CapacityBytes
+		}
+	}
+}
+
+// inferSpaces fills in what takes a view of many events: survivor capacities that the log leaves
+// out, the threshold that each collection obeyed, and overflow.
+func inferSpaces(events []Event) {
+	spare := spareYoung(events)
+	// The older format prints no heading over an age table, so an empty one shows as no rows.
+	aged := map[*JVM]bool{}
+	for i := range events {
+		aged[events[i].JVM] = aged[events[i].JVM] || events[i].Aged
+	}
+	var last *Event // the last evacuation, if nothing since has emptied the survivor space
+	threshold := -1
+	for i := range events {
+		e := &events[i]
+		if e.First {
+			last, threshold = nil, -1
+		}
+		if e.blended {
+			splitCapacity(e, spare[e.After.Eden.CapacityBytes])
+		} else if e.Detailed && e.After.Survivor.CapacityBytes == 0 {
+			capacity := max(e.DesiredBytes*100/e.JVM.TargetSurvivorPercent(), e.After.Survivor.UsedBytes)
+			if e.DesiredBytes > 0 {
+				e.Before.Survivor.CapacityBytes, e.After.Survivor.CapacityBytes = capacity, capacity
+			}
+		}
+		e.Aged = e.DesiredBytes > 0 && (aged[e.JVM] || e.Detailed && e.After.Survivor.UsedBytes == 0 && e.JVM.Collector != "parallel")
+		if e.Origin {
+			threshold = policy.MaxAge + 1
+		}
+		e.Applied = -1
+		if e.DesiredBytes > 0 {
+			e.Applied, threshold = min(threshold, e.MaxThreshold), e.threshold
+			if e.JVM.Collector == "g1" { // which computes its threshold as the pause starts
+				e.Applied = e.threshold
+			}
+		}
+		if e.Tenuring != nil {
+			e.Tenuring.Overflow = overflowed(e, last)
+			last = e
+		} else if e.Kind == results.Full {
+			last = nil
+		}
+	}
+}
+
+// spareYoung returns, for each logged young capacity, the least that was left when Eden had filled.
+// That is one survivor space.
+func spareYoung(events []Event) map[int64]int64 {
+	spare := map[int64]int64{}
+	for i := range events {
+		e := &events[i]
+		if !e.blended || !e.EdenFilled() || e.First && !e.Origin {
+			continue
+		}
+		capacity := e.Before.Eden.CapacityBytes
+		if i > 0 && !e.First && events[i-1].blended {
+			capacity = events[i-1].After.Eden.CapacityBytes
+		}
+		if left := capacity - e.Before.Eden.UsedBytes; left > 0 {
+			spare[capacity] = min(cmp.Or(spare[capacity], left), left)
+		}
+	}
+	return spare
+}
+
+func splitCapacity(e *Event, spare int64) {
+	const rounding = 2 << 10
+	survivor := policy.Down(spare+rounding, policy.SerialAlignment)
+	// The desired size gives the capacity exactly, if the target ratio is the one assumed.
+	exact := policy.Down(e.DesiredBytes*100/e.JVM.TargetSurvivorPercent()+rounding, policy.SerialAlignment)
+	if e.JVM.Collector != "parallel" && exact > 0 && exact >= e.After.Survivor.UsedBytes && (spare == 0 || exact <= survivor) {
+		survivor = exact
+	}
+	if survivor > e.After.Eden.CapacityBytes/2 || survivor < e.After.Survivor.UsedBytes {
+		return // unknown: Eden stands for the whole young generation
+	}
+	for _, u := range []*results.Usage{&e.Before, &e.After} {
+		u.Survivor.CapacityBytes = survivor
+		u.Eden.CapacityBytes = max(0, u.Eden.CapacityBytes-survivor)
+	}
+}
+
+// overflowed reports whether a collection promoted objects for lack of survivor space.
+func overflowed(e, last *Event) bool {
+	s, promoted := e.After.Survivor, e.Tenuring.PromotedBytes
+	if s.CapacityBytes == 0 || promoted == 0 {
+		return false
+	}
+	// Copy buffers leave a little of a full space unused.
+	if s.UsedBytes >= s.CapacityBytes/100*97 {
+		return true
+	}
+	// Large objects leave more, but then promotion exceeds what was old enough.
+	if last == nil || !last.Aged || e.Applied < 1 || e.JVM.Collector == "g1" || s.UsedBytes < s.CapacityBytes/2 {
+		return false
+	}
+	var due int64
+	for _, size := range last.ages[min(e.Applied-1, len(last.ages)):] {
+		due += size
+	}
+	return promoted > due+due/4+s.CapacityBytes/20
+}
+
+// TargetSurvivorPercent returns the TargetSurvivorRatio on the logged command line, or its default.
+func (j JVM) TargetSurvivorPercent() int64 {
+	c := cursor{rest: j.Flags}
+	return cmp.Or(c.past("-XX:TargetSurvivorRatio=").integer(), 50)
+}
