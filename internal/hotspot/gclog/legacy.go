@@ -250,7 +250,7 @@ func (p *parser) legacyConcurrent(at stamp, cms bool, text string) {
 	}
 	title = strings.TrimSuffix(title[:max(0, strings.IndexAny(title, ":,"))], "-end")
 	p.concurrent(name("Concurrent "+strings.ReplaceAll(title, "-", " ")), at, ns)
-	if title == "reset" {
+	if title == "sweep" {
 		p.cycle()
 	}
 }

@@ -328,7 +328,7 @@ func (p *parser) unifiedConcurrent(head string, id int64, message string) {
 	}
 	at, _ := decorators(head)
 	p.concurrent(title, at, ns)
-	if title == "Concurrent Reset" && p.jvm.Collector == "cms" {
+	if title == "Concurrent Sweep" && p.jvm.Collector == "cms" {
 		p.cycle()
 	}
 }
