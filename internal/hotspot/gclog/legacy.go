@@ -186,14 +186,18 @@ func (p *parser) dash(text string, i int) bool {
 			e.Kind = results.Full
 		}
 		return true
-	case strings.HasPrefix(rest, "--") && !strings.HasPrefix(rest, "---") && !strings.HasSuffix(text[:i], "-"):
-		if c := rest[2:]; e.Kind != results.Full && (c == "" || c[0] == ' ' || c[0] == '[') {
-			e.Failure = results.PromotionFailure
-			if p.jvm.Collector == "g1" {
-				e.Failure = results.EvacuationFailure
-			}
+	case strings.HasPrefix(rest, "--"):
+		// It marks a failure only right before the sizes.
+		c := cursor{rest: strings.TrimPrefix(rest[2:], " ")}
+		if !c.take("[PSYoungGen") {
+			c.change()
 		}
-		return false
+		if !c.bad && p.jvm.Collector == "g1" {
+			e.Failure = results.EvacuationFailure
+		} else if !c.bad {
+			e.Failure = results.PromotionFailure
+		}
+		return !c.bad
 	default:
 		return tenuringLine(e, rest)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -37,28 +36,6 @@ type tally struct {
 	pausesRead         int64
 	// outside is set while the log is beyond the time window.
 	outside bool
-}
-
-// sums is everything that starts again after a System.gc().
-type sums struct {
-	events     []Event
-	phases     []results.Phase
-	truncated  bool
-	durations  []int64
-	reaches    []int64
-	kinds      map[results.Kind]int64
-	failures   map[results.Failure]int64
-	thresholds [policy.MaxAge + 2]int64
-	tlab       *results.TLAB
-
-	idle, cycles, stalls, stallNs int64
-	stoppedNs, reachNs, cpuNs     int64
-	allocated, copied, promoted   int64
-	detailed                      bool
-	// The rates cover only the intervals whose two ends are known.
-	rateNs, rateAllocated, ratePromoted int64
-	// originNs is the end of the System.gc() that the sums follow.
-	originNs, firstNs, lastNs int64
 }
 
 func (t *tally) warn(text string) {
@@ -203,7 +180,7 @@ func (t *tally) concurrent(title string, end stamp, ns int64) {
 		return
 	}
 	if start := t.place(end.earlier(ns)); t.within(start) {
-		t.phases = keepLast(append(t.phases, results.Phase{Name: title, StartNs: start, DurationNs: ns}), &t.truncated)
+		t.phases = keepLast(t.phases, results.Phase{Name: title, StartNs: start, DurationNs: ns}, &t.truncated)
 	}
 }
 
@@ -230,13 +207,16 @@ func (t *tally) within(ns int64) bool {
 	return ns >= int64(t.opts.From) && (t.opts.To == 0 || ns <= int64(t.opts.To))
 }
 
-// keepLast bounds a list. It lets it grow by half first, so that the copying is rare.
-func keepLast[T any](list []T, truncated *bool) []T {
-	if len(list) < keptEvents*3/2 {
-		return list
+// keepLast appends to a list of bounded length. It drops many items at a time, so that copying is rare.
+func keepLast[T any](list []T, item T, truncated *bool) []T {
+	const most = keptEvents * 3 / 2
+	switch len(list) {
+	case most:
+		list, *truncated = slices.Delete(list, 0, most-keptEvents), true
+	case cap(list):
+		list = slices.Grow(list, min(3*len(list), most-len(list)))
 	}
-	*truncated = true
-	return slices.Delete(list, 0, len(list)-keptEvents)
+	return append(list, item)
 }
 
 // release settles the n oldest waiting events.
@@ -270,56 +250,9 @@ func (t *tally) settle(e *Event) {
 	}
 	t.previous, t.hasPrevious, t.endNs = *e, true, max(t.endNs, e.endNs())
 	if e.Sized {
-		t.sized = *e
-	}
-}
-
-func (t *tally) count(e *Event) {
-	if len(t.durations) == 0 {
-		t.kinds, t.failures, t.firstNs = map[results.Kind]int64{}, map[results.Failure]int64{}, e.StartNs
-		e.joined = false
-	}
-	t.lastNs = max(t.lastNs, e.endNs())
-	if e.joined {
-		t.durations[len(t.durations)-1] += e.DurationNs
-	} else {
-		t.durations = append(t.durations, e.DurationNs)
-	}
-	t.kinds[e.Kind]++
-	t.cpuNs += e.UserNs + e.SystemNs
-	t.allocated += e.AllocatedBytes
-	if e.Idle {
-		t.idle++
-	}
-	if e.Name == "Cleanup" || e.Name == "Final Mark" {
-		t.cycles++
-	}
-	if e.Failure != "" {
-		t.failures[e.Failure]++
-	}
-	if e.DesiredBytes > 0 {
-		t.thresholds[e.threshold]++
-	}
-	var promoted int64
-	if e.Tenuring != nil {
-		promoted, t.detailed = e.Tenuring.PromotedBytes, true
-		t.promoted += promoted
-		t.copied += promoted + e.Tenuring.SurvivedBytes
-	}
-	if e.Sized && t.sized.Sized && t.log.Timed {
-		t.rateNs += e.endNs() - t.sized.endNs()
-		t.rateAllocated += e.AllocatedBytes
-		t.ratePromoted += promoted
-	}
-	if b := e.TLAB; b != nil {
-		if t.tlab == nil {
-			t.tlab = &results.TLAB{}
+		survivors := t.sized.After.Survivor
+		if t.sized = *e; !e.Detailed {
+			t.sized.After.Survivor = survivors
 		}
-		t.tlab.Refills += b.Refills
-		t.tlab.SlowAllocations += b.SlowAllocations
-		t.tlab.RefillWasteBytes += b.RefillWasteBytes
-		t.tlab.GCWasteBytes += b.GCWasteBytes
-		t.tlab.BufferBytes += b.BufferBytes
 	}
-	t.events = keepLast(append(t.events, *e), &t.truncated)
 }

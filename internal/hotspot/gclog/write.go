@@ -205,7 +205,7 @@ func (w *writer) collection(c results.Collection, startNs, endNs int64) {
 	if c.Tenuring != nil {
 		w.ages(line, c)
 	}
-	if c.Kind != results.Old {
+	if c.Kind != results.Old && c.After.Eden != (results.Space{}) {
 		w.spaces(line, c.Before, c.After)
 	}
 	capacity := c.After.CapacityBytes
