@@ -43,6 +43,8 @@ type Config struct {
 	Warmup int `json:"warmup,omitempty"`
 	// Settings are the heap and collector settings that were given, by flag name.
 	Settings map[string]string `json:"settings,omitempty"`
+	// JVMFlags are flags that heaplab does not model, which only the hotspot engine passes on.
+	JVMFlags []string `json:"jvm_flags,omitempty"`
 }
 
 // Trial is the record of one run.

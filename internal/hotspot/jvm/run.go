@@ -1,0 +1,173 @@
+package jvm
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
+)
+
+// Agreed with Reference.java.
+const (
+	logFile           = "gc.log"
+	exitOutOfMemory   = 71
+	exitStackOverflow = 72
+)
+
+var (
+	switchOrNumber = regexp.MustCompile(`^-XX:([+-]\w+|\w+=-?\d[\w.]*)$`)
+	// These would write the application's files, or change the log and the System.gc() that marks it.
+	intrusive = regexp.MustCompile(`(?i)^-XX:[+-]?(Print|Trace|Log|GCLog|NumberOfGCLog|UseGCLog|HeapDump|\w*On(OutOfMemory)?Error|\w*ExplicitGC|\w*FlightRec|\w*File\b|Flags|Pause)`)
+)
+
+// Passable returns those unmodelled flags that a trial hands to the JVM: the -XX switches and
+// numbers that steer it. Agents, properties, logging, dumps and error commands belong to the
+// application that the flags came from.
+func Passable(flags []string) []string {
+	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool {
+		return !switchOrNumber.MatchString(flag) || intrusive.MatchString(flag)
+	})
+}
+
+// Flags returns the JVM flags of a trial, apart from logging, and those left out because this JDK
+// would refuse them.
+func (j JDK) Flags(cfg results.Config) (flags, dropped []string, err error) {
+	// Where heaplab's defaults are not HotSpot's, they are passed on, so that both do the same.
+	v := settings.Values{}
+	for _, info := range []*settings.Info{settings.Heap.Info, settings.Stack.Info, settings.PreTouch.Info, settings.HugePages.Info} {
+		v[info.Name] = info.Default
+	}
+	v = v.With(cfg.Settings)
+	if runtime.GOOS != "linux" {
+		delete(v, settings.HugePages.Name)
+	}
+	options := jvmflags.Options{Collector: cfg.Collector, Settings: v, Unmodelled: Passable(cfg.JVMFlags)}
+	if flags, dropped, err = options.Flags(j.Release); err == nil && settings.Verify.In(v) {
+		flags = append(flags, "-XX:+UnlockDiagnosticVMOptions", "-XX:+VerifyBeforeGC", "-XX:+VerifyAfterGC")
+	}
+	return flags, dropped, err
+}
+
+func (j JDK) logging() []string {
+	if j.Release == 8 {
+		return []string{"-Xloggc:" + logFile, "-XX:+PrintGCDetails", "-XX:+PrintTenuringDistribution", "-XX:+PrintTLAB", "-XX:+PrintGCApplicationStoppedTime"}
+	}
+	return []string{"-Xlog:gc*,gc+age=trace,gc+tlab=debug,safepoint:file=" + logFile + ":uptimenanos,level,tags:filecount=0"}
+}
+
+// Run runs a trial whose parameters are all given as whole numbers. Whatever goes wrong in the
+// JVM is the trial's status; the error is for flags that it cannot take, and for a done ctx.
+func (j JDK) Run(ctx context.Context, cfg results.Config) (results.Trial, error) {
+	args, dropped, err := j.Flags(cfg)
+	if err != nil {
+		return results.Trial{}, err
+	}
+	trial, err := j.run(ctx, cfg, args)
+	if ctx.Err() != nil {
+		return results.Trial{}, ctx.Err()
+	}
+	if err != nil {
+		trial = results.Trial{Status: results.Crash, Error: err.Error()}
+	}
+	if len(dropped) > 0 {
+		trial.Warnings = append(trial.Warnings, fmt.Sprintf("left out on JDK %d: %s", j.Release, jvmflags.Join(dropped)))
+	}
+	trial.Machine.JDK = j.Version
+	return trial, nil
+}
+
+func (j JDK) run(ctx context.Context, cfg results.Config, args []string) (results.Trial, error) {
+	dir, err := os.MkdirTemp("", "heaplab-jvm")
+	if err != nil {
+		return results.Trial{}, err
+	}
+	defer os.RemoveAll(dir)
+	classes, err := j.classes(ctx, dir)
+	if err != nil {
+		return results.Trial{}, err
+	}
+	args = slices.Concat(args, j.logging(), []string{"-cp", classes, "Reference", cfg.Workload,
+		fmt.Sprint("threads=", cfg.Threads), fmt.Sprint("seed=", cfg.Seed), fmt.Sprint("warmup=", cfg.Warmup)})
+	for _, name := range slices.Sorted(maps.Keys(cfg.Params)) {
+		args = append(args, name+"="+cfg.Params[name])
+	}
+	java := command(ctx, j.java, args...)
+	java.Dir = dir
+	output, exit := java.CombinedOutput()
+	log, _ := os.ReadFile(filepath.Join(dir, logFile)) // a missing one reads as empty, which is refused
+	code := 0
+	if exited, ok := errors.AsType[*exec.ExitError](exit); ok {
+		code = exited.ExitCode()
+	}
+	var trial results.Trial
+	switch {
+	case exit == nil:
+		if trial, err = record(output, log); err == nil {
+			trial.Heap.TotalBytes = policy.HeapBytes(cfg.Settings)
+		}
+		return trial, err
+	case code == exitStackOverflow:
+		trial.Status, trial.Error = results.StackOverflow, "java.lang.StackOverflowError: raise --stack"
+	case code == exitOutOfMemory || bytes.Contains(output, []byte("OutOfMemoryError")): // Epsilon exits by itself
+		trial.Status, trial.Error = results.OutOfMemory, "java.lang.OutOfMemoryError: raise --heap"
+	default:
+		return trial, fmt.Errorf("JDK %s failed: %s", j.Version, cause(output, exit))
+	}
+	if read, err := gclog.Read(bytes.NewReader(log), gclog.Options{AfterLastSystemGC: true}); err == nil {
+		trial.GC, trial.Timeline = read.Trial.GC, read.Trial.Timeline
+	}
+	return trial, nil
+}
+
+// record joins what Reference.java printed to what the JVM logged.
+func record(output, log []byte) (results.Trial, error) {
+	var printed struct {
+		results.Trial
+		LogBytes int `json:"log_bytes"`
+	}
+	start := bytes.LastIndex(output, []byte(`{"checksum"`))
+	if start < 0 || json.NewDecoder(bytes.NewReader(output[start:])).Decode(&printed) != nil || printed.LogBytes > len(log) {
+		return results.Trial{}, fmt.Errorf("the JVM ended without a result: %s", cause(output, nil))
+	}
+	end := bytes.LastIndexByte(log[:printed.LogBytes], '\n') + 1
+	timed, err := gclog.Read(bytes.NewReader(log[:end]), gclog.Options{AfterLastSystemGC: true})
+	if err != nil {
+		return results.Trial{}, fmt.Errorf("the JVM's GC log: %w", err)
+	}
+	trial := printed.Trial
+	trial.Status = results.OK
+	trial.GC, trial.TLAB, trial.Safepoint, trial.Timeline = timed.Trial.GC, timed.Trial.TLAB, timed.Trial.Safepoint, timed.Trial.Timeline
+	trial.Warnings = timed.Trial.Warnings
+	for _, mutator := range trial.Mutators {
+		trial.AllocatedBytes += mutator.AllocatedBytes
+	}
+	if heap := trial.Heap; *heap.OldBytes == 0 {
+		heap.EdenBytes, heap.SurvivorBytes, heap.OldBytes = nil, nil, nil
+	}
+	// The closing System.gc() reports the TLABs since the last collection. What it retires is not waste.
+	if closing, err := gclog.Read(bytes.NewReader(log[end:]), gclog.Options{}); err == nil && closing.Trial.TLAB != nil {
+		if trial.TLAB == nil {
+			trial.TLAB = new(results.TLAB)
+		}
+		last := closing.Trial.TLAB
+		trial.TLAB.Refills += last.Refills
+		trial.TLAB.SlowAllocations += last.SlowAllocations
+		trial.TLAB.RefillWasteBytes += last.RefillWasteBytes
+		trial.TLAB.BufferBytes += last.BufferBytes
+	}
+	return trial, nil
+}
