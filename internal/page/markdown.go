@@ -43,6 +43,12 @@ func (p Page) WriteMarkdown(w io.Writer) error {
 				list("- ", b)
 			case Warnings:
 				list("- **Warning:** ", b)
+			case Facts:
+				items := make([]string, len(b))
+				for i, fact := range b {
+					items[i] = fact.Name + ": " + fact.Value
+				}
+				list("- ", items)
 			case Code:
 				add("**", b.Title, "**")
 				parts = append(parts, "    "+strings.ReplaceAll(strings.TrimSpace(b.Text), "\n", "\n    "))

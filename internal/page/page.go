@@ -17,7 +17,7 @@ type Section struct {
 	Blocks []Block
 }
 
-// Block is one of Text, List, Warnings, Code, Table and Chart.
+// Block is one of Text, List, Warnings, Facts, Code, Table and Chart.
 type Block interface{ empty() bool }
 
 // Text is a paragraph.
@@ -28,6 +28,12 @@ type List []string
 
 // Warnings is a list that stands out.
 type Warnings []string
+
+// Facts is a list of named values.
+type Facts []Fact
+
+// Fact is a line of Facts.
+type Fact struct{ Name, Value string }
 
 // Code is text to be copied, and is never wrapped.
 type Code struct{ Title, Text string }
@@ -55,6 +61,7 @@ func Word(text string) Cell { return Cell{Text: text} }
 func (t Text) empty() bool     { return t == "" }
 func (l List) empty() bool     { return len(l) == 0 }
 func (w Warnings) empty() bool { return len(w) == 0 }
+func (f Facts) empty() bool    { return len(f) == 0 }
 func (c Code) empty() bool     { return c.Text == "" }
 func (t Table) empty() bool    { return len(t.Rows) == 0 }
 

@@ -46,6 +46,14 @@ func blockText(block Block) string {
 		for _, item := range b {
 			lines = append(lines, wrap("warning: ", item))
 		}
+	case Facts:
+		width := 0
+		for _, fact := range b {
+			width = max(width, len(fact.Name))
+		}
+		for _, fact := range b {
+			lines = append(lines, wrap(text.Pad(Printable(fact.Name), width+2, ' '), fact.Value))
+		}
 	case Code:
 		lines = append(lines, wrap("", b.Title))
 		for line := range strings.Lines(b.Text) {

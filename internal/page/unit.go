@@ -100,3 +100,21 @@ func (u Unit) Interval(e sample.Estimate) Cell {
 	}
 	return cell
 }
+
+// Pair writes two estimates with one suffix, as "1.20 / 0.95 ms".
+func (u Unit) Pair(a, b sample.Estimate) string {
+	size, suffix := u.Scale(max(a.Value, b.Value))
+	if u == Count {
+		size, suffix = 1, ""
+	}
+	side := func(e sample.Estimate) string {
+		switch {
+		case e.N == 0:
+			return "–"
+		case u == Count || e.Value == 0:
+			return Count.Format(e.Value)
+		}
+		return digits(e.Value / size)
+	}
+	return side(a) + " / " + side(b) + suffix
+}

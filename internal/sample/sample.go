@@ -78,6 +78,18 @@ func Mean(values []float64) float64 {
 	return mean
 }
 
+// MeanInterval returns the mean of values with Student's interval, for figures defined by means.
+func MeanInterval(values []float64) Estimate {
+	if len(values) == 0 {
+		return Estimate{}
+	}
+	s := benchmath.AssumeNormal.Summary(benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds), 1-Alpha)
+	if len(values) < MinForInterval {
+		return Estimate{Value: s.Center, N: len(values)}
+	}
+	return Estimate{s.Center, s.Lo, s.Hi, true, len(values)}
+}
+
 // GeoMean returns the geometric mean, and false unless there are values and all are positive.
 func GeoMean(values []float64) (float64, bool) {
 	mean, err := stats.GeometricMean(values)

@@ -1,0 +1,104 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/settings"
+)
+
+// Sweep is a run of cases that differ in one thing.
+type Sweep struct {
+	Dim Dim
+	// Label says what the cases share.
+	Label string
+	Steps []Step
+	// Collectors are those with more than one step, and guests.
+	Collectors []string
+	// Numeric is set when every step has a Number.
+	Numeric bool
+}
+
+// Step is one value of a sweep. Numbers ascend; among words the default comes first.
+type Step struct {
+	Value  string
+	Number float64
+	Case   *Case
+}
+
+// Unit returns the unit of the steps' numbers.
+func (s *Sweep) Unit() page.Unit {
+	switch info := s.Dim.setting(); {
+	case info != nil && info.Kind == settings.KindSize:
+		return page.Bytes
+	case info != nil && info.Kind == settings.KindDuration:
+		return page.Nanoseconds
+	}
+	return page.Count
+}
+
+// Over returns the sweeps of one dimension.
+func (s *Set) Over(d Dim) []*Sweep {
+	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(sweep *Sweep) bool { return sweep.Dim != d })
+}
+
+// Swept returns the dimensions that have sweeps.
+func (s *Set) Swept() []Dim {
+	return slices.Compact(mapped(s.Sweeps, func(sweep *Sweep) Dim { return sweep.Dim }))
+}
+
+func sweepsOf(cases []*Case) []*Sweep {
+	var sweeps []*Sweep
+	for _, workload := range groupBy(cases, (*Case).Workload) {
+		implied := setByVariant(workload)
+		for _, d := range varying(mapped(workload, func(c *Case) *Cell { return &Cell{dims: c.dims} })) {
+			free := []Dim{d}
+			switch {
+			case d == dimMachine || d == dimChecked || d == dimSeed:
+				continue
+			case d == DimVariant:
+				free = append(free, implied...)
+			case slices.Contains(implied, d):
+				continue // the sweep of variants covers it
+			}
+			for _, group := range groupBy(workload, func(c *Case) string { return c.dims.key(free...) }) {
+				if sweep := newSweep(d, free, group); sweep != nil {
+					sweeps = append(sweeps, sweep)
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(sweeps, func(a, b *Sweep) int { return compareDims(a.Dim, b.Dim) })
+	return sweeps
+}
+
+// newSweep returns nil unless some collector ran more than one of the cases.
+func newSweep(d Dim, free []Dim, cases []*Case) *Sweep {
+	if len(cases) < 2 {
+		return nil
+	}
+	s := &Sweep{Dim: d, Numeric: d != DimVariant}
+	var cells []*Cell
+	for _, c := range cases {
+		at := levelOf(d, c.dims.value(d))
+		s.Steps, s.Numeric = append(s.Steps, Step{at.text, at.number, c}), s.Numeric && at.numeric
+		cells = append(cells, c.Cells...)
+	}
+	swept := false
+	for _, own := range groupBy(cells, func(c *Cell) string { return c.Collector }) {
+		if len(own) > 1 {
+			s.Collectors, swept = append(s.Collectors, own[0].Collector), swept || own[0] != own[1]
+		}
+	}
+	if !swept {
+		return nil
+	}
+	slices.SortFunc(s.Collectors, page.CompareCollectors)
+	if s.Numeric {
+		slices.SortStableFunc(s.Steps, func(a, b Step) int { return cmp.Compare(a.Number, b.Number) })
+	}
+	shared := slices.DeleteFunc(slices.Clone(cases[0].labels), func(name Dim) bool { return slices.Contains(free, name) })
+	s.Label = cases[0].dims.label(shared)
+	return s
+}

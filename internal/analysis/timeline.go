@@ -1,0 +1,160 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heaplab/heaplab/results"
+)
+
+type span struct{ start, end int64 }
+
+// Stops is when a trial's mutators were stopped.
+type Stops struct {
+	spans []span // in order, and apart
+	// Length is the time that they cover: the trial, or as much as its list of pauses does.
+	Length int64
+}
+
+// StopsOf reads a trial's pauses.
+func StopsOf(t *results.Trial) Stops {
+	spans := mapped(t.Pauses, func(p results.Pause) span { return span{p.StartNs, p.StartNs + p.DurationNs} })
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	s := Stops{spans: spans[:0]}
+	for _, next := range spans {
+		if next.start = max(next.start, s.Length); next.end > next.start {
+			s.spans, s.Length = append(s.spans, next), next.end
+		}
+	}
+	if !PausesCut(t) {
+		s.Length = max(s.Length, t.WallNs)
+	}
+	return s
+}
+
+// PausesCut reports whether the record lists fewer pauses than there were.
+func PausesCut(t *results.Trial) bool { return t.GC != nil && int64(len(t.Pauses)) < t.GC.Pauses }
+
+// MMU returns the smallest share of any window of that length that lies outside pauses.
+func (s Stops) MMU(window int64) float64 {
+	if window = min(window, s.Length); window <= 0 {
+		return 1
+	}
+	// Sliding a window until it starts with a pause, or ends with the run, never lessens the pause
+	// time in it, so only those windows count.
+	left, right := cursor{spans: s.spans}, cursor{spans: s.spans}
+	var worst int64
+	for _, pause := range s.spans {
+		start := min(pause.start, s.Length-window)
+		worst = max(worst, right.pausedUntil(start+window)-left.pausedUntil(start))
+	}
+	return 1 - float64(worst)/float64(window)
+}
+
+// cursor sums pause time up to instants that never go back.
+type cursor struct {
+	spans  []span
+	passed int64
+}
+
+func (c *cursor) pausedUntil(instant int64) int64 {
+	for len(c.spans) > 0 && c.spans[0].end <= instant {
+		c.passed, c.spans = c.passed+c.spans[0].end-c.spans[0].start, c.spans[1:]
+	}
+	if len(c.spans) == 0 {
+		return c.passed
+	}
+	return c.passed + max(0, instant-c.spans[0].start)
+}
+
+// Kinds lists the kinds of pause, from the least thorough.
+var Kinds = []results.Kind{results.Young, results.Mixed, results.Old, results.Full}
+
+// PauseTimes returns the sorted lengths of the trials' pauses of one kind, or of all for "".
+func PauseTimes(trials []*results.Trial, kind results.Kind) []int64 {
+	var times []int64
+	for _, t := range trials {
+		for _, p := range t.Pauses {
+			if kind == "" || p.Kind == kind {
+				times = append(times, p.DurationNs)
+			}
+		}
+	}
+	slices.Sort(times)
+	return times
+}
+
+// PhaseTime is the time that a named phase took.
+type PhaseTime struct {
+	Name string
+	Ns   float64
+}
+
+// Phases returns the mean time a trial spent in each phase of its pauses, in order of appearance.
+func Phases(trials []*results.Trial) []PhaseTime {
+	var phases []PhaseTime
+	index := map[string]int{}
+	for _, t := range trials {
+		for i := range t.Collections {
+			for _, p := range t.Collections[i].Phases {
+				at, seen := index[p.Name]
+				if !seen {
+					at, index[p.Name], phases = len(phases), len(phases), append(phases, PhaseTime{Name: p.Name})
+				}
+				phases[at].Ns += float64(p.DurationNs) / float64(len(trials))
+			}
+		}
+	}
+	return phases
+}
+
+// Age describes the objects that have survived a number of young collections.
+type Age struct {
+	// Bytes is their mean size after a young collection.
+	Bytes float64
+	// Survival is the share of them found one age older after the next collection. Known is false
+	// when none was seen that the threshold let stay, in a collection that did not overflow.
+	Survival float64
+	Known    bool
+}
+
+// Ages returns the survivors by age, from 1.
+func Ages(trials []*results.Trial) []Age {
+	type tally struct{ bytes, before, after int64 }
+	var tallies []tally
+	collections := 0
+	for _, t := range trials {
+		var last *results.Tenuring
+		for i := range t.Collections {
+			now := t.Collections[i].Tenuring
+			if now == nil {
+				if t.Collections[i].Kind != results.Old {
+					last = nil // it may have emptied the survivor space
+				}
+				continue
+			}
+			collections++
+			for len(tallies) < len(now.AgeBytes) {
+				tallies = append(tallies, tally{})
+			}
+			for age, bytes := range now.AgeBytes {
+				tallies[age].bytes += bytes
+			}
+			if last != nil && !now.Overflow && t.Collections[i].Failure == "" {
+				for age, bytes := range last.AgeBytes[:max(0, min(len(last.AgeBytes), last.Threshold-1))] {
+					if tallies[age].before += bytes; age+1 < len(now.AgeBytes) {
+						tallies[age].after += now.AgeBytes[age+1]
+					}
+				}
+			}
+			last = now
+		}
+	}
+	return mapped(tallies, func(t tally) Age {
+		age := Age{Bytes: float64(t.bytes) / float64(collections), Known: t.before > 0}
+		if age.Known {
+			age.Survival = min(1, float64(t.after)/float64(t.before))
+		}
+		return age
+	})
+}

@@ -1,0 +1,95 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/results"
+)
+
+const (
+	// fewCollections is how many it takes for one more or less to change GC time by under a fifth.
+	fewCollections = 5
+	// fewForP99 is the count below which a nearest-rank p99 is the maximum.
+	fewForP99    = 100
+	mostRecorded = 8
+)
+
+// Warnings says what limits the trust that the figures deserve.
+func (s *Set) Warnings() []string {
+	var warnings []string
+	warn := func(text string, applies func(*Cell) bool) {
+		cells := slices.DeleteFunc(slices.Clone(s.Cells), func(c *Cell) bool { return len(c.OK) == 0 || !applies(c) })
+		if len(cells) > 0 {
+			warnings = append(warnings, text+s.where(cells)+".")
+		}
+	}
+	below := func(m *Metric, limit float64) func(*Cell) bool {
+		return func(c *Cell) bool { n := c.Median(m).Value; return 0 < n && n < limit }
+	}
+	warn("Verification or the race detector was on, so times mean nothing", func(c *Cell) bool { return c.First().Machine.Checked })
+	warn("There were more threads than cores, so times include waiting for a core", func(c *Cell) bool {
+		t := c.First()
+		return t.Machine.Cores > 0 && t.Threads > t.Machine.Cores
+	})
+	if len(s.Cells) > 1 || len(s.Cells) == 1 && len(s.Cells[0].Trials) > 1 {
+		warn(fmt.Sprintf("Fewer than %d trials finished, too few for an interval", sample.MinForInterval),
+			func(c *Cell) bool { return len(c.OK) < sample.MinForInterval })
+	}
+	warn(fmt.Sprintf("There were fewer than %d pauses in a trial, too few to judge a collector by", fewCollections), below(Pauses, fewCollections))
+	warn(fmt.Sprintf("With fewer than %d pauses in a trial, p99 is just the longest", fewForP99), below(Pauses, fewForP99))
+	warn("With fewer than 10000 requests in a trial, p99.99 is just the slowest", below(Requests, 10000))
+	warn("The record lists only the first pauses, so plots of single pauses cover the start of the run",
+		func(c *Cell) bool { return slices.ContainsFunc(c.OK, PausesCut) })
+	warn("Trials of different commits were pooled", func(c *Cell) bool {
+		return slices.ContainsFunc(c.OK, func(t *results.Trial) bool { return t.Machine.Commit != c.First().Machine.Commit })
+	})
+	if machines := s.Machines(); len(machines) > 1 {
+		warnings = append(warnings, fmt.Sprintf("The trials ran on %d kinds of machine. Their times are kept apart, and only ratios are averaged.", len(machines)))
+	}
+	return append(warnings, s.recorded()...)
+}
+
+// where names cells after a warning, unless the set has no others.
+func (s *Set) where(cells []*Cell) string {
+	switch {
+	case len(s.Cells) == 1:
+		return ""
+	case len(cells) == len(s.Cells):
+		return " (every configuration)"
+	case len(cells) <= 2:
+		return " (" + listed(mapped(cells, (*Cell).String), 2) + ")"
+	}
+	return fmt.Sprintf(" (%d of %d configurations, such as %s)", len(cells), len(s.Cells), cells[0])
+}
+
+// recorded gathers the warnings that trials carry.
+func (s *Set) recorded() []string {
+	type remark struct {
+		text string
+		cell *Cell
+	}
+	var remarks []remark
+	for _, c := range s.Cells {
+		for _, t := range c.Trials {
+			for _, text := range t.Warnings {
+				remarks = append(remarks, remark{text, c})
+			}
+		}
+	}
+	warnings := mapped(groupBy(remarks, func(r remark) string { return r.text }), func(same []remark) string {
+		return same[0].text + s.where(slices.Compact(mapped(same, func(r remark) *Cell { return r.cell })))
+	})
+	if extra := len(warnings) - mostRecorded; extra > 1 && len(s.Cells) > 1 {
+		warnings = append(warnings[:mostRecorded], fmt.Sprintf("The records hold %d more warnings.", extra))
+	}
+	return warnings
+}
+
+// Machines returns the names of the kinds of machine, where the records give them.
+func (s *Set) Machines() []string {
+	names := mapped(s.Cells, func(c *Cell) string { return c.dims[dimMachine] })
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}

@@ -1,0 +1,143 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/heaplab/heaplab/internal/analysis"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/results"
+)
+
+// CompareOptions says what counts as a regression.
+type CompareOptions struct {
+	// Threshold is the share by which a cost may grow: 0.05 lets 5% pass.
+	Threshold float64
+	// Metrics are the costs to compare: wall (the default), cpu, gc, pause, latency, promoted.
+	Metrics []string
+}
+
+var costs = map[string]*analysis.Metric{
+	"wall": analysis.Wall, "cpu": analysis.CPU, "gc": analysis.Paused,
+	"pause": analysis.PauseP99, "latency": analysis.LatencyP99, "promoted": analysis.Promoted,
+}
+
+// Comparison is what changed between two sets of trials. It marshals as JSON.
+type Comparison struct {
+	// Regressed is set when a cost grew significantly and by more than the threshold, a
+	// configuration began to fail, or a checksum changed.
+	Regressed bool     `json:"regressed"`
+	Threshold float64  `json:"threshold"`
+	Changes   []Change `json:"changes"`
+	Warnings  []string `json:"warnings,omitempty"`
+
+	page page.Page
+}
+
+// Change is how one cost moved for one configuration, or for several pooled.
+type Change struct {
+	Metric    string `json:"metric"`
+	Case      string `json:"case"`
+	Collector string `json:"collector"`
+	Pooled    bool   `json:"pooled,omitempty"`
+	// Old and New are medians, and Ratio is New over Old.
+	Old   float64 `json:"old,omitempty"`
+	New   float64 `json:"new,omitempty"`
+	Ratio float64 `json:"ratio,omitempty"`
+	// P is corrected for the number of comparisons.
+	P       float64 `json:"p"`
+	Verdict string  `json:"verdict"`
+}
+
+// Compare finds what changed. An error means bad options, or trials that cannot be compared.
+func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, error) {
+	if !(opts.Threshold >= 0 && opts.Threshold <= 1000) {
+		return nil, fmt.Errorf("a threshold of %g%% makes no sense: give a percentage from 0, such as 5", 100*opts.Threshold)
+	}
+	olds, news := analysis.New(before), analysis.New(after)
+	matches, err := analysis.Matches(olds, news)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Threshold: opts.Threshold}
+	if onlyOld, onlyNew := len(olds.Cells)-len(matches), len(news.Cells)-len(matches); onlyOld+onlyNew > 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("Configurations without a match on the same kind of machine were left out: %d old, %d new.", onlyOld, onlyNew))
+	}
+	if slices.ContainsFunc(matches, func(m analysis.Match) bool { return m.Old.First().Machine.Checked || m.New.First().Machine.Checked }) {
+		c.Warnings = append(c.Warnings, "Verification or the race detector was on, so times mean nothing.")
+	}
+	if len(opts.Metrics) == 0 {
+		opts.Metrics = []string{"wall"}
+	}
+	tally := map[analysis.Verdict]int{}
+	for _, name := range opts.Metrics {
+		m := costs[strings.ToLower(strings.TrimSpace(name))]
+		if m == nil {
+			return nil, suggest.Unknown("metric", name, slices.Sorted(maps.Keys(costs)))
+		}
+		rows, pooled, warning := analysis.Changes(matches, m, opts.Threshold)
+		if len(rows) == 0 {
+			return nil, fmt.Errorf("no configuration has a %s on both sides: choose another metric", m.Label)
+		}
+		if warning != "" {
+			c.Warnings = append(c.Warnings, warning)
+		}
+		for i, row := range slices.Concat(rows, pooled) {
+			tally[row.Verdict]++
+			c.Regressed = c.Regressed || row.Verdict.Regression()
+			c.Changes = append(c.Changes, Change{m.Key, row.Case, row.Collector, i >= len(rows),
+				row.Old.Value, row.New.Value, row.Ratio.Value, row.P, string(row.Verdict)})
+		}
+		c.page.Sections = append(c.page.Sections, page.Section{Blocks: []page.Block{
+			changeTable("Median "+m.Label, m, rows), changeTable("Pooled, as geometric means", m, pooled)}})
+	}
+	c.page.Sections = append(c.page.Sections, page.Section{Blocks: []page.Block{page.Warnings(c.Warnings), c.conclusion(tally)}})
+	return c, nil
+}
+
+// WriteText prints the comparison for a terminal.
+func (c *Comparison) WriteText(w io.Writer) error { return c.page.WriteText(w) }
+
+// WriteMarkdown prints the comparison as Markdown.
+func (c *Comparison) WriteMarkdown(w io.Writer) error { return c.page.WriteMarkdown(w) }
+
+func (c *Comparison) conclusion(tally map[analysis.Verdict]int) page.Text {
+	var counts []string
+	for _, verdict := range slices.Sorted(maps.Keys(tally)) {
+		counts = append(counts, fmt.Sprintf("%s: %d", verdict, tally[verdict]))
+	}
+	lead := "No regression found"
+	switch {
+	case c.Regressed:
+		lead = "Regression"
+	case tally[analysis.TooFew] == len(c.Changes):
+		lead = "Nothing can be concluded"
+	}
+	return page.Text(fmt.Sprintf("%s at a threshold of %s (%s).", lead, page.Share.Format(c.Threshold), strings.Join(counts, ", ")))
+}
+
+func changeTable(title string, m *analysis.Metric, rows []analysis.Change) page.Table {
+	table := page.Table{Title: title, Columns: []string{"case", "collector", "old", "new", "change", "95% interval", "p", "verdict"}}
+	percent := func(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
+	for _, row := range rows {
+		var change, interval, p page.Cell
+		if r := row.Ratio; r.N > 0 {
+			change = page.Cell{Text: percent(r.Value), Value: r.Value, Numeric: true}
+			p = page.Cell{Text: fmt.Sprintf("%.3f", row.P), Value: row.P, Numeric: true}
+			if r.Bounded {
+				interval = page.Cell{Text: fmt.Sprintf("%+.0f to %+.0f%%", 100*(r.Low-1), 100*(r.High-1)), Numeric: true}
+			}
+		}
+		verdict := string(row.Verdict)
+		if row.Verdict.Regression() {
+			verdict = strings.ToUpper(verdict)
+		}
+		table.Rows = append(table.Rows, []page.Cell{page.Word(row.Case), page.Word(row.Collector),
+			m.Unit.Median(row.Old), m.Unit.Median(row.New), change, interval, p, page.Word(verdict)})
+	}
+	return table
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/analysis"
+	"github.com/heaplab/heaplab/internal/page"
+)
+
+// peerSection puts heaplab beside HotSpot wherever both ran the same configuration.
+func peerSection(s *analysis.Set) page.Section {
+	behaviour := page.Table{
+		Title:   "Behaviour: heaplab / HotSpot",
+		Columns: []string{"case", "collector", "checksum", "young", "full", "promoted", "threshold", "TLAB refills"},
+		Note:    "Medians. The JVM's own threads add some refills, and its own objects a little promotion.",
+	}
+	speed := page.Table{
+		Title:   "Speed: heaplab / HotSpot, and heaplab ÷ HotSpot",
+		Columns: []string{"case", "collector", "wall time", "ratio", "95% interval", "GC time", "ratio"},
+		Note:    "Below 1× heaplab is faster. The mean of GC time leaves out cases in which both sides pause for under 5% of the time.",
+	}
+	chart := page.Chart{Name: "hotspot", Title: "heaplab ÷ HotSpot",
+		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Below 1× heaplab is faster."}
+	for _, pairs := range s.Pairs() {
+		collector := pairs[0].Heaplab.Collector
+		if named := pairs[0].HotSpot.Collector; named != collector+" (hotspot)" {
+			collector = named // there are several JDKs
+		}
+		panel := page.Bars{Title: collector, Axis: page.Axis{Label: "heaplab ÷ HotSpot", Unit: page.Ratio},
+			Series: []page.BarSeries{{Name: analysis.Wall.Label}, {Name: analysis.Paused.Label}}}
+		for _, p := range pairs[:min(len(pairs), mostRows/len(s.Collectors))] {
+			names := []page.Cell{page.Word(p.Case.Label), page.Word(collector)}
+			wall, paused := p.Ratio(analysis.Wall), p.Ratio(analysis.Paused)
+			behaviour.Rows = append(behaviour.Rows, slices.Concat(names, []page.Cell{checksumCell(p), both(p, analysis.Young), both(p, analysis.Full),
+				both(p, analysis.Promoted), both(p, analysis.Threshold), both(p, analysis.Refills)}))
+			speed.Rows = append(speed.Rows, slices.Concat(names, []page.Cell{both(p, analysis.Wall), page.Ratio.Median(wall), page.Ratio.Interval(wall),
+				both(p, analysis.Paused), page.Ratio.Median(paused)}))
+			if len(panel.Categories) < mostPanels {
+				panel.Categories = append(panel.Categories, p.Case.Label)
+				panel.Series[0].Bars = append(panel.Series[0].Bars, page.BarOf(wall))
+				panel.Series[1].Bars = append(panel.Series[1].Bars, page.BarOf(paused))
+			}
+		}
+		wall, _ := analysis.MeanRatio(pairs, analysis.Wall)
+		paused, _ := analysis.MeanRatio(pairs, analysis.Paused)
+		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {}, mean(page.Ratio, wall), {}, {}, mean(page.Ratio, paused)})
+		chart.Panels = append(chart.Panels, panel)
+	}
+	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, chart}}
+}
+
+func peerFindings(s *analysis.Set) []string {
+	var findings []string
+	for _, pairs := range s.Pairs() {
+		wall, cases := analysis.MeanRatio(pairs, analysis.Wall)
+		if wall == 0 {
+			continue
+		}
+		finding := fmt.Sprintf("Beside %s, heaplab takes %s the wall time over %s", pairs[0].HotSpot.Collector, page.Ratio.Format(wall), analysis.Plural(cases, "case"))
+		if paused, cases := analysis.MeanRatio(pairs, analysis.Paused); paused > 0 {
+			finding += fmt.Sprintf(", and %s the GC time over %s", page.Ratio.Format(paused), analysis.Plural(cases, "case"))
+		}
+		findings = append(findings, finding+", by geometric mean.")
+	}
+	return findings
+}
+
+func checksumCell(p analysis.Pair) page.Cell {
+	switch ours, theirs, ok := p.Checksums(); {
+	case !ok:
+		return page.Word("failed")
+	case ours != theirs:
+		return page.Word("DIFFERS")
+	}
+	return page.Word("same")
+}
+
+// both writes two medians in one unit, and sorts by their ratio.
+func both(p analysis.Pair, m *analysis.Metric) page.Cell {
+	ours, theirs := p.Heaplab.Median(m), p.HotSpot.Median(m)
+	if ours.N+theirs.N == 0 {
+		return page.Cell{}
+	}
+	return page.Cell{Text: m.Unit.Pair(ours, theirs), Value: p.Ratio(m).Value, Numeric: true}
+}

@@ -1,0 +1,210 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heaplab/heaplab/internal/analysis"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/results"
+)
+
+// mostRows keeps a page small enough to open; the CSV export has everything.
+const mostRows = 1000
+
+// column is one figure of a table with a row for each configuration.
+type column struct {
+	name string
+	cell func(*analysis.Cell) page.Cell
+}
+
+func medians(metrics ...*analysis.Metric) []column {
+	columns := make([]column, len(metrics))
+	for i, m := range metrics {
+		columns[i] = column{m.Label, func(c *analysis.Cell) page.Cell { return m.Unit.Median(c.Median(m)) }}
+	}
+	return columns
+}
+
+func withInterval(name string, unit page.Unit, of func(*analysis.Cell) sample.Estimate) []column {
+	return []column{
+		{name, func(c *analysis.Cell) page.Cell { return unit.Median(of(c)) }},
+		{"95% interval", func(c *analysis.Cell) page.Cell { return unit.Interval(of(c)) }},
+	}
+}
+
+func medianOf(m *analysis.Metric) func(*analysis.Cell) sample.Estimate {
+	return func(c *analysis.Cell) sample.Estimate { return c.Median(m) }
+}
+
+func wallOverhead(c *analysis.Cell) sample.Estimate { return c.WallOverhead }
+func cpuOverhead(c *analysis.Cell) sample.Estimate  { return c.CPUOverhead }
+
+// wallColumns opens the main table: the count, and the wall time or why there is none.
+func wallColumns() []column {
+	columns := withInterval(analysis.Wall.Label, page.Nanoseconds, medianOf(analysis.Wall))
+	wall := columns[0].cell
+	columns[0].cell = func(c *analysis.Cell) page.Cell {
+		if len(c.OK) == 0 {
+			return page.Word("failed")
+		}
+		return wall(c)
+	}
+	return append([]column{{"n", func(c *analysis.Cell) page.Cell { return page.Count.Cell(float64(len(c.OK))) }}}, columns...)
+}
+
+// cellTable leaves out configurations that have none of the figures.
+func cellTable(s *analysis.Set, title, note string, columns ...[]column) page.Table {
+	all := slices.Concat(columns...)
+	table := page.Table{Title: title, Note: note, Columns: []string{"case", "collector"}}
+	for _, col := range all {
+		table.Columns = append(table.Columns, col.name)
+	}
+	for _, c := range s.Cells {
+		if len(table.Rows) == mostRows {
+			table.Note += fmt.Sprintf(" Only the first %d configurations are listed; the CSV export has them all.", mostRows)
+			break
+		}
+		row := []page.Cell{page.Word(c.Case.Label), page.Word(c.Collector)}
+		for _, col := range all {
+			row = append(row, col.cell(c))
+		}
+		if slices.ContainsFunc(row[2:], func(cell page.Cell) bool { return cell.Text != "" }) {
+			table.Rows = append(table.Rows, row)
+		}
+	}
+	return table
+}
+
+// terminalTable is the one table that a terminal gets. It names each case once.
+func terminalTable(s *analysis.Set) page.Table {
+	last := analysis.PauseP99
+	if !slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 && c.OK[0].Latency == nil }) {
+		last = analysis.LatencyP99
+	}
+	table := cellTable(s, "", "Medians over n trials. "+guestNote(s), wallColumns(), medians(analysis.Paused, analysis.Pauses, last))
+	for i := len(table.Rows) - 1; i > 0; i-- {
+		if table.Rows[i][0] == table.Rows[i-1][0] {
+			table.Rows[i][0] = page.Cell{}
+		}
+	}
+	return table
+}
+
+func guestNote(s *analysis.Set) string {
+	var guests []string
+	for _, c := range s.Cells {
+		if c.Guest && !slices.Contains(guests, c.Collector) {
+			guests = append(guests, c.Collector)
+		}
+	}
+	if len(guests) == 0 {
+		return ""
+	}
+	return strings.Join(guests, ", ") + " never collected and had a heap of its own size, so it is shown but not ranked."
+}
+
+func detailTables(s *analysis.Set) []page.Block {
+	pauseOf := func(kind results.Kind) column {
+		return column{"median " + string(kind), func(c *analysis.Cell) page.Cell {
+			times := analysis.PauseTimes(c.OK, kind)
+			if len(times) == 0 {
+				return page.Cell{}
+			}
+			return page.Nanoseconds.Cell(float64(sample.Percentile(times, 50)))
+		}}
+	}
+	return []page.Block{
+		cellTable(s, "Time", "Medians over n trials. Throughput is operations a second, over all threads. Overheads are lower bounds, from means. "+guestNote(s),
+			wallColumns(), medians(analysis.Throughput, analysis.CPU, analysis.Paused, analysis.Utilisation),
+			withInterval("wall overhead", page.Ratio, wallOverhead)[:1], withInterval("CPU overhead", page.Ratio, cpuOverhead)[:1]),
+		cellTable(s, "Pauses", "Percentiles are nearest-rank over the pauses of one trial; each figure is the median over trials.",
+			medians(analysis.Pauses, analysis.PauseP50), withInterval(analysis.PauseP99.Label, page.Nanoseconds, medianOf(analysis.PauseP99)),
+			medians(analysis.PauseMax), []column{pauseOf(results.Young), pauseOf(results.Full)}, medians(analysis.ReachP50, analysis.ReachP99)),
+		cellTable(s, "Request latency", "Each request is timed from when it fell due.",
+			medians(analysis.Requests, analysis.LatencyP50), withInterval(analysis.LatencyP99.Label, page.Nanoseconds, medianOf(analysis.LatencyP99)),
+			medians(analysis.LatencyP999, analysis.LatencyP9999, analysis.LatencyMax)),
+		cellTable(s, "Collections and memory", "Survivor spaces and copy reserve count inside the heap; side tables lie outside it.",
+			medians(analysis.HeapSize, analysis.SideTables, analysis.Young, analysis.Mixed, analysis.Old, analysis.Full,
+				analysis.Promoted, analysis.Threshold, analysis.ConcurrentCPU, analysis.Fragmentation)),
+		cellTable(s, "Allocation", "Fairness is Jain's index of the mutators' allocation rates: 100% when they are equal.",
+			medians(analysis.AllocationRate, analysis.Refills, analysis.Slow, analysis.Waste,
+				analysis.CASAttempts, analysis.CASFailures, analysis.LockWait, analysis.Fairness)),
+	}
+}
+
+// mean is blank for the 0 that stands for no geometric mean.
+func mean(unit page.Unit, v float64) page.Cell {
+	if v == 0 {
+		return page.Cell{}
+	}
+	return unit.Cell(v)
+}
+
+func standingsTable(s *analysis.Set) page.Table {
+	cases := s.Widest()
+	if len(cases) < 2 {
+		return page.Table{}
+	}
+	table := page.Table{
+		Title:   fmt.Sprintf("Geometric means over %d cases", len(cases)),
+		Columns: []string{"collector", "wall time ÷ fastest", "wall overhead", "CPU overhead", "p99 pause", "cases failed"},
+		Note:    "Overheads are lower bounds. A collector that failed a case has no means.",
+	}
+	for _, st := range analysis.Standings(cases) {
+		table.Rows = append(table.Rows, []page.Cell{page.Word(st.Collector), mean(page.Ratio, st.Wall), mean(page.Ratio, st.WallOverhead),
+			mean(page.Ratio, st.CPUOverhead), mean(page.Nanoseconds, st.PauseP99), mean(page.Count, float64(st.Failed))})
+	}
+	return table
+}
+
+func winnersTable(s *analysis.Set) page.Table {
+	table := page.Table{
+		Title:   "The fastest collector of each case",
+		Columns: []string{"case", "fastest", "wall time", "no difference found from", "next beaten", "by", "95% interval"},
+		Note:    "Mann-Whitney against the fastest, with Holm's correction within each case.",
+	}
+	for _, c := range s.Cases {
+		r, ok := c.Rank(analysis.Wall)
+		if !ok || r.Blind || len(table.Rows) == mostRows {
+			continue
+		}
+		var tied []string
+		next := make([]page.Cell, 3)
+		for _, rival := range r.Rivals {
+			if !rival.Differs {
+				tied = append(tied, rival.Cell.Collector)
+			} else if next[0].Text == "" {
+				next = []page.Cell{page.Word(rival.Cell.Collector), page.Ratio.Median(rival.Ratio), page.Ratio.Interval(rival.Ratio)}
+			}
+		}
+		table.Rows = append(table.Rows, append([]page.Cell{page.Word(c.Label), page.Word(r.Best.Collector),
+			page.Nanoseconds.Median(r.Best.Median(analysis.Wall)), page.Word(strings.Join(tied, ", "))}, next...))
+	}
+	return table
+}
+
+func failuresTable(s *analysis.Set, most int) page.Table {
+	const longestCause = 200
+	table := page.Table{Columns: []string{"case", "collector", "failure", "cause"}}
+	failed := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return c.Failed() == "" })
+	if len(failed) > most {
+		table.Note, failed = fmt.Sprintf("%d more configurations failed; the CSV export has them all.", len(failed)-most), failed[:most]
+	}
+	for _, c := range failed {
+		cause, _, _ := strings.Cut(c.Trials[len(c.OK)].Error, "\n")
+		table.Rows = append(table.Rows, []page.Cell{page.Word(c.Case.Label), page.Word(c.Collector), page.Word(c.Failed()),
+			page.Word(fmt.Sprintf("%.*s", longestCause, cause))})
+	}
+	return table
+}
+
+func casesTable(s *analysis.Set) page.Table {
+	table := page.Table{Title: "Cases", Columns: []string{"case", "configuration"}}
+	for _, c := range s.Cases[:min(len(s.Cases), mostRows)] {
+		table.Rows = append(table.Rows, []page.Cell{page.Word(c.Label), page.Word(c.Given())})
+	}
+	return table
+}
