@@ -1,0 +1,42 @@
+// Package collectors is the list of heaplab's collectors.
+package collectors
+
+import (
+	"strings"
+
+	"github.com/heaplab/heaplab/collectors/epsilon"
+	"github.com/heaplab/heaplab/collectors/markcompact"
+	"github.com/heaplab/heaplab/collectors/marksweep"
+	"github.com/heaplab/heaplab/collectors/parnew"
+	"github.com/heaplab/heaplab/collectors/semispace"
+	"github.com/heaplab/heaplab/collectors/serial"
+	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/internal/vm"
+)
+
+// Info describes a collector.
+type Info = vm.Info
+
+// All returns every collector, in the order that tables show them.
+func All() []Info {
+	return []Info{
+		epsilon.Info,
+		marksweep.Info,
+		semispace.Info,
+		markcompact.Info,
+		serial.Info,
+		parnew.Info,
+	}
+}
+
+// Find returns the collector with a name, in any letter case.
+func Find(name string) (Info, error) {
+	var names []string
+	for _, info := range All() {
+		if strings.EqualFold(info.Name, strings.TrimSpace(name)) {
+			return info, nil
+		}
+		names = append(names, info.Name)
+	}
+	return Info{}, suggest.Unknown("collector", name, names)
+}

@@ -1,0 +1,56 @@
+package generational
+
+import (
+	"github.com/heaplab/heaplab/allocators"
+	"github.com/heaplab/heaplab/collectors/internal/compact"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/results"
+)
+
+// CollectFull slides all live objects toward the bottom of old. Young ones that do not fit there stay young.
+func (g *Heap) CollectFull(cause string, prefix compact.Prefix) {
+	event := g.Runtime.Begin(results.Full, cause)
+	if concurrent, ok := g.Old.(Concurrent); ok {
+		concurrent.BeforeFull(event)
+	}
+	if g.From.Start > g.To.Start {
+		g.From, g.To = g.To, g.From // the lower survivor space fills first
+	}
+	old := heap.Span{Start: g.OldSpan.Start, End: g.Old.Top()}
+	young := []*allocators.Bump{g.Eden, g.From, g.To}
+	spaces := []compact.Space{{Span: g.OldSpan, Top: old.End}}
+	for _, space := range young {
+		spaces = append(spaces, compact.Space{Span: space.Span, Top: space.Used().End})
+	}
+	g.Index.Starts.Clear(old)
+	g.Cards.Clean(old)
+
+	g.compactor.Run(event, spaces, prefix)
+
+	g.Old.Compacted(spaces[0].Top)
+	for i, space := range young {
+		space.SetTop(spaces[i+1].Top)
+	}
+	if g.From.Used().Empty() && !g.To.Used().Empty() {
+		g.From, g.To = g.To, g.From
+	}
+	if g.YoungUsed() > 0 {
+		g.Cards.DirtyAll(heap.Span{Start: old.Start, End: spaces[0].Top})
+	}
+	g.fulls++
+	if g.AfterFull != nil {
+		g.AfterFull(event)
+	}
+	event.End()
+}
+
+// Fulls returns the number of full collections so far.
+func (g *Heap) Fulls() int { return g.fulls }
+
+// SerialPrefix returns what Serial Old leaves in place next: dead wood, except every fourth time.
+func (g *Heap) SerialPrefix() compact.Prefix {
+	if _, freeLists := g.Old.(Concurrent); freeLists || (g.fulls+1)%4 == 0 {
+		return nil
+	}
+	return compact.DeadWood
+}

@@ -1,0 +1,180 @@
+// Package generational is the heap that Serial, ParNew, Parallel, CMS and the incremental collector
+// share: an old generation, Eden, and two survivor spaces, in that address order.
+//
+// The barrier dirties the card of every slot stored into. A young collection starts from the roots
+// and the dirty cards of old, and leaves dirty exactly the cards that still refer into young. So
+// every reference from old into young is on a dirty card, and no young object is lost.
+package generational
+
+import (
+	"errors"
+
+	"github.com/heaplab/heaplab/allocators"
+	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/collectors/internal/compact"
+	"github.com/heaplab/heaplab/collectors/internal/evacuate"
+	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/trace"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
+)
+
+// Groups returns the settings that every generational collector obeys, and more.
+func Groups(more ...settings.Group) []settings.Group {
+	return append([]settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupCards}, more...)
+}
+
+// Validate is the vm.Info.Validate of a collector with Serial's sizes.
+func Validate(v settings.Values) error {
+	_, err := policy.SerialSizes(v)
+	return err
+}
+
+// Config is what sets one generational collector apart from another.
+type Config struct {
+	Sizes    policy.Sizes
+	Tenuring policy.Tenuring
+	// Workers is the number of GC threads, or 0 for a collector that has none.
+	Workers int
+	// ParallelFull puts them to work in full collections too.
+	ParallelFull bool
+}
+
+// Heap is a complete vm.Collector with Serial's policy. Others embed it and replace parts.
+type Heap struct {
+	Runtime *vm.Runtime
+	// Old is contiguous, unless a constructor replaces it.
+	Old                Old
+	OldSpan, YoungSpan heap.Span
+	Eden, From, To     *allocators.Bump
+	Cards              cards.Table
+	Index              *cards.Index
+	Marks              *trace.Marks
+	Gang               *gang.Gang
+
+	Guarantee policy.Guarantee
+	// Threshold is the age from which the next young collection promotes.
+	Threshold                   int
+	SurvivorBuffers, OldBuffers evacuate.Buffers
+	// AfterYoung sets Threshold and whatever else follows from a young collection that succeeded.
+	// By default it applies the age table.
+	AfterYoung func(*vm.Collection, *evacuate.Outcome)
+	// AfterFull, if set, is called as a full collection ends.
+	AfterFull func(*vm.Collection)
+
+	config    Config
+	evacuator *evacuate.Evacuator
+	compactor *compact.Compactor
+	dirty     []heap.Span
+	pretenure heap.Cells
+	fulls     int
+	// crowded is set when a full collection could not empty Eden, and old cannot take what is in it.
+	crowded bool
+}
+
+// New maps the heap and installs the barrier.
+func New(rt *vm.Runtime, config Config) *Heap {
+	rt.MapHeap(config.Sizes.Total(), 0)
+	g := &Heap{
+		Runtime: rt, config: config, Guarantee: policy.NewGuarantee(), Threshold: config.Tenuring.Max,
+		Cards: cards.NewTable(rt), Marks: trace.NewMarks(rt), Gang: gang.New(rt, max(1, config.Workers)),
+		SurvivorBuffers: evacuate.Whole, OldBuffers: evacuate.Whole,
+		pretenure: heap.CellsOf(settings.Pretenure.In(rt.Settings)),
+	}
+	g.YoungSpan = rt.Span
+	g.OldSpan = g.YoungSpan.Cut(heap.CellsOf(config.Sizes.Old))
+	rest := g.YoungSpan
+	g.Eden = allocators.NewBump(rest.Cut(heap.CellsOf(config.Sizes.Eden)), rt.Settings)
+	g.From = allocators.NewBump(rest.Cut(heap.CellsOf(config.Sizes.Survivor)), rt.Settings)
+	g.To = allocators.NewBump(rest, rt.Settings)
+	g.Old = contiguous{evacuate.BumpSpace{Bump: allocators.NewBump(g.OldSpan, rt.Settings), Heap: rt.Heap}}
+	g.Index = cards.NewIndex(rt, g.OldSpan.End)
+	g.AfterYoung = g.applyAgeTable
+	if config.Workers > 0 {
+		g.SurvivorBuffers, g.OldBuffers = parNewBuffers(firstBufferCells), parNewBuffers(firstBufferCells)
+	}
+
+	g.evacuator = evacuate.New(rt, g.Gang)
+	fullGang := g.Gang
+	if !config.ParallelFull {
+		fullGang = gang.New(rt, 1)
+	}
+	g.compactor = compact.New(rt, fullGang, g.Marks)
+	g.compactor.Settled = g.recordIfOld
+	if rt.Chaos.Fault != vm.FaultNoCardMark {
+		rt.SetBarrier(g.Cards.Barrier(settings.CondCardMark.In(rt.Settings)))
+	}
+	return g
+}
+
+// StoreSlow is the conditional barrier on a clean card. Cards are cleaned only in pauses, so it
+// does not matter that the card was read before the store.
+func (g *Heap) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
+	heap.StoreRef(t.At(slot), value)
+	g.Cards.Dirty(slot)
+}
+
+// Placed implements vm.Placer.
+func (g *Heap) Placed(t *vm.Thread, r heap.Ref) {
+	if g.OldSpan.Has(r) {
+		g.Index.Record(heap.Span{Start: r, End: r.Plus(t.Size(r))})
+	}
+}
+
+func (g *Heap) recordIfOld(s heap.Span) {
+	if g.OldSpan.Has(s.Start) {
+		g.Index.Record(s)
+	}
+}
+
+// YoungUsed returns the bytes in Eden and from-space.
+func (g *Heap) YoungUsed() int64 { return g.Eden.Used().Bytes() + g.From.Used().Bytes() }
+
+// Usage implements vm.Collector. As in HotSpot's logs, the capacity leaves out one survivor space.
+func (g *Heap) Usage() results.Usage {
+	u := results.Usage{
+		Eden:     g.Eden.Usage(),
+		Survivor: results.Space{UsedBytes: g.From.Used().Bytes() + g.To.Used().Bytes(), CapacityBytes: g.From.Bytes()},
+		Old:      results.Space{UsedBytes: g.OldSpan.Bytes() - g.Old.FreeBytes(), CapacityBytes: g.OldSpan.Bytes()},
+	}
+	u.UsedBytes = u.Eden.UsedBytes + u.Survivor.UsedBytes + u.Old.UsedBytes
+	u.CapacityBytes = u.Eden.CapacityBytes + u.Survivor.CapacityBytes + u.Old.CapacityBytes
+	return u
+}
+
+// Objects implements vm.Collector.
+func (g *Heap) Objects(visit func(heap.Ref)) {
+	g.Index.Objects(g.OldSpan, visit)
+	g.YoungObjects(visit)
+}
+
+// YoungObjects visits the objects of the young generation, dead or alive, during a collection.
+func (g *Heap) YoungObjects(visit func(heap.Ref)) {
+	for _, space := range [...]*allocators.Bump{g.Eden, g.From, g.To} {
+		g.Runtime.Heap.Walk(space.Used(), visit)
+	}
+}
+
+// CheckObject implements vm.Checker.
+func (g *Heap) CheckObject(heap.Ref) error { return nil }
+
+// CheckSlot implements vm.Checker.
+func (g *Heap) CheckSlot(slot heap.Slot, target heap.Ref) error {
+	if g.OldSpan.Has(slot.Cell()) && g.YoungSpan.Has(target) && !g.Cards.IsDirty(slot) {
+		return errors.New("it refers from old into young, but its card is clean")
+	}
+	return nil
+}
+
+// ResetFigures implements vm.Reporter.
+func (g *Heap) ResetFigures() { g.Gang.ResetFigures() }
+
+// Report implements vm.Reporter.
+func (g *Heap) Report(trial *results.Trial) {
+	if g.config.Workers > 0 {
+		trial.GC.Workers = g.Gang.Figures()
+	}
+}

@@ -1,0 +1,78 @@
+package generational
+
+import (
+	"github.com/heaplab/heaplab/collectors/internal/evacuate"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
+)
+
+// CollectYoung empties Eden and from-space into to-space, which must be empty, and into old. It
+// returns false after a promotion failure; a full collection must then follow in the same pause.
+func (g *Heap) CollectYoung(cause string) bool {
+	rt := g.Runtime
+	event := rt.Begin(results.Young, cause)
+	concurrent, _ := g.Old.(Concurrent)
+
+	// Cards are all cleaned before any is dirtied again, so workers need no order between them.
+	g.dirty = g.Cards.AppendRuns(g.dirty[:0], heap.Span{Start: g.OldSpan.Start, End: g.Old.Top()})
+	for _, run := range g.dirty {
+		g.Cards.Clean(run)
+	}
+	promoted := g.Index.Record
+	if concurrent != nil {
+		concurrent.BeforeYoung(g.dirty)
+		promoted = func(s heap.Span) {
+			g.Index.Record(s)
+			concurrent.Promoted(s)
+		}
+	}
+	free := g.Old.FreeBytes()
+	event.Phase("Find dirty cards", 1)
+
+	outcome := g.evacuator.Run(evacuate.Plan{
+		From: g.YoungSpan, Threshold: g.Threshold,
+		Survivor: evacuate.Destination{Space: evacuate.BumpSpace{Bump: g.To, Heap: rt.Heap}, Buffers: g.SurvivorBuffers},
+		Old:      evacuate.Destination{Space: g.Old, Buffers: g.OldBuffers},
+		Dirty:    g.dirty, Index: g.Index, Cards: g.Cards, Promoted: promoted,
+	})
+	if concurrent != nil {
+		concurrent.AfterYoung()
+	}
+	event.Phase("Evacuate", g.Gang.Size())
+
+	event.CopiedBytes = outcome.CopiedBytes
+	event.Tenuring = &results.Tenuring{SurvivedBytes: g.To.Used().Bytes(), PromotedBytes: free - g.Old.FreeBytes(), Overflow: outcome.Overflow}
+	g.Guarantee.Record(event.Tenuring.PromotedBytes)
+	if outcome.Failed {
+		event.Failure = results.PromotionFailure
+		g.YoungObjects(func(r heap.Ref) { *rt.Heap.Mark(r) &^= heap.Stayed })
+		event.Phase("Restore marks", 1)
+	} else {
+		rt.Freed(g.Eden.Used())
+		rt.Freed(g.From.Used())
+		g.Eden.SetTop(g.Eden.Start)
+		g.From.SetTop(g.From.Start)
+		g.From, g.To = g.To, g.From
+		g.AfterYoung(event, &outcome)
+	}
+	event.Tenuring.Threshold = g.Threshold
+	event.End()
+	return !outcome.Failed
+}
+
+func (g *Heap) applyAgeTable(event *vm.Collection, outcome *evacuate.Outcome) {
+	event.Tenuring.AgeBytes = outcome.Ages.Rows()
+	g.Threshold = g.config.Tenuring.Threshold(&outcome.Ages, g.To.Bytes())
+	if g.config.Workers > 0 {
+		// Size the buffers so that those left half empty at the end waste about 1% of the survivors.
+		cells := g.From.Used().Cells() / heap.Cells(50*g.config.Workers)
+		g.SurvivorBuffers = parNewBuffers(min(max(cells, firstBufferCells/4), 8*firstBufferCells))
+	}
+}
+
+const firstBufferCells = 1024
+
+func parNewBuffers(cells heap.Cells) evacuate.Buffers {
+	return evacuate.Buffers{Cells: cells, Bypass: cells / 10}
+}

@@ -1,0 +1,141 @@
+// Package trace marks the objects that can be reached, in a side bitmap.
+//
+// Every cell of a marked object has its bit set. Free space is then a run of clear bits, and the
+// live data below an address is a count of bits, so neither sweeping nor planning a compaction
+// reads the heap.
+package trace
+
+import (
+	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
+)
+
+// ChunkCells divides the heap into parts whose marked objects can be found without the others.
+const ChunkCells = 8192
+
+// Marks is the result of a trace.
+type Marks struct {
+	heap.Bitmap
+	// spill holds, for a chunk that starts inside a marked object, the end of that object.
+	spill []heap.Ref
+}
+
+// NewMarks returns clear marks for the whole heap.
+func NewMarks(rt *vm.Runtime) *Marks {
+	return &Marks{rt.NewBitmap(), vm.Table[heap.Ref](rt, int(rt.Span.End/ChunkCells)+2)}
+}
+
+// Boundary returns the first cell from r on that is not in the middle of an object that a Tracer
+// marked. r must start a chunk.
+func (m *Marks) Boundary(r heap.Ref) heap.Ref { return max(r, m.spill[r/ChunkCells]) }
+
+// Reset clears the marks of s, which must start a chunk.
+func (m *Marks) Reset(s heap.Span) {
+	m.Clear(s)
+	clear(m.spill[s.Start/ChunkCells : s.End/ChunkCells+1])
+}
+
+// Tracer marks on the workers of a gang.
+type Tracer struct {
+	// Within limits the trace: references to other objects are not followed.
+	Within heap.Span
+
+	h      heap.Heap
+	marks  *Marks
+	pool   *gang.Pool[heap.Ref]
+	shared bool
+}
+
+// New returns a tracer of the whole heap.
+func New(rt *vm.Runtime, g *gang.Gang, marks *Marks) *Tracer {
+	return &Tracer{Within: rt.Span, h: rt.Heap, marks: marks, pool: gang.NewPool[heap.Ref](g), shared: g.Size() > 1}
+}
+
+// Push adds an object to the work. No trace may be running on other workers.
+func (t *Tracer) Push(r heap.Ref) {
+	if t.Within.Has(r) && !t.marks.Has(r) {
+		q := t.pool.Queue(0)
+		q.Stack = append(q.Stack, r)
+	}
+}
+
+// PushRoot is Push for vm.Runtime.Roots.
+func (t *Tracer) PushRoot(root *heap.Ref) { t.Push(*root) }
+
+// PushSlots is Push for each reference from first up to end.
+func (t *Tracer) PushSlots(first, end heap.Slot) {
+	for slot := first; slot < end; slot += heap.RefBytes {
+		t.Push(heap.LoadRef(t.h.At(slot)))
+	}
+}
+
+// Finish marks everything that the work leads to.
+func (t *Tracer) Finish() {
+	t.pool.Run(func(int) {}, func(worker int) {
+		for q := t.pool.Queue(worker); !q.Empty(); {
+			t.markBatch(q)
+		}
+	}, func(worker int, piece gang.Slots) { t.scan(t.pool.Queue(worker), piece) }, nil)
+}
+
+// Step does a little of the work on the calling thread, and reports whether more may be left.
+// Mutators may be running.
+func (t *Tracer) Step() bool {
+	q := t.pool.Queue(0)
+	if !q.Empty() {
+		t.markBatch(q)
+		return true
+	}
+	piece, ok := q.TakePiece()
+	t.scan(q, piece)
+	return ok
+}
+
+// Abandon drops the work.
+func (t *Tracer) Abandon() { t.pool.Clear() }
+
+func (t *Tracer) scan(q *gang.Queue[heap.Ref], piece gang.Slots) {
+	h, within, stack := t.h, t.Within, q.Stack
+	for slot := piece.First; slot < piece.End; slot += heap.RefBytes {
+		if r := heap.LoadRef(h.At(slot)); within.Has(r) {
+			stack = append(stack, r)
+		}
+	}
+	q.Stack = stack
+}
+
+// markBatch tests an object's mark only when it visits the object, by which time that has been
+// prefetched, so that finding a reference costs no cache miss.
+func (t *Tracer) markBatch(q *gang.Queue[heap.Ref]) {
+	h, within, bitmap := t.h, t.Within, t.marks.Bitmap
+	batch, ahead := q.Next()
+	heap.PrefetchObjects(h.Base, ahead)
+	stack := q.Stack
+	for _, r := range batch {
+		if bitmap.HasShared(r) {
+			continue
+		}
+		class := h.Class(r)
+		object := heap.Span{Start: r, End: r.Plus(h.SizeAs(r, class))}
+		if !t.shared {
+			bitmap.Set(object)
+		} else if !bitmap.ClaimShared(object) {
+			continue
+		}
+		for chunk := r/ChunkCells + 1; chunk*ChunkCells < object.End; chunk++ {
+			t.marks.spill[chunk] = object.End
+		}
+		first, end := h.SlotsAs(r, class)
+		if end-first > gang.LongArray {
+			q.Split(gang.Slots{First: first, End: end})
+			continue
+		}
+		for slot := first; slot < end; slot += heap.RefBytes {
+			if child := heap.LoadRef(h.At(slot)); within.Has(child) {
+				stack = append(stack, child)
+			}
+		}
+	}
+	q.Stack = stack
+}

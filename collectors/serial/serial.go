@@ -1,0 +1,44 @@
+// Package serial is HotSpot's Serial collector: a copying young generation over a mark-compact old
+// one, on one thread.
+//
+// A young collection, stopped:
+//  1. Find the dirty cards of old.
+//  2. Evacuate Eden and from-space. An object goes to to-space while it is younger than the
+//     threshold and fits; otherwise it is promoted. The age table then gives the next threshold.
+//
+// A full collection is package markcompact's, over old, Eden and the survivor spaces in turn.
+//
+// The barrier dirties a card after each store; package generational says why that suffices.
+//
+// When the promotion guarantee fails, a full collection runs in place of the young one. When
+// promotion itself fails, objects stay where they are and a full collection follows. Then comes one
+// that leaves no dead wood, and then out of memory.
+//
+// Departures: the heap has a fixed size, there are no soft references, and objects are copied in a
+// different order, which can change which of them overflow.
+//
+// Source: Ungar, "Generation Scavenging" (1984).
+package serial
+
+import (
+	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/vm"
+)
+
+// Info is the collector's entry in the list.
+var Info = vm.Info{
+	Name:     "serial",
+	Summary:  "HotSpot's Serial: copying young generation, mark-compact old, one thread",
+	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure),
+	Traits:   vm.Traits{Moves: true},
+	Validate: generational.Validate,
+	New: func(rt *vm.Runtime) (vm.Collector, error) {
+		sizes, err := policy.SerialSizes(rt.Settings)
+		if err != nil {
+			return nil, err
+		}
+		return generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(rt.Settings)}), nil
+	},
+}

@@ -1,0 +1,165 @@
+package heap
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// Class is an object's class word. It spells out the layout, so tracing needs no table:
+//
+//	bits 0-7    an instance's size in cells; 0 for an array
+//	bits 8-15   an instance's references, which come first; log2 of an array's element size
+//	bits 16-23  an instance's 8-byte fields, which come last
+//	bits 24-31  a tag
+type Class uint32
+
+const classOffset = 8
+
+const (
+	tagInstance Class = (0xc1 + iota) << 24
+	tagPrimitives
+	tagRefs
+	tagFiller
+	tagMask Class = 0xff << 24
+)
+
+// The array classes.
+const (
+	ByteArray = tagPrimitives | 0<<8
+	IntArray  = tagPrimitives | 2<<8
+	LongArray = tagPrimitives | 3<<8
+	RefArray  = tagRefs | 2<<8
+
+	fillerArray  = tagFiller | 3<<8
+	fillerObject = tagFiller | Class(MinCells)
+)
+
+// MinCells is the size of the smallest object.
+const MinCells Cells = 2
+
+// MaxLength is the length of the longest array.
+const MaxLength = 1<<31 - 1
+
+const maxInstanceField = 0xff
+
+// Instance returns the class of objects with so many references, 4-byte and 8-byte fields.
+func (h Heap) Instance(refs, ints, longs int) (Class, error) {
+	cells := (int(h.Header)+4*(refs+ints)+7)/CellBytes + longs
+	if min(refs, ints, longs) < 0 || max(refs, ints/2, longs, cells) > maxInstanceField {
+		return 0, fmt.Errorf("no class has %d references, %d ints and %d longs: the limits are %d references and %d bytes",
+			refs, ints, longs, maxInstanceField, maxInstanceField*CellBytes)
+	}
+	return tagInstance | Class(longs<<16|refs<<8|cells), nil
+}
+
+// Cells returns the size of an instance, or 0 for an array class.
+func (c Class) Cells() Cells { return Cells(uint8(c)) }
+
+// Refs returns how many references an instance has.
+func (c Class) Refs() int { return int(uint8(c >> 8)) }
+
+// Longs returns how many 8-byte fields an instance has.
+func (c Class) Longs() int { return int(uint8(c >> 16)) }
+
+// ElementShift returns log2 of the size of an array's elements.
+func (c Class) ElementShift() uint { return uint(c>>8) & 3 }
+
+// IsFiller reports whether c marks dead space.
+func (c Class) IsFiller() bool { return c&tagMask == tagFiller }
+
+// Valid reports whether c is the class of an object that a mutator could have made.
+func (c Class) Valid() bool {
+	if c&tagMask == tagInstance {
+		return c.Cells() >= MinCells && c.Refs()/2+c.Longs() < int(c.Cells())
+	}
+	return c == ByteArray || c == IntArray || c == LongArray || c == RefArray
+}
+
+// Class returns the class of r.
+func (h Heap) Class(r Ref) Class {
+	return *(*Class)(unsafe.Add(h.Base, uintptr(r)*CellBytes+classOffset))
+}
+
+// Length returns the length of the array r.
+func (h Heap) Length(r Ref) uint32 {
+	return *(*uint32)(unsafe.Add(h.Base, Slot(r)*CellBytes+h.Header))
+}
+
+// ArrayCells returns the size of an array.
+func (h Heap) ArrayCells(c Class, length uint32) Cells {
+	return Cells((h.Elements + Slot(length)<<(c>>8&3) + 7) / CellBytes)
+}
+
+// SizeAs returns the size of r, whose class is c.
+func (h Heap) SizeAs(r Ref, c Class) Cells {
+	if uint8(c) != 0 {
+		return Cells(uint8(c))
+	}
+	return h.ArrayCells(c, h.Length(r))
+}
+
+// Size returns the size of r.
+func (h Heap) Size(r Ref) Cells { return h.SizeAs(r, h.Class(r)) }
+
+// SlotsAs returns the range of the references in r, whose class is c.
+func (h Heap) SlotsAs(r Ref, c Class) (first, end Slot) {
+	first = Slot(r) * CellBytes
+	if uint8(c) != 0 {
+		first += h.Header
+		return first, first + Slot(uint8(c>>8))*RefBytes
+	}
+	if c != RefArray {
+		return 0, 0
+	}
+	return first + h.Elements, first + h.Elements + Slot(h.Length(r))*RefBytes
+}
+
+// Slots returns the range of the references in r.
+func (h Heap) Slots(r Ref) (first, end Slot) { return h.SlotsAs(r, h.Class(r)) }
+
+// Format turns the zeroed memory at r into an object. An instance ignores length.
+func (h Heap) Format(r Ref, c Class, length uint32) {
+	*(*Class)(unsafe.Add(h.Base, r.Slot()+classOffset)) = c
+	if c.Cells() == 0 {
+		*(*uint32)(unsafe.Add(h.Base, r.Slot()+h.Header)) = length
+	}
+}
+
+// Fill covers s with a dead object, so that its space can be walked.
+func (h Heap) Fill(s Span) {
+	n, header := s.Cells(), Cells(h.Elements/CellBytes)
+	switch {
+	case n == 0:
+	case n < MinCells:
+		*h.Mark(s.Start) = padding
+	case n < header:
+		*h.Mark(s.Start) = 0
+		h.Format(s.Start, fillerObject, 0)
+	default:
+		*h.Mark(s.Start) = 0
+		h.Format(s.Start, fillerArray, uint32(n-header))
+	}
+}
+
+// Parse returns the class and size of the object or filler at r.
+func (h Heap) Parse(r Ref) (Class, Cells) {
+	if *h.Mark(r) == padding {
+		return fillerObject, 1
+	}
+	c := h.Class(r)
+	return c, h.SizeAs(r, c)
+}
+
+// Walk visits the objects of s, which must be covered by objects and fillers without a gap.
+func (h Heap) Walk(s Span, visit func(Ref)) {
+	for r := s.Start; r < s.End; {
+		c, size := h.Parse(r)
+		if !c.IsFiller() {
+			if !c.Valid() {
+				panic(fmt.Sprintf("walking %#x to %#x: no object at %#x, whose class word is %#x", s.Start, s.End, r, c))
+			}
+			visit(r)
+		}
+		r = r.Plus(size)
+	}
+}

@@ -1,0 +1,102 @@
+// Package heap lays objects out in an arena, as HotSpot does: an 8-byte mark word, a 4-byte class
+// word, a 4-byte length for arrays, then the fields or elements.
+package heap
+
+import "unsafe"
+
+// CellBytes is the unit of allocation and alignment.
+const CellBytes = 8
+
+// MaxEnd is the offset beyond which an arena cannot reach. It stops short of what a Ref can hold,
+// so that adding an instance's size to a Ref never wraps.
+const MaxEnd = 32<<30 - 2<<20
+
+// Ref is an object's offset in cells. 0 is null.
+type Ref uint32
+
+// Cells is a size in cells.
+type Cells uint32
+
+// Slot is the byte offset of a reference inside an object.
+type Slot uintptr
+
+// RefBytes is the distance between neighbouring slots.
+const RefBytes = 4
+
+// Plus returns the address n cells above r.
+func (r Ref) Plus(n Cells) Ref { return r + Ref(n) }
+
+// Slot returns the byte offset at which r starts.
+func (r Ref) Slot() Slot { return Slot(r) * CellBytes }
+
+// Cell returns the cell that holds s.
+func (s Slot) Cell() Ref { return Ref(s / CellBytes) }
+
+// Bytes converts n to bytes.
+func (n Cells) Bytes() int64 { return int64(n) * CellBytes }
+
+// CellsOf converts bytes to cells, rounding down and stopping at the largest size.
+func CellsOf(bytes int64) Cells { return Cells(min(bytes, MaxEnd) / CellBytes) }
+
+// Span is the cells from Start up to End.
+type Span struct{ Start, End Ref }
+
+// Cells returns the size of s.
+func (s Span) Cells() Cells { return Cells(s.End - s.Start) }
+
+// Bytes returns the size of s in bytes.
+func (s Span) Bytes() int64 { return s.Cells().Bytes() }
+
+// Empty reports whether s has no cells.
+func (s Span) Empty() bool { return s.Start == s.End }
+
+// Has reports whether r lies in s.
+func (s Span) Has(r Ref) bool { return r-s.Start < s.End-s.Start }
+
+// Cut removes the first n cells from s and returns them.
+func (s *Span) Cut(n Cells) Span {
+	head := Span{s.Start, s.Start.Plus(n)}
+	s.Start = head.End
+	return head
+}
+
+// Heap reads and writes the objects of one arena. It is small, so hot loops copy it into registers.
+type Heap struct {
+	Base     unsafe.Pointer
+	Header   Slot // offset of an instance's first field, and of an array's length
+	Elements Slot // offset of an array's first element
+}
+
+// New returns a Heap over the memory at base.
+func New(base unsafe.Pointer, compressedClassPointers bool) Heap {
+	if compressedClassPointers {
+		return Heap{base, 12, 16}
+	}
+	return Heap{base, 16, 24}
+}
+
+// At returns the address of a slot. Where other threads may use it, go through LoadRef and StoreRef.
+func (h Heap) At(s Slot) *Ref { return (*Ref)(unsafe.Add(h.Base, s)) }
+
+// Words returns the cells of s.
+func (h Heap) Words(s Span) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Add(h.Base, s.Start.Slot())), s.Cells())
+}
+
+// Zero clears s.
+func (h Heap) Zero(s Span) { clear(h.Words(s)) }
+
+// Move copies the cells of s to dest. The two may overlap.
+func (h Heap) Move(dest Ref, s Span) { copy(h.Words(Span{dest, dest.Plus(s.Cells())}), h.Words(s)) }
+
+// Poison overwrites s with bits that are neither a class, nor a mark word, nor a likely Ref.
+func (h Heap) Poison(s Span) {
+	words := h.Words(s)
+	if len(words) == 0 {
+		return
+	}
+	words[0] = 0xfffffff6_fffffff6
+	for done := 1; done < len(words); done *= 2 {
+		copy(words[done:], words[:done])
+	}
+}

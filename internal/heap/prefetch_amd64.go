@@ -1,0 +1,15 @@
+package heap
+
+import "unsafe"
+
+// Go has no prefetch intrinsic and cannot inline assembly, so one call serves a whole batch.
+
+// PrefetchObjects starts loading the objects in refs.
+//
+//go:noescape
+func PrefetchObjects(base unsafe.Pointer, refs []Ref)
+
+// PrefetchTargets starts loading the objects that slots refer to.
+//
+//go:noescape
+func PrefetchTargets(base unsafe.Pointer, slots []Slot)

@@ -1,0 +1,40 @@
+#include "textflag.h"
+
+// func PrefetchObjects(base unsafe.Pointer, refs []Ref)
+TEXT ·PrefetchObjects(SB), NOSPLIT, $0-32
+	MOVQ base+0(FP), AX
+	MOVQ refs_base+8(FP), SI
+	MOVQ refs_len+16(FP), CX
+	LEAQ (SI)(CX*4), CX
+	JMP  test
+
+loop:
+	MOVL       (SI), DX
+	PREFETCHT0 (AX)(DX*8)
+	PREFETCHT0 24(AX)(DX*8)
+	ADDQ       $4, SI
+
+test:
+	CMPQ SI, CX
+	JB   loop
+	RET
+
+// func PrefetchTargets(base unsafe.Pointer, slots []Slot)
+TEXT ·PrefetchTargets(SB), NOSPLIT, $0-32
+	MOVQ base+0(FP), AX
+	MOVQ slots_base+8(FP), SI
+	MOVQ slots_len+16(FP), CX
+	LEAQ (SI)(CX*8), CX
+	JMP  test
+
+loop:
+	MOVQ       (SI), DX
+	MOVL       (AX)(DX*1), DX
+	PREFETCHT0 (AX)(DX*8)
+	PREFETCHT0 64(AX)(DX*8)
+	ADDQ       $8, SI
+
+test:
+	CMPQ SI, CX
+	JB   loop
+	RET

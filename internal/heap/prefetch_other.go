@@ -1,0 +1,11 @@
+//go:build !amd64
+
+package heap
+
+import "unsafe"
+
+// PrefetchObjects is only a hint, and does nothing on this architecture.
+func PrefetchObjects(unsafe.Pointer, []Ref) {}
+
+// PrefetchTargets is only a hint, and does nothing on this architecture.
+func PrefetchTargets(unsafe.Pointer, []Slot) {}

@@ -1,0 +1,74 @@
+// Package host is the operating system as heaplab needs it: memory outside Go's heap, clocks, and
+// a description of the machine.
+package host
+
+import (
+	"fmt"
+	"os"
+	"time"
+	"unsafe"
+)
+
+const hugePage = 2 << 20
+
+// Memory is zeroed memory that Go's collector does not scan. Pages cost nothing until touched.
+type Memory struct {
+	// Bytes starts on a huge-page boundary if it is at least that large.
+	Bytes   []byte
+	mapping []byte
+}
+
+// Map returns size bytes of Memory. Under the race detector, which ignores mapped memory, they come
+// from Go's heap.
+func Map(size int64) (Memory, error) {
+	if RaceDetector {
+		words := make([]uint64, size/8+1)
+		return Memory{Bytes: unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), size)}, nil
+	}
+	slack := int64(1)
+	if size >= hugePage {
+		slack = hugePage
+	}
+	mapping, err := mapPages(size + slack)
+	if err != nil {
+		return Memory{}, fmt.Errorf("the system refused %d MiB of memory: %w", size>>20, err)
+	}
+	skip := int64(-uintptr(unsafe.Pointer(&mapping[0])) % uintptr(slack))
+	return Memory{mapping[skip : skip+size], mapping}, nil
+}
+
+// Guard makes any access to the first n bytes fault.
+func (m Memory) Guard(n int64) {
+	if m.mapping != nil {
+		protect(m.Bytes[:n])
+	}
+}
+
+// UseHugePages asks for huge pages where the system has them.
+func (m Memory) UseHugePages() {
+	if m.mapping != nil {
+		adviseHuge(m.Bytes)
+	}
+}
+
+// Touch brings in every page from an offset on.
+func (m Memory) Touch(from int64) {
+	if m.mapping == nil {
+		return
+	}
+	for i, step := int(from), os.Getpagesize(); i < len(m.Bytes); i += step {
+		m.Bytes[i] = 0
+	}
+}
+
+// Free returns the memory to the system.
+func (m Memory) Free() {
+	if m.mapping != nil {
+		unmapPages(m.mapping)
+	}
+}
+
+var epoch = time.Now()
+
+// Now reads a monotonic clock. It costs half as much as time.Now.
+func Now() time.Duration { return time.Since(epoch) }

@@ -1,0 +1,17 @@
+package host
+
+import "golang.org/x/sys/unix"
+
+func adviseHuge([]byte) {}
+
+// TotalMemory returns the bytes of memory that the machine has.
+func TotalMemory() int64 {
+	total, _ := unix.SysctlUint64("hw.memsize")
+	return int64(total)
+}
+
+// CPUModel returns the processor's name, or "".
+func CPUModel() string {
+	name, _ := unix.Sysctl("machdep.cpu.brand_string")
+	return name
+}

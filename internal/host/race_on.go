@@ -1,0 +1,6 @@
+//go:build race
+
+package host
+
+// RaceDetector reports whether this is a -race build.
+const RaceDetector = true

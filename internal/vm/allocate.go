@@ -1,0 +1,143 @@
+package vm
+
+import (
+	"github.com/heaplab/heaplab/allocators"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/tlab"
+)
+
+// sliceCells is how much of a buffer is zeroed at a time. A slice is still in the cache when it is
+// used, and running out of one is the poll of code that allocates.
+const sliceCells heap.Cells = 128
+
+// Allocate is the slow path of every allocation, and a safepoint. An instance ignores length.
+func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
+	t.Poll()
+	rt := t.Runtime
+	n := class.Cells()
+	if n == 0 {
+		n = t.ArrayCells(class, length)
+	}
+	if rt.forceEvery > 0 {
+		t.countTowardForced(n)
+	}
+	if n > heap.Cells(t.buffer.End-t.Top) {
+		if r := t.find(n); !t.buffer.Has(r) {
+			t.Zero(heap.Span{Start: r, End: r.Plus(n)})
+			t.Format(r, class, length)
+			t.allocated += n.Bytes()
+			if rt.placer != nil {
+				rt.placer.Placed(t, r)
+			}
+			return r
+		}
+	}
+	r := t.Top
+	t.Top = r.Plus(n)
+	limit := min(t.Top.Plus(rt.sliceCells), t.buffer.End)
+	t.Zero(heap.Span{Start: t.Limit, End: limit})
+	t.Limit = limit
+	t.Format(r, class, length)
+	return r
+}
+
+// find returns room for n cells, either outside the buffer or at the start of a new one.
+func (t *Thread) find(n heap.Cells) heap.Ref {
+	rt := t.Runtime
+	for {
+		if r := rt.Collector.Allocate(t, n); r != 0 {
+			return r
+		}
+		var r heap.Ref
+		var used int64
+		collected := rt.tryPause(t.self, func() {
+			if r = rt.Collector.Collect(Request{Thread: t, Cause: CauseAllocation, Cells: n}); r == 0 {
+				used = rt.Collector.Usage().UsedBytes
+			}
+		})
+		if r != 0 {
+			return r
+		}
+		if collected {
+			panic(outOfMemory("%s cannot allocate %s with %s of %s in use: raise --heap", rt.info.Name,
+				units.Size(n.Bytes()), units.Size(used), units.Size(rt.Span.Bytes())))
+		}
+	}
+}
+
+// Collect runs a collection that no allocation asked for. It is a safepoint.
+func (t *Thread) Collect(cause string, full bool) {
+	t.Runtime.Pause(t.self, func() { t.Runtime.Collector.Collect(Request{Thread: t, Cause: cause, Full: full}) })
+}
+
+func (t *Thread) countTowardForced(next heap.Cells) {
+	rt := t.Runtime
+	total := t.allocated + heap.Cells(t.Top-t.buffer.Start).Bytes() + next.Bytes()
+	grown := total - t.counted
+	t.counted = total
+	if after := rt.sinceForced.Add(grown); after/rt.forceEvery > (after-grown)/rt.forceEvery {
+		t.Collect(CauseForced, false)
+	}
+}
+
+// Eden is a space that TLABs are carved from.
+type Eden interface {
+	// Take returns between least and most cells, or nothing.
+	Take(c *allocators.Counters, least, most heap.Cells) heap.Span
+}
+
+// Refill is for Collector.Allocate: if the TLAB rules say so, it gives the thread a new TLAB and
+// returns its start. With 0, the object must be allocated outside.
+func (t *Thread) Refill(eden Eden, n heap.Cells) heap.Ref {
+	if t.Runtime.tlabs == nil || t.sizer.Keep(heap.Cells(t.buffer.End-t.Top)) {
+		return 0
+	}
+	t.sizer.Counts.RefillWasteBytes += t.retire()
+	least, most := t.sizer.Next(n)
+	if least > most {
+		return 0
+	}
+	span := eden.Take(&t.Shared, least, most)
+	if span.Empty() {
+		return 0
+	}
+	t.sizer.Refilled(span.Cells())
+	t.SwapBuffer(span.Cut(span.Cells() - tlab.Reserve))
+	return t.Top
+}
+
+// AllocateIn is the whole of Collector.Allocate for a plain Eden: a new TLAB, or else the shared pointer.
+func (t *Thread) AllocateIn(eden Eden, n heap.Cells) heap.Ref {
+	if r := t.Refill(eden, n); r != 0 {
+		return r
+	}
+	return eden.Take(&t.Shared, n, n).Start
+}
+
+// SwapBuffer makes the thread allocate through next, and returns the unused rest of its old buffer.
+// A collector that does not obey the TLAB settings calls it from Allocate, and returns next.Start.
+func (t *Thread) SwapBuffer(next heap.Span) (rest heap.Span) {
+	rest = heap.Span{Start: t.Top, End: t.buffer.End}
+	t.allocated += heap.Cells(t.Top - t.buffer.Start).Bytes()
+	t.buffer, t.Top, t.Limit = next, next.Start, next.Start
+	return rest
+}
+
+// seal makes the buffer walkable by covering its unused rest with a filler, and returns that rest.
+func (t *Thread) seal() heap.Span {
+	rest := heap.Span{Start: t.Top, End: t.buffer.End}
+	if t.Runtime.tlabs != nil && !t.buffer.Empty() {
+		rest.End = rest.End.Plus(tlab.Reserve)
+	}
+	t.Fill(rest)
+	t.Limit = t.Top // the filler's header must be zeroed again
+	return rest
+}
+
+// retire gives up the buffer and returns the bytes that this wastes.
+func (t *Thread) retire() int64 {
+	wasted := t.seal().Bytes()
+	t.SwapBuffer(heap.Span{})
+	return wasted
+}

@@ -1,0 +1,120 @@
+package vm
+
+import (
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
+)
+
+// Info is a collector's entry in the list.
+type Info struct {
+	Name    string
+	Summary string
+	// Groups are the settings that it obeys, besides settings.GroupHeap.
+	Groups []settings.Group
+	Traits Traits
+	// Validate, if set, refuses settings that New would refuse, without mapping any memory.
+	Validate func(settings.Values) error
+	// New calls rt.MapHeap and returns the collector.
+	New func(rt *Runtime) (Collector, error)
+}
+
+// Traits say which figures apply to a collector.
+type Traits struct {
+	Moves      bool // it copies or slides objects
+	Mixed      bool // some young collections take part of old along
+	Concurrent bool // it collects old in cycles of its own, beside the mutators
+}
+
+// Obeys reports whether a group of settings has any effect on the collector.
+func (i Info) Obeys(group settings.Group) bool {
+	return group == settings.GroupHeap || slices.Contains(i.Groups, group)
+}
+
+// Collector manages the heap. All its methods are slow paths. Memory that it hands out need not be zeroed.
+type Collector interface {
+	// Allocate finds n cells for a thread whose buffer cannot hold them, or returns 0 to ask for a
+	// collection. It may give the thread a new buffer. Threads call it at the same time.
+	Allocate(t *Thread, n heap.Cells) heap.Ref
+	// Collect runs with the world stopped, and brackets each collection with Runtime.Begin and
+	// Collection.End. It returns the cells requested, or 0 when nothing more can be done.
+	Collect(Request) heap.Ref
+	// Usage is called with the world stopped.
+	Usage() results.Usage
+	// Objects visits, with the world stopped, every object that has not been reclaimed.
+	Objects(visit func(heap.Ref))
+}
+
+// Causes of collections, in HotSpot's words.
+const (
+	CauseAllocation = "Allocation Failure"
+	CauseExplicit   = "System.gc()"
+	CauseForced     = "Forced"
+)
+
+// Request asks for a collection.
+type Request struct {
+	Thread *Thread
+	Cause  string
+	// Cells is the allocation that failed, or 0.
+	Cells heap.Cells
+	// Full asks for the whole heap to be collected.
+	Full bool
+}
+
+// What follows are the parts that only some collectors have.
+
+// SlowStorer is a collector whose Barrier filters stores.
+type SlowStorer interface {
+	// StoreSlow does the store, and whatever must go with it. It must not reach a safepoint.
+	StoreSlow(t *Thread, slot heap.Slot, value heap.Ref)
+}
+
+// Placer is a collector that tracks objects allocated outside a thread's buffer.
+type Placer interface {
+	// Placed is called by the allocating thread once r has its header, before any safepoint.
+	Placed(t *Thread, r heap.Ref)
+}
+
+// Tender is a collector that keeps state in Thread.Local. Both methods are called by the thread
+// itself, while it is running.
+type Tender interface {
+	Attach(t *Thread)
+	Detach(t *Thread)
+}
+
+// Checker is a collector with invariants of its own for the verifier, such as marks and
+// remembered sets.
+type Checker interface {
+	// CheckObject is called with the world stopped for each reachable object.
+	CheckObject(r heap.Ref) error
+	// CheckSlot is called for each slot of such an object that is not null.
+	CheckSlot(slot heap.Slot, target heap.Ref) error
+}
+
+// Reporter is a collector with figures of its own.
+type Reporter interface {
+	// ResetFigures starts them again, after warm-up. Both methods run with the world stopped.
+	ResetFigures()
+	// Report adds them to a trial whose Heap and GC are filled in.
+	Report(*results.Trial)
+}
+
+// Barrier is what a thread's reference stores do. With the zero value they only store.
+type Barrier struct {
+	// Cards has a byte for every CardBytes of the arena.
+	Cards *byte
+	// Filter sends a store to SlowStorer.StoreSlow unless its card is CardDirty.
+	Filter bool
+	// Dirties makes the card CardDirty after the store.
+	Dirties bool
+}
+
+// Cards, as the barrier sees them.
+const (
+	CardShift      = 9
+	CardBytes      = 1 << CardShift
+	CardDirty byte = 1
+)

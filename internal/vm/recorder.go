@@ -1,0 +1,165 @@
+package vm
+
+import (
+	"slices"
+	"time"
+
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/safepoint"
+)
+
+// A timeline keeps this much detail. Sums and percentiles cover everything regardless.
+const (
+	maxCollections = 2000
+	maxPauses      = 20000
+)
+
+// recorder gathers a trial's figures. It is written in pauses, and by running threads under Runtime.mu.
+type recorder struct {
+	unlimited bool
+	start     time.Duration
+	startCPU  time.Duration
+	first     results.Usage
+
+	timeline        results.Timeline
+	pauseKind       results.Kind // of the pause in progress; "" if it collected nothing
+	roots           results.Roots
+	pauses, reaches []float64
+	pauseCPU        time.Duration
+	concurrentCPU   time.Duration
+
+	kinds            map[results.Kind]int64
+	failures         map[results.Failure]int64
+	cycles           int64
+	promoted, copied int64
+	thresholds       [policy.MaxAge + 2]int64
+
+	families   map[int]*results.Mutator
+	counters   Counters
+	tlab       results.TLAB
+	exitedTLAB results.TLAB // of threads that ended since the last collection
+}
+
+func (rt *Runtime) startRecording() {
+	rt.recorder = recorder{
+		unlimited: rt.recorder.unlimited, first: rt.Collector.Usage(),
+		kinds: map[results.Kind]int64{}, failures: map[results.Failure]int64{}, families: map[int]*results.Mutator{},
+		startCPU: host.ProcessCPU(), start: host.Now(),
+	}
+}
+
+// Restart ends a warm-up: it drops every root, collects the heap, and starts the record again.
+// No mutator may be alive.
+func (rt *Runtime) Restart() {
+	t := new(Thread)
+	rt.Run(t, 0, func() {
+		rt.Pause(t.self, func() { rt.shared = sharedRoots{} })
+		t.Collect(CauseExplicit, true)
+	})
+	rt.quietly(func() {
+		if reporter, ok := rt.Collector.(Reporter); ok {
+			reporter.ResetFigures()
+		}
+		rt.startRecording()
+	})
+}
+
+// quietly runs op with the collector's own threads stopped, and records no pause.
+func (rt *Runtime) quietly(op func()) {
+	self := rt.Join()
+	defer self.Leave(safepoint.Blocked)
+	for {
+		if _, stopped := self.TryStop(); stopped {
+			defer self.Resume()
+			rt.Guard(op)
+			return
+		}
+	}
+}
+
+func (r *recorder) since(t time.Duration) int64 { return int64(t - r.start) }
+
+// keeps reports whether a list of this length may grow.
+func (r *recorder) keeps(length, limit int) bool {
+	if length >= limit && !r.unlimited {
+		r.timeline.Truncated = true
+		return false
+	}
+	return true
+}
+
+func (r *recorder) family(id int) *results.Mutator {
+	if r.families[id] == nil {
+		r.families[id] = &results.Mutator{ID: id, StartNs: r.since(host.Now()), TLAB: new(results.TLAB)}
+	}
+	return r.families[id]
+}
+
+func (r *recorder) exited(t *Thread) {
+	t.sizer.Drain(&r.exitedTLAB, t.family.TLAB, &r.tlab)
+	t.family.AllocatedBytes += t.allocated
+	t.family.EndNs = r.since(host.Now())
+	r.counters.add(t.Counters)
+}
+
+var thoroughness = []results.Kind{results.Young, results.Mixed, results.Old, results.Full}
+
+func (r *recorder) collected(c *Collection) {
+	r.kinds[c.Kind]++
+	r.copied += c.CopiedBytes
+	if c.Failure != "" {
+		r.failures[c.Failure]++
+	}
+	if c.Tenuring != nil {
+		r.promoted += c.Tenuring.PromotedBytes
+		r.thresholds[c.Tenuring.Threshold]++
+	}
+	if slices.Index(thoroughness, c.Kind) > slices.Index(thoroughness, r.pauseKind) {
+		r.pauseKind = c.Kind
+	}
+	if r.keeps(len(r.timeline.Collections), maxCollections) {
+		c.Roots = new(r.roots)
+		r.timeline.Collections = append(r.timeline.Collections, c.Collection)
+	}
+}
+
+func (r *recorder) paused(start time.Duration, stop safepoint.Stop, cpu time.Duration) {
+	if r.pauseKind == "" {
+		return
+	}
+	pause := results.Pause{Kind: r.pauseKind, StartNs: r.since(start), DurationNs: int64(host.Now() - start)}
+	r.pauseKind = ""
+	r.pauses, r.reaches = append(r.pauses, float64(pause.DurationNs)), append(r.reaches, float64(stop.Reach))
+	r.pauseCPU += cpu
+	if r.keeps(len(r.timeline.Pauses), maxPauses) {
+		pause.ReachNs = new(int64(stop.Reach))
+		if stop.Last != collectorThread {
+			pause.LastMutator = new(stop.Last)
+		}
+		r.timeline.Pauses = append(r.timeline.Pauses, pause)
+	}
+}
+
+// RecordConcurrent notes a phase that began at start, by host.Now, and ends now. The caller is running.
+func (rt *Runtime) RecordConcurrent(name string, start, cpu time.Duration) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	r := &rt.recorder
+	if start < r.start {
+		return // left over from warm-up
+	}
+	r.concurrentCPU += cpu
+	if r.keeps(len(r.timeline.Concurrent), maxCollections) {
+		r.timeline.Concurrent = append(r.timeline.Concurrent,
+			results.Phase{Name: name, StartNs: r.since(start), DurationNs: int64(host.Now() - start), CPUNs: int64(cpu)})
+	}
+}
+
+// RecordCycle counts a completed collection of the old generation alone.
+func (rt *Runtime) RecordCycle() {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	rt.recorder.cycles++
+}

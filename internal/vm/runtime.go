@@ -1,0 +1,190 @@
+// Package vm is the runtime between mutators and a collector: threads, roots, the slow path of
+// allocation, pauses, and the record of what happened.
+package vm
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/safepoint"
+	"github.com/heaplab/heaplab/tlab"
+)
+
+// MaxThreads is the most mutators that may be alive at once.
+const MaxThreads = 4096
+
+// Options configures a Runtime.
+type Options struct {
+	Settings settings.Values
+	Chaos    Chaos
+	// Verifier, if set, makes the checker that runs around every collection.
+	Verifier func(*Runtime) Verifier
+	// FullTimeline keeps every collection, however many there are.
+	FullTimeline bool
+}
+
+// Verifier checks the heap with the world stopped. It panics at what it finds.
+type Verifier interface {
+	Before(*Collection)
+	After(*Collection)
+}
+
+// Runtime is one heap with its collector and threads.
+type Runtime struct {
+	Settings settings.Values
+	Chaos    Chaos
+	Heap     heap.Heap
+	// Span is the whole heap. Nothing lies below it, so that null is in no space.
+	Span      heap.Span
+	Collector Collector
+	// MaxTLAB may be lowered by a collector's constructor.
+	MaxTLAB heap.Cells
+
+	info       Info
+	safepoints *safepoint.Coordinator
+	verifier   Verifier
+	placer     Placer
+	storer     SlowStorer
+	barrier    Barrier
+
+	tlabs       *tlab.Rules // nil when threads allocate without TLABs
+	edenCells   heap.Cells  // what TLABs are sized against
+	sliceCells  heap.Cells
+	forceEvery  int64
+	sinceForced atomic.Int64
+
+	mu      sync.Mutex // guards what running threads share; a pause needs no lock
+	threads []*Thread
+	started atomic.Int64
+	stacks  []host.Memory // of threads that have exited
+	shared  sharedRoots
+
+	failure  atomic.Pointer[Failure]
+	done     chan struct{}
+	recorder recorder
+
+	memory    []host.Memory
+	sideBytes int64
+	closers   []func()
+}
+
+// New builds a runtime around a collector. The caller must Close it.
+func New(info Info, opts Options) (_ *Runtime, err error) {
+	rt := &Runtime{
+		Settings: opts.Settings, Chaos: opts.Chaos, MaxTLAB: heap.CellsOf(8 * units.GiB),
+		info: info, safepoints: safepoint.New(), done: make(chan struct{}),
+		forceEvery: settings.GCEvery.In(opts.Settings), sliceCells: sliceCells,
+	}
+	defer func() {
+		if failure := AsFailure(recover()); failure != nil {
+			err = failure
+		}
+		if err != nil {
+			rt.Close()
+		}
+	}()
+	if rt.Collector, err = info.New(rt); err != nil {
+		return nil, err
+	}
+	rt.placer, _ = rt.Collector.(Placer)
+	rt.storer, _ = rt.Collector.(SlowStorer)
+	if info.Obeys(settings.GroupTLAB) && settings.TLAB.In(rt.Settings) {
+		rt.tlabs = tlab.NewRules(rt.Settings, rt.MaxTLAB)
+	}
+	if rt.forceEvery > 0 {
+		rt.sliceCells = min(sliceCells, heap.CellsOf(rt.forceEvery/2))
+	}
+	if opts.Verifier != nil {
+		rt.verifier = opts.Verifier(rt)
+	}
+	rt.recorder.unlimited = opts.FullTimeline
+	rt.measureEden(rt.Collector.Usage())
+	rt.startRecording()
+	return rt, nil
+}
+
+// Verifying reports whether costly checks are wanted.
+func (rt *Runtime) Verifying() bool { return rt.verifier != nil }
+
+// MapHeap sets Heap and Span to an arena of so many bytes. Span starts on a multiple of the larger
+// of align and 2 MiB; what lies below faults, which catches the use of null.
+func (rt *Runtime) MapHeap(bytes, align int64) {
+	start := max(align, 2*units.MiB)
+	if start+bytes > heap.MaxEnd {
+		panic(outOfMemory("a heap of %s is more than 32-bit references can address", units.Size(bytes)))
+	}
+	memory := rt.mapMemory(start + bytes + heap.CellBytes) // one cell more, so that Span.End is an address
+	memory.Guard(start)
+	if settings.PreTouch.In(rt.Settings) {
+		memory.Touch(start)
+	}
+	rt.Heap = heap.New(unsafe.Pointer(&memory.Bytes[0]), settings.CompressedClassPointers.In(rt.Settings))
+	rt.Span = heap.Span{Start: heap.Ref(start / heap.CellBytes), End: heap.Ref((start + bytes) / heap.CellBytes)}
+}
+
+// Table returns a zeroed side table of n entries, which must hold no Go pointers. Only a collector's
+// constructor calls it.
+func Table[T any](rt *Runtime, n int) []T {
+	bytes := int64(n+1) * int64(unsafe.Sizeof(*new(T)))
+	memory := rt.mapMemory(bytes)
+	if settings.PreTouch.In(rt.Settings) {
+		memory.Touch(0)
+	}
+	rt.sideBytes += bytes
+	return unsafe.Slice((*T)(unsafe.Pointer(&memory.Bytes[0])), n)
+}
+
+// Blocks returns the length of a table with an entry for every heap.WordCells cells, that is for
+// every card, and one for the end of the heap.
+func (rt *Runtime) Blocks() int { return int(rt.Span.End/heap.WordCells) + 1 }
+
+// NewBitmap returns a side table with a bit for each cell.
+func (rt *Runtime) NewBitmap() heap.Bitmap { return Table[uint64](rt, rt.Blocks()) }
+
+func (rt *Runtime) mapMemory(bytes int64) host.Memory {
+	memory, err := host.Map(bytes)
+	if err != nil {
+		panic(outOfMemory("%v", err))
+	}
+	if settings.HugePages.In(rt.Settings) {
+		memory.UseHugePages()
+	}
+	rt.memory = append(rt.memory, memory)
+	return memory
+}
+
+// SetBarrier changes what stores do, from a constructor or with the world stopped.
+func (rt *Runtime) SetBarrier(b Barrier) {
+	rt.barrier = b
+	for _, t := range rt.threads {
+		t.Barrier = b
+	}
+}
+
+// Threads returns the mutators that are alive. The world must be stopped.
+func (rt *Runtime) Threads() []*Thread { return rt.threads }
+
+// Join makes a collector's own goroutine take part in safepoints.
+func (rt *Runtime) Join() *safepoint.Thread { return rt.safepoints.Join(collectorThread) }
+
+// collectorThread is the ID of every thread that is not a mutator.
+const collectorThread = -1
+
+// OnClose registers a function that ends a collector's goroutines. The last registered runs first.
+func (rt *Runtime) OnClose(f func()) { rt.closers = append(rt.closers, f) }
+
+// Close frees everything. No mutator may be alive.
+func (rt *Runtime) Close() {
+	for i := len(rt.closers) - 1; i >= 0; i-- {
+		rt.closers[i]()
+	}
+	for _, memory := range append(rt.memory, rt.stacks...) {
+		memory.Free()
+	}
+	rt.closers, rt.memory, rt.stacks = nil, nil, nil
+}

@@ -1,0 +1,164 @@
+package vm
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/heaplab/heaplab/allocators"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/safepoint"
+	"github.com/heaplab/heaplab/tlab"
+)
+
+// Thread is a mutator's state. Its own goroutine uses it while running, and a collector in a pause.
+type Thread struct {
+	// Top to Limit is zeroed memory that the fast path allocates from.
+	Top, Limit heap.Ref
+	heap.Heap
+	Barrier
+	Armed *atomic.Uint32
+	// Stack holds the frames up to SP.
+	Stack []heap.Ref
+	SP    int
+
+	ID      int
+	Runtime *Runtime
+	Counters
+	// Local is the collector's, through Tender.
+	Local   any
+	Handles HandleTable
+
+	buffer    heap.Span // what Top moves through; a TLAB's reserve follows it
+	allocated int64     // bytes of objects, apart from those in buffer
+	sampled   int64     // allocated, at the last collection
+	counted   int64     // bytes already counted toward a forced collection
+	sizer     tlab.Sizer
+	family    *results.Mutator
+	index     int // in Runtime.threads
+	self      *safepoint.Thread
+
+	_ [64]byte // keeps the next thread's Top off this thread's cache lines
+}
+
+// Counters are a thread's costs outside pauses.
+type Counters struct {
+	Shared       allocators.Counters
+	BarrierSlows int64
+	Stalls       int64
+	StallTime    time.Duration
+}
+
+func (c *Counters) add(other Counters) {
+	c.Shared.Add(other.Shared)
+	c.BarrierSlows += other.BarrierSlows
+	c.Stalls += other.Stalls
+	c.StallTime += other.StallTime
+}
+
+// Run makes the calling goroutine the mutator t while body runs. A failure aborts the run. The
+// thread's figures are added to those of the workload thread numbered family.
+func (rt *Runtime) Run(t *Thread, family int, body func()) {
+	rt.Guard(func() {
+		t.self = rt.safepoints.Join(family)
+		defer t.self.Leave(safepoint.Blocked)
+		rt.Unwind()
+		stack := rt.attach(t, family)
+		defer rt.detach(t, stack)
+		tender, _ := rt.Collector.(Tender)
+		if tender != nil {
+			tender.Attach(t)
+		}
+		rt.Guard(body) // abort before leaving, so that no pause sees a half-made object
+		if tender != nil && rt.Failure() == nil {
+			tender.Detach(t)
+		}
+	})
+}
+
+func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if len(rt.threads) >= MaxThreads {
+		panic(outOfMemory("more than %d mutators are alive", MaxThreads))
+	}
+	if last := len(rt.stacks) - 1; last >= 0 {
+		stack, rt.stacks = rt.stacks[last], rt.stacks[:last]
+	} else {
+		var err error
+		if stack, err = host.Map(settings.Stack.In(rt.Settings)); err != nil {
+			panic(outOfMemory("%v", err))
+		}
+	}
+	t.Stack = unsafe.Slice((*heap.Ref)(unsafe.Pointer(&stack.Bytes[0])), len(stack.Bytes)/heap.RefBytes)
+	t.Heap, t.Barrier, t.Armed, t.Runtime = rt.Heap, rt.barrier, rt.safepoints.Armed(), rt
+	t.ID, t.index = int(rt.started.Add(1)-1), len(rt.threads)
+	t.family = rt.recorder.family(family)
+	if rt.tlabs != nil {
+		t.sizer = rt.tlabs.NewSizer(rt.edenCells)
+	}
+	rt.threads = append(rt.threads, t)
+	return stack
+}
+
+func (rt *Runtime) detach(t *Thread, stack host.Memory) {
+	t.sizer.Counts.GCWasteBytes += t.retire()
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	rt.recorder.exited(t)
+	last := rt.threads[len(rt.threads)-1]
+	rt.threads[t.index], last.index = last, t.index
+	rt.threads = rt.threads[:len(rt.threads)-1]
+	rt.stacks = append(rt.stacks, stack)
+}
+
+// Family returns the number of the workload thread that t is, or descends from.
+func (t *Thread) Family() int { return t.family.ID }
+
+// Poll is a safepoint.
+func (t *Thread) Poll() {
+	if t.Armed.Load() != 0 {
+		t.yield()
+	}
+}
+
+func (t *Thread) yield() {
+	t.Runtime.Jitter()
+	t.self.Poll()
+	t.Runtime.Unwind()
+}
+
+// Safely runs f, which must not touch the heap, in a state that does not hold up pauses.
+func (t *Thread) Safely(state safepoint.State, f func()) {
+	t.self.Leave(state)
+	func() {
+		defer t.self.Enter()
+		f()
+	}()
+	t.Runtime.Unwind()
+}
+
+// Stall runs f, and counts it as time that the thread lost waiting for memory.
+func (t *Thread) Stall(f func()) {
+	start := host.Now()
+	f()
+	t.Stalls++
+	t.StallTime += host.Now() - start
+}
+
+// StackOverflow returns the failure of a thread whose stack is full.
+func (t *Thread) StackOverflow() *Failure {
+	return &Failure{results.StackOverflow, fmt.Sprintf("mutator %d overflowed its stack of %s: raise --stack, or recurse less deeply",
+		t.Family(), units.Size(int64(len(t.Stack))*heap.RefBytes))}
+}
+
+// StoreSlow hands a store to the collector.
+func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
+	t.BarrierSlows++
+	t.Runtime.storer.StoreSlow(t, slot, value)
+}

@@ -1,0 +1,65 @@
+package mutator
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/heaplab/heaplab/internal/heap"
+)
+
+// Hash returns an object's identity hash: 31 bits, never 0, and the same wherever the object moves.
+func (m *Mutator) Hash(object Ref) uint32 {
+	word := m.t.Mark(object)
+	for {
+		mark := word.Load()
+		if mark.Hash() != 0 {
+			return mark.Hash()
+		}
+		m.hashes++
+		word.Replace(mark, mark.WithHash((m.hashes+uint32(m.t.ID)<<20)*0x9e3779b1))
+	}
+}
+
+// A thread that waits for a lock yields this many times, and then sleeps between tries.
+const (
+	lockYields = 20
+	lockSleep  = 20 * time.Microsecond
+)
+
+// Lock takes the lock in an object's mark word. It is not reentrant. It is a safepoint, and
+// returns where the object is now.
+func (m *Mutator) Lock(object Ref) Ref {
+	for tries := 0; ; {
+		word := m.t.Mark(object)
+		mark := word.Load()
+		if mark&heap.Locked == 0 {
+			if word.Replace(mark, mark|heap.Locked) {
+				return object
+			}
+			continue
+		}
+		f := m.Enter(1)
+		f[0] = object
+		if tries++; tries <= lockYields {
+			m.Block(runtime.Gosched)
+		} else {
+			m.Block(func() { time.Sleep(lockSleep) })
+		}
+		object = f[0]
+		m.Leave(f)
+	}
+}
+
+// Unlock gives up an object's lock.
+func (m *Mutator) Unlock(object Ref) {
+	word := m.t.Mark(object)
+	for {
+		mark := word.Load()
+		if mark&heap.Locked == 0 {
+			panic("unlock of an object that is not locked")
+		}
+		if word.Replace(mark, mark&^heap.Locked) {
+			return
+		}
+	}
+}

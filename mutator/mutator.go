@@ -1,0 +1,93 @@
+// Package mutator is all that a workload sees of the runtime: it allocates objects, reads and
+// writes them, keeps roots, and polls for safepoints.
+//
+// Objects move. A Ref in a Go variable is stale after any call that is documented as a safepoint,
+// which includes every allocation. Keep what must outlive such a call in a Frame or a Handle, and
+// read it again afterwards.
+//
+// Threads may load and store references in the same object at once. Other fields need Lock, or
+// must not change once the object is shared.
+package mutator
+
+import (
+	"sync"
+
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/safepoint"
+)
+
+// The fast paths in this package must inline, and a call costs most of Go's inlining budget. A call
+// of a function parameter is cheap, so each fast path takes its next step as an argument; once
+// inlined, that is a direct call, or is inlined in turn.
+
+// Ref refers to an object. 0 is null, and using it crashes the trial.
+type Ref = heap.Ref
+
+// Mutator is one thread's access to the heap. Only that thread's goroutine may use it.
+type Mutator struct {
+	t        vm.Thread
+	hashes   uint32
+	children sync.WaitGroup
+}
+
+// Run makes the calling goroutine a mutator until body, and every thread that it starts, has ended.
+// The harness calls it for each of a workload's threads.
+func Run(rt *vm.Runtime, thread int, body func(*Mutator)) {
+	m := new(Mutator)
+	rt.Run(&m.t, thread, func() { body(m) })
+	m.children.Wait()
+}
+
+// Go starts another mutator. Pass it objects through global handles or statics. The channel is
+// closed when it has ended; wait for that inside Block.
+func (m *Mutator) Go(body func(*Mutator)) <-chan struct{} {
+	ended := make(chan struct{})
+	rt, family := m.t.Runtime, m.t.Family()
+	m.children.Go(func() {
+		defer close(ended)
+		Run(rt, family, body)
+	})
+	return ended
+}
+
+// Poll is a safepoint. A loop that does not allocate must call it, or it holds up every pause.
+func (m *Mutator) Poll() { m.poll((*vm.Thread).Poll) }
+
+func (m *Mutator) poll(slow func(*vm.Thread)) {
+	if m.t.Armed.Load() != 0 {
+		slow(&m.t)
+	}
+}
+
+// Block runs wait, which may block but must not touch the heap or any root. Pauses go ahead
+// meanwhile, so it is a safepoint. A wait on another thread must also end when Done is closed.
+func (m *Mutator) Block(wait func()) { m.t.Safely(safepoint.Blocked, wait) }
+
+// Native is Block for work that keeps a core busy.
+func (m *Mutator) Native(work func()) { m.t.Safely(safepoint.Native, work) }
+
+// Done is closed when the trial has failed or timed out.
+func (m *Mutator) Done() <-chan struct{} { return m.t.Runtime.Done() }
+
+// Collect collects the whole heap, like System.gc. It is a safepoint.
+func (m *Mutator) Collect() { m.t.Collect(vm.CauseExplicit, true) }
+
+// Try runs f, and returns an error if the heap or the stack runs out, which would otherwise end the
+// trial. Frames that f entered are left. It is a safepoint.
+func (m *Mutator) Try(f func()) (err error) {
+	sp := m.t.SP
+	defer func() {
+		failure := vm.AsFailure(recover())
+		if failure == nil {
+			return
+		}
+		if m.t.Runtime.Failure() != nil || failure.Status != results.OutOfMemory && failure.Status != results.StackOverflow {
+			panic(failure)
+		}
+		m.t.SP, err = sp, failure
+	}()
+	f()
+	return nil
+}

@@ -1,0 +1,85 @@
+package mutator
+
+import (
+	"sync/atomic"
+
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
+)
+
+// Frame is a function's references. The collector keeps them alive and up to date.
+//
+// Go may read f[0] in m.Store(f[0], 0, m.New(c)) before New runs. Allocate in a statement of its own.
+type Frame []Ref
+
+// linkSlots stands for a return address, so that even an empty frame takes stack.
+const linkSlots = 2
+
+// Enter pushes a frame of n null references. If the stack is full, the trial ends with a stack overflow.
+func (m *Mutator) Enter(n int) Frame { return m.push(n, (*vm.Thread).StackOverflow) }
+
+func (m *Mutator) push(n int, overflow func(*vm.Thread) *vm.Failure) Frame {
+	frame := m.t.Stack[m.t.SP:]
+	if len(frame) < n+linkSlots {
+		panic(overflow(&m.t))
+	}
+	m.t.SP += n + linkSlots
+	clear(frame[:n+linkSlots])
+	return frame[:n:n]
+}
+
+// Leave pops f, which must be the frame entered last.
+func (m *Mutator) Leave(f Frame) { m.t.SP -= len(f) + linkSlots }
+
+// Handle is a root that is not tied to a frame. Use it only while running, not inside Block.
+type Handle struct {
+	root *Ref
+	kind handleKind
+}
+
+type handleKind uint8
+
+const (
+	static handleKind = iota
+	local
+	global
+)
+
+// Get returns the object that h refers to now.
+func (h Handle) Get() Ref { return heap.LoadRef(h.root) }
+
+// Set makes h refer to another object.
+func (h Handle) Set(r Ref) { heap.StoreRef(h.root, r) }
+
+// NewLocal returns a handle for this thread alone. It lasts until Release, or the thread's end.
+func (m *Mutator) NewLocal(r Ref) Handle { return Handle{m.t.Handles.Add(r), local} }
+
+// NewGlobal returns a handle that any thread may use and release.
+func (m *Mutator) NewGlobal(r Ref) Handle { return Handle{m.t.Runtime.AddGlobal(r), global} }
+
+// Static returns the static variable with a name, the same for all threads. It is null at first.
+func (m *Mutator) Static(name string) Handle { return Handle{m.t.Runtime.Static(name), static} }
+
+// Release ends a handle's life, and must be called at most once for it. A static becomes null.
+func (m *Mutator) Release(h Handle) {
+	switch h.kind {
+	case local:
+		m.t.Handles.Remove(h.root)
+	case global:
+		m.t.Runtime.RemoveGlobal(h.root)
+	case static:
+		h.Set(0)
+	}
+}
+
+// Intern returns the one array of bytes that holds text, for all threads. It is never collected.
+// Intern is a safepoint.
+func (m *Mutator) Intern(text string) Ref {
+	root := m.t.Runtime.Interned(text)
+	if heap.LoadRef(root) == 0 {
+		array := m.NewBytes(len(text))
+		copy(m.Bytes(array), text)
+		atomic.CompareAndSwapUint32((*uint32)(root), 0, uint32(array))
+	}
+	return heap.LoadRef(root)
+}

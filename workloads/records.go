@@ -1,0 +1,126 @@
+package workloads
+
+import (
+	"math"
+
+	"github.com/heaplab/heaplab/mutator"
+)
+
+var recordParams = []Param{
+	opsParam(5_000_000, "Records that each thread makes"),
+	{Name: "entries", Default: "100000", Help: "Records that are kept", Min: 1, Max: math.MaxInt32},
+	{Name: "every", Default: "20", Help: "One record in this many is kept", Min: 1, Max: math.MaxInt32},
+	{Name: "size", Default: "128", Help: "Largest payload, in bytes", Min: 1, Max: math.MaxInt32},
+}
+
+var (
+	cache = recordWorkload("cache", "A table whose entries are replaced at random: exponential lifetimes",
+		func(r *records) uint64 { return r.table(false) })
+	window = recordWorkload("window", "A table whose oldest entry is replaced: one fixed lifetime",
+		func(r *records) uint64 { return r.table(true) })
+	queue = recordWorkload("queue", "A linked queue, where a dead record in old keeps its successors alive",
+		(*records).queue)
+)
+
+func recordWorkload(name, summary string, run func(*records) uint64) Workload {
+	return Workload{Name: name, Summary: summary, Params: recordParams, Prepare: func(s Setup) (Program, error) {
+		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
+			class := m.Define(cellLayout)
+			r := &records{m: m, class: class, value: m.LongField(class, 0), random: newRandom(s, thread), f: m.Enter(recordRoots),
+				ops: s.Int("ops"), entries: s.Int("entries"), every: s.Int("every"), size: s.Int("size")}
+			defer m.Leave(r.f)
+			return run(r)
+		}), nil
+	}}
+}
+
+// records is one thread that makes cells with payloads, and keeps some.
+type records struct {
+	m                         *mutator.Mutator
+	class                     mutator.Class
+	value                     mutator.LongField
+	random                    random
+	f                         mutator.Frame
+	ops, entries, every, size int
+}
+
+const (
+	rootPayload = iota
+	rootRecent
+	rootTable
+	rootHead
+	rootTail
+	recordRoots
+)
+
+func (r *records) below(bound int) (n int) {
+	r.random, n = r.random.below(bound)
+	return n
+}
+
+// record returns a cell with a payload of 1 to size bytes. The payload is allocated first.
+func (r *records) record(i int) mutator.Ref {
+	m, last := r.m, r.below(r.size)
+	payload := m.NewBytes(last + 1)
+	m.Bytes(payload)[last] = byte(i)
+	r.f[rootPayload] = payload
+	cell := m.New(r.class)
+	m.Store(cell, cellPayload, r.f[rootPayload])
+	m.SetLong(cell, r.value, int64(i))
+	return cell
+}
+
+func (r *records) digest(cell mutator.Ref) uint64 {
+	payload := r.m.Bytes(r.m.Load(cell, cellPayload))
+	return uint64(r.m.Long(cell, r.value)) + uint64(len(payload)) + uint64(payload[len(payload)-1])
+}
+
+func (r *records) table(oldest bool) (sum uint64) {
+	m, f := r.m, r.f
+	f[rootTable] = m.NewRefs(r.entries)
+	f[rootRecent] = m.NewRefs(16)
+	next := 0
+	for i := range r.ops {
+		cell := r.record(i)
+		m.StoreAt(f[rootRecent], i&15, cell)
+		if r.below(r.every) != 0 {
+			continue
+		}
+		slot := next
+		if !oldest {
+			slot = r.below(r.entries)
+		}
+		if next++; next == r.entries {
+			next = 0
+		}
+		if old := m.LoadAt(f[rootTable], slot); old != 0 {
+			sum += r.digest(old)
+		}
+		m.StoreAt(f[rootTable], slot, cell)
+	}
+	return sum
+}
+
+func (r *records) queue() (sum uint64) {
+	m, f := r.m, r.f
+	f[rootRecent] = m.NewRefs(16)
+	f[rootHead] = r.record(0)
+	f[rootTail] = f[rootHead]
+	length := 1
+	for i := range r.ops {
+		cell := r.record(i)
+		m.StoreAt(f[rootRecent], i&15, cell)
+		if r.below(r.every) != 0 {
+			continue
+		}
+		m.Store(f[rootTail], cellNext, cell)
+		f[rootTail] = cell
+		if length < r.entries {
+			length++
+		} else {
+			sum += r.digest(f[rootHead])
+			f[rootHead] = m.Load(f[rootHead], cellNext)
+		}
+	}
+	return sum
+}
