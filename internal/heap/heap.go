@@ -11,6 +11,9 @@ const CellBytes = 8
 // so that adding an instance's size to a Ref never wraps.
 const MaxEnd = 32<<30 - 2<<20
 
+// MaxBytes is the size of the largest heap, which leaves room for an unused start of up to 32 MiB.
+const MaxBytes = 32<<30 - 64<<20
+
 // Ref is an object's offset in cells. 0 is null.
 type Ref uint32
 

@@ -50,16 +50,18 @@ func (rt *Runtime) startRecording() {
 	}
 }
 
-// Restart ends a warm-up: it drops every root, collects the heap, and starts the record again.
-// No mutator may be alive.
-func (rt *Runtime) Restart() {
-	t := new(Thread)
-	rt.Run(t, 0, func() {
-		rt.Pause(t.self, func() { rt.shared = sharedRoots{} })
-		t.Collect(CauseExplicit, true)
-	})
+// StartRun starts the record, and its clock, again. After a warm-up it first drops every root and
+// collects the heap. No mutator may be alive.
+func (rt *Runtime) StartRun(warm bool) {
+	if warm {
+		t := new(Thread)
+		rt.Run(t, 0, func() {
+			rt.Pause(t.self, func() { rt.shared = sharedRoots{} })
+			t.Collect(CauseExplicit, true)
+		})
+	}
 	rt.quietly(func() {
-		if reporter, ok := rt.Collector.(Reporter); ok {
+		if reporter, ok := rt.Collector.(Reporter); ok && warm {
 			reporter.ResetFigures()
 		}
 		rt.startRecording()

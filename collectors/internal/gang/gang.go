@@ -3,7 +3,6 @@ package gang
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 

@@ -1,0 +1,29 @@
+package harness
+
+import (
+	"runtime"
+	"runtime/debug"
+	"sync"
+
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/results"
+)
+
+var describeMachine = sync.OnceValue(func() results.Machine {
+	m := results.Machine{CPU: host.CPUModel(), Cores: runtime.NumCPU(), OS: runtime.GOOS, Arch: runtime.GOARCH,
+		Go: runtime.Version(), GOMAXPROCS: runtime.GOMAXPROCS(0), Checked: host.RaceDetector}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.revision" {
+				m.Commit = setting.Value
+			}
+		}
+	}
+	return m
+})
+
+func goCollections() int64 {
+	var stats debug.GCStats
+	debug.ReadGCStats(&stats)
+	return stats.NumGC
+}
