@@ -22,6 +22,9 @@ var describeMachine = sync.OnceValue(func() results.Machine {
 	return m
 })
 
+// Machine describes this machine and this build, as a trial records them.
+func Machine() results.Machine { return describeMachine() }
+
 func goCollections() int64 {
 	var stats debug.GCStats
 	debug.ReadGCStats(&stats)

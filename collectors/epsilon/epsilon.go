@@ -23,6 +23,7 @@ var Info = vm.Info{
 	Name:    "epsilon",
 	Summary: "Never collects: the cost of allocation alone",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
+	Traits:  vm.Traits{NeverCollects: true},
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
 		rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
 		return &collector{rt, allocators.NewBump(rt.Span, rt.Settings)}, nil

@@ -13,6 +13,9 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/workloads"
 )
 
 // Exit statuses.
@@ -26,11 +29,15 @@ const description = `Benchmark allocators and garbage collectors under concurren
 
 Start with "heaplab suite", which compares every collector and writes a report.`
 
-// Main runs the command in os.Args and exits.
-func Main() {
+// Main runs the command in os.Args and exits. The extra workloads join the built-in ones.
+//
+// Each trial runs in a new process of the same program, so call Main first thing in main, and with
+// the same workloads every time.
+func Main(extra ...workloads.Workload) {
+	suite.ServeChild(extra...)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	e := &env{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr}
+	e := &env{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, workloads: extra}
 	os.Exit(e.exitStatus(dispatch(e, os.Args[1:])))
 }
 
@@ -82,18 +89,16 @@ type env struct {
 	stdout, stderr io.Writer
 	// json is set by --json: stdout must then get one object, through printJSON.
 	json bool
+	// workloads are those that the program added.
+	workloads []workloads.Workload
 }
-
-type inputError struct{ error }
-
-func (e inputError) Unwrap() error { return e.error }
 
 // badInput marks an error as one of usage or input. It passes nil on.
 func badInput(err error) error {
 	if err == nil {
 		return nil
 	}
-	return inputError{err}
+	return suite.Refusal{Err: err}
 }
 
 // exitStatus reports how a command ended.
@@ -106,7 +111,7 @@ func (e *env) exitStatus(err error) int {
 		return exitInterrupted
 	}
 	e.notef("heaplab: %v", err)
-	if _, ok := errors.AsType[inputError](err); ok {
+	if _, ok := errors.AsType[suite.Refusal](err); ok {
 		return exitBadInput
 	}
 	return exitFailed

@@ -16,6 +16,10 @@ type namedCommand struct {
 // commands returns the commands in the order of the help.
 func commands() []namedCommand {
 	return []namedCommand{
+		{"run", "Run one trial.", &runCommand{}},
+		{"suite", "Run many trials, and write a report with plots.", &suiteCommand{}},
+		{"report", "Write tables, plots and HTML from stored trials.", &reportCommand{}},
+		{"compare", "Say what changed between two sets of trials, and whether it is significant.", &compareCommand{}},
 		{"list", "List collectors, workloads, suites and settings.", &listCommand{}},
 	}
 }

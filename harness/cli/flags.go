@@ -1,24 +1,31 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/internal/hotspot/jvm"
+	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
 
-// trialFlags choose one trial. A command embeds them and calls config.
+// trialFlags choose one trial. A command embeds them and calls trial.
 type trialFlags struct {
-	Collector string   `group:"Trial" placeholder:"NAME" help:"Collector; see \"heaplab list\". By default the one that --jvm-flags picks, or serial."`
-	Workload  string   `group:"Trial" placeholder:"NAME" help:"Workload; see \"heaplab list\". Default: churn."`
-	Param     []string `group:"Trial" placeholder:"KEY=VALUE" sep:"none" help:"A parameter of the workload. Repeatable."`
-	Threads   int      `group:"Trial" placeholder:"N" default:"1" help:"Mutator threads. Default: 1."`
-	Seed      int64    `group:"Trial" placeholder:"N" default:"1" help:"Seed of the workload. Default: 1."`
-	Warmup    int      `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
-	Engine    string   `group:"Trial" placeholder:"NAME" default:"heaplab" help:"What runs the trial: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
+	Collector string `group:"Trial" placeholder:"NAME" help:"Collector; see \"heaplab list\". By default the one that --jvm-flags picks, or serial."`
+	Workload  string `group:"Trial" placeholder:"NAME" help:"Workload; see \"heaplab list\". Default: churn."`
+	Threads   int    `group:"Trial" placeholder:"N" default:"1" help:"Mutator threads. Default: 1."`
+	Seed      int64  `group:"Trial" placeholder:"N" default:"1" help:"Seed of the workload. Default: 1."`
+	Warmup    int    `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
+	Engine    string `group:"Trial" placeholder:"NAME" default:"heaplab" help:"What runs the trial: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
+	paramFlags
 	processFlags
 	settingFlags
 }
@@ -29,24 +36,73 @@ type processFlags struct {
 	Java    string        `group:"Trial" placeholder:"PATH" help:"JDK or java program of the hotspot engine. By default from JAVA_HOME, then PATH."`
 }
 
-// config returns the trial that the flags choose.
-func (f *trialFlags) config(e *env) (results.Config, error) {
-	values, err := f.values()
+// trial returns the checked configuration that the flags choose, and what it runs with. It warns of
+// flags that will do nothing.
+func (f *trialFlags) trial(e *env) (results.Config, harness.Options, error) {
+	opts, err := f.options(e)
 	if err != nil {
-		return results.Config{}, err
+		return results.Config{}, opts, err
 	}
+	cfg, err := f.config(e, opts)
+	return cfg, opts, badInput(err)
+}
+
+func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, err error) {
+	cfg = results.Config{Engine: results.Engine(strings.ToLower(f.Engine)), Workload: cmp.Or(f.Workload, "churn"), Threads: f.Threads, Seed: f.Seed, Warmup: f.Warmup}
+	if cfg.Params, err = f.params(); err != nil {
+		return cfg, err
+	}
+	own, err := f.values()
+	if err != nil {
+		return cfg, err
+	}
+	java, err := jvmflags.Load(f.JVMFlags, 0)
+	if err != nil {
+		return cfg, fmt.Errorf("--jvm-flags: %w", err)
+	}
+	cfg.Collector, cfg.Settings = cmp.Or(f.Collector, java.Collector), java.Settings.With(own)
+	if cfg.Engine != results.EngineGo {
+		cfg.Collector = cmp.Or(cfg.Collector, suite.DefaultCollector)
+	}
+	if cfg.Engine == results.EngineHotSpot {
+		cfg.JVMFlags = jvm.Passable(java.Unmodelled)
+		java.Unmodelled = slices.DeleteFunc(java.Unmodelled, func(flag string) bool { return slices.Contains(cfg.JVMFlags, flag) })
+	}
+	if cfg, err = harness.Check(cfg, opts); err != nil {
+		return cfg, err
+	}
+	if collector, err := collectors.Find(cfg.Collector); err == nil {
+		e.warn(java.Warnings(collector.Name, collector.Groups)...)
+		for _, info := range settings.All() {
+			if info.Given(own) && !collector.Obeys(info.Group) {
+				e.warn(fmt.Sprintf("--%s does nothing under %s", info.Name, collector.Name))
+			}
+		}
+	}
+	return cfg, nil
+}
+
+func (f *processFlags) options(e *env) (harness.Options, error) {
+	if f.Timeout < 0 {
+		return harness.Options{}, badInput(fmt.Errorf("--timeout %v is negative: give a duration such as 90s", f.Timeout))
+	}
+	return harness.Options{Timeout: f.Timeout, Java: f.Java, Workloads: e.workloads}, nil
+}
+
+type paramFlags struct {
+	Param []string `group:"Trial" placeholder:"KEY=VALUE" sep:"none" help:"A parameter of the workload. Repeatable."`
+}
+
+func (f *paramFlags) params() (map[string]string, error) {
 	params := map[string]string{}
 	for _, param := range f.Param {
 		key, value, ok := strings.Cut(param, "=")
 		if !ok {
-			return results.Config{}, badInput(fmt.Errorf("--param %q has no value: write KEY=VALUE, such as ops=1000", param))
+			return nil, fmt.Errorf("--param %q has no value: write KEY=VALUE, such as ops=1000", param)
 		}
-		params[key] = value
+		params[strings.ToLower(key)] = value
 	}
-	return results.Config{
-		Engine: results.Engine(f.Engine), Collector: f.Collector, Workload: f.Workload, Params: params,
-		Threads: f.Threads, Seed: f.Seed, Warmup: f.Warmup, Settings: values,
-	}, nil
+	return params, nil
 }
 
 // settingFlags are --jvm-flags, and a flag for each setting of internal/settings.

@@ -26,6 +26,8 @@ type Traits struct {
 	Moves      bool // it copies or slides objects
 	Mixed      bool // some young collections take part of old along
 	Concurrent bool // it collects old in cycles of its own, beside the mutators
+	// NeverCollects tells a suite to give it room for all that is allocated.
+	NeverCollects bool
 }
 
 // Obeys reports whether a group of settings has any effect on the collector.

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/results/report"
+)
+
+type compareCommand struct {
+	Old       string   `arg:"" help:"Trials from before: a file or a folder."`
+	New       string   `arg:"" help:"Trials from after."`
+	Threshold string   `placeholder:"PERCENT" default:"5%" help:"Growth of a cost that still passes. Default: 5%."`
+	Metric    []string `placeholder:"NAME" help:"Costs to compare: wall (the default), cpu, gc, pause, latency, promoted."`
+	Format    string   `placeholder:"NAME" help:"Print markdown instead of the table."`
+}
+
+func (*compareCommand) Help() string {
+	return `Exits with status 1 if a cost grew significantly and by more than the threshold, a configuration began to fail, or a checksum changed.
+
+Example:
+
+  heaplab compare runs/before runs/after --threshold 10% --metric wall,pause`
+}
+
+func (c *compareCommand) run(e *env) error {
+	percent, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(c.Threshold, "%")), 64)
+	if err != nil {
+		return badInput(fmt.Errorf("--threshold %q is not a percentage, such as 5%%", c.Threshold))
+	}
+	markdown := strings.EqualFold(c.Format, "markdown")
+	if c.Format != "" && !markdown {
+		return badInput(suggest.Unknown("format", c.Format, []string{"markdown"}))
+	}
+	before, _, err := e.readTrials(c.Old)
+	if err != nil {
+		return err
+	}
+	after, _, err := e.readTrials(c.New)
+	if err != nil {
+		return err
+	}
+	comparison, err := report.Compare(before, after, report.CompareOptions{Threshold: percent / 100, Metrics: c.Metric})
+	switch {
+	case err != nil:
+		return badInput(err)
+	case e.json:
+		err = e.printJSON(comparison)
+	case markdown:
+		err = comparison.WriteMarkdown(e.stdout)
+	default:
+		err = comparison.WriteText(e.stdout)
+	}
+	if err == nil && comparison.Regressed {
+		return errors.New("the new trials are a regression")
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report"
+)
+
+type reportCommand struct {
+	Paths  []string `arg:"" name:"path" help:"Files of trials, or folders to search for trials.jsonl."`
+	Out    string   `placeholder:"DIR" help:"Folder for the report. By default that of a single PATH, or a new one under results/runs."`
+	Format string   `placeholder:"NAME" help:"Print bench (for benchstat), csv or markdown instead of the table. The report is then written only with --out or --pdf."`
+	Title  string   `placeholder:"TEXT" help:"Title of the report."`
+	PDF    bool     `help:"Write each plot as PDF too."`
+}
+
+func (*reportCommand) Help() string {
+	return `Shards are merged and duplicates dropped. Times from different processors are never pooled.
+
+Examples:
+
+  heaplab report runs/mine --pdf
+  heaplab report shard-1 shard-2 --out merged
+  heaplab report runs/mine --format csv > mine.csv`
+}
+
+func (c *reportCommand) run(e *env) error {
+	if e.json && c.Format != "" && !strings.EqualFold(c.Format, "json") {
+		return badInput(errors.New("--json and --format each choose what is printed: give one"))
+	}
+	trials, warnings, err := e.readTrials(c.Paths...)
+	if err != nil {
+		return err
+	}
+	opts := report.Options{Title: c.Title, Warnings: warnings, PDF: c.PDF}
+	if c.Format != "" {
+		var export bytes.Buffer
+		if err := report.Export(&export, c.Format, trials); err != nil {
+			return badInput(err)
+		}
+		if _, err := export.WriteTo(e.stdout); err != nil || c.Out == "" && !c.PDF {
+			return err
+		}
+	}
+	dir, err := c.folder()
+	if err != nil {
+		return badInput(err)
+	}
+	if c.Format != "" {
+		return e.writeReport(dir, trials, opts)
+	}
+	return e.publish(dir, trials, opts, map[string]any{})
+}
+
+func (c *reportCommand) folder() (string, error) {
+	if c.Out != "" {
+		return c.Out, os.MkdirAll(c.Out, 0o777)
+	}
+	if len(c.Paths) == 1 {
+		if info, err := os.Stat(c.Paths[0]); err == nil && info.IsDir() {
+			return c.Paths[0], nil
+		}
+		if filepath.Base(c.Paths[0]) == results.TrialsFile {
+			return filepath.Dir(c.Paths[0]), nil
+		}
+	}
+	return suite.NewDir("report")
+}
+
+// readTrials reads stored trials, and prints the warnings that it also returns.
+func (e *env) readTrials(paths ...string) ([]results.Trial, []string, error) {
+	trials, warnings, err := results.Read(paths...)
+	e.warn(warnings...)
+	return trials, warnings, badInput(err)
+}
+
+// publish prints the table of some trials and writes their report. With --json, it prints the
+// report's figures instead, with the keys of extra.
+func (e *env) publish(dir string, trials []results.Trial, opts report.Options, extra map[string]any) error {
+	if !e.json {
+		if err := report.Table(e.stdout, trials); err != nil {
+			return err
+		}
+		return e.writeReport(dir, trials, opts)
+	}
+	if err := e.writeReport(dir, trials, opts); err != nil {
+		return err
+	}
+	var export bytes.Buffer
+	var figures map[string]json.RawMessage
+	if err := errors.Join(report.Export(&export, "json", trials), json.Unmarshal(export.Bytes(), &figures)); err != nil {
+		return err
+	}
+	for key, value := range figures {
+		extra[key] = value
+	}
+	extra["out"], extra["report"] = dir, reportPath(dir)
+	return e.printJSON(extra)
+}
+
+func (e *env) writeReport(dir string, trials []results.Trial, opts report.Options) error {
+	if err := report.Write(dir, trials, opts); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	e.notef("\nReport: %s", reportPath(dir))
+	return nil
+}
+
+func reportPath(dir string) string { return filepath.Join(dir, "report.html") }

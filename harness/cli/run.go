@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report"
+)
+
+type runCommand struct {
+	Out   string `placeholder:"DIR" help:"Add the trial to this folder, and write the folder's report."`
+	GCLog string `name:"gc-log" placeholder:"FILE" help:"Write the collections as a HotSpot GC log."`
+	Trace string `placeholder:"FILE" help:"Write a trace that Perfetto opens."`
+	trialFlags
+}
+
+func (*runCommand) Help() string {
+	return `Exits with status 1 if the trial runs out of memory, overflows its stack, times out or crashes.
+
+Examples:
+
+  heaplab run --collector serial --workload cache --threads 2 --heap 64m
+  heaplab run --workload window --jvm-flags="-XX:+UseSerialGC -Xmx256m -Xmn64m" --json`
+}
+
+func (c *runCommand) run(e *env) error {
+	cfg, opts, err := c.trial(e)
+	if err != nil {
+		return err
+	}
+	if c.GCLog != "" {
+		if err := gclog.CheckWritable(cfg.Collector); err != nil {
+			return badInput(err)
+		}
+	}
+	opts.FullTimeline = c.GCLog != "" || c.Trace != ""
+	// A path that cannot be written is found before the trial, not after it.
+	for _, path := range []string{c.GCLog, c.Trace} {
+		if err := checkWritable(path); err != nil {
+			return badInput(err)
+		}
+	}
+	var store *results.Store
+	if c.Out != "" {
+		if store, _, err = results.OpenStore(filepath.Join(c.Out, results.TrialsFile), func(results.Trial) {}); err != nil {
+			return badInput(err)
+		}
+		defer store.Close()
+	}
+	trial, err := suite.Execute(e.ctx, cfg, opts)
+	if err != nil {
+		return err
+	}
+	if e.json {
+		err = e.printJSON(trial)
+	} else {
+		err = report.Summary(e.stdout, trial)
+	}
+	err = errors.Join(err, writeTrial(c.GCLog, trial, gclog.Write), writeTrial(c.Trace, trial, report.Trace), c.keep(e, store, trial))
+	if err == nil && trial.Status != results.OK {
+		return fmt.Errorf("%s: %s", strings.ReplaceAll(string(trial.Status), "_", " "), trial.Error)
+	}
+	return err
+}
+
+func (c *runCommand) keep(e *env, store *results.Store, trial results.Trial) error {
+	if store == nil {
+		return nil
+	}
+	if err := store.Append(trial); err != nil {
+		return err
+	}
+	trials, warnings, err := e.readTrials(filepath.Join(c.Out, results.TrialsFile))
+	if err != nil {
+		return err
+	}
+	return e.writeReport(c.Out, trials, report.Options{Warnings: warnings})
+}
+
+func checkWritable(path string) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// writeTrial writes a trial to a file in some format, unless the path is empty.
+func writeTrial(path string, trial results.Trial, write func(io.Writer, results.Trial) error) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	return errors.Join(write(buffered, trial), buffered.Flush(), file.Close())
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report"
+)
+
+type suiteCommand struct {
+	Suite  string      `arg:"" optional:"" help:"A built-in suite (see \"heaplab list suites\") or a TOML file. Default: quick."`
+	Out    string      `placeholder:"DIR" help:"Folder for the trials and the report. By default a new one under results/runs."`
+	Rounds string      `placeholder:"N" help:"Trials of each configuration."`
+	Shard  suite.Shard `placeholder:"I/N" help:"Run only every Nth round, from round I."`
+	DryRun bool        `help:"Print the number of trials and an estimate of their time, and store nothing."`
+	Print  bool        `help:"Print the suite's TOML, to start your own from."`
+
+	Collector []string `group:"Trial" placeholder:"NAME" help:"Collectors; see \"heaplab list\"."`
+	Workload  []string `group:"Trial" placeholder:"NAME" help:"Workloads; see \"heaplab list\"."`
+	Threads   []string `group:"Trial" placeholder:"N" help:"Mutator threads."`
+	Seed      []string `group:"Trial" placeholder:"N" help:"Seeds of the workload."`
+	Warmup    []string `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
+	Engine    []string `group:"Trial" placeholder:"NAME" help:"What runs the trials: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
+	paramFlags
+	processFlags
+	settingFlags
+}
+
+func (*suiteCommand) Help() string {
+	return `Each trial runs in a fresh process and is stored as it ends. If the suite is interrupted, the same command resumes it.
+
+A flag replaces the suite's key of that name, and takes a list with commas. A heap may also be a multiple of the workload's minimum, such as 2x.
+
+Examples:
+
+  heaplab suite
+  heaplab suite --workload cache --collector serial,semispace --heap 2x,4x
+  heaplab suite mine.toml --out runs/mine --shard 1/4`
+}
+
+func (c *suiteCommand) run(e *env) error {
+	if c.Suite == "" {
+		c.Suite = suite.DefaultName
+	}
+	if c.Print {
+		return c.printText(e)
+	}
+	plan, err := c.plan(e)
+	if err != nil {
+		return badInput(err)
+	}
+	for _, note := range plan.Notes {
+		e.warn(page.Printable(note))
+	}
+	if c.DryRun || plan.Trials() == 0 {
+		return c.printEstimate(e, plan)
+	}
+	folder, err := plan.OpenFolder(c.Out)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	e.notef("Suite %s: %d trials, into %s", page.Printable(plan.Name), plan.Trials(), folder.Dir)
+	shown := &progress{env: e}
+	outcome, err := plan.Run(e.ctx, folder, shown)
+	shown.clear()
+	if err != nil {
+		if e.ctx.Err() != nil {
+			e.notef("%d of %d trials are stored, and the same command resumes.", outcome.Ran+outcome.Reused, plan.Trials())
+		}
+		return err
+	}
+	trials, warnings, err := e.readTrials(filepath.Join(folder.Dir, results.TrialsFile))
+	if err != nil {
+		return err
+	}
+	counts := map[string]any{"suite": plan.Name, "trials": plan.Trials(), "ran": outcome.Ran, "reused": outcome.Reused, "failed": outcome.Failed}
+	if err := e.publish(folder.Dir, trials, report.Options{Warnings: warnings}, counts); err != nil {
+		return err
+	}
+	folder.Finish()
+	return nil
+}
+
+func (c *suiteCommand) plan(e *env) (*suite.Plan, error) {
+	opts, err := c.options(e)
+	if err != nil {
+		return nil, err
+	}
+	s, err := suite.Load(c.Suite, opts)
+	if err != nil {
+		return nil, err
+	}
+	flags := map[string][]string{
+		"collector": c.Collector, "workload": c.Workload, "threads": c.Threads, "seed": c.Seed, "warmup": c.Warmup, "engine": c.Engine,
+	}
+	for name, text := range c.given() {
+		flags[name] = strings.Split(text, ",")
+	}
+	params, err := c.params()
+	if err != nil {
+		return nil, err
+	}
+	for name, text := range params {
+		flags["params."+name] = []string{text}
+	}
+	for name, text := range map[string]string{"rounds": c.Rounds, "jvm-flags": c.JVMFlags} {
+		if text != "" {
+			flags[name] = []string{text}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(flags)) {
+		if len(flags[key]) > 0 {
+			if err := s.Override(key, flags[key]...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s.Plan(c.Shard)
+}
+
+func (c *suiteCommand) printText(e *env) error {
+	text, err := suite.Text(c.Suite)
+	if err != nil {
+		return badInput(err)
+	}
+	if e.json {
+		return e.printJSON(map[string]string{"toml": text})
+	}
+	e.printf("%s", text)
+	return nil
+}
+
+func (c *suiteCommand) printEstimate(e *env, plan *suite.Plan) error {
+	estimate, pilots := plan.Estimate(e.ctx)
+	if err := e.ctx.Err(); err != nil {
+		return err
+	}
+	rounds := plan.Trials() / plan.Configurations()
+	if e.json {
+		return e.printJSON(struct {
+			Suite          string `json:"suite"`
+			Trials         int    `json:"trials"`
+			Configurations int    `json:"configurations"`
+			Rounds         int    `json:"rounds"`
+			EstimateNs     int64  `json:"estimate_ns,omitempty"`
+		}{plan.Name, plan.Trials(), plan.Configurations(), rounds, int64(estimate)})
+	}
+	e.printf("Suite %s: %d trials (configurations: %d, rounds: %d)\n", page.Printable(plan.Name), plan.Trials(), plan.Configurations(), rounds)
+	switch {
+	case rounds == 0:
+		e.printf("This shard has nothing to run: there are more shards than rounds.\n")
+	case pilots == 0:
+		e.printf("No time estimate: even a small part of the work did not finish in a pilot trial.\n")
+	default:
+		e.printf("Estimated time: about %v (pilot trials: %d)\n", max(time.Second, estimate.Round(time.Second)), pilots)
+	}
+	return nil
+}

@@ -1,0 +1,235 @@
+package suite
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/results"
+)
+
+// matrix is the axes that apply to one case, workload, engine and collector.
+type matrix struct {
+	label, place string
+	engine       results.Engine
+	workload     string
+	collector    collectors.Info
+	// optional is set when the engine is one of several, and so may lack a collector or workload.
+	optional bool
+	// sized is set when the suite must find the heap that the collector needs.
+	sized bool
+	axes  map[string]axis
+}
+
+// matrices resolves the tables of the suite. It refuses a suite of too many trials as soon as the
+// count passes the limit, before anything is expanded.
+func (s *Suite) matrices() (all []matrix, notes []string, err error) {
+	offered, taken := map[string]string{}, map[string]bool{} // keys, the first with their places
+	trials := 0.0
+	for c, workloads := range s.chosenCases() {
+		if len(workloads) == 0 {
+			return nil, nil, fmt.Errorf(`%s: no workload: add a key such as workload = "cache"`, c.place)
+		}
+		engines := s.choice(keyEngine, string(results.EngineHeaplab), s.top, c, s.flags)
+		for _, engine := range engines {
+			ofEngine := condition{keyEngine, engine}
+			names := s.choice(keyCollector, "", s.top, s.top.when[ofEngine], c, c.when[ofEngine], s.flags)
+			if engine == string(results.EngineGo) {
+				names = []string{DefaultCollector} // it has one collector, whatever it is asked for
+			}
+			for _, workload := range workloads {
+				for _, name := range names {
+					m := s.merge(c, engine, workload, name)
+					m.optional = len(engines) > 1 && m.engine != results.EngineHeaplab
+					for key, a := range m.axes {
+						offered[key] = a.place
+					}
+					s.prune(&m)
+					for key := range m.axes {
+						taken[key] = taken[key] || !m.ignores(key)
+					}
+					if trials += m.size() * float64(s.Rounds); trials > maxTrials {
+						return nil, nil, fmt.Errorf("%s has more than %d trials, the limit: give fewer values or fewer rounds", s.source, maxTrials)
+					}
+					all = append(all, m)
+				}
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(offered)) {
+		param, isParam := strings.CutPrefix(key, paramPrefix)
+		switch {
+		case taken[key] || key == settings.Heap.Name:
+		case isParam && !s.narrowedAway(key):
+			return nil, nil, placed(offered[key], suggest.Unknown("parameter", param, s.paramNames(all)))
+		case !isParam:
+			notes = append(notes, fmt.Sprintf("%s: %s does nothing under the chosen collectors", offered[key], key))
+		}
+	}
+	return all, notes, nil
+}
+
+// narrowedAway reports whether a parameter of the file may be for a workload that --workload left out.
+func (s *Suite) narrowedAway(key string) bool {
+	return s.flags.axes[keyWorkload].values != nil && s.flags.axes[key].values == nil
+}
+
+func (s *Suite) paramNames(all []matrix) (names []string) {
+	for _, m := range all {
+		for _, param := range s.workload(m.workload).Params {
+			names = append(names, param.Name)
+		}
+	}
+	return distinct(names)
+}
+
+// chosenCases yields each case with its workloads. --workload keeps the cases that run its
+// workloads, and adds a plain case for those that none runs.
+func (s *Suite) chosenCases() iter.Seq2[table, []string] {
+	return func(yield func(table, []string) bool) {
+		plain := newTable(s.source, "")
+		cases := s.cases
+		if len(cases) == 0 {
+			cases = []table{plain}
+		}
+		wanted := s.flags.axes[keyWorkload].values
+		missing := slices.Clone(wanted)
+		for _, c := range cases {
+			workloads := slices.Clone(s.choice(keyWorkload, "", s.top, c))
+			if wanted != nil {
+				workloads = slices.DeleteFunc(workloads, func(w string) bool { return !slices.Contains(wanted, w) })
+				missing = slices.DeleteFunc(missing, func(w string) bool { return slices.Contains(workloads, w) })
+			}
+			if (wanted == nil || len(workloads) > 0) && !yield(c, workloads) {
+				return
+			}
+		}
+		if len(missing) > 0 {
+			yield(plain, missing)
+		}
+	}
+}
+
+// choice returns the values that the last of the tables gives a key.
+func (s *Suite) choice(key, fallback string, tables ...table) []string {
+	for _, t := range slices.Backward(tables) {
+		if a, given := t.axes[key]; given {
+			return a.values
+		}
+	}
+	switch {
+	case key == keyCollector:
+		return s.names(key)
+	case fallback != "":
+		return []string{fallback}
+	}
+	return nil
+}
+
+// merge lays the tables over each other, from the most general to the most particular.
+func (s *Suite) merge(c table, engine, workload, collector string) matrix {
+	m := matrix{label: c.label, place: c.place, engine: results.Engine(engine), workload: workload, axes: map[string]axis{}}
+	m.collector, _ = collectors.Find(collector) // checked when it was read
+	m.sized = m.collector.Traits.NeverCollects && m.engine != results.EngineGo
+	for _, t := range []table{s.top, c, s.flags} {
+		maps.Copy(m.axes, t.axes)
+		maps.Copy(m.axes, t.when[condition{keyWorkload, workload}].axes)
+		maps.Copy(m.axes, t.when[condition{keyEngine, engine}].axes)
+		if m.engine == results.EngineGo {
+			continue
+		}
+		own := t.when[condition{keyCollector, collector}].axes
+		maps.Copy(m.axes, own)
+		if _, given := own[settings.Heap.Name]; given {
+			m.sized = false
+		}
+	}
+	delete(m.axes, keyEngine)
+	delete(m.axes, keyCollector)
+	delete(m.axes, keyWorkload)
+	return m
+}
+
+// prune drops the parameters that the workload lacks, and a heap that is to be found. A setting that
+// the collector ignores stays, so that the report compares it with collectors that obey the setting.
+func (s *Suite) prune(m *matrix) {
+	workload := s.workload(m.workload)
+	maps.DeleteFunc(m.axes, func(key string, _ axis) bool {
+		param, isParam := strings.CutPrefix(key, paramPrefix)
+		return isParam && paramName(workload, param) == "" || m.sized && key == settings.Heap.Name
+	})
+}
+
+// ignores reports whether a key is a setting that does nothing under the collector.
+func (m matrix) ignores(key string) bool {
+	info, err := settings.Find(key)
+	return err == nil && !m.collector.Obeys(info.Group)
+}
+
+// size returns the number of points, as a float because it may be huge.
+func (m matrix) size() float64 {
+	size := 1.0
+	for _, a := range m.axes {
+		size *= float64(len(a.values))
+	}
+	return size
+}
+
+// points yields every choice of one value from each axis. It reuses the map.
+func (m matrix) points() iter.Seq[map[string]string] {
+	return func(yield func(map[string]string) bool) {
+		keys := slices.Sorted(maps.Keys(m.axes))
+		point := map[string]string{}
+		for i := range int(m.size()) {
+			for _, key := range slices.Backward(keys) {
+				values := m.axes[key].values
+				point[key], i = values[i%len(values)], i/len(values)
+			}
+			if !yield(point) {
+				return
+			}
+		}
+	}
+}
+
+// entry returns the configuration at a point, not yet checked as a whole.
+func (s *Suite) entry(m matrix, point map[string]string) *entry {
+	e := &entry{label: m.label, sized: m.sized, config: results.Config{
+		Engine: m.engine, Collector: m.collector.Name, Workload: m.workload, Threads: 1, Seed: 1,
+		Params: map[string]string{}, Settings: map[string]string{},
+	}}
+	if m.engine == results.EngineGo {
+		e.config.Collector = ""
+	}
+	for key, value := range point {
+		param, isParam := strings.CutPrefix(key, paramPrefix)
+		factor, isFactor := heapFactor(value)
+		switch {
+		case isParam:
+			e.config.Params[paramName(s.workload(m.workload), param)] = value
+		case key == keyThreads:
+			e.config.Threads, _ = strconv.Atoi(value)
+		case key == keySeed:
+			e.config.Seed, _ = strconv.ParseInt(value, 10, 64)
+		case key == keyWarmup:
+			e.config.Warmup, _ = strconv.Atoi(value)
+		case key == keyJVMFlags:
+			if m.engine == results.EngineHotSpot {
+				e.config.JVMFlags = strings.Fields(value)
+			}
+		case key == keyMinHeap:
+			e.minHeap = settings.Heap.In(settings.Values{settings.Heap.Name: value})
+		case key == settings.Heap.Name && isFactor:
+			e.factor = factor
+		default:
+			e.config.Settings[key] = value
+		}
+	}
+	return e
+}

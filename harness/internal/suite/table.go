@@ -1,0 +1,289 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/internal/hotspot/jvm"
+	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/workloads"
+)
+
+// The axes that are not settings.
+const (
+	keyEngine    = "engine"
+	keyCollector = "collector"
+	keyWorkload  = "workload"
+	keyThreads   = "threads"
+	keySeed      = "seed"
+	keyWarmup    = "warmup"
+	keyMinHeap   = "min-heap"
+	// keyJVMFlags is an axis only for the flags that heaplab does not model.
+	keyJVMFlags = "jvm-flags"
+	paramPrefix = "params."
+)
+
+// table is the top of a suite, a case, a [when...] table or the command line.
+type table struct {
+	place string
+	dir   string // what its paths are relative to
+	label string
+	axes  map[string]axis
+	// when holds the tables that apply to one engine, collector or workload.
+	when map[condition]table
+}
+
+// axis is the distinct values of a key, in canonical form.
+type axis struct {
+	values []string
+	place  string
+}
+
+type condition struct{ key, value string }
+
+func newTable(place, dir string) table {
+	return table{place: place, dir: dir, axes: map[string]axis{}, when: map[condition]table{}}
+}
+
+// readKey adds a key to a table. The caller has dealt with otherKeys.
+func (s *Suite) readKey(t *table, n *node, otherKeys ...string) error {
+	switch n.key {
+	case "params":
+		return readParams(t, n)
+	case "when":
+		return s.readWhen(t, n)
+	case keyJVMFlags:
+		return s.readJVMFlags(t, n)
+	}
+	known := append(otherKeys, "params", "when", keyJVMFlags, keyEngine, keyCollector, keyWorkload, keyThreads, keySeed, keyWarmup, keyMinHeap)
+	for _, info := range settings.All() {
+		known = append(known, info.Name)
+	}
+	if !slices.Contains(known, n.key) {
+		return s.unknownKey(n, known)
+	}
+	texts, err := n.list()
+	if err != nil {
+		return err
+	}
+	var values []string
+	for _, text := range texts {
+		if n.key == keyCollector && strings.EqualFold(text, "all") {
+			values = append(values, s.names(keyCollector)...)
+			continue
+		}
+		value, err := s.canonical(n.key, strings.TrimSpace(text))
+		if err != nil {
+			return err
+		}
+		values = append(values, value)
+	}
+	if n.key == keyMinHeap && len(values) > 1 {
+		return errors.New("min-heap takes one size")
+	}
+	t.axes[n.key] = axis{values: distinct(values), place: n.place}
+	return nil
+}
+
+func (s *Suite) unknownKey(n *node, known []string) error {
+	if slices.Contains([]string{"name", "description", "rounds", "timeout"}, n.key) {
+		return fmt.Errorf("%s belongs at the top of the file, before any table", n.name)
+	}
+	for _, w := range s.workloads() {
+		if paramName(w, n.key) != "" {
+			return fmt.Errorf("unknown key %q: for a workload's parameter, write %s%s", n.name, paramPrefix, n.key)
+		}
+	}
+	if n.isTable && len(n.children) > 0 && slices.Contains(known, n.children[0].key) {
+		return fmt.Errorf("%w (keys such as %s need no table around them)", suggest.Unknown("key", n.name, known), n.children[0].name)
+	}
+	return suggest.Unknown("key", n.name, known)
+}
+
+// canonical checks one value of an axis.
+func (s *Suite) canonical(key, text string) (string, error) {
+	switch key {
+	case keyEngine, keyCollector, keyWorkload:
+		names := s.names(key)
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
+			return names[i], nil
+		}
+		return "", suggest.Unknown(key, text, names)
+	case keyThreads, keySeed, keyWarmup:
+		least := map[string]int64{keyThreads: 1, keySeed: math.MinInt64}[key]
+		n, err := wholeNumber(key, text, least, math.MaxInt64)
+		return strconv.FormatInt(n, 10), err
+	case keyMinHeap:
+		key = settings.Heap.Name
+	case settings.Heap.Name:
+		if factor, isFactor := heapFactor(text); isFactor {
+			if !(factor >= 1 && factor <= maxHeapFactor) {
+				return "", fmt.Errorf("heap: %q is not a multiple of the minimum heap from 1x to %dx", text, maxHeapFactor)
+			}
+			return strconv.FormatFloat(factor, 'f', -1, 64) + "x", nil
+		}
+	}
+	values := settings.Values{}
+	err := values.Set(key, text)
+	if _, bare := strconv.ParseFloat(text, 64); err != nil && bare == nil && key == settings.Heap.Name {
+		err = fmt.Errorf(`heap: %s needs a unit: write "%[1]sm" for a size, or "%[1]sx" for a multiple of the minimum heap`, text)
+	}
+	return values[key], err
+}
+
+func (s *Suite) workloads() []workloads.Workload {
+	return slices.Concat(s.Options.Workloads, workloads.All())
+}
+
+func (s *Suite) workload(name string) workloads.Workload {
+	w, _ := workloads.Find(name, s.Options.Workloads...) // checked when it was read
+	return w
+}
+
+// paramName returns a workload's own spelling of a parameter, or "" if it has no such parameter.
+func paramName(w workloads.Workload, key string) string {
+	for _, param := range w.Params {
+		if keyOf(param.Name) == key {
+			return param.Name
+		}
+	}
+	return ""
+}
+
+// names returns the engines, collectors or workloads that there are.
+func (s *Suite) names(key string) (names []string) {
+	switch key {
+	case keyEngine:
+		return []string{string(results.EngineHeaplab), string(results.EngineHotSpot), string(results.EngineGo)}
+	case keyCollector:
+		for _, info := range collectors.All() {
+			names = append(names, info.Name)
+		}
+	case keyWorkload:
+		for _, w := range s.workloads() {
+			names = append(names, w.Name)
+		}
+	}
+	return names
+}
+
+func readParams(t *table, params *node) error {
+	if !params.isTable {
+		return errors.New("params is a table: write params.ops = 1000")
+	}
+	for _, n := range params.children {
+		values, err := n.list()
+		if err != nil {
+			return n.blame(err)
+		}
+		if n.key == fileParam {
+			for i, path := range values {
+				values[i] = t.resolve(path)
+			}
+		}
+		t.axes[paramPrefix+n.key] = axis{values: distinct(values), place: n.place}
+	}
+	return nil
+}
+
+func (t *table) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(t.dir, path)
+}
+
+// readWhen reads tables such as [when.collector.g1].
+func (s *Suite) readWhen(t *table, when *node) error {
+	usage := errors.New("write [when.collector.NAME], [when.engine.NAME] or [when.workload.NAME]")
+	if len(when.children) == 0 {
+		return usage
+	}
+	for _, kind := range when.children {
+		if s.names(kind.key) == nil || !kind.isTable {
+			return kind.blame(usage)
+		}
+		for _, chosen := range kind.children {
+			name, err := s.canonical(kind.key, chosen.name)
+			if err != nil {
+				return chosen.blame(err)
+			}
+			if !chosen.isTable {
+				return chosen.blame(usage)
+			}
+			inner := newTable(chosen.place, t.dir)
+			for _, n := range chosen.children {
+				// An engine's table may choose its collectors; nothing else may change what is tested.
+				if n.key == "when" || s.names(n.key) != nil && (kind.key != keyEngine || n.key != keyCollector) {
+					return n.blame(fmt.Errorf("%s cannot be set in this table: use a [[case]]", n.name))
+				}
+				if err := s.readKey(&inner, n); err != nil {
+					return n.blame(err)
+				}
+			}
+			t.when[condition{kind.key, name}] = inner
+		}
+	}
+	return nil
+}
+
+func (s *Suite) readJVMFlags(t *table, n *node) error {
+	text, err := n.text()
+	if err != nil {
+		return errors.New("jvm-flags takes one string of flags: to compare sets of flags, give each a [[case]]")
+	}
+	path := t.resolve(strings.TrimPrefix(text, "@"))
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		text = "@" + path
+	}
+	options, err := jvmflags.Load(text, 0)
+	if err != nil {
+		return err
+	}
+	if len(options.Unmodelled) > 0 {
+		s.notes = append(s.notes, fmt.Sprintf("%s: not modelled: %s", n.place, jvmflags.Join(options.Unmodelled)))
+	}
+	implied := options.Settings.With(settings.Values{keyJVMFlags: strings.Join(jvm.Passable(options.Unmodelled), " ")})
+	if options.Collector != "" {
+		if implied[keyCollector], err = s.canonical(keyCollector, options.Collector); err != nil {
+			return err
+		}
+	}
+	for key, value := range implied {
+		if _, given := t.axes[key]; !given { // the table's own keys win
+			t.axes[key] = axis{values: []string{value}, place: n.place}
+		}
+	}
+	return nil
+}
+
+func wholeNumber(key, text string, least, most int64) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("%s: %q is not a whole number", key, text)
+	case n < least:
+		return 0, fmt.Errorf("%s: %d is too few: give at least %d", key, n, least)
+	case n > most:
+		return 0, fmt.Errorf("%s: %d is too many: the limit is %d", key, n, most)
+	}
+	return n, nil
+}
+
+func distinct(values []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool {
+		defer func() { seen[value] = true }()
+		return seen[value]
+	})
+}
