@@ -12,8 +12,8 @@ import (
 
 // A timeline keeps this much detail. Sums and percentiles cover everything regardless.
 const (
-	maxCollections = 2000
-	maxPauses      = 20000
+	MaxCollections = 2000
+	MaxPauses      = 20000
 )
 
 // recorder gathers a trial's figures. It is written in pauses, and by running threads under Runtime.mu.
@@ -121,7 +121,7 @@ func (r *recorder) collected(c *Collection) {
 	if slices.Index(thoroughness, c.Kind) > slices.Index(thoroughness, r.pauseKind) {
 		r.pauseKind = c.Kind
 	}
-	if r.keeps(len(r.timeline.Collections), maxCollections) {
+	if r.keeps(len(r.timeline.Collections), MaxCollections) {
 		c.Roots = new(r.roots)
 		r.timeline.Collections = append(r.timeline.Collections, c.Collection)
 	}
@@ -135,7 +135,7 @@ func (r *recorder) paused(start time.Duration, stop safepoint.Stop, cpu time.Dur
 	r.pauseKind = ""
 	r.pauses, r.reaches = append(r.pauses, float64(pause.DurationNs)), append(r.reaches, float64(stop.Reach))
 	r.pauseCPU += cpu
-	if r.keeps(len(r.timeline.Pauses), maxPauses) {
+	if r.keeps(len(r.timeline.Pauses), MaxPauses) {
 		pause.ReachNs = new(int64(stop.Reach))
 		if stop.Last != collectorThread {
 			pause.LastMutator = new(stop.Last)
@@ -153,7 +153,7 @@ func (rt *Runtime) RecordConcurrent(name string, start, cpu time.Duration) {
 		return // left over from warm-up
 	}
 	r.concurrentCPU += cpu
-	if r.keeps(len(r.timeline.Concurrent), maxCollections) {
+	if r.keeps(len(r.timeline.Concurrent), MaxCollections) {
 		r.timeline.Concurrent = append(r.timeline.Concurrent,
 			results.Phase{Name: name, StartNs: r.since(start), DurationNs: int64(host.Now() - start), CPUNs: int64(cpu)})
 	}
