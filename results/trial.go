@@ -88,6 +88,8 @@ type Plan struct {
 	Variant string `json:"variant,omitempty"`
 	// HeapFactor is the heap as a multiple of the workload's minimum heap, when given that way.
 	HeapFactor float64 `json:"heap_factor,omitempty"`
+	// ElapsedNs is how long the trial's process took, where that is charged to a budget.
+	ElapsedNs int64 `json:"elapsed_ns,omitempty"`
 }
 
 // Heap gives sizes at the start of the timed work, unless a field says otherwise.

@@ -20,6 +20,7 @@ func commands() []namedCommand {
 		{"suite", "Run many trials, and write a report with plots.", &suiteCommand{}},
 		{"report", "Write tables, plots and HTML from stored trials.", &reportCommand{}},
 		{"compare", "Say what changed between two sets of trials, and whether it is significant.", &compareCommand{}},
+		{"tune", "Search TLAB and survivor settings.", &tuneCommand{}},
 		{"list", "List collectors, workloads, suites and settings.", &listCommand{}},
 	}
 }

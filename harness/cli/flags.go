@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -25,15 +26,19 @@ type trialFlags struct {
 	Seed      int64  `group:"Trial" placeholder:"N" default:"1" help:"Seed of the workload. Default: 1."`
 	Warmup    int    `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
 	Engine    string `group:"Trial" placeholder:"NAME" default:"heaplab" help:"What runs the trial: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
+	JDK       int    `name:"jdk" group:"Trial" placeholder:"N" help:"JDK release that --jvm-flags is read for, and advice is written for. By default that of the hotspot engine, or 17 (8 for cms and parnew)."`
 	paramFlags
 	processFlags
 	settingFlags
+
+	// unmodelled are the --jvm-flags that are no settings, once trial has read them.
+	unmodelled []string
 }
 
 // processFlags steer the process of a trial without changing what it measures.
 type processFlags struct {
 	Timeout time.Duration `group:"Trial" placeholder:"DURATION" help:"Record a trial as timed out after this long. Default: 10m."`
-	Java    string        `group:"Trial" placeholder:"PATH" help:"JDK or java program of the hotspot engine. By default from JAVA_HOME, then PATH."`
+	Java    []string      `group:"Trial" placeholder:"PATH" sep:"none" help:"JDK or java program of the hotspot engine. Repeatable: a trial takes the first that has its collector. By default from JAVA_HOME, then PATH."`
 }
 
 // trial returns the checked configuration that the flags choose, and what it runs with. It warns of
@@ -56,10 +61,19 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 	if err != nil {
 		return cfg, err
 	}
-	java, err := jvmflags.Load(f.JVMFlags, 0)
+	release := f.JDK
+	if release < 0 {
+		return cfg, fmt.Errorf("--jdk %d is negative: give a release, such as 17", release)
+	}
+	if release == 0 && cfg.Engine == results.EngineHotSpot {
+		jdk, _ := jvm.Find(opts.Java, cmp.Or(strings.ToLower(f.Collector), suite.DefaultCollector)) // Check reports a missing one
+		release = jdk.Release
+	}
+	java, err := jvmflags.Load(f.JVMFlags, release)
 	if err != nil {
 		return cfg, fmt.Errorf("--jvm-flags: %w", err)
 	}
+	f.unmodelled = slices.Clone(java.Unmodelled)
 	cfg.Collector, cfg.Settings = cmp.Or(f.Collector, java.Collector), java.Settings.With(own)
 	if cfg.Engine != results.EngineGo {
 		cfg.Collector = cmp.Or(cfg.Collector, suite.DefaultCollector)
@@ -86,7 +100,7 @@ func (f *processFlags) options(e *env) (harness.Options, error) {
 	if f.Timeout < 0 {
 		return harness.Options{}, badInput(fmt.Errorf("--timeout %v is negative: give a duration such as 90s", f.Timeout))
 	}
-	return harness.Options{Timeout: f.Timeout, Java: f.Java, Workloads: e.workloads}, nil
+	return harness.Options{Timeout: f.Timeout, Java: strings.Join(f.Java, string(os.PathListSeparator)), Workloads: e.workloads}, nil
 }
 
 type paramFlags struct {

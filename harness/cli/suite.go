@@ -84,7 +84,7 @@ func (c *suiteCommand) run(e *env) error {
 	if err := e.publish(folder.Dir, trials, report.Options{Warnings: warnings}, counts); err != nil {
 		return err
 	}
-	folder.Finish()
+	suite.Finish(folder.Dir)
 	return nil
 }
 

@@ -38,7 +38,11 @@ type Folder struct {
 func (p *Plan) OpenFolder(dir string) (*Folder, error) {
 	var err error
 	if dir == "" {
-		if dir, err = p.defaultDir(); err != nil {
+		ids := make([]string, len(p.entries))
+		for i, e := range p.entries {
+			ids[i] = p.trial(e, 0).ID
+		}
+		if dir, err = DefaultDir(p.Name, p.rounds, ids); err != nil {
 			return nil, Refusal{fmt.Errorf("%w: choose a folder with --out", err)}
 		}
 	}
@@ -56,8 +60,8 @@ func (p *Plan) OpenFolder(dir string) (*Folder, error) {
 	return f, nil
 }
 
-// Finish marks the folder as complete, report and all, so that the same command starts afresh.
-func (f *Folder) Finish() { os.Remove(filepath.Join(f.Dir, unfinishedFile)) }
+// Finish marks a folder as complete, report and all, so that the same command starts afresh.
+func Finish(dir string) { os.Remove(filepath.Join(dir, unfinishedFile)) }
 
 // Close releases the folder.
 func (f *Folder) Close() error { return f.store.Close() }
@@ -81,20 +85,17 @@ func (f *Folder) notes(reused, planned int) (notes []string) {
 	return notes
 }
 
-// defaultDir returns the folder in which this plan was interrupted, or makes a new one.
-func (p *Plan) defaultDir() (string, error) {
+// DefaultDir returns the folder in which work of this identity was interrupted, or makes a new one.
+func DefaultDir(name string, identity ...any) (string, error) {
 	here := harness.Machine()
-	mark := digest(p.rounds, here.CPU, here.Commit)
-	for _, e := range p.entries {
-		mark = digest(mark, p.trial(e, 0).ID)
-	}
+	mark := digest(identity, here.CPU, here.Commit)
 	markers, _ := filepath.Glob(filepath.Join(runsDir, "*", unfinishedFile))
 	for _, marker := range markers {
 		if text, _ := os.ReadFile(marker); string(text) == mark {
 			return filepath.Dir(marker), nil
 		}
 	}
-	dir, err := NewDir(p.Name)
+	dir, err := NewDir(name)
 	if err != nil {
 		return "", err
 	}

@@ -90,7 +90,7 @@ func TestTheDefaultFolderIsResumedUntilFinished(t *testing.T) {
 		}
 		defer folder.Close()
 		if finish {
-			folder.Finish()
+			Finish(folder.Dir)
 		}
 		return folder.Dir
 	}

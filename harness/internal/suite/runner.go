@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/results"
@@ -46,8 +47,8 @@ func openFile(path string, opts harness.Options) (r *Runner, warnings []string, 
 }
 
 // Run returns the trial of a configuration in plan's suite, round and variant: from the folder if
-// it is there, and otherwise by running and storing it. It fills in plan.ID. Errors are as for
-// Execute.
+// it is there, and otherwise by running and storing it. It fills in plan.ID and
+// plan.ElapsedNs. Errors are as for Execute.
 func (r *Runner) Run(ctx context.Context, cfg results.Config, plan results.Plan) (t results.Trial, reused bool, err error) {
 	if cfg, err = harness.Check(cfg, r.Options); err != nil {
 		return t, false, Refusal{err}
@@ -56,9 +57,11 @@ func (r *Runner) Run(ctx context.Context, cfg results.Config, plan results.Plan)
 	if t, reused = r.known[plan.ID]; reused {
 		return t, true, nil
 	}
+	began := time.Now()
 	if t, err = Execute(ctx, cfg, r.Options); err != nil {
 		return t, false, err
 	}
+	plan.ElapsedNs = int64(time.Since(began))
 	t.Plan = &plan
 	if err := save(r.store, t); err != nil {
 		return t, false, err

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/harness/internal/tune"
+	"github.com/heaplab/heaplab/results/report"
+)
+
+type tuneCommand struct {
+	Goal      string        `placeholder:"GOAL" default:"throughput" help:"What to improve: throughput, pause (the p99), promotion, or contention (trips to the shared pointer). Default: throughput."`
+	Budget    time.Duration `placeholder:"DURATION" default:"60s" help:"Time for the search and its confirmation. Default: 60s."`
+	Pin       []string      `placeholder:"SETTING" help:"Keep a setting as it is. Repeatable."`
+	Range     []string      `placeholder:"SETTING=LOW..HIGH" help:"Search a setting between these values. Repeatable."`
+	MaxPause  time.Duration `placeholder:"DURATION" help:"Limit on the p99 pause."`
+	MaxWaste  float64       `placeholder:"PERCENT" help:"Limit on TLAB waste. Default: 1.5 for contention."`
+	MaxGCTime float64       `name:"max-gc-time" placeholder:"PERCENT" help:"Limit on the share of time spent collecting. Default for pause and promotion: 30, or the start's share if that is more."`
+	Out       string        `placeholder:"DIR" help:"Folder for the trials and the report. By default a new one under results/runs."`
+	trialFlags
+}
+
+func (*tuneCommand) Help() string {
+	return `The flags of a trial give the starting point. The heap's size stays as it is. The best settings found are advised only if fresh trials confirm them; with --engine hotspot, on a real JVM too. If the search is interrupted, the same command resumes it.
+
+Examples:
+
+  heaplab tune --workload cache --jvm-flags="-XX:+UseSerialGC -Xmx256m -Xmn64m"
+  heaplab tune --workload window --goal promotion --young 64m --pin young --engine hotspot`
+}
+
+func (c *tuneCommand) run(e *env) error {
+	if c.Workload == "" {
+		return badInput(fmt.Errorf("nothing to tune: give --workload NAME"))
+	}
+	return c.tuneWorkload(e)
+}
+
+func (c *tuneCommand) tuneWorkload(e *env) error {
+	start, opts, err := c.trial(e)
+	if err != nil {
+		return err
+	}
+	tuner, err := tune.New(tune.Request{
+		Start: start, Unmodelled: c.unmodelled, Goal: tune.Goal(strings.ToLower(c.Goal)), Budget: c.Budget, Pins: c.Pin, Ranges: c.Range, JDK: c.JDK,
+		Limits: tune.Limits{Pause: c.MaxPause, WastePercent: c.MaxWaste, GCPercent: c.MaxGCTime},
+	}, opts)
+	if err != nil {
+		return badInput(err)
+	}
+	dir := c.Out
+	if dir == "" {
+		if dir, err = suite.DefaultDir("tune-"+start.Workload, tuner.Request); err != nil {
+			return badInput(fmt.Errorf("%w: choose a folder with --out", err))
+		}
+	}
+	runner, warnings, err := suite.Open(dir, opts)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	e.warn(warnings...)
+	e.notef("Tuning for up to %v, into %s", c.Budget, dir)
+	shown := &progress{env: e}
+	shown.Start(int(max(1, c.Budget.Seconds())))
+	result, err := tuner.Run(e.ctx, runner, func(spent time.Duration, doing string) {
+		shown.Running(doing)
+		if shown.bar != nil {
+			shown.bar.Set(int(spent.Seconds()))
+		}
+	})
+	shown.clear()
+	if err != nil {
+		if e.ctx.Err() != nil {
+			e.notef("The finished trials are stored, and the same command resumes.")
+		}
+		return err
+	}
+	if e.json {
+		err = e.printJSON(result)
+	} else {
+		err = result.Page(true).WriteText(e.stdout)
+	}
+	if err != nil {
+		return err
+	}
+	if err := report.WritePage(dir, result.Page(false), false); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	e.notef("\nReport: %s", reportPath(dir))
+	suite.Finish(dir)
+	return nil
+}

@@ -1,0 +1,203 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/results"
+)
+
+// A full collection walks the live data about three times: to mark, to adjust and to move. This
+// prices it until one has been seen.
+const assumedFullPasses = 3
+
+// A trip to the shared pointer costs between an uncontended CAS and a contended refill. The fit is
+// held to that, since trials with few trips say nothing about it.
+const leastTripNs, mostTripNs = 5, 1000
+
+// prices turn counts into time. They are fitted by least absolute error, which the stray long
+// pause of a busy machine hardly moves.
+type prices struct {
+	// A young pause costs a fixed part, and so much for each byte kept young and each promoted.
+	fixedNs, survivedNs, promotedNs float64
+	// pauseNs is the median pause of each other kind seen.
+	pauseNs map[results.Kind]float64
+	// cycleNs is the concurrent work of one old cycle, or 0 if none was seen.
+	cycleNs           float64
+	mutatorNs, tripNs float64
+	// live is the most data alive at once, or an upper bound on it.
+	live float64
+}
+
+func value(n *int64) float64 {
+	if n == nil {
+		return 0
+	}
+	return float64(*n)
+}
+
+// measure returns what a finished trial recorded.
+func measure(t results.Trial) figures {
+	gc := t.GC
+	f := figures{
+		timeNs: float64(t.WallNs), gcNs: float64(gc.PauseTotalNs) + value(gc.ConcurrentCPUNs), pauseNs: value(gc.PauseP99Ns),
+		young: value(gc.Young) + value(gc.Mixed), old: float64(gc.Full) + value(gc.Old),
+		copied: value(gc.CopiedBytes), promoted: value(gc.PromotedBytes), allocated: float64(t.AllocatedBytes),
+	}
+	if b := t.TLAB; b != nil && b.Refills > 0 {
+		f.trips = float64(b.Refills + b.SlowAllocations)
+		f.waste = float64(b.RefillWasteBytes+b.GCWasteBytes) / float64(max(1, b.BufferBytes))
+	} else if c := t.Contention; c != nil {
+		f.trips = value(c.CASAttempts) - value(c.CASFailures) + value(c.LockAcquisitions)
+	} else {
+		f.trips = math.NaN() // a JVM without TLABs logs nothing
+	}
+	return f
+}
+
+func isYoung(c results.Collection) bool {
+	return c.Kind == results.Young && c.Tenuring != nil && c.Failure == ""
+}
+
+func fitPrices(trials []results.Trial) prices {
+	const mostPerTrial = 40 // or trials with a tiny Eden would decide everything
+	var young, mutator observations
+	var concurrentNs, cycles, afterFull float64
+	others := map[results.Kind][]float64{}
+	p := prices{pauseNs: map[results.Kind]float64{}, live: math.Inf(1)}
+	for _, t := range trials {
+		var kept float64
+		for i, c := range t.Collections {
+			kept = max(kept, float64(c.After.UsedBytes))
+			if !isYoung(c) {
+				others[c.Kind] = append(others[c.Kind], float64(c.DurationNs))
+			} else if i%(len(t.Collections)/mostPerTrial+1) == 0 {
+				young.add(float64(c.DurationNs), 1, float64(c.Tenuring.SurvivedBytes), float64(c.Tenuring.PromotedBytes))
+			}
+			if c.Kind == results.Full {
+				afterFull = max(afterFull, float64(c.After.UsedBytes))
+			}
+		}
+		if len(t.Collections) >= fewestCollections && !t.Truncated {
+			p.live = min(p.live, kept)
+		}
+		mutator.add(float64(t.WallNs-t.GC.PauseTotalNs), 1, measure(t).trips)
+		concurrentNs, cycles = concurrentNs+value(t.GC.ConcurrentCPUNs), cycles+value(t.GC.Old)
+	}
+	if afterFull > 0 || math.IsInf(p.live, 1) {
+		p.live = min(p.live, afterFull)
+	}
+	fitted := young.fit(3)
+	p.fixedNs, p.survivedNs, p.promotedNs = fitted[0], fitted[1], fitted[2]
+	// Both are copies. Where the trials so far did only one kind, it prices the other.
+	p.survivedNs, p.promotedNs = max(p.survivedNs, p.promotedNs/4), max(p.promotedNs, p.survivedNs)
+	for kind, durations := range others {
+		p.pauseNs[kind] = sample.Median(durations).Value
+	}
+	if cycles > 0 {
+		p.cycleNs = concurrentNs / cycles
+	}
+	p.tripNs = min(max(mutator.fit(2)[1], leastTripNs), mostTripNs)
+	for i := range mutator.y {
+		mutator.y[i] -= p.tripNs * mutator.x[i][1]
+	}
+	p.mutatorNs = max(sample.Median(mutator.y).Value, 0)
+	return p
+}
+
+func (p prices) fullNs() float64 {
+	if ns, seen := p.pauseNs[results.Full]; seen {
+		return ns
+	}
+	return p.fixedNs + assumedFullPasses*p.survivedNs*p.live
+}
+
+// apply prices a trial as a sample of a long run: the Eden left half full at its end, and the old
+// collections that its promotion has yet to cause, are charged too.
+func (p prices) apply(t results.Trial) figures {
+	f := measure(t)
+	var pauses []float64
+	var last results.Collection
+	f.gcNs = value(t.GC.Old) * p.cycleNs
+	perRecorded := 1.0
+	if t.Truncated {
+		perRecorded = max(1, float64(t.GC.Pauses)/float64(len(t.Collections)))
+	}
+	for _, c := range t.Collections {
+		ns := p.pauseNs[c.Kind]
+		if isYoung(c) {
+			ns = p.fixedNs + p.survivedNs*float64(c.Tenuring.SurvivedBytes) + p.promotedNs*float64(c.Tenuring.PromotedBytes)
+			last = c
+		}
+		pauses, f.gcNs = append(pauses, ns), f.gcNs+ns*perRecorded
+	}
+	if last.Tenuring != nil && !t.Truncated {
+		unswept := min(max(0, value(t.Heap.EndUsedBytes)-float64(last.After.UsedBytes)), float64(last.After.Eden.CapacityBytes), f.allocated/2)
+		whole := f.allocated / (f.allocated - unswept)
+		f.gcNs, f.promoted = f.gcNs*whole, f.promoted*whole
+		if ages := last.Tenuring.AgeBytes; len(ages) >= int(f.young) { // alive all along, and spared only by the trial's end
+			f.promoted += float64(ages[len(ages)-1])
+		}
+	}
+	if len(pauses) > 0 {
+		slices.Sort(pauses)
+		f.pauseNs = sample.Percentile(pauses, 99)
+	}
+	room := max(oldBytes(t)-p.live, oldBytes(t)/10, 1)
+	if due := (f.promoted-p.live)/room - f.old; due > 0 {
+		cost := p.fullNs()
+		if t.GC.Old != nil && p.cycleNs > 0 {
+			cost = p.cycleNs + 2*p.pauseNs[results.Old]
+		}
+		f.old, f.gcNs = f.old+due, f.gcNs+due*cost
+		if t.GC.Old == nil && f.old > (f.young+f.old)/100 {
+			f.pauseNs = max(f.pauseNs, cost)
+		}
+	}
+	f.timeNs = p.mutatorNs + p.tripNs*f.trips + f.gcNs
+	return f
+}
+
+func oldBytes(t results.Trial) float64 { return value(t.Heap.OldBytes) }
+
+// observations are the rows of a linear fit.
+type observations struct {
+	x [][]float64
+	y []float64
+}
+
+func (o *observations) add(y float64, x ...float64) { o.x, o.y = append(o.x, x), append(o.y, y) }
+
+// fit returns the n coefficients, none negative, with the least absolute error. It reweights least
+// squares, and solves each round by coordinate descent on the normal equations.
+func (o *observations) fit(n int) []float64 {
+	const rounds, sweeps = 25, 200
+	beta := make([]float64, n)
+	for range rounds {
+		gram, target := make([]float64, n*n), make([]float64, n)
+		for row, x := range o.x {
+			residual := o.y[row]
+			for i := range n {
+				residual -= beta[i] * x[i]
+			}
+			weight := 1 / max(math.Abs(residual), o.y[row]/100, 1)
+			for i := range n {
+				target[i] += weight * x[i] * o.y[row]
+				for j := range n {
+					gram[i*n+j] += weight * x[i] * x[j]
+				}
+			}
+		}
+		for sweep := range sweeps * n {
+			if i := sweep % n; gram[i*n+i] > 0 {
+				gap := target[i]
+				for j := range n {
+					gap -= gram[i*n+j] * beta[j]
+				}
+				beta[i] = max(0, beta[i]+gap/gram[i*n+i])
+			}
+		}
+	}
+	return beta
+}

@@ -1,0 +1,330 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
+)
+
+const (
+	// A trial with fewer collections says too little about survival.
+	fewestCollections = 3
+	// Old must keep this multiple of the live data, so that a workload that grows a little still fits.
+	headroom = 1.5
+	// A candidate must keep this far inside a limit, so that it holds on fresh trials and on a JVM.
+	margin = 0.9
+)
+
+// A candidate is settings that have had their trial.
+type candidate struct {
+	settings settings.Values
+	trial    results.Trial
+	// usable is false for a trial that failed or was too short to judge. The rest is then zero.
+	usable bool
+	figures
+	// excess sums the shares by which it breaks limits.
+	excess float64
+}
+
+type search struct {
+	*Tuner
+	*clock
+	start  *candidate
+	tried  []*candidate
+	known  map[string]*candidate // nil for settings that cannot run
+	prices prices
+	// jvmTrial is how long the start takes on the real JVM, if that is to confirm.
+	jvmTrial time.Duration
+	// cut is set once a trial was left out for lack of time.
+	cut       bool
+	survivors survivorMap
+	buffers   bufferMap
+}
+
+// begin runs the start, on each engine, so that what cannot work fails at once.
+func (s *search) begin() error {
+	for _, engine := range s.engines() {
+		trial, ok := s.clock.run("search", s.config(engine, s.Start.Settings), 1, 0)
+		switch {
+		case s.err != nil:
+			return s.err
+		case !ok:
+			return fmt.Errorf("the budget of %v ran out in the first trial on %s: raise --budget, or shorten the work with --param", s.Budget, engine)
+		case trial.Status != results.OK:
+			return fmt.Errorf("the starting point ends in %s on %s: %s", trial.Status, engine, trial.Error)
+		case engine == results.EngineHotSpot:
+			s.jvmTrial = elapsed(trial)
+		default:
+			s.start = s.add(s.Start.Settings, trial)
+		}
+	}
+	return nil
+}
+
+func (s *search) engines() []results.Engine {
+	return slices.Compact([]results.Engine{results.EngineHeaplab, s.Start.Engine})
+}
+
+// run returns the simplest of the best candidates. The maps come after a first answer, so that a
+// small budget goes where it counts. The survivor map is also a search of two settings at once.
+func (s *search) run() *candidate {
+	if !s.start.usable {
+		return s.start
+	}
+	s.descend()
+	s.simplify()
+	s.mapBuffers()
+	before := s.leader()
+	if s.mapSurvivors(); s.behind(before, s.leader()) {
+		s.descend()
+	}
+	return s.simplify()
+}
+
+// descend moves each knob in turn until a whole pass gains nothing.
+func (s *search) descend() {
+	for {
+		before, trials := s.leader(), s.trials
+		for _, k := range s.space.knobs {
+			if lead := s.leader(); k.ranged || !s.satisfied(lead) && s.matters(k, lead) {
+				s.gallop(k, lead)
+			}
+		}
+		if trials == s.trials || !s.behind(before, s.leader()) {
+			return
+		}
+	}
+}
+
+// satisfied reports whether the little that is left of the goal's figure is not worth a trial.
+func (s *search) satisfied(c *candidate) bool {
+	left := s.Goal.of(c.figures)
+	if s.Goal == Throughput {
+		left -= s.prices.mutatorNs
+	}
+	return c.excess == 0 && left <= s.Goal.tolerance(c.figures)
+}
+
+// matters reports whether a knob can help, going by a candidate's counts.
+func (s *search) matters(k *knob, c *candidate) bool {
+	v, buffers := c.settings, c.trial.TLAB
+	if k.Group != settings.GroupTLAB {
+		if s.Goal == Contention && s.Limits.Pause == 0 && s.Limits.GCPercent == 0 {
+			return false
+		}
+		switch k.Info {
+		case settings.TargetSurvivorRatio.Info: // only if it lowered the threshold
+			most := int(number(s.space.effective(v, settings.MaxTenuring.Info)))
+			return slices.ContainsFunc(c.trial.Collections, func(gc results.Collection) bool { return isYoung(gc) && gc.Tenuring.Threshold < most })
+		case settings.Pretenure.Info: // only objects that miss their TLAB are tested
+			return settings.Pretenure.In(v) != 0 || buffers == nil || buffers.Refills == 0 || buffers.SlowAllocations > buffers.Refills/50
+		}
+		return true
+	}
+	switch {
+	case k.Info != settings.TLAB.Info && !settings.TLAB.In(v):
+		return false
+	case k.Info == settings.TLABWasteTarget.Info && !settings.ResizeTLAB.In(v) && settings.TLABSize.In(v) != 0:
+		return false
+	}
+	// Waste shrinks Eden, and so adds collections.
+	costNs := s.prices.tripNs*c.trips + c.waste*c.gcNs
+	return s.Goal == Contention || s.Limits.WastePercent > 0 || s.Goal == Throughput && costNs > s.Goal.tolerance(c.figures)
+}
+
+// gallop climbs a knob's ladder from a candidate, then descends it, in lengthening strides that
+// cross plateaus. A direction is dropped at the first clear loss.
+func (s *search) gallop(k *knob, from *candidate) {
+	at, near := s.position(k, from)
+	var above, below []int64
+	for _, n := range k.ladder {
+		if n > at+near {
+			above = append(above, n)
+		} else if n < at-near {
+			below = slices.Insert(below, 0, n)
+		}
+	}
+	for _, rungs := range [][]int64{above, below} {
+		for stride := 1; len(rungs) > 0; stride *= 2 {
+			i := min(stride, len(rungs)) - 1
+			c := s.try(s.space.move(from.settings, k, rungs[i]))
+			if rungs = rungs[i+1:]; c != nil && s.behind(c, s.leader()) {
+				break
+			}
+		}
+		if s.behind(from, s.leader()) {
+			return
+		}
+	}
+}
+
+// position returns a knob's value in a candidate. For a derived value it goes by the trial, and
+// also returns how far off that may be.
+func (s *search) position(k *knob, c *candidate) (at, near int64) {
+	switch t := c.trial; {
+	case k.Info == settings.Young.Info && !k.Given(c.settings):
+		at = t.Heap.TotalBytes - int64(oldBytes(t))
+	case k.Info == settings.TLABSize.Info && (settings.ResizeTLAB.In(c.settings) || settings.TLABSize.In(c.settings) == 0) && t.TLAB != nil:
+		at = t.TLAB.BufferBytes / max(1, t.TLAB.Refills)
+	default:
+		return number(s.space.effective(c.settings, k.Info)), 0
+	}
+	return at, at / 10
+}
+
+// simplify undoes changes one at a time for as long as that costs next to nothing.
+func (s *search) simplify() *candidate {
+	for {
+		best := s.simplest()
+		for _, info := range s.space.changes(best.settings) {
+			if s.evaluate(s.space.undo(best.settings, info), 0); s.simplest() != best {
+				break
+			}
+		}
+		if s.simplest() == best {
+			return best
+		}
+	}
+}
+
+// try is evaluate, with time left over for undoing a few changes.
+func (s *search) try(v settings.Values) *candidate { return s.evaluate(v, 2) }
+
+// evaluate returns the candidate with these settings, or nil if they cannot run, or if there would
+// be no time left for some spare trials and the confirmation.
+func (s *search) evaluate(v settings.Values, spare time.Duration) *candidate {
+	key := keyOf(v)
+	if c, seen := s.known[key]; seen {
+		return c
+	}
+	cfg := s.config(results.EngineHeaplab, v)
+	if _, _, err := s.jvmFlags(v); err != nil || !s.runnable(cfg) {
+		s.known[key] = nil
+		return nil
+	}
+	if !s.affords((1 + spare) * s.typical()) {
+		return nil
+	}
+	// One that is this much slower cannot win.
+	trial, ok := s.clock.run("search", cfg, 1, 3*max(s.typical(), elapsed(s.start.trial))+time.Second)
+	if !ok {
+		return nil
+	}
+	return s.add(v, trial)
+}
+
+func (s *search) runnable(cfg results.Config) bool {
+	_, err := harness.Check(cfg, s.options)
+	return err == nil
+}
+
+func keyOf(v settings.Values) string { return strings.Join(v.Flags(), " ") }
+
+// typical returns how long the next trial may be expected to take.
+func (s *search) typical() time.Duration {
+	var times []float64
+	for _, c := range s.tried[max(0, len(s.tried)-5):] {
+		times = append(times, float64(elapsed(c.trial)))
+	}
+	return time.Duration(sample.Median(times).Value)
+}
+
+func (s *search) affords(d time.Duration) bool {
+	enough := s.left()-s.reserve() >= d
+	s.cut = s.cut || !enough
+	return enough
+}
+
+// add takes in a trial, and judges every candidate again at the prices that all trials now give.
+func (s *search) add(v settings.Values, trial results.Trial) *candidate {
+	c := &candidate{settings: v, trial: trial}
+	c.usable = trial.Status == results.OK && (s.Goal == Contention || trial.GC.Pauses >= fewestCollections)
+	s.tried, s.known[keyOf(v)] = append(s.tried, c), c
+	var trials []results.Trial
+	for _, c := range s.usable() {
+		trials = append(trials, c.trial)
+	}
+	s.prices = fitPrices(trials)
+	for _, c := range s.usable() { // the start comes first
+		c.figures = s.prices.apply(c.trial)
+		start := s.tried[0]
+		if c == start {
+			c.excess = s.Limits.excess(c.figures, c.figures, margin)
+			continue
+		}
+		c.excess = s.Limits.excess(c.figures, start.figures, 1/margin)
+		if old := oldBytes(c.trial); old < oldBytes(start.trial) {
+			c.excess += max(0, headroom*s.prices.live/old-1)
+		}
+	}
+	return c
+}
+
+// excess sums the shares by which figures, scaled by caution, break the limits.
+func (l Limits) excess(f, start figures, caution float64) (sum float64) {
+	gcShare := l.GCPercent / 100
+	if l.softGC {
+		gcShare = max(gcShare, start.gcShare()*caution)
+	}
+	for _, pair := range [][2]float64{{f.pauseNs, float64(l.Pause)}, {f.waste, l.WastePercent / 100}, {f.gcShare(), gcShare}} {
+		if figure, limit := pair[0], pair[1]; limit > 0 {
+			sum += max(0, figure*caution/limit-1)
+		}
+	}
+	return sum
+}
+
+func (s *search) usable() []*candidate {
+	return slices.DeleteFunc(slices.Clone(s.tried), func(c *candidate) bool { return !c.usable })
+}
+
+// behind reports whether a is clearly worse than b.
+func (s *search) behind(a, b *candidate) bool {
+	if !a.usable || a.excess != b.excess {
+		return !a.usable || a.excess > b.excess*1.05
+	}
+	return s.Goal.of(a.figures) > s.Goal.of(b.figures)+s.Goal.tolerance(b.figures)
+}
+
+// front returns the candidates that are as good as the best.
+func (s *search) front() []*candidate {
+	all := s.usable()
+	best := slices.MinFunc(all, func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(a.excess, b.excess), cmp.Compare(s.Goal.of(a.figures), s.Goal.of(b.figures)))
+	})
+	return slices.DeleteFunc(all, func(c *candidate) bool { return s.behind(c, best) })
+}
+
+func (s *search) cheaper(a, b *candidate) int {
+	return cmp.Or(cmp.Compare(a.excess, b.excess), cmp.Compare(s.Goal.price(a.figures), s.Goal.price(b.figures)))
+}
+
+func (s *search) leader() *candidate { return slices.MinFunc(s.front(), s.cheaper) }
+
+func (s *search) simplest() *candidate {
+	return slices.MinFunc(s.front(), func(a, b *candidate) int {
+		return cmp.Or(len(s.space.changes(a.settings))-len(s.space.changes(b.settings)), s.cheaper(a, b))
+	})
+}
+
+// objection returns why the winner is not worth confirming, or "".
+func (s *search) objection(winner *candidate) string {
+	switch gain := s.Goal.of(s.start.figures) - s.Goal.of(winner.figures); {
+	case !s.start.usable:
+		return fmt.Sprintf("the work causes only %d collections, too few to tune by: lengthen it with --param, or lower --young", s.start.trial.GC.Pauses)
+	case len(s.tried) == 1 && s.cut:
+		return fmt.Sprintf("the budget allows no search: give at least %v", s.needed())
+	case winner.excess > 0:
+		return fmt.Sprintf("none of the %d settings tried keeps safely within the limits; the nearest is %s", len(s.tried), s.describe(winner))
+	case s.start.excess == 0 && gain < s.Goal.worthwhile(s.start.figures):
+		return fmt.Sprintf("none of the %d other settings tried gains enough to be worth a change", len(s.tried)-1)
+	}
+	return ""
+}
