@@ -21,6 +21,8 @@ func commands() []namedCommand {
 		{"report", "Write tables, plots and HTML from stored trials.", &reportCommand{}},
 		{"compare", "Say what changed between two sets of trials, and whether it is significant.", &compareCommand{}},
 		{"tune", "Search TLAB and survivor settings.", &tuneCommand{}},
+		{"log", "Read HotSpot GC logs, and diagnose them.", &logCommand{}},
+		{"predict", "Predict from a GC log what other flags would do.", &predictCommand{}},
 		{"list", "List collectors, workloads, suites and settings.", &listCommand{}},
 	}
 }

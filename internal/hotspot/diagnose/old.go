@@ -40,10 +40,16 @@ func thrash(log *gclog.Log) verdict {
 		when(log, first), len(longest), share(paused, last.StartNs+last.DurationNs-first.StartNs), share(last.After.UsedBytes, last.After.CapacityBytes))
 }
 
-// Floors returns what was left after each collection of the old generation: the live set after a
-// full one, and an upper bound on it after a concurrent one.
-func Floors(events []gclog.Event) []int64 {
-	var floors []int64
+// Floor is what a collection of the old generation left: the live set after a full one, and an
+// upper bound on it after a concurrent one.
+type Floor struct {
+	Event *gclog.Event
+	Bytes int64
+}
+
+// Floors returns the floors among events, in order.
+func Floors(events []gclog.Event) []Floor {
+	var floors []Floor
 	var last *gclog.Event
 	for i := range events {
 		e := &events[i]
@@ -52,12 +58,12 @@ func Floors(events []gclog.Event) []int64 {
 		}
 		switch {
 		case e.Kind == results.Full:
-			floors = append(floors, e.After.UsedBytes)
+			floors = append(floors, Floor{e, e.After.UsedBytes})
 		case last == nil || e.First:
 		case last.Kind == results.Mixed && e.Kind != results.Mixed:
-			floors = append(floors, last.After.UsedBytes-last.After.Survivor.UsedBytes)
+			floors = append(floors, Floor{last, last.After.UsedBytes})
 		case e.JVM.Collector == "cms" && e.Detailed && e.Before.Old.UsedBytes < last.After.Old.UsedBytes/100*99:
-			floors = append(floors, e.Before.Old.UsedBytes)
+			floors = append(floors, Floor{e, e.After.UsedBytes})
 		}
 		last = e
 	}
@@ -66,7 +72,10 @@ func Floors(events []gclog.Event) []int64 {
 
 func growth(log *gclog.Log) verdict {
 	lastRun := slices.IndexFunc(log.Events, func(e gclog.Event) bool { return e.JVM == log.Events[len(log.Events)-1].JVM })
-	floors := Floors(log.Events[lastRun:])
+	var floors []int64
+	for _, floor := range Floors(log.Events[lastRun:]) {
+		floors = append(floors, floor.Bytes)
+	}
 	const needed = 6
 	if len(floors) < needed {
 		return verdict{needs: fmt.Sprintf("a run with at least %d collections of the old generation; this has %d", needed, len(floors))}

@@ -117,7 +117,7 @@ func memory(log *gclog.Log) page.List {
 		flow("Promoted", *promoted, log.PromotionRate)
 	}
 	if floors := Floors(log.Events); len(floors) > 0 {
-		list = append(list, "Left by the last collection of old: "+size(floors[len(floors)-1]))
+		list = append(list, "Left by the last collection of old: "+size(floors[len(floors)-1].Bytes))
 	}
 	if t := trial.TLAB; t != nil {
 		waste := t.GCWasteBytes + t.RefillWasteBytes

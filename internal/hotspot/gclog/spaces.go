@@ -2,6 +2,7 @@ package gclog
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
@@ -127,10 +128,10 @@ func inferSpaces(events []Event) {
 	}
 }
 
-// spareYoung returns, for each logged young capacity, the least that was left when Eden had filled.
-// That is one survivor space.
+// spareYoung returns, for each logged young capacity, what was left when Eden had filled. That is
+// one survivor space, or more if a large object did not fit, or less if allocation spilled into it.
 func spareYoung(events []Event) map[int64]int64 {
-	spare := map[int64]int64{}
+	lefts := map[int64][]int64{}
 	for i := range events {
 		e := &events[i]
 		if !e.blended || !e.EdenFilled() || e.First && !e.Origin {
@@ -141,8 +142,13 @@ func spareYoung(events []Event) map[int64]int64 {
 			capacity = events[i-1].After.Eden.CapacityBytes
 		}
 		if left := capacity - e.Before.Eden.UsedBytes; left > 0 {
-			spare[capacity] = min(cmp.Or(spare[capacity], left), left)
+			lefts[capacity] = append(lefts[capacity], left)
 		}
+	}
+	spare := map[int64]int64{}
+	for capacity, left := range lefts {
+		slices.Sort(left)
+		spare[capacity] = left[len(left)/3]
 	}
 	return spare
 }

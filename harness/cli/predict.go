@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/heaplab/heaplab/harness/internal/predict"
+	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results/report"
+)
+
+type predictCommand struct {
+	Files    []string `arg:"" name:"log" help:"The files of one GC log, or - for standard input."`
+	JVMFlags string   `name:"jvm-flags" placeholder:"FLAGS" help:"Flags to predict for, or a jvm.options file."`
+	JDK      int      `name:"jdk" placeholder:"N" help:"JDK release that the flags are for. By default the log's."`
+	Out      string   `placeholder:"DIR" help:"Write a report with plots into this folder."`
+	windowFlags
+}
+
+func (*predictCommand) Help() string {
+	return `The flags change those of the log. If they name both a collector and a heap size they replace them, and what they leave out has its default.
+
+Examples:
+
+  heaplab predict gc.log --jvm-flags="-Xmn256m -XX:SurvivorRatio=4"`
+}
+
+func (c *predictCommand) run(e *env) error {
+	log, err := c.readLog(e, c.Files)
+	if err != nil {
+		return err
+	}
+	model, err := predict.Fit(log, c.JDK)
+	if err != nil {
+		return badInput(err)
+	}
+	flags, err := jvmflags.Load(c.JVMFlags, model.JDK())
+	if err != nil {
+		return badInput(fmt.Errorf("--jvm-flags: %w", err))
+	}
+	prediction, err := model.Predict(flags)
+	if err != nil {
+		return badInput(err)
+	}
+	return e.present(prediction, model.Page(prediction), c.Out)
+}
+
+// present prints a result as JSON or as its page, and writes the page as a report unless dir is empty.
+func (e *env) present(result any, p page.Page, dir string) (err error) {
+	if dir != "" {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return badInput(fmt.Errorf("--out: %w", err))
+		}
+	}
+	if e.json {
+		err = e.printJSON(result)
+	} else {
+		err = p.WriteText(e.stdout)
+	}
+	if err != nil || dir == "" {
+		return err
+	}
+	if err := report.WritePage(dir, p, false); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	e.notef("\nReport: %s", reportPath(dir))
+	return nil
+}

@@ -1,0 +1,93 @@
+package predict
+
+import (
+	"encoding/csv"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+)
+
+func readLog(t testing.TB, path string) *gclog.Log {
+	t.Helper()
+	log, err := gclog.ReadFiles([]string{path}, nil, gclog.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return log
+}
+
+func fitted(t testing.TB, path string) *Model {
+	t.Helper()
+	m, err := Fit(readLog(t, path), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func parsed(t testing.TB, flags string) jvmflags.Options {
+	t.Helper()
+	o, err := jvmflags.Parse(flags, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+// accuracy compares predictions with a table of real runs under other flags.
+type accuracy struct {
+	young, promoted, inRange int
+	medianWidth              float64
+}
+
+func measure(t *testing.T, table string) (a accuracy) {
+	file, err := os.Open(filepath.Join("testdata", table))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	reader := csv.NewReader(file)
+	reader.Comma = '\t'
+	rows, err := reader.ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var widths []float64
+	for _, row := range rows[1:] {
+		m := fitted(t, filepath.Join("testdata", row[0]))
+		p, err := m.Predict(parsed(t, row[1]))
+		if err != nil {
+			t.Fatal(err)
+		}
+		young, _ := strconv.ParseFloat(row[2], 64)
+		promoted, _ := strconv.ParseFloat(row[4], 64)
+		if math.Abs(float64(p.Young)-young) <= young/20 {
+			a.young++
+		}
+		if math.Abs(float64(p.PromotedBytes)-promoted) <= max(promoted/4, m.allocated()/100) {
+			a.promoted++
+		}
+		if float64(p.PromotedLow) <= promoted && promoted <= float64(p.PromotedHigh) {
+			a.inRange++
+		}
+		widths = append(widths, float64(p.PromotedHigh-p.PromotedLow)/max(1, promoted))
+		t.Logf("%-13s %-56s young %3d (real %3.0f), promoted MB %5.1f, %5.1f to %5.1f (real %5.1f)", row[0], row[1][len("-XX:+UseSerialGC -Xms1g -Xmx1g -XX:MetaspaceSize=256m "):],
+			p.Young, young, float64(p.PromotedBytes)/1e6, float64(p.PromotedLow)/1e6, float64(p.PromotedHigh)/1e6, promoted/1e6)
+	}
+	slices.Sort(widths)
+	a.medianWidth = (widths[(len(widths)-1)/2] + widths[len(widths)/2]) / 2
+	t.Logf("of %d rows: %+v", len(widths), a)
+	return a
+}
+
+func TestAccuracyOnJavacAndH2(t *testing.T) {
+	if a := measure(t, "other-flags.tsv"); a.young < 12 || a.promoted < 10 || a.inRange < 11 || a.medianWidth >= 0.5 {
+		t.Errorf("%+v", a)
+	}
+}
