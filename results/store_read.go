@@ -5,18 +5,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // Read returns the trials stored in files and folders. A folder stands for every trials.jsonl
 // below it, so the shards of a suite merge. Damaged lines and duplicates are dropped, with a
-// warning; a newer schema, or finding no trial at all, is an error.
+// warning; a newer schema, or finding no trial at all, is an error. When there are very many
+// collections or pauses in all, the longest timelines are truncated, with a warning.
 func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 	files, err := trialFiles(paths)
 	if err != nil {
 		return nil, nil, err
 	}
 	seen, duplicates := map[identity]bool{}, 0
+	collections := allowance[Collection]{what: "collections", budget: collectionBudget, list: func(t *Trial) *[]Collection { return &t.Collections }}
+	pauses := allowance[Pause]{what: "pauses", budget: pauseBudget, list: func(t *Trial) *[]Pause { return &t.Pauses }}
 	for _, path := range files {
 		file, err := os.Open(path)
 		if err != nil {
@@ -28,6 +32,8 @@ func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 			} else {
 				seen[id] = true
 				trials = append(trials, r.trial)
+				collections.admit(trials)
+				pauses.admit(trials)
 			}
 		})
 		file.Close()
@@ -42,7 +48,7 @@ func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 	if duplicates > 0 {
 		warnings = append(warnings, fmt.Sprintf("duplicate trials dropped: %d", duplicates))
 	}
-	return trials, warnings, nil
+	return trials, slices.Concat(warnings, collections.warnings(), pauses.warnings()), nil
 }
 
 // identity is what duplicates share. The same planned trial on another processor or from another

@@ -38,6 +38,7 @@ func (r *record) decode() {
 	text := bytes.TrimSpace(r.text)
 	r.hash = maphash.Bytes(lineSeed, text)
 	r.err = json.Unmarshal(text, &r.trial)
+	r.trial.compact()
 	if t := &r.trial; r.err == nil && (t.Schema < 1 || t.Status == "" || t.Workload == "") {
 		r.err = errors.New("it lacks schema, status or workload")
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -154,5 +155,43 @@ func TestSingleRunsAreDuplicatesOnlyIfIdentical(t *testing.T) {
 	trials, _, err := Read(path, path)
 	if err != nil || !slices.EqualFunc(trials, []int64{1, 2}, func(t Trial, ns int64) bool { return t.WallNs == ns }) {
 		t.Errorf("got %v, %v", trials, err)
+	}
+}
+
+func TestLongTimelinesGiveWayFirst(t *testing.T) {
+	pauses := allowance[Pause]{what: "pauses", budget: 1000, list: func(t *Trial) *[]Pause { return &t.Pauses }}
+	var trials []Trial
+	for _, n := range []int{40, 900, 50, 900, 900} {
+		trials = append(trials, Trial{Timeline: Timeline{Pauses: make([]Pause, n)}})
+		pauses.admit(trials)
+	}
+	held := 0
+	for i, trial := range trials {
+		held += len(trial.Pauses)
+		if short := i == 0 || i == 2; trial.Truncated == short || !short && len(trial.Pauses) != pauses.longest {
+			t.Errorf("trial %d has %d pauses, truncated = %v", i, len(trial.Pauses), trial.Truncated)
+		}
+	}
+	if held > 1000 || held < 700 || len(pauses.warnings()) != 1 {
+		t.Errorf("%d pauses are held, with warnings %q", held, pauses.warnings())
+	}
+}
+
+// The sample was written by the first release. Later ones must read it, and drop none of it.
+func TestStoredSample(t *testing.T) {
+	const path = "testdata/v1.jsonl"
+	trials, warnings, err := Read(path)
+	stored, _ := os.ReadFile(path)
+	lines := slices.Collect(strings.Lines(string(stored)))
+	if err != nil || warnings != nil || len(trials) != len(lines) {
+		t.Fatalf("got %d trials of %d, warnings %q, error %v", len(trials), len(lines), warnings, err)
+	}
+	for i, line := range lines {
+		var before, after any
+		json.Unmarshal([]byte(line), &before)
+		json.Unmarshal([]byte(linesOf(trials[i])), &after)
+		if !reflect.DeepEqual(before, after) {
+			t.Errorf("line %d reads back as %s", i+1, linesOf(trials[i]))
+		}
 	}
 }

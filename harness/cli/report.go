@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/heaplab/heaplab/harness/internal/suite"
@@ -77,6 +78,8 @@ func (c *reportCommand) folder() (string, error) {
 
 // readTrials reads stored trials, and prints the warnings that it also returns.
 func (e *env) readTrials(paths ...string) ([]results.Trial, []string, error) {
+	// Trials stay in memory, so Go's usual room for garbage would nearly double the peak.
+	debug.SetGCPercent(30)
 	trials, warnings, err := results.Read(paths...)
 	e.warn(warnings...)
 	return trials, warnings, badInput(err)
