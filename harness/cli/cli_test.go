@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -84,7 +85,7 @@ func TestEverySettingIsAFlag(t *testing.T) {
 	for _, name := range []string{"run", "suite"} {
 		help := strings.ReplaceAll(output(t, name, "--help"), "[no-]", "")
 		for _, info := range settings.All() {
-			if !strings.Contains(help, "--"+info.Name+"=") && !strings.Contains(help, "--"+info.Name+" ") {
+			if !regexp.MustCompile(`(?m)^  --` + info.Name + `[=\s]`).MatchString(help) {
 				t.Errorf("%s lacks --%s", name, info.Name)
 			}
 		}

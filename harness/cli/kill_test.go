@@ -50,7 +50,8 @@ func storedLines() int {
 func TestASuiteKilledTwentyTimesEndsWithThePlannedTrials(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const rounds = 20
-	args := []string{"suite", "--workload=churn", "--param=ops=100000", "--collector=serial,epsilon", "--heap=4m", fmt.Sprint("--rounds=", rounds)}
+	args := []string{"suite", "--workload=churn", "--param=ops=100000", "--collector=serial,epsilon", "--heap=4m",
+		"--threads=1", "--tlab", fmt.Sprint("--rounds=", rounds)}
 	random := rand.New(rand.NewPCG(1, 2))
 	for kill := range 20 {
 		cmd := start(t, args...)
