@@ -4,9 +4,12 @@ package collectors
 import (
 	"strings"
 
+	"github.com/heaplab/heaplab/collectors/cms"
 	"github.com/heaplab/heaplab/collectors/epsilon"
+	"github.com/heaplab/heaplab/collectors/incremental"
 	"github.com/heaplab/heaplab/collectors/markcompact"
 	"github.com/heaplab/heaplab/collectors/marksweep"
+	"github.com/heaplab/heaplab/collectors/parallel"
 	"github.com/heaplab/heaplab/collectors/parnew"
 	"github.com/heaplab/heaplab/collectors/semispace"
 	"github.com/heaplab/heaplab/collectors/serial"
@@ -26,6 +29,9 @@ func All() []Info {
 		markcompact.Info,
 		serial.Info,
 		parnew.Info,
+		parallel.Info,
+		incremental.Info,
+		cms.Info,
 	}
 }
 

@@ -78,9 +78,6 @@ func skipLarge(t *testing.T) {
 func TestSizesMatchHotSpot(t *testing.T) {
 	skipLarge(t)
 	for _, r := range readRows(t, "hotspot-sizes.tsv") {
-		if _, err := collectors.Find(r["collector"]); err != nil {
-			continue
-		}
 		got := mustRun(t, config(t, r["collector"], r["flags"]+" -XX:-AlwaysPreTouch", "churn", "ops=0")).Heap
 		if *got.EdenBytes != r.number("eden_bytes") || *got.SurvivorBytes != r.number("survivor_bytes") || *got.OldBytes != r.number("old_bytes") {
 			t.Errorf("%v: got %d, %d and %d", r, *got.EdenBytes, *got.SurvivorBytes, *got.OldBytes)

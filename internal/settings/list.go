@@ -72,7 +72,7 @@ var (
 	GCThreads = integer(Info{Name: "gc-threads", XX: "ParallelGCThreads", Group: GroupWorkers, Min: 1, Max: 256,
 		Help: "Threads that work in a pause. By default one a core up to 8, then 5 for every 8 more."})
 	PauseGoal = duration(Info{Name: "pause-goal", XX: "MaxGCPauseMillis", Group: GroupPauseGoal, Min: int64(10 * time.Microsecond), Max: int64(1000 * time.Hour),
-		Help: "Longest pause wanted. By default 200ms for g1, 5ms for incremental's compaction, none for parallel."})
+		Help: "Longest pause wanted. By default 200ms for g1, 10ms for incremental's compaction, none for parallel."})
 )
 
 // Settings of single collectors.

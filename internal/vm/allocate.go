@@ -51,6 +51,7 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 		}
 		var r heap.Ref
 		var used int64
+		t.Refusal = ""
 		collected := rt.tryPause(t.self, func() {
 			if r = rt.Collector.Collect(Request{Thread: t, Cause: CauseAllocation, Cells: n}); r == 0 {
 				used = rt.Collector.Usage().UsedBytes
@@ -60,8 +61,8 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 			return r
 		}
 		if collected {
-			panic(outOfMemory("%s cannot allocate %s with %s of %s in use: raise --heap", rt.info.Name,
-				units.Size(n.Bytes()), units.Size(used), units.Size(rt.Span.Bytes())))
+			panic(outOfMemory("%s cannot allocate %s with %s of %s in use%s: raise --heap", rt.info.Name,
+				units.Size(n.Bytes()), units.Size(used), units.Size(rt.Span.Bytes()), t.Refusal))
 		}
 	}
 }

@@ -33,6 +33,8 @@ type Thread struct {
 	// Local is the collector's, through Tender.
 	Local   any
 	Handles HandleTable
+	// Refusal may be set by a Collect that fails, to a remark in brackets that says why.
+	Refusal string
 
 	buffer    heap.Span // what Top moves through; a TLAB's reserve follows it
 	allocated int64     // bytes of objects, apart from those in buffer

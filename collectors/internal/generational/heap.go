@@ -59,9 +59,9 @@ type Heap struct {
 	// Threshold is the age from which the next young collection promotes.
 	Threshold                   int
 	SurvivorBuffers, OldBuffers evacuate.Buffers
-	// AfterYoung sets Threshold and whatever else follows from a young collection that succeeded.
+	// Adapt sets Threshold and whatever else follows from a young collection that succeeded.
 	// By default it applies the age table.
-	AfterYoung func(*vm.Collection, *evacuate.Outcome)
+	Adapt func(*vm.Collection, *evacuate.Outcome)
 	// AfterFull, if set, is called as a full collection ends.
 	AfterFull func(*vm.Collection)
 
@@ -92,7 +92,7 @@ func New(rt *vm.Runtime, config Config) *Heap {
 	g.To = allocators.NewBump(rest, rt.Settings)
 	g.Old = contiguous{evacuate.BumpSpace{Bump: allocators.NewBump(g.OldSpan, rt.Settings), Heap: rt.Heap}}
 	g.Index = cards.NewIndex(rt, g.OldSpan.End)
-	g.AfterYoung = g.applyAgeTable
+	g.Adapt = g.applyAgeTable
 	if config.Workers > 0 {
 		g.SurvivorBuffers, g.OldBuffers = parNewBuffers(firstBufferCells), parNewBuffers(firstBufferCells)
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
 )
 
 // Old manages the memory of an old generation. Apart from Allocate, it is called with the world stopped.
@@ -26,8 +27,10 @@ type Concurrent interface {
 	BeforeYoung(dirty []heap.Span)
 	// Promoted is called by any worker for each span of promoted objects.
 	Promoted(heap.Span)
-	// AfterYoung is called once the workers have finished.
-	AfterYoung()
+	// Evacuated is called once the workers have finished.
+	Evacuated()
+	// AfterYoung is called when a young collection has succeeded and ended, with Eden still empty.
+	AfterYoung(*results.Collection)
 	// BeforeFull abandons the work, and must leave Heap.Marks clear.
 	BeforeFull(*vm.Collection)
 }

@@ -37,7 +37,7 @@ func (g *Heap) CollectYoung(cause string) bool {
 		Dirty:    g.dirty, Index: g.Index, Cards: g.Cards, Promoted: promoted,
 	})
 	if concurrent != nil {
-		concurrent.AfterYoung()
+		concurrent.Evacuated()
 	}
 	event.Phase("Evacuate", g.Gang.Size())
 
@@ -54,10 +54,13 @@ func (g *Heap) CollectYoung(cause string) bool {
 		g.Eden.SetTop(g.Eden.Start)
 		g.From.SetTop(g.From.Start)
 		g.From, g.To = g.To, g.From
-		g.AfterYoung(event, &outcome)
+		g.Adapt(event, &outcome)
 	}
 	event.Tenuring.Threshold = g.Threshold
 	event.End()
+	if concurrent != nil && !outcome.Failed {
+		concurrent.AfterYoung(&event.Collection)
+	}
 	return !outcome.Failed
 }
 

@@ -1,0 +1,161 @@
+package incremental
+
+import (
+	"time"
+
+	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/collectors/internal/swept"
+	"github.com/heaplab/heaplab/collectors/internal/trace"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
+)
+
+// Info is the collector's entry in the list.
+var Info = vm.Info{
+	Name:     "incremental",
+	Summary:  "Generational; marks old in a pause, sweeps it concurrently, compacts it in parts",
+	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers, settings.GroupPauseGoal),
+	Traits:   vm.Traits{Moves: true, Concurrent: true},
+	Validate: generational.Validate,
+	New:      newCollector,
+}
+
+const defaultBudget = 10 * time.Millisecond
+
+type collector struct {
+	*generational.Heap
+	old *old
+}
+
+func newCollector(rt *vm.Runtime) (vm.Collector, error) {
+	sizes, err := policy.SerialSizes(rt.Settings)
+	if err != nil {
+		return nil, err
+	}
+	g := generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(rt.Settings), Workers: gang.Size(rt.Settings)})
+	o := &old{Old: swept.New(g), g: g, tracer: trace.New(rt, g.Gang, g.Marks), freeAfterMark: sizes.Old}
+	o.tracer.Within = g.OldSpan
+	o.series = series{g: g, space: o.Old, budget: settings.PauseGoal.Or(rt.Settings, defaultBudget),
+		changed: cards.NewSet(rt), pending: make([]*part, rt.Span.End/partCells+1)}
+	g.Old = o
+	o.thread = background.Start(rt, o.concurrentPhases)
+	return &collector{g, o}, nil
+}
+
+// stepIsDue waits until mutators have run a little after a young collection, but not until Eden is
+// costly to scan.
+func (c *collector) stepIsDue() bool {
+	return c.old.stepWanted && c.Eden.Used().Bytes() >= min(units.MiB, c.Eden.Bytes()/64)
+}
+
+func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
+	if c.stepIsDue() {
+		return 0
+	}
+	return c.Heap.Allocate(t, n)
+}
+
+func (c *collector) Collect(request vm.Request) heap.Ref {
+	if request.Cells > 0 && c.stepIsDue() {
+		c.old.stepWanted = false
+		c.old.series.step()
+		if r := c.Heap.Allocate(request.Thread, request.Cells); r != 0 {
+			return r
+		}
+	}
+	return c.Heap.Collect(request)
+}
+
+func (c *collector) CheckObject(r heap.Ref) error { return c.old.CheckMarked(r) }
+
+func (c *collector) ResetFigures() {
+	c.Heap.ResetFigures()
+	c.old.ResetFigures()
+}
+
+func (c *collector) Report(trial *results.Trial) {
+	c.Heap.Report(trial)
+	c.old.Report(trial)
+	*trial.Heap.SideTableBytes += c.old.series.peakBytes
+}
+
+// old is the old generation and its cycle. Its state is written by the concurrent thread and in pauses.
+type old struct {
+	*swept.Old
+	g      *generational.Heap
+	thread *background.Thread
+	tracer *trace.Tracer
+	series series
+
+	marked        bool // and the concurrent phases have yet to start
+	stepWanted    bool
+	freeAfterMark int64
+}
+
+func (o *old) BeforeYoung(dirty []heap.Span) {
+	o.Old.BeforeYoung(dirty)
+	if o.series.active() {
+		o.series.changed.AddRuns(dirty)
+	}
+}
+
+func (o *old) Promoted(s heap.Span) {
+	if o.series.active() {
+		o.series.changed.Add(s)
+	}
+}
+
+func (o *old) AfterYoung(*results.Collection) {
+	reserve := max(2*o.g.Guarantee.Expected(), o.g.OldSpan.Bytes()/10)
+	// Marking again is pointless until a good share of what the last marking left has been used.
+	if free := o.FreeBytes(); free < min(reserve, o.freeAfterMark/2) {
+		o.mark()
+	}
+	o.stepWanted = o.series.active() && o.series.remembered
+}
+
+func (o *old) mark() {
+	event := o.g.Runtime.Begin(results.Old, "Occupancy")
+	event.Name = "Mark"
+	o.abandon()
+	o.MarkFromYoung(o.tracer)
+	o.tracer.Finish()
+	event.Phase("Mark", o.g.Gang.Size())
+
+	heldBack := o.series.choose()
+	o.StartSweep(o.series.holds, heldBack)
+	o.freeAfterMark, o.marked = o.FreeBytes(), true
+	event.Phase("Choose parts", 1)
+	event.End()
+}
+
+func (o *old) concurrentPhases(thread *background.Thread) {
+	if !o.marked {
+		return
+	}
+	o.marked = false
+	o.Sweep(thread)
+	if o.series.active() {
+		thread.Phase("Remember", func() { o.series.rememberAll(thread) })
+	}
+}
+
+// abandon drops the cycle in progress, and wakes the concurrent thread for any that follows.
+func (o *old) abandon() {
+	o.thread.Cancel()
+	o.Abandon()
+	o.series.drop()
+	o.marked, o.stepWanted = false, false
+}
+
+func (o *old) BeforeFull(*vm.Collection) {
+	o.abandon()
+	o.freeAfterMark = o.g.OldSpan.Bytes()
+}

@@ -1,0 +1,225 @@
+package incremental
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/collectors/internal/evacuate"
+	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/collectors/internal/swept"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
+)
+
+const partCells = swept.StepCells
+
+// part is the objects that start in one block of old.
+type part struct {
+	heap.Span
+	block    heap.Ref
+	live     heap.Cells
+	incoming []heap.Slot // may hold repeats, and slots that have changed since
+}
+
+// series is the compaction of the parts that one marking chose.
+type series struct {
+	g      *generational.Heap
+	space  *swept.Old
+	budget time.Duration
+
+	parts      []*part // sparsest first
+	next       int
+	pending    []*part // by block: the chosen parts that have not been emptied
+	changed    cards.Set
+	remembered bool
+
+	dirty     []heap.Span
+	outside   []*heap.Ref // roots and young slots that refer into pending parts, for one pause
+	peakBytes int64
+}
+
+func (s *series) active() bool { return len(s.parts) > 0 }
+
+func (s *series) holds(block heap.Ref) bool { return s.pending[block/partCells] != nil }
+
+// choose picks parts from fresh marks, and returns the free cells in them. It holds back at most a
+// quarter of what is free, and moves no more than that.
+func (s *series) choose() (heldBack heap.Cells) {
+	marks, old := s.g.Marks, s.g.OldSpan
+	var candidates []*part
+	free := heap.Cells(0)
+	for block := old.Start; block.Plus(partCells) <= old.End; block += partCells {
+		p := &part{block: block, Span: heap.Span{Start: marks.Boundary(block), End: marks.Boundary(block + partCells)}}
+		p.live = marks.Count(heap.Span{Start: block, End: block + partCells})
+		free += partCells - p.live
+		if p.live <= partCells*3/4 && p.End < block+2*partCells && marks.NextSet(p.Start, p.End) < p.End {
+			candidates = append(candidates, p)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b *part) int { return cmp.Compare(a.live, b.live) })
+	moved := heap.Cells(0)
+	for _, p := range candidates {
+		if moved += p.live; max(moved, heldBack+partCells-p.live) > free/4 {
+			break
+		}
+		heldBack += partCells - p.live
+		s.parts, s.pending[p.block/partCells] = append(s.parts, p), p
+	}
+	return heldBack
+}
+
+func (s *series) drop() {
+	clear(s.pending)
+	s.changed.Clear()
+	s.parts, s.next, s.remembered = nil, 0, false
+}
+
+func (s *series) rememberAll(thread *background.Thread) {
+	for rest := s.g.OldSpan; !rest.Empty(); thread.Poll() {
+		s.g.Index.Scan(rest.Cut(min(16*cards.Cells, rest.Cells())), s.remember)
+	}
+	s.remembered = true
+}
+
+func (s *series) remember(_ heap.Ref, first, end heap.Slot) {
+	h, pending := s.g.Runtime.Heap, s.pending
+	for slot := first; slot < end; slot += heap.RefBytes {
+		if p := pending[heap.LoadRef(h.At(slot))/partCells]; p != nil {
+			p.incoming = append(p.incoming, slot)
+		}
+	}
+}
+
+// step is one compaction pause.
+func (s *series) step() {
+	event := s.g.Runtime.Begin(results.Old, "Fragmentation")
+	event.Name = "Compact"
+	s.catchUp()
+	event.Phase("Find references", 1)
+
+	// Stop while there is time for another part that is twice as slow as the slowest so far.
+	first, fitted := s.next, true
+	for slowest := time.Duration(0); fitted && s.next < len(s.parts) && (s.next == first || event.Elapsed()+2*slowest < s.budget); s.next++ {
+		before := event.Elapsed()
+		fitted = s.empty(s.parts[s.next], event)
+		slowest = max(slowest, event.Elapsed()-before)
+	}
+	for _, ref := range s.outside {
+		s.update(ref)
+	}
+	for _, p := range s.parts[first:s.next] {
+		s.pending[p.block/partCells], p.incoming = nil, nil
+	}
+	if !fitted || s.next == len(s.parts) {
+		s.release()
+	}
+	s.space.Evacuated()
+	event.Phase("Move", 1)
+	event.End()
+}
+
+// catchUp finds the references into pending parts that have appeared since the last look.
+func (s *series) catchUp() {
+	g, h := s.g, s.g.Runtime.Heap
+	s.dirty = g.Cards.AppendRuns(s.dirty[:0], g.OldSpan)
+	s.changed.AddRuns(s.dirty)
+	s.changed.Drain(g.OldSpan, func(run heap.Span) { g.Index.Scan(run, s.remember) })
+
+	s.outside = s.outside[:0]
+	note := func(ref *heap.Ref) {
+		if s.holds(*ref) {
+			s.outside = append(s.outside, ref)
+		}
+	}
+	g.Runtime.Roots(note)
+	g.YoungObjects(func(r heap.Ref) {
+		for slot, end := h.Slots(r); slot < end; slot += heap.RefBytes {
+			note(h.At(slot))
+		}
+	})
+	slots := 0
+	for _, p := range s.parts {
+		slots += cap(p.incoming)
+	}
+	s.peakBytes = max(s.peakBytes, int64(slots)*8)
+}
+
+// update follows a reference to an object that has moved in this pause.
+func (s *series) update(ref *heap.Ref) {
+	if s.holds(*ref) {
+		if mark := *s.g.Runtime.Heap.Mark(*ref); mark.Forwarded() {
+			*ref = mark.Forwardee()
+		}
+	}
+}
+
+// empty moves a part's objects, and reports whether all found room.
+func (s *series) empty(p *part, event *vm.Collection) (fitted bool) {
+	g, h := s.g, s.g.Runtime.Heap
+	into := evacuate.Destination{Space: s.space, Buffers: g.OldBuffers}
+	var buffer evacuate.Buffer
+	fitted = true
+	g.Index.Objects(heap.Span{Start: p.block, End: p.block + partCells}, func(r heap.Ref) {
+		object := heap.Span{Start: r, End: r.Plus(h.Size(r))}
+		to := buffer.Free.Start
+		if object.Cells() <= buffer.Free.Cells() {
+			buffer.Free.Cut(object.Cells())
+		} else if to = buffer.Refill(into, 0, object.Cells()); to == 0 {
+			fitted = false
+			return
+		}
+		h.Move(to, object)
+		*h.Mark(r) = heap.ForwardTo(to)
+		g.Index.Starts.Clear(heap.Span{Start: r, End: r + 1})
+		event.CopiedBytes += object.Bytes()
+	})
+	buffer.Retire(into, 0)
+	for _, copies := range buffer.Filled {
+		g.Index.Record(copies)
+		h.Walk(copies, s.adopt)
+	}
+	for _, slot := range p.incoming {
+		s.update(h.At(slot))
+	}
+	return fitted
+}
+
+// adopt takes over what was known about the slots of the object that r is a copy of.
+func (s *series) adopt(r heap.Ref) {
+	h := s.g.Runtime.Heap
+	first, end := h.Slots(r)
+	for slot := first; slot < end; slot += heap.RefBytes {
+		if s.update(h.At(slot)); s.g.YoungSpan.Has(*h.At(slot)) {
+			s.g.Cards.Dirty(slot)
+		}
+	}
+	s.remember(r, first, end)
+}
+
+// release ends the series. It frees whatever in its parts holds no object, joining neighbours.
+func (s *series) release() {
+	rt := s.g.Runtime
+	var gap heap.Span
+	resumeAt := func(r heap.Ref) {
+		rt.Freed(gap)
+		s.space.Return(0, gap)
+		gap = heap.Span{Start: r, End: r}
+	}
+	slices.SortFunc(s.parts, func(a, b *part) int { return cmp.Compare(a.block, b.block) })
+	for _, p := range s.parts {
+		if gap.End != p.Start {
+			resumeAt(p.Start)
+		}
+		s.g.Index.Objects(p.Span, func(r heap.Ref) {
+			gap.End = r
+			resumeAt(r.Plus(rt.Heap.Size(r)))
+		})
+		gap.End = p.End
+	}
+	resumeAt(0)
+	s.drop()
+}
