@@ -19,21 +19,32 @@ type tuneCommand struct {
 	MaxWaste  float64       `placeholder:"PERCENT" help:"Limit on TLAB waste. Default: 1.5 for contention."`
 	MaxGCTime float64       `name:"max-gc-time" placeholder:"PERCENT" help:"Limit on the share of time spent collecting. Default for pause and promotion: 30, or the start's share if that is more."`
 	Out       string        `placeholder:"DIR" help:"Folder for the trials and the report. By default a new one under results/runs."`
+	Log       []string      `placeholder:"FILE" sep:"none" help:"Advise from this GC log instead of running a workload. Repeat it for rotated files."`
+	windowFlags
 	trialFlags
 }
 
 func (*tuneCommand) Help() string {
 	return `The flags of a trial give the starting point. The heap's size stays as it is. The best settings found are advised only if fresh trials confirm them; with --engine hotspot, on a real JVM too. If the search is interrupted, the same command resumes it.
 
+With --log nothing is run: the advice comes from a model fitted to the log, and a report is written only with --out. A unified log has no command line, so give yours with --jvm-flags to have it merged.
+
 Examples:
 
   heaplab tune --workload cache --jvm-flags="-XX:+UseSerialGC -Xmx256m -Xmn64m"
-  heaplab tune --workload window --goal promotion --young 64m --pin young --engine hotspot`
+  heaplab tune --workload window --goal promotion --young 64m --pin young --engine hotspot
+  heaplab tune --log gc.log --from 2m --jvm-flags=jvm.options`
 }
 
 func (c *tuneCommand) run(e *env) error {
+	if len(c.Log) > 0 {
+		return c.tuneLog(e)
+	}
+	if c.From != 0 || c.To != 0 {
+		return badInput(fmt.Errorf("--from and --to choose a part of a log: give --log FILE, or leave them out"))
+	}
 	if c.Workload == "" {
-		return badInput(fmt.Errorf("nothing to tune: give --workload NAME"))
+		return badInput(fmt.Errorf("nothing to tune: give --workload NAME or --log FILE"))
 	}
 	return c.tuneWorkload(e)
 }

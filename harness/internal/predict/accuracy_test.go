@@ -91,3 +91,11 @@ func TestAccuracyOnJavacAndH2(t *testing.T) {
 		t.Errorf("%+v", a)
 	}
 }
+
+// These two were held out while the model was written, and the bounds are what it then reached.
+// It underestimates Saxon where part of a document is promoted, which keeps the rest alive.
+func TestAccuracyOnSaxonAndRhino(t *testing.T) {
+	if a := measure(t, "held-out.tsv"); a.young < 12 || a.promoted < 10 || a.inRange < 10 {
+		t.Errorf("%+v", a)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/suggest"
 )
 
 // Goal is what advice makes least.
@@ -90,6 +91,9 @@ type Stress struct {
 
 // Advise answers for any log. It fails only on a bad request or when ctx ends.
 func Advise(ctx context.Context, log *gclog.Log, r Request) (*Advice, error) {
+	if goals := []string{string(Throughput), string(Pause), string(Promotion), string(Contention)}; !slices.Contains(goals, string(r.Goal)) {
+		return nil, suggest.Unknown("goal", string(r.Goal), goals)
+	}
 	a := &Advice{log: log, Findings: diagnose.Log(log).Findings, Verdict: CannotDecide}
 	m, err := Fit(log, r.JDK)
 	if err != nil {
@@ -177,6 +181,8 @@ func (s *search) obstacle() string {
 	switch why := s.disagreement(); {
 	case s.blind:
 		return "The log shows neither promotion nor survivors. Record one with " + s.jvm.Logging() + "."
+	case s.request.Goal != Contention && !slices.ContainsFunc(s.cohorts, func(c cohort) bool { return c.event.After.Survivor.CapacityBytes > 0 }):
+		return "The log does not show how large the survivor spaces are, so overflow cannot be told from ageing. Record one with " + s.jvm.Logging() + "."
 	case why != "" && s.request.Goal != Contention:
 		return "The model does not reproduce the log: " + why + ". Choose a steady stretch with --from and --to, cure what the diagnosis names, or record again with " + s.jvm.Logging() + "."
 	case s.request.PauseLimit > 0 && !s.costs.calibrated:

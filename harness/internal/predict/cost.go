@@ -62,4 +62,6 @@ func (c costs) youngTime(o outcome) float64 {
 }
 
 // work is all collection, with promotion charged for the old collections that it causes.
-func (c costs) work(o outcome) float64 { return c.youngTime(o) + c.perLiveByte*o.retraced }
+func (c costs) work(o outcome) float64 {
+	return (c.youngTime(o) + c.perLiveByte*o.retraced) / max(0.01, o.covered)
+}

@@ -27,10 +27,10 @@ func (s *search) explain(start jvmflags.Options, changes settings.Values) (steps
 			continue
 		}
 		better, worse := s.contrast(s.outcome(lacking, without, 0), after)
-		how, price := mechanism(info, without, with)
+		how, price := mechanism(info, s.request.Goal, without, with)
 		step := Step{Flag: jvmflags.Flag(info, changes), Reason: how, Cost: price}
 		if better != "" {
-			step.Reason += " It takes " + better + "."
+			step.Reason += " Added to the rest, it takes " + better + "."
 		}
 		if worse != "" {
 			step.Cost += " It takes " + worse + "."
@@ -41,7 +41,7 @@ func (s *search) explain(start jvmflags.Options, changes settings.Values) (steps
 }
 
 // mechanism says how a setting works, and what it risks.
-func mechanism(info *settings.Info, from, to plan) (how, price string) {
+func mechanism(info *settings.Info, goal Goal, from, to plan) (how, price string) {
 	moved := func(a, b int64) string {
 		return "from " + page.Bytes.Format(float64(a)) + " to " + page.Bytes.Format(float64(b))
 	}
@@ -50,6 +50,8 @@ func mechanism(info *settings.Info, from, to plan) (how, price string) {
 		return "A larger Eden gives objects longer to die before a collection meets them.", "Old loses the " + page.Bytes.Format(float64(to.sizes.Young()-from.sizes.Young())) + " that young gains."
 	case info == settings.Young.Info:
 		return "A smaller young generation holds fewer live objects, and leaves old more room.", "Young collections come more often."
+	case info == settings.SurvivorRatio.Info && goal == Pause && to.sizes.Eden < from.sizes.Eden:
+		return "A smaller Eden holds fewer live objects at each collection.", "Young collections come more often."
 	case info == settings.SurvivorRatio.Info && (to.sizes.Survivor > from.sizes.Survivor || to.survivorRatio < from.survivorRatio):
 		return "Larger survivor spaces keep objects young until they die.", "Eden has less room."
 	case info == settings.SurvivorRatio.Info && to.collector == "g1":
@@ -57,7 +59,7 @@ func mechanism(info *settings.Info, from, to plan) (how, price string) {
 	case info == settings.SurvivorRatio.Info:
 		return "Smaller survivor spaces take Eden " + moved(from.sizes.Eden, to.sizes.Eden) + ".", "A burst of survivors overflows sooner."
 	case info == settings.MaxTenuring.Info && to.rule.Max < from.rule.Max:
-		return "Most objects that reach this age live on, so copying them again is wasted.", "Those that would have died a little later now die in old."
+		return "Most objects that reach this age live on, so copying them again is wasted.", "Those that would have died a little later now die in old, and keep what they refer to alive."
 	case info == settings.MaxTenuring.Info:
 		return "Objects get more collections in which to die young.", "Long-lived objects are copied more often."
 	case info == settings.TargetSurvivorRatio.Info:

@@ -77,7 +77,7 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	}
 	switch m.jvm.Collector {
 	case "zgc", "shenandoah", "epsilon":
-		return nil, fmt.Errorf("%s has no Eden and survivor spaces to model: record the application under Serial, Parallel, CMS or G1", m.jvm.Collector)
+		return nil, fmt.Errorf("the %s collector has no Eden and survivor spaces to model: record the application under Serial, Parallel, CMS or G1", m.jvm.Collector)
 	case "":
 		return nil, fmt.Errorf("the log does not name its collector: record one with %s", m.jvm.Logging())
 	}

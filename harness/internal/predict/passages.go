@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/results"
 )
 
 // passage is some bytes of one age that met a collection, and those that lived through it.
@@ -22,32 +23,62 @@ func agesOf(c *cohort) (ages policy.AgeTable) {
 	return ages
 }
 
-// observe follows each cohort through the age tables.
-func (m *Model) observe() []passages {
-	seen := make([]passages, len(m.cohorts))
+// due returns the bytes that were old enough for collection i to promote, or 0 if that is unknown.
+func (m *Model) due(i int) (bytes float64) {
+	if i < 1 || i >= len(m.cohorts) {
+		return 0
+	}
+	c, last := &m.cohorts[i], &m.cohorts[i-1]
+	if !c.measured || !last.event.Aged || c.event.Applied < 0 || c.event.Kind == results.Mixed {
+		return 0
+	}
+	ages := agesOf(last)
+	for _, size := range ages[min(len(ages), c.event.Applied):] {
+		bytes += float64(size)
+	}
+	return bytes
+}
+
+// promotedShare returns collection i's promotion as a share of what was due.
+func (m *Model) promotedShare(i int) float64 {
+	reach := 0
+	if m.jvm.Collector == "g1" { // whose old grows by whole regions, so one figure says little
+		reach = 3
+	}
+	var p passage
+	for j := i - reach; j <= i+reach; j++ {
+		if due := m.due(j); due > 0 {
+			p = passage{p.held + due, p.kept + m.cohorts[j].promoted}
+		}
+	}
+	return min(1, p.survival())
+}
+
+// observe follows each cohort through the age tables. A collection that overflowed shows less: a
+// small row may mean promotion as well as death, and promotion only bounds what lived of the oldest.
+func (m *Model) observe() (seen, bounds []passages) {
+	seen, bounds = make([]passages, len(m.cohorts)), make([]passages, len(m.cohorts))
 	for i := 1; i < len(m.cohorts); i++ {
 		c, last := &m.cohorts[i], &m.cohorts[i-1]
-		// After an overflow a small row may mean promotion as well as death.
-		if !c.measured || !c.event.Aged || !last.event.Aged || c.event.Tenuring.Overflow || c.event.Applied < 0 {
+		if !c.measured || !c.event.Aged || !last.event.Aged || c.event.Applied < 0 {
 			continue
 		}
-		before, after := agesOf(last), agesOf(c)
-		var due float64
-		for age := max(1, c.event.Applied); age <= policy.MaxAge; age++ {
-			due += float64(before[age])
-		}
+		before, after, overflow := agesOf(last), agesOf(c), c.event.Tenuring.Overflow
 		for age := 1; age <= min(i, policy.MaxAge); age++ {
 			held := float64(before[age])
 			switch {
 			case held == 0:
-			case age < min(c.event.Applied, policy.MaxAge): // a missing row means that all died
+			case age < min(c.event.Applied, policy.MaxAge) && !overflow: // a missing row means that all died
 				seen[i-age][age] = passage{held, min(held, float64(after[age+1]))}
-			case age >= c.event.Applied && m.jvm.Collector != "g1": // whose old grows by whole regions
-				seen[i-age][age] = passage{held, held * min(1, c.promoted/due)}
+			case age < c.event.Applied || m.due(i) == 0:
+			case overflow:
+				bounds[i-age][age] = passage{held, held * m.promotedShare(i)}
+			default:
+				seen[i-age][age] = passage{held, held * m.promotedShare(i)}
 			}
 		}
 	}
-	return seen
+	return seen, bounds
 }
 
 // nearby sums, for each cohort, the passages of all, weighted by their distance from it.

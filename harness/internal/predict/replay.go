@@ -42,10 +42,14 @@ type outcome struct {
 	survivorRoom float64
 	// worstCopy is the 99th percentile of the bytes that a young collection copies.
 	worstCopy float64
-	// fillings is how often promotion fills the room in old, in fractions, so that a short log
-	// pays for the collections that would follow it. retraced weighs each by the live set.
-	fillings, retraced float64
-	outOfMemory        bool
+	// The rest keeps the end of a log from flattering flags that merely put work off.
+	// retraced is the live set times the number of times, in fractions, that promotion fills old.
+	retraced float64
+	// owed is what the survivor space holds at the end that will be promoted later.
+	owed float64
+	// covered is the share of the allocation that the collections dealt with.
+	covered     float64
+	outOfMemory bool
 }
 
 // plan is a set of flags, ready to replay.
@@ -168,10 +172,14 @@ func (m *Model) replay(p plan, s scenario) outcome {
 		}
 		fresh.cohort = min(fresh.cohort, last)
 		r.collect(fresh, sizes, &m.cohorts[max(0, at-1)], forced != nil && forced.full())
+		r.covered = now / m.allocated()
 		if at > last && now >= m.allocated() {
 			break
 		}
 		at = min(at, last)
+	}
+	for _, b := range r.batches {
+		r.owed += r.alive(b, b.to+float64(p.rule.Max)*r.covered*m.allocated()/r.young)
 	}
 	if slices.Sort(r.copies); len(r.copies) > 0 {
 		r.worstCopy = sample.Percentile(r.copies, 99)
@@ -210,9 +218,9 @@ func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) 
 		if r.collector == "g1" {
 			capacity -= float64(sizes.Eden)
 		}
-		r.charge(min(1, promoted/max(1, capacity-live-float64(r.guarantee.Expected())/2)), live)
+		r.retraced += live * min(1, promoted/max(1, capacity-live-float64(r.guarantee.Expected())/2))
 	} else if !r.guarantee.Holds(sizes.Old-int64(live), int64(used)) {
-		r.charge(1, live) // not even an emptied old generation can take a young collection
+		r.retraced += live // not even an emptied old generation can take a young collection
 	}
 	switch {
 	case full:
@@ -223,11 +231,6 @@ func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) 
 		r.cycles++
 		r.old = live
 	}
-}
-
-func (r *replay) charge(fillings, live float64) {
-	r.fillings += fillings
-	r.retraced += fillings * live
 }
 
 // evacuate ages the batches, and returns the bytes promoted.

@@ -62,7 +62,7 @@ func (s *search) grid(start jvmflags.Options) []settings.Values {
 	// A fixed size would switch off G1's pause goal.
 	if start.Collector != "g1" || !l.adaptive {
 		var sizes []string
-		for _, share := range []float64{1. / 16, 1. / 8, 1. / 4, 3. / 8, 1. / 2} {
+		for _, share := range []float64{1. / 32, 1. / 16, 1. / 8, 1. / 4, 3. / 8, 1. / 2} {
 			if size := policy.Down(int64(share*float64(heap)), units.MiB); size > 0 {
 				sizes = append(sizes, units.ExactSize(size))
 			}
@@ -71,7 +71,7 @@ func (s *search) grid(start jvmflags.Options) []settings.Values {
 	}
 	// Parallel's adaptive policy overrides both, and its own choices are in the log.
 	if start.Collector != "parallel" || !l.adaptive {
-		axis(settings.SurvivorRatio.Info, "1", "2", "4", "8", "16")
+		axis(settings.SurvivorRatio.Info, "2", "4", "8", "16")
 		axis(settings.MaxTenuring.Info, "1", "2", "4", "15")
 	}
 	if start.Collector != "parallel" {
@@ -131,7 +131,7 @@ func (s *search) measure(o outcome) float64 {
 		return s.costs.pause(o.worstCopy)
 	case s.request.Goal == Promotion:
 		// Differences below this are noise, however large their ratio.
-		return o.promoted + s.allocated()/10_000
+		return (o.promoted+o.owed)/max(0.01, o.covered) + s.allocated()/10_000
 	}
 	return s.costs.work(o)
 }
@@ -144,6 +144,10 @@ func (s *search) admissible(o jvmflags.Options, p plan, likeliest outcome) bool 
 	}
 	logged, _ := s.layoutOf(s.present)
 	if p.sizes.Young() > logged.sizes.Young() && float64(room) < 1.25*s.old.peakLive+likeliest.worstCopy {
+		return false
+	}
+	// A log too short to fill this Eden a few times cannot vouch for it.
+	if likeliest.young < 3 {
 		return false
 	}
 	if s.request.Goal != Throughput && s.costs.work(likeliest) > s.ceiling || likeliest.outOfMemory {

@@ -20,6 +20,8 @@ type tlabUse struct{ refills, slow, refillWaste, gcWaste float64 }
 // trips counts visits to the shared pointer.
 func (u tlabUse) trips() float64 { return u.refills + u.slow }
 
+func (u tlabUse) tripsPerGiB() string { return page.Count.Format(math.Round(u.trips() * units.GiB)) }
+
 func (u tlabUse) waste() float64 { return u.refillWaste + u.gcWaste }
 
 // tlabModel is a stream of small objects with some of one large size among them, which is as much
@@ -39,10 +41,11 @@ type tlabModel struct {
 // readTLABs sums the TLAB lines. If they show a fixed size, that joins the present flags.
 func (m *Model) readTLABs() *tlabModel {
 	var t tlabModel
-	var lines, threads, bytes float64
+	var lines, threads, bytes, buffers float64
 	for _, c := range m.cohorts {
 		if b := c.event.TLAB; b != nil && !c.forced && !c.event.Origin && b.Refills > 0 {
 			lines, threads, bytes = lines+1, threads+float64(c.event.TLABThreads), bytes+c.size()
+			buffers += float64(b.BufferBytes)
 			t.logged = tlabUse{t.logged.refills + float64(b.Refills), t.logged.slow + float64(b.SlowAllocations),
 				t.logged.refillWaste + float64(b.RefillWasteBytes), t.logged.gcWaste + float64(b.GCWasteBytes)}
 		}
@@ -56,14 +59,15 @@ func (m *Model) readTLABs() *tlabModel {
 	// Resizing gives each busy thread the target number of buffers an Eden, unless a limit on their size interferes.
 	v := m.present.Settings
 	target := float64(max(2, 50/settings.TLABWasteTarget.In(v)))
-	size := int64(1 / t.logged.refills)
+	size := int64(buffers / lines / refills)
+	perEden := float64(t.eden) / float64(max(1, size))
 	limited := size > m.largestTLAB(v).Bytes()/4 || size < 4*settings.MinTLABSize.In(v)
-	if m.jvm.Flags == "" && !limited && (refills > 3*target*float64(t.threads) || refills < target/3 && t.logged.slow < t.logged.refills) {
+	if m.jvm.Flags == "" && !limited && (perEden > 3*target*float64(t.threads) || perEden < target/3) {
 		set(v, settings.ResizeTLAB, false)
 		set(v, settings.TLABSize, policy.Down(size, units.KiB))
 	}
 	if settings.ResizeTLAB.In(v) {
-		t.threads = min(t.threads, int(max(1, math.Round(refills/target))))
+		t.threads = min(t.threads, int(max(1, math.Round(perEden/target))))
 	}
 	return &t
 }
@@ -86,7 +90,7 @@ func (t *tlabModel) run(v settings.Values, largest heap.Cells) (use tlabUse, buf
 	}
 	sizer := rules.NewSizer(heap.CellsOf(t.eden))
 	random := rand.New(rand.NewPCG(1, 1))
-	const small, mostRefills, mostObjects = heap.Cells(4), 200, 200_000
+	const small, mostRefills, mostObjects = heap.Cells(4), 200, 50_000
 	var free heap.Cells
 	var allocated, wasted float64
 	// place puts an object that does not fit into a new buffer or outside, and reports whether it went inside.
@@ -140,7 +144,13 @@ func (t *tlabModel) fit(v settings.Values, largest heap.Cells) bool {
 	return least < 1
 }
 
-const noTLABAdvice = "No TLAB advice:"
+const (
+	noTLABAdvice = "No TLAB advice:"
+	// Advice keeps waste under wasteLimit. Excessive waste is reason enough for a change.
+	wasteLimit, excessive = 0.02, 0.05
+	// A trip takes some tens of nanoseconds, so only very many of them cost throughput.
+	costlyTrips = 1.0 / (128 * units.KiB)
+)
 
 // adviseTLABs returns the TLAB settings to change with the reason, or why none are advised.
 func (m *Model) adviseTLABs(start jvmflags.Options, goal Goal, pinned []*settings.Info) (changes settings.Values, why string) {
@@ -148,10 +158,12 @@ func (m *Model) adviseTLABs(start jvmflags.Options, goal Goal, pinned []*setting
 		return nil, noTLABAdvice + " the log has too few TLAB lines. Record with " + m.jvm.Logging() + "."
 	}
 	t, largest := *m.tlabs, m.largestTLAB(start.Settings)
+	if goal != Contention && t.logged.waste() <= excessive && t.logged.trips() <= costlyTrips {
+		return nil, fmt.Sprintf("TLABs need no change: %s refills and slow allocations for each GiB allocated, and %s waste.", t.logged.tripsPerGiB(), page.Share.Format(t.logged.waste()))
+	}
 	if !t.fit(m.present.Settings, largest) {
 		return nil, noTLABAdvice + " no steady mix of object sizes explains the log's TLAB totals. The threads probably differ too much."
 	}
-	const wasteLimit, excessive = 0.02, 0.05
 	now, _ := t.run(start.Settings, largest)
 	type option struct {
 		changes settings.Values
@@ -182,17 +194,14 @@ func (m *Model) adviseTLABs(start jvmflags.Options, goal Goal, pinned []*setting
 			best = &options[i]
 		}
 	}
-	per := func(u tlabUse) string { return page.Count.Format(math.Round(u.trips() * units.GiB)) }
-	// A trip takes some tens of nanoseconds, so only very many of them cost throughput.
-	const costlyTrips = 1.0 / (128 * units.KiB)
 	switch {
 	case best == nil || len(best.changes) == 0:
 	case now.waste() > excessive,
 		goal == Contention && best.use.trips() < now.trips()/2,
 		now.trips() > costlyTrips && best.use.trips() < now.trips()/4:
 		return best.changes, fmt.Sprintf("Refills and slow allocations go from %s to %s for each GiB allocated, and waste from %s to %s of Eden.",
-			per(now), per(best.use), page.Share.Format(now.waste()), page.Share.Format(best.use.waste()))
+			now.tripsPerGiB(), best.use.tripsPerGiB(), page.Share.Format(now.waste()), page.Share.Format(best.use.waste()))
 	}
 	return nil, fmt.Sprintf("TLABs: %s refills and slow allocations for each GiB allocated, and %s waste. No setting does clearly better within %s waste.",
-		per(now), page.Share.Format(now.waste()), page.Share.Format(wasteLimit))
+		now.tripsPerGiB(), page.Share.Format(now.waste()), page.Share.Format(wasteLimit))
 }

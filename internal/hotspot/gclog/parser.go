@@ -104,9 +104,10 @@ func (p *parser) tlabLine(text string) {
 	if c.need("B"); c.bad {
 		return
 	}
-	// The percentage has one decimal. Below this, Eden's use is the better measure of the buffers.
+	// The percentage has one decimal. Below this, Eden's use is the better measure of the buffers,
+	// unless much was allocated outside them.
 	const precise = 5
-	if percent >= precise {
+	if percent >= precise || percent > 0 && t.SlowAllocations > t.Refills {
 		t.BufferBytes = int64(float64(t.GCWasteBytes+t.RefillWasteBytes) * 100 / percent)
 	}
 	p.tlab, p.tlabThreads = &t, int(threads)

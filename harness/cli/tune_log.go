@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/heaplab/heaplab/harness/internal/predict"
+	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/internal/settings"
+)
+
+func (c *tuneCommand) tuneLog(e *env) error {
+	request, err := c.logRequest()
+	if err != nil {
+		return badInput(err)
+	}
+	log, err := c.readLog(e, c.Log)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(e.ctx, c.Budget)
+	defer cancel()
+	advice, err := predict.Advise(ctx, log, request)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the search did not finish in %v: raise --budget", c.Budget)
+	} else if err != nil {
+		return badInput(err)
+	}
+	return e.present(advice, advice.Page(), c.Out)
+}
+
+func (c *tuneCommand) logRequest() (predict.Request, error) {
+	r := predict.Request{Goal: predict.Goal(strings.ToLower(c.Goal)), JDK: c.JDK, PauseLimit: c.MaxPause}
+	if c.Workload != "" || len(c.Param) > 0 || len(c.Range) > 0 || c.MaxWaste != 0 || c.MaxGCTime != 0 {
+		return r, errors.New("--workload, --param, --range, --max-waste and --max-gc-time are for trials, and --log runs none: leave them out")
+	}
+	if c.Budget <= 0 || c.MaxPause < 0 {
+		return r, errors.New("--budget and --max-pause must be positive, such as 10s")
+	}
+	for _, name := range c.Pin {
+		info, err := settings.Find(name)
+		if err != nil {
+			return r, fmt.Errorf("--pin: %w", err)
+		}
+		r.Pinned = append(r.Pinned, info)
+	}
+	own, err := c.values()
+	r.Start = func(jdk int) (jvmflags.Options, error) {
+		start, err := jvmflags.Load(c.JVMFlags, jdk)
+		if err != nil {
+			return start, fmt.Errorf("--jvm-flags: %w", err)
+		}
+		start.Collector, start.Settings = cmp.Or(strings.ToLower(c.Collector), start.Collector), start.Settings.With(own)
+		return start, nil
+	}
+	return r, err
+}
