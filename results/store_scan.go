@@ -48,7 +48,11 @@ func (r *record) decode() {
 func (r *record) torn() bool {
 	start := []byte(`{"schema":`)
 	text := bytes.TrimRight(r.text, "\x00") // what a file system leaves after a power cut
-	return !bytes.HasSuffix(text, []byte("\n")) && (bytes.HasPrefix(text, start) || bytes.HasPrefix(start, text))
+	if bytes.HasSuffix(text, []byte("\n")) || !bytes.HasPrefix(text, start) && !bytes.HasPrefix(start, text) {
+		return false
+	}
+	err := json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage))
+	return err == io.ErrUnexpectedEOF || err == io.EOF
 }
 
 // findings are what a scan met.

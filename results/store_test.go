@@ -94,10 +94,12 @@ func TestReadTakesFilesAsEditorsSaveThem(t *testing.T) {
 
 func TestWhatIsNotUnderstoodIsRefusedAndLeftAlone(t *testing.T) {
 	for text, want := range map[string]string{
-		linesOf(planned("a")) + `{"wall_ns":"soon","schema":2}` + "\n": ":2 has schema 2",
-		"collector,time\nserial,3\n":                                   "is not a file of trials",
-		"my notes":                                                     "is not a file of trials",
-		"{}\n":                                                         "lacks schema",
+		linesOf(planned("a")) + `{"wall_ns":"soon","schema":2}` + "\n":      ":2 has schema 2",
+		"collector,time\nserial,3\n":                                        "is not a file of trials",
+		strings.ReplaceAll(linesOf(planned("a"), planned("b")), "\n", "\r"): "is not a file of trials",
+		`{"schema":1,"wall_ns":"soon"}`:                                     "is not a file of trials",
+		"my notes":                                                          "is not a file of trials",
+		"{}\n":                                                              "lacks schema",
 	} {
 		path := fileWith(t, text)
 		_, _, readErr := Read(path)

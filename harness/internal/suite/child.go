@@ -41,6 +41,7 @@ func ServeChild(extra ...workloads.Workload) {
 		return
 	}
 	os.Unsetenv(childVariable)
+	nameProcess()
 	reply := os.Stdout
 	os.Stdout = os.Stderr // a workload may print
 	if err := serve(os.Stdin, reply, extra); err != nil {

@@ -4,6 +4,7 @@ package suite
 
 import (
 	"os"
+	"path/filepath"
 	"runtime"
 	"syscall"
 )
@@ -15,6 +16,13 @@ func ownProgram() (string, error) {
 		return "/proc/self/exe", nil
 	}
 	return os.Executable()
+}
+
+// nameProcess undoes a side effect of ownProgram on Linux, where top would show the child as "exe".
+func nameProcess() {
+	if runtime.GOOS == "linux" {
+		os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)
+	}
 }
 
 // ownGroup puts a child, and any JVM that it starts, in a process group of their own.

@@ -7,6 +7,8 @@ import (
 
 func ownProgram() (string, error) { return os.Executable() }
 
+func nameProcess() {}
+
 // ownGroup keeps Ctrl-C from reaching a child, which would look like a crash.
 func ownGroup() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}

@@ -53,6 +53,7 @@ func (p *Plan) Run(ctx context.Context, f *Folder, observer Observer) (Outcome, 
 		}
 		defer z.probes.Close()
 	}
+	clock := readTicks()
 	observer.Start(p.Trials() - outcome.Reused)
 	for e, plan := range p.trials() {
 		if _, stored := f.stored[plan.ID]; stored {
@@ -66,7 +67,9 @@ func (p *Plan) Run(ctx context.Context, f *Folder, observer Observer) (Outcome, 
 		if err != nil {
 			return outcome, err
 		}
-		t.Plan = &plan
+		if t.Plan = &plan; clock.busyUntil(readTicks()) {
+			t.Warnings = append(t.Warnings, busyWarning)
+		}
 		if err := save(f.store, t); err != nil {
 			return outcome, err
 		}
