@@ -16,7 +16,7 @@ type tuneCommand struct {
 	Pin       []string      `placeholder:"SETTING" help:"Keep a setting as it is. Repeatable."`
 	Range     []string      `placeholder:"SETTING=LOW..HIGH" help:"Search a setting between these values. Repeatable."`
 	MaxPause  time.Duration `placeholder:"DURATION" help:"Limit on the p99 pause."`
-	MaxWaste  float64       `placeholder:"PERCENT" help:"Limit on TLAB waste. Default: 1.5 for contention."`
+	MaxWaste  float64       `placeholder:"PERCENT" help:"Limit on TLAB waste. Default: 2 for contention."`
 	MaxGCTime float64       `name:"max-gc-time" placeholder:"PERCENT" help:"Limit on the share of time spent collecting. Default for pause and promotion: 30, or the start's share if that is more."`
 	Out       string        `placeholder:"DIR" help:"Folder for the trials and the report. By default a new one under results/runs."`
 	Log       []string      `placeholder:"FILE" sep:"none" help:"Advise from this GC log instead of running a workload. Repeat it for rotated files."`

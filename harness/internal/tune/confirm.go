@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/page"
@@ -87,38 +88,50 @@ func (s *search) decisive(winner *candidate) measured {
 }
 
 // confirm returns the comparisons, and why they do not bear the winner out, or "".
-func (s *search) confirm(winner *candidate) ([]Confirmation, string) {
+func (s *search) confirm(winner *candidate, attempt int) (confirmations []Confirmation, doubt string) {
 	engines, sides := s.engines(), []*candidate{s.start, winner}
 	trials := make([][2][]results.Trial, len(engines))
+	stage := strings.TrimSuffix(fmt.Sprint("confirm ", attempt), " 1")
+	blame := func(c Confirmation, fault string) string {
+		return fmt.Sprintf("%s looked best by its counts, but on %s %s", s.describe(winner), c.where(), fault)
+	}
 	rounds, began := 0, s.spent
 rounds:
-	for ; rounds < mostRounds && (rounds == 0 || s.left() >= (s.spent-began)/time.Duration(rounds)); rounds++ {
+	for rounds < mostRounds && (rounds == 0 || s.left() >= (s.spent-began)/time.Duration(rounds)) {
 		for e, engine := range engines {
 			for _, side := range [2]int{rounds % 2, 1 - rounds%2} {
-				trial, ok := s.clock.run("confirm", s.config(engine, sides[side].settings), rounds+1, 0)
+				trial, ok := s.clock.run(stage, s.config(engine, sides[side].settings), rounds+1, 0)
 				if !ok {
 					break rounds
 				}
 				if trial.Status != results.OK {
+					if side == 1 {
+						winner.aside = "failed on fresh trials"
+					}
 					return nil, fmt.Sprintf("%s ended in %s on %s: %s", s.describe(sides[side]), trial.Status, engine, trial.Error)
 				}
 				trials[e][side] = append(trials[e][side], trial)
 			}
 		}
-	}
-	var confirmations []Confirmation
-	var doubt string
-	for e, engine := range engines {
-		if rounds == 0 {
-			break
+		rounds, confirmations = rounds+1, nil
+		for e, engine := range engines {
+			confirmations = append(confirmations, compare(engine, trials[e][0], trials[e][1]))
 		}
-		c := compare(engine, trials[e][0][:rounds], trials[e][1][:rounds])
-		confirmations = append(confirmations, c)
-		if fault := s.fault(c, winner); fault != "" && doubt == "" {
-			doubt = fmt.Sprintf("%s looked best by its counts, but on %s %s", s.describe(winner), c.where(), fault)
+		for _, c := range confirmations {
+			if rounds < fewestRounds-1 {
+				break
+			}
+			if breach := s.breach(c, winner); breach != "" {
+				return confirmations, blame(c, breach)
+			}
 		}
 	}
-	if rounds == 0 || doubt != "" && rounds < fewestRounds {
+	for _, c := range slices.Backward(confirmations) {
+		if fault := s.fault(c, winner); fault != "" {
+			doubt = blame(c, fault)
+		}
+	}
+	if rounds < fewestRounds-1 || doubt != "" && rounds < fewestRounds {
 		doubt = fmt.Sprintf("%s looked best, but the budget left no time to confirm it: give at least %v", s.describe(winner), max(s.needed(), s.Budget*3/2))
 	}
 	return confirmations, doubt
@@ -148,23 +161,45 @@ func compare(engine results.Engine, before, after []results.Trial) Confirmation 
 	return c
 }
 
-// fault returns what speaks against the winner in a confirmation, or "".
-func (s *search) fault(c Confirmation, winner *candidate) string {
-	mended := false
-	for _, limit := range []struct {
-		measured
-		most float64
-		soft bool
-	}{{p99, float64(s.Limits.Pause), false}, {waste, s.Limits.WastePercent / 100, false}, {gcShare, s.Limits.GCPercent / 100, s.Limits.softGC}} {
-		f := c.Figures[limit.key]
-		worse := f.Significant && f.After.Value > f.Before.Value/margin
-		if limit.most > 0 && f.After.Value > limit.most && (!limit.soft || worse) {
-			return fmt.Sprintf("its %s is %s, over the limit of %s", limit.label, limit.unit.Format(f.After.Value), limit.unit.Format(limit.most))
+// A limit is one of Limits. A soft one holds only against a winner that is worse than the start.
+type limit struct {
+	measured
+	most float64
+	soft bool
+}
+
+func (l Limits) list() []limit {
+	all := []limit{{p99, float64(l.Pause), false}, {waste, l.WastePercent / 100, false}, {gcShare, l.GCPercent / 100, l.softGC}}
+	return slices.DeleteFunc(all, func(l limit) bool { return l.most == 0 })
+}
+
+// breach returns which limit the winner breaks, or "". If it breaks one it is set aside, and if
+// the prices promised too much, the search aims that much lower.
+func (s *search) breach(c Confirmation, winner *candidate) string {
+	for _, l := range s.Limits.list() {
+		f := c.Figures[l.key]
+		if f.After.Value <= l.most || l.soft && (!f.Significant || f.After.Value*margin <= f.Before.Value) {
+			continue
 		}
-		mended = mended || limit.most > 0 && !limit.soft && f.Significant && f.Before.Value > limit.most
+		promised := min(1, l.of(winner.figures)/f.After.Value/margin)
+		switch l.key {
+		case p99.key:
+			s.aim.Pause = time.Duration(float64(s.Limits.Pause) * promised)
+		case gcShare.key:
+			s.aim.GCPercent = s.Limits.GCPercent * promised
+		}
+		winner.aside = "over a limit on fresh trials"
+		return fmt.Sprintf("its %s is %s, over the limit of %s", l.label, l.unit.Format(f.After.Value), l.unit.Format(l.most))
 	}
-	if mended {
-		return ""
+	return ""
+}
+
+// fault returns what speaks against a winner that keeps the limits, or "".
+func (s *search) fault(c Confirmation, winner *candidate) string {
+	for _, l := range s.Limits.list() {
+		if f := c.Figures[l.key]; !l.soft && f.Significant && f.Before.Value > l.most {
+			return "" // keeping a limit that the start breaks is gain enough
+		}
 	}
 	if wall := c.Figures[wallTime.key]; s.Goal == Throughput && wall.Significant && wall.After.Value > wall.Before.Value {
 		return "it makes the work slower"

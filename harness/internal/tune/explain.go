@@ -67,11 +67,15 @@ func (s *search) explain(winner *candidate) []Change {
 			from, direction = units.ExactSize(at/units.MiB*units.MiB)+" (derived)", int(min(1, number(to)/max(1, at)))
 		}
 		why := mechanisms[info][direction]
-		if why == "" || !info.Given(winner.settings) && s.space.knob(info) == nil || info == settings.TLABSize.Info && to == "0" {
+		switch {
+		case why == "":
 			why = "It is back at its default, since it would override another change"
-		}
-		if info == settings.TLABSize.Info && from == "0" {
+		case info == settings.TLABSize.Info && from == "0":
 			why = "A fixed size suits this work better than one derived from Eden"
+		case info == settings.TLABSize.Info && to == "0":
+			why = "A size derived from Eden suits this work better than a fixed one"
+		case info == settings.Pretenure.Info && (from == "0" || to == "0"): // 0 is off, and so the highest
+			why = mechanisms[info][1-direction]
 		}
 		if without := s.known[keyOf(s.space.undo(winner.settings, info))]; without != nil && without.usable {
 			why += evidence(measure(without.trial), measure(winner.trial), info.Group)

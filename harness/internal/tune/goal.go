@@ -35,7 +35,7 @@ type Limits struct {
 
 // Without these, the least contention is one huge TLAB, and the shortest pause a tiny Eden.
 const (
-	defaultWastePercent = 1.5
+	defaultWastePercent = 2
 	defaultGCPercent    = 30
 )
 
@@ -76,10 +76,14 @@ func (g Goal) of(f figures) float64 {
 	case Promotion:
 		return f.promoted
 	case Contention:
-		return f.trips
+		return max(f.trips, fewTrips(f))
 	}
 	return f.timeNs
 }
+
+// fewTrips returns a number of trips below which fewer are no better: a trip costs nothing beside
+// filling a MiB.
+func fewTrips(f figures) float64 { return f.allocated / units.MiB }
 
 // price returns what decides between candidates that meet the goal equally well.
 func (g Goal) price(f figures) float64 {
@@ -97,7 +101,7 @@ func (g Goal) worthwhile(f figures) float64 {
 	case Promotion:
 		return max(f.promoted/5, f.allocated/1000)
 	case Contention:
-		return max(f.trips/5, f.allocated/units.MiB) // a trip is nothing beside filling a MiB
+		return max(f.trips/5, fewTrips(f))
 	}
 	return f.timeNs * 0.03
 }

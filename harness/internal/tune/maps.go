@@ -19,7 +19,7 @@ type survivorMap struct {
 }
 
 func (s *search) mapSurvivors() {
-	around := s.simplest()
+	around, before := s.simplest(), len(s.tried)
 	axis := func(info *settings.Info) []int64 {
 		values := []int64{number(s.space.effective(around.settings, info))}
 		if k := s.space.knob(info); k != nil {
@@ -43,7 +43,11 @@ func (s *search) mapSurvivors() {
 			m.cells[[2]int64{r, t}] = s.try(v)
 		}
 	}
-	s.survivors = m
+	if s.survivors = m; !s.tunesGenerations() {
+		for _, c := range s.tried[before:] {
+			c.aside = "only for the map"
+		}
+	}
 }
 
 // bufferMap is TLAB size against threads, with all else as at the start. Size 0 is HotSpot's own sizing.

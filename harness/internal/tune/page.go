@@ -58,13 +58,21 @@ func (r *Result) headline() string {
 	for _, c := range r.Confirmations {
 		if f, logged := c.Figures[m.key]; logged {
 			gain := fmt.Sprintf("from %s to %s on %s", m.unit.Format(f.Before.Value), m.unit.Format(f.After.Value), c.where())
-			if interval := f.interval(); interval != "" {
-				gain += fmt.Sprintf(" (%s; 95%% interval %s)", percent(f.Ratio.Value), interval)
+			if f.Ratio.Low != f.Ratio.High {
+				gain += fmt.Sprintf(" (%s; 95%% interval %s)", percent(f.Ratio.Value), f.interval())
+			} else if f.Ratio.N > 0 {
+				gain += fmt.Sprintf(" (%s)", percent(f.Ratio.Value))
 			}
 			gains = append(gains, gain)
 		}
 	}
-	return fmt.Sprintf("Set %s. That takes %s %s.", r.search.describe(r.winner), m.label, strings.Join(gains, ", and "))
+	text := fmt.Sprintf("Set %s. That takes %s %s.", r.search.describe(r.winner), m.label, strings.Join(gains, ", and "))
+	for _, l := range r.search.Limits.list() {
+		if f := r.Confirmations[len(r.Confirmations)-1].Figures[l.key]; !l.soft && f.Before.Value > l.most {
+			text += fmt.Sprintf(" It brings %s from %s to %s, within the limit of %s.", l.label, l.unit.Format(f.Before.Value), l.unit.Format(f.After.Value), l.unit.Format(l.most))
+		}
+	}
+	return text
 }
 
 // percent writes a ratio as a change. Only all the way is -100%.
@@ -82,6 +90,9 @@ func percent(ratio float64) string {
 func (f Comparison) interval() string {
 	if !f.Ratio.Bounded {
 		return ""
+	}
+	if f.Ratio.Low == f.Ratio.High {
+		return "exact"
 	}
 	return percent(f.Ratio.Low) + " to " + percent(f.Ratio.High)
 }
@@ -151,8 +162,10 @@ func (s *search) table() page.Table {
 			*note = string(c.trial.Status)
 		case !c.usable:
 			*note = "too few collections"
+		case c.aside != "":
+			*note = c.aside
 		case c.excess > 0:
-			*note = "over a limit, or too little room in old"
+			*note = "too near a limit, or too little room in old"
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -19,7 +19,7 @@ const (
 	// Old must keep this multiple of the live data, so that a workload that grows a little still fits.
 	headroom = 1.5
 	// A candidate must keep this far inside a limit, so that it holds on fresh trials and on a JVM.
-	margin = 0.9
+	margin = 0.8
 )
 
 // A candidate is settings that have had their trial.
@@ -31,6 +31,8 @@ type candidate struct {
 	figures
 	// excess sums the shares by which it breaks limits.
 	excess float64
+	// aside says why it cannot win whatever its figures, or is "".
+	aside string
 }
 
 type search struct {
@@ -40,6 +42,8 @@ type search struct {
 	tried  []*candidate
 	known  map[string]*candidate // nil for settings that cannot run
 	prices prices
+	// aim is the limits on priced figures, which tighten if measured ones prove higher.
+	aim Limits
 	// jvmTrial is how long the start takes on the real JVM, if that is to confirm.
 	jvmTrial time.Duration
 	// cut is set once a trial was left out for lack of time.
@@ -106,17 +110,24 @@ func (s *search) descend() {
 // satisfied reports whether the little that is left of the goal's figure is not worth a trial.
 func (s *search) satisfied(c *candidate) bool {
 	left := s.Goal.of(c.figures)
-	if s.Goal == Throughput {
+	switch s.Goal {
+	case Throughput:
 		left -= s.prices.mutatorNs
+	case Contention:
+		left -= fewTrips(c.figures)
 	}
 	return c.excess == 0 && left <= s.Goal.tolerance(c.figures)
+}
+
+func (s *search) tunesGenerations() bool {
+	return s.Goal != Contention || s.Limits.Pause != 0 || s.Limits.GCPercent != 0
 }
 
 // matters reports whether a knob can help, going by a candidate's counts.
 func (s *search) matters(k *knob, c *candidate) bool {
 	v, buffers := c.settings, c.trial.TLAB
 	if k.Group != settings.GroupTLAB {
-		if s.Goal == Contention && s.Limits.Pause == 0 && s.Limits.GCPercent == 0 {
+		if !s.tunesGenerations() {
 			return false
 		}
 		switch k.Info {
@@ -204,8 +215,7 @@ func (s *search) evaluate(v settings.Values, spare time.Duration) *candidate {
 	if c, seen := s.known[key]; seen {
 		return c
 	}
-	cfg := s.config(results.EngineHeaplab, v)
-	if _, _, err := s.jvmFlags(v); err != nil || !s.runnable(cfg) {
+	if !s.advisable(v) {
 		s.known[key] = nil
 		return nil
 	}
@@ -213,11 +223,17 @@ func (s *search) evaluate(v settings.Values, spare time.Duration) *candidate {
 		return nil
 	}
 	// One that is this much slower cannot win.
-	trial, ok := s.clock.run("search", cfg, 1, 3*max(s.typical(), elapsed(s.start.trial))+time.Second)
+	trial, ok := s.clock.run("search", s.config(results.EngineHeaplab, v), 1, 3*max(s.typical(), elapsed(s.start.trial))+time.Second)
 	if !ok {
 		return nil
 	}
 	return s.add(v, trial)
+}
+
+// advisable reports whether both heaplab and the JDK start with these settings.
+func (s *search) advisable(v settings.Values) bool {
+	_, _, err := s.jvmFlags(v)
+	return err == nil && s.runnable(s.config(results.EngineHeaplab, v))
 }
 
 func (s *search) runnable(cfg results.Config) bool {
@@ -242,11 +258,16 @@ func (s *search) affords(d time.Duration) bool {
 	return enough
 }
 
-// add takes in a trial, and judges every candidate again at the prices that all trials now give.
 func (s *search) add(v settings.Values, trial results.Trial) *candidate {
 	c := &candidate{settings: v, trial: trial}
 	c.usable = trial.Status == results.OK && (s.Goal == Contention || trial.GC.Pauses >= fewestCollections)
 	s.tried, s.known[keyOf(v)] = append(s.tried, c), c
+	s.judge()
+	return c
+}
+
+// judge prices every candidate again, by all the trials so far.
+func (s *search) judge() {
 	var trials []results.Trial
 	for _, c := range s.usable() {
 		trials = append(trials, c.trial)
@@ -256,27 +277,23 @@ func (s *search) add(v settings.Values, trial results.Trial) *candidate {
 		c.figures = s.prices.apply(c.trial)
 		start := s.tried[0]
 		if c == start {
-			c.excess = s.Limits.excess(c.figures, c.figures, margin)
+			c.excess = s.Limits.excess(c.figures, c.figures, 1)
 			continue
 		}
-		c.excess = s.Limits.excess(c.figures, start.figures, 1/margin)
+		c.excess = s.aim.excess(c.figures, start.figures, 1/margin)
 		if old := oldBytes(c.trial); old < oldBytes(start.trial) {
 			c.excess += max(0, headroom*s.prices.live/old-1)
 		}
 	}
-	return c
 }
 
 // excess sums the shares by which figures, scaled by caution, break the limits.
 func (l Limits) excess(f, start figures, caution float64) (sum float64) {
-	gcShare := l.GCPercent / 100
-	if l.softGC {
-		gcShare = max(gcShare, start.gcShare()*caution)
-	}
-	for _, pair := range [][2]float64{{f.pauseNs, float64(l.Pause)}, {f.waste, l.WastePercent / 100}, {f.gcShare(), gcShare}} {
-		if figure, limit := pair[0], pair[1]; limit > 0 {
-			sum += max(0, figure*caution/limit-1)
+	for _, limit := range l.list() {
+		if limit.soft {
+			limit.most = max(limit.most, limit.of(start)*caution)
 		}
+		sum += max(0, limit.of(f)*caution/limit.most-1-1e-9)
 	}
 	return sum
 }
@@ -287,15 +304,18 @@ func (s *search) usable() []*candidate {
 
 // behind reports whether a is clearly worse than b.
 func (s *search) behind(a, b *candidate) bool {
-	if !a.usable || a.excess != b.excess {
-		return !a.usable || a.excess > b.excess*1.05
+	switch {
+	case !a.usable || a.aside != "":
+		return true
+	case a.excess != b.excess:
+		return a.excess > b.excess*1.05
 	}
 	return s.Goal.of(a.figures) > s.Goal.of(b.figures)+s.Goal.tolerance(b.figures)
 }
 
 // front returns the candidates that are as good as the best.
 func (s *search) front() []*candidate {
-	all := s.usable()
+	all := slices.DeleteFunc(s.usable(), func(c *candidate) bool { return c.aside != "" })
 	best := slices.MinFunc(all, func(a, b *candidate) int {
 		return cmp.Or(cmp.Compare(a.excess, b.excess), cmp.Compare(s.Goal.of(a.figures), s.Goal.of(b.figures)))
 	})
@@ -312,6 +332,28 @@ func (s *search) simplest() *candidate {
 	return slices.MinFunc(s.front(), func(a, b *candidate) int {
 		return cmp.Or(len(s.space.changes(a.settings))-len(s.space.changes(b.settings)), s.cheaper(a, b))
 	})
+}
+
+// decide returns the winner, its confirmations, and why it is not advised, or "". One that breaks
+// a limit on fresh trials makes way for the next best.
+func (s *search) decide() (winner *candidate, confirmations []Confirmation, reason string) {
+	const attempts = 3
+	winner = s.run()
+	if reason = s.objection(winner); reason != "" {
+		return winner, nil, reason
+	}
+	for attempt := 1; ; attempt++ {
+		if confirmations, reason = s.confirm(winner, attempt); winner.aside == "" || attempt == attempts {
+			return winner, confirmations, reason
+		}
+		s.judge()
+		s.descend()
+		next := s.simplify()
+		if s.objection(next) != "" {
+			return winner, confirmations, reason
+		}
+		winner = next
+	}
 }
 
 // objection returns why the winner is not worth confirming, or "".

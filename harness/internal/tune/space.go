@@ -11,7 +11,6 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/units"
 )
 
@@ -97,7 +96,7 @@ func (s *space) setRange(text string) error {
 				names = append(names, k.Name)
 			}
 		}
-		return suggest.Unknown("tuned number", name, names)
+		return fmt.Errorf("%s is not tuned over a range: choose from %s", info.Name, strings.Join(names, ", "))
 	case s.pinned[info]:
 		return fmt.Errorf("%s is pinned too", info.Name)
 	case !s.collector.Obeys(info.Group):
@@ -218,6 +217,9 @@ func (s *space) settle(v settings.Values) settings.Values {
 		if v[k.Name] == s.effective(s.start, k.Info) {
 			s.restore(v, k.Info)
 		}
+	}
+	if resize := settings.ResizeTLAB; settings.TLABSize.In(v) == 0 && settings.TLABSize.In(s.start) != 0 && !resize.In(v) && !s.pinned[resize.Info] {
+		v[resize.Name] = "true" // or each thread would keep the size that it happened to start with
 	}
 	if was := s.effective(s.start, tenuring); !tenuring.Given(v) && s.effective(v, tenuring) != was {
 		v[tenuring.Name] = was // under CMS, giving a survivor ratio raises the default

@@ -116,11 +116,21 @@ func New(r Request, options harness.Options) (*Tuner, error) {
 	return t, err
 }
 
-// jvmFlags writes settings for the JDK, without the allocator, in which HotSpot has no choice.
+// jvmFlags writes settings for the JDK. It leaves out the allocator, in which HotSpot has no
+// choice, and a collector that HotSpot never had.
 func (t *Tuner) jvmFlags(v settings.Values) (flags, dropped []string, err error) {
 	v = v.With(nil)
 	delete(v, settings.Allocator.Name)
-	return jvmflags.Options{Collector: t.Start.Collector, Settings: v, Unmodelled: t.Unmodelled}.Flags(t.JDK)
+	options := jvmflags.Options{Settings: v, Unmodelled: t.Unmodelled}
+	if t.hasNamesake() {
+		options.Collector = t.Start.Collector
+	}
+	return options.Flags(t.JDK)
+}
+
+func (t *Tuner) hasNamesake() bool {
+	_, err := jvmflags.CollectorFlags(t.Start.Collector, jvmflags.JDK(t.Start.Collector))
+	return err == nil
 }
 
 // config returns the trial of some settings on an engine.
@@ -137,15 +147,12 @@ func (t *Tuner) config(engine results.Engine, v settings.Values) results.Config 
 func (t *Tuner) Run(ctx context.Context, runner *suite.Runner, progress func(spent time.Duration, doing string)) (*Result, error) {
 	c := newClock(ctx, runner, t.Budget, progress)
 	defer c.stop()
-	s := &search{Tuner: t, clock: c, known: map[string]*candidate{}}
+	s := &search{Tuner: t, clock: c, aim: t.Limits, known: map[string]*candidate{}}
 	if err := s.begin(); err != nil {
 		return nil, err
 	}
 	r := &Result{JDK: t.JDK, Collector: t.Start.Collector, Workload: t.Start.Workload, Goal: t.Goal, search: s}
-	r.winner = s.run()
-	if r.Reason = s.objection(r.winner); r.Reason == "" {
-		r.Confirmations, r.Reason = s.confirm(r.winner)
-	}
+	r.winner, r.Confirmations, r.Reason = s.decide()
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -156,6 +163,9 @@ func (t *Tuner) Run(ctx context.Context, runner *suite.Runner, progress func(spe
 	flags, dropped, err := t.jvmFlags(r.Settings)
 	if len(dropped) > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("left out of the flags for JDK %d: %s", t.JDK, jvmflags.Join(dropped)))
+	}
+	if !t.hasNamesake() {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("HotSpot has no %s collector, so the JVM flags only spell the settings", t.Start.Collector))
 	}
 	if s.cut {
 		r.Warnings = append(r.Warnings, "the budget cut the search or its maps short: a larger --budget with the same --out carries on")

@@ -107,6 +107,7 @@ func TestFlags(t *testing.T) {
 		{"serial", "-Xmx256m -Xmn64m -XX:+NeverTenure", 17, "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn64m -XX:MaxTenuringThreshold=16", ""},
 		{"cms", "-Xms1m -Xmx8m -XX:+NeverTenure -Xlog:gc", 0, "-XX:+UseConcMarkSweepGC -Xmx8m -XX:+NeverTenure -Xms1m", "-Xlog:gc"},
 		{"g1", "-XX:+UseZGC -XX:+UseCMSInitiatingOccupancyOnly -XX:-UseBiasedLocking -Da=b", 25, "-XX:+UseG1GC -Da=b", "-XX:+UseZGC -XX:-UseBiasedLocking -XX:+UseCMSInitiatingOccupancyOnly"},
+		{"serial", "-XX:+UseParallelOldGC", 8, "-XX:+UseSerialGC", "-XX:+UseParallelOldGC"},
 		{"cms", "", 17, "JDK 17 has no cms collector, which needs JDK 13 or earlier", ""},
 		{"refcount", "", 17, "HotSpot has no refcount collector: choose from serial, parallel, cms, parnew, g1, epsilon", ""},
 		{"serial", "-XX:TLABSize=1k", 17, "HotSpot refuses a tlab-size under min-tlab-size: give at least 2k", ""},

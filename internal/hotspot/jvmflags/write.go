@@ -144,7 +144,7 @@ func (o Options) Flags(jdk int) (flags, dropped []string, err error) {
 			continue
 		}
 		switch {
-		case !accepted(info.XX, jdk):
+		case !accepted(info.XX, jdk), info == settings.ParallelOld.Info && o.Collector != "parallel": // which it would pick
 			dropped = append(dropped, Flag(info, v))
 		case info == settings.Heap.Info && !growing:
 			flags = append(flags, "-Xms"+v[info.Name], Flag(info, v))

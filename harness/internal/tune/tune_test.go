@@ -1,0 +1,242 @@
+package tune
+
+import (
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
+)
+
+func TestMain(m *testing.M) {
+	suite.ServeChild()
+	os.Exit(m.Run())
+}
+
+// request makes only exact counts decide: the budget and the limit on GC time never bind.
+func request(goal Goal, workload string, params map[string]string, v settings.Values) Request {
+	return Request{Goal: goal, Budget: time.Hour, Limits: Limits{GCPercent: map[Goal]float64{Promotion: 100}[goal]},
+		Start: results.Config{Collector: "serial", Workload: workload, Threads: 1, Seed: 1, Params: params, Settings: v}}
+}
+
+func run(t *testing.T, r Request, dir string) *Result {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("runs many trials")
+	}
+	tuner, err := New(r, harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	runner, _, err := suite.Open(dir, harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer runner.Close()
+	result, err := tuner.Run(t.Context(), runner, func(time.Duration, string) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestPromotionIsCuredOnceAndResumes(t *testing.T) {
+	r := request(Promotion, "window", map[string]string{"ops": "300000", "entries": "2000"}, settings.Values{"heap": "16m", "young": "2m"})
+	r.Pins, r.Unmodelled = []string{"young"}, []string{"-XX:+UseNUMA"}
+	dir := t.TempDir()
+	first := run(t, r, dir)
+	if !first.Changed || first.Settings["young"] != "2m" || first.Settings["heap"] != "16m" || len(first.Changes) > 2 {
+		t.Fatalf("got %v with %v: %s", first.Settings, first.Changes, first.Reason)
+	}
+	if f := first.Confirmations[0].Figures[promoted.key]; f.After.Value > f.Before.Value/10 {
+		t.Errorf("promotion goes only from %v to %v", f.Before.Value, f.After.Value)
+	}
+	if !strings.HasPrefix(first.JVMFlags, "-XX:+UseSerialGC -Xms16m -Xmx16m -Xmn2m -XX:") || !strings.HasSuffix(first.JVMFlags, "-XX:+UseNUMA") {
+		t.Errorf("got flags %s", first.JVMFlags)
+	}
+	checkPage(t, first)
+
+	stored, _ := os.ReadFile(filepath.Join(dir, results.TrialsFile))
+	again := run(t, r, dir)
+	if now, _ := os.ReadFile(filepath.Join(dir, results.TrialsFile)); len(now) != len(stored) || again.JVMFlags != first.JVMFlags {
+		t.Errorf("in the same folder the search ran new trials, or advised %s", again.JVMFlags)
+	}
+	r.Start.Settings = first.Settings
+	if next := run(t, r, dir); next.Changed || next.JVMFlags != first.JVMFlags {
+		t.Errorf("from its own advice the tuner advised %s", next.JVMFlags)
+	}
+}
+
+func checkPage(t *testing.T, r *Result) {
+	var charts []string
+	for _, section := range r.Page(false).Filled() {
+		for _, block := range section.Blocks {
+			if chart, ok := block.(page.Chart); ok {
+				charts = append(charts, chart.Name)
+			}
+		}
+	}
+	if want := []string{"survivors", "ages", "tlab-sizes", "tlab-waste", "pareto"}; !slices.Equal(charts, want) {
+		t.Errorf("got charts %q, want %q", charts, want)
+	}
+	path := filepath.Join(t.TempDir(), "advice.toml")
+	if err := os.WriteFile(path, []byte(suiteFile(r.search.Start, r.Settings)), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	advice, err := suite.Load(path, harness.Options{})
+	if err == nil {
+		_, err = advice.Plan(suite.Shard{})
+	}
+	if err != nil {
+		t.Errorf("the advised suite file: %v", err)
+	}
+}
+
+func TestContentionKeepsToWasteAndRange(t *testing.T) {
+	r := request(Contention, "cache", map[string]string{"ops": "10000", "entries": "50", "size": "8000"},
+		settings.Values{"heap": "32m", "young": "8m", "tlab-size": "16k", "resize-tlab": "false"})
+	r.Pins, r.Ranges = []string{"resize-tlab", "survivor-ratio", "max-tenuring"}, []string{"tlab-size=16k..600k"}
+	got := run(t, r, t.TempDir())
+	if !got.Changed || settings.TLABSize.In(got.Settings) > 600<<10 || settings.ResizeTLAB.In(got.Settings) || got.Settings["young"] != "8m" {
+		t.Fatalf("got %v: %s", got.Settings, got.Reason)
+	}
+	if f := got.Confirmations[0].Figures; f[trips.key].Ratio.Value > 0.1 || f[waste.key].After.Value > 0.02 {
+		t.Errorf("got trips %+v and waste %+v", f[trips.key], f[waste.key])
+	}
+}
+
+func TestTooLittleWorkChangesNothing(t *testing.T) {
+	got := run(t, request(Throughput, "churn", map[string]string{"ops": "10"}, settings.Values{"heap": "8m"}), t.TempDir())
+	if got.Changed || !strings.Contains(got.Reason, "only 0 collections") || len(got.Page(false).Filled()) != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestBadRequests(t *testing.T) {
+	for want, spoil := range map[string]func(*Request){
+		`did you mean "pause"`:     func(r *Request) { r.Goal = "paus" },
+		"has no generations":       func(r *Request) { r.Start.Collector = "semispace" },
+		"the budget is 0s":         func(r *Request) { r.Budget = 0 },
+		"a limit is out of range":  func(r *Request) { r.Limits.WastePercent = math.NaN() },
+		`did you mean "young"`:     func(r *Request) { r.Pins = []string{"yong"} },
+		"write NAME=LOW..HIGH":     func(r *Request) { r.Ranges = []string{"young=8m"} },
+		"give the lower end first": func(r *Request) { r.Ranges = []string{"young=8m..4m"} },
+		"give 0 to 16":             func(r *Request) { r.Ranges = []string{"max-tenuring=0..20"} },
+		"heap is not tuned":        func(r *Request) { r.Ranges = []string{"heap=8m..16m"} },
+		"JDK 17 has no cms":        func(r *Request) { r.Start.Collector, r.JDK = "cms", 17 },
+	} {
+		r := request(Throughput, "churn", nil, nil)
+		spoil(&r)
+		if _, err := New(r, harness.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestMovesSpellOutWhatHotSpotWouldChange(t *testing.T) {
+	for _, c := range [][2]string{
+		{"serial", "--survivor-ratio=4"},
+		{"cms", "--survivor-ratio=4 --max-tenuring=6"},
+		{"parallel", "--survivor-ratio=4 --adaptive=false"},
+	} {
+		collector, _ := collectors.Find(c[0])
+		s, _ := newSpace(collector, settings.Values{}, nil, nil)
+		moved := s.move(s.start, s.knob(settings.SurvivorRatio.Info), 4)
+		if got, undone := keyOf(moved), keyOf(s.undo(moved, settings.SurvivorRatio.Info)); got != c[1] || undone != "" {
+			t.Errorf("%s: got %q, and %q when undone; want %q", c[0], got, undone, c[1])
+		}
+	}
+}
+
+// madeUp returns a trial of 20 young collections whose pauses follow known prices, but for some
+// that are ten times too long.
+func madeUp(survived, promoted, old int64) results.Trial {
+	t := results.Trial{AllocatedBytes: 1 << 30, WallNs: 1e9, Heap: &results.Heap{OldBytes: &old},
+		GC: &results.GC{Young: new(int64(20)), PromotedBytes: new(20 * promoted), Pauses: 20}, TLAB: &results.TLAB{Refills: 1000}}
+	for i := range int64(20) {
+		ns := 50_000 + survived + 2*promoted
+		if i%5 == 0 {
+			ns *= 10
+		}
+		t.Collections = append(t.Collections, results.Collection{Kind: results.Young, DurationNs: ns,
+			After:    results.Usage{Space: results.Space{UsedBytes: 4e6}},
+			Tenuring: &results.Tenuring{SurvivedBytes: survived, PromotedBytes: promoted}})
+	}
+	return t
+}
+
+func TestPricesIgnoreStrayPausesAndChargePromotion(t *testing.T) {
+	p := fitPrices([]results.Trial{madeUp(4e6, 0, 1e9), madeUp(1e6, 1e6, 1e9), madeUp(1e5, 0, 1e9), madeUp(0, 2e6, 1e9)})
+	if math.Abs(p.survivedNs-1) > 0.02 || math.Abs(p.promotedNs-2) > 0.04 || math.Abs(p.fixedNs-50_000) > 5000 || p.live != 4e6 {
+		t.Errorf("got %+v", p)
+	}
+	// 36 MB of garbage reach an old generation with room for 12 MB.
+	roomy, tight := p.apply(madeUp(0, 2e6, 1e12)), p.apply(madeUp(0, 2e6, 16e6))
+	if charged := (tight.gcNs - roomy.gcNs) / p.fullNs(); math.Abs(charged-3) > 0.01 || tight.pauseNs != p.fullNs() {
+		t.Errorf("promotion was charged %v full collections, and a p99 of %v", charged, tight.pauseNs)
+	}
+}
+
+// Any walk through the ranges that the search would accept gives flags that read back the same, and
+// that start the real JDKs listed in HEAPLAB_TEST_JAVA.
+func TestEveryAdviceStartsItsJDK(t *testing.T) {
+	homes := map[int]string{8: "", 17: "", 25: ""}
+	for _, home := range filepath.SplitList(os.Getenv("HEAPLAB_TEST_JAVA")) {
+		tuner, err := New(Request{Goal: Pause, Budget: 1, Start: results.Config{Engine: results.EngineHotSpot, Collector: "serial", Workload: "churn", Threads: 1}},
+			harness.Options{Java: home})
+		if err != nil {
+			t.Fatal(err)
+		}
+		homes[tuner.JDK] = home
+	}
+	generational := slices.DeleteFunc(collectors.All(), func(c collectors.Info) bool { return !c.Obeys(settings.GroupGenerations) })
+	rapid.Check(t, func(t *rapid.T) {
+		pasted, _ := jvmflags.Parse(rapid.SampledFrom([]string{
+			"-Xmx8m", "-Xmx256m -XX:NewRatio=3 -XX:InitialTenuringThreshold=5 -XX:InitialSurvivorRatio=5", "-Xms16m -Xmx1g -XX:NewSize=8m -XX:+NeverTenure",
+			"-Xmx64m -XX:+CMSParallelRemarkEnabled -XX:CMSInitiatingOccupancyFraction=75 -XX:-UseBiasedLocking -XX:+PrintGCDateStamps",
+			"-Xmx100m -XX:MinTLABSize=32k -XX:MaxGCPauseMillis=20 -XX:-G1UseAdaptiveIHOP -XX:+UseParallelOldGC -Xlog:disable",
+		}).Draw(t, "flags"), 0)
+		r := request(Throughput, "churn", nil, pasted.Settings)
+		r.Start.Collector, r.Unmodelled = generational[rapid.IntRange(0, len(generational)-1).Draw(t, "collector")].Name, pasted.Unmodelled
+		if r.JDK = rapid.SampledFrom([]int{8, 17, 25}).Draw(t, "jdk"); jvmflags.JDK(r.Start.Collector) == 8 {
+			r.JDK = 8
+		}
+		if rapid.Bool().Draw(t, "wide") {
+			r.Ranges = []string{"young=64k..1g", "survivor-ratio=1..3000", "max-tenuring=0..16", "tlab-size=1k..1g", "tlab-waste-target=1..100"}
+		}
+		tuner, err := New(r, harness.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, v := &search{Tuner: tuner}, tuner.Start.Settings
+		for range rapid.IntRange(1, 8).Draw(t, "moves") {
+			k := s.space.knobs[rapid.IntRange(0, len(s.space.knobs)-1).Draw(t, "knob")]
+			if next := s.space.move(v, k, rapid.SampledFrom(k.ladder).Draw(t, k.Name)); s.advisable(next) {
+				v = next
+			}
+		}
+		flags, dropped, _ := s.jvmFlags(v)
+		back, err := jvmflags.Parse(jvmflags.Join(flags), r.JDK)
+		if err != nil || len(dropped) == 0 && keyOf(back.Settings) != keyOf(v) {
+			t.Fatalf("%v was written as %q, and read as %v, %v", v, flags, back.Settings, err)
+		}
+		if home := homes[r.JDK]; home != "" {
+			if output, err := exec.Command(filepath.Join(home, "bin", "java"), append(flags, "-version")...).CombinedOutput(); err != nil {
+				t.Fatalf("JDK %d refuses %q: %s", r.JDK, flags, output)
+			}
+		}
+	})
+}
