@@ -44,8 +44,8 @@ func (c curve) extend(width, alive float64) curve {
 // fit estimates survival under one outlook.
 type fit struct {
 	*Model
-	view               outlook
-	seen, bounds, near []passages
+	view                    outlook
+	seen, least, most, near []passages
 	// typical is the survival at each age over the whole log; past the oldest age seen, that age's.
 	typical [policy.MaxAge + 1]float64
 	// blendedUntil is the age up to which typical stands in for missing age tables.
@@ -54,7 +54,7 @@ type fit struct {
 
 func (m *Model) fitCurves(view outlook) {
 	f := fit{Model: m, view: view}
-	f.seen, f.bounds = m.observe()
+	f.seen, f.least, f.most = m.observe()
 	f.near = nearby(f.seen)
 	f.fitTypical()
 	f.chain()
@@ -182,7 +182,10 @@ func (f *fit) survival(i, age int, bytes, unseen, step float64) (share, evidence
 		evidence = min(1, near.held/max(1, bytes))
 		share += evidence * (near.survival() - share)
 	}
-	if bound := f.bounds[i][oldest]; age == oldest && bound.held > 0 {
+	if bound := f.least[i][oldest]; age == oldest && bound.held > 0 {
+		share = max(share, bound.survival())
+	}
+	if bound := f.most[i][oldest]; age == oldest && bound.held > 0 {
 		share = min(share, bound.survival())
 	}
 	return share, evidence

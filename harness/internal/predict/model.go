@@ -38,6 +38,8 @@ type Model struct {
 	aged, blind bool
 	// fill is the share of Eden in use when it counts as full.
 	fill float64
+	// packing is the share of a full survivor space that objects take. Copy buffers waste the rest.
+	packing float64
 
 	present jvmflags.Options
 	old     oldGeneration
@@ -121,7 +123,7 @@ func longestStretch(events []gclog.Event) (longest []gclog.Event) {
 
 // readCohorts returns how many cohorts ended with a full Eden and a young collection.
 func (m *Model) readCohorts() (filled int) {
-	var clock, used, capacity float64
+	var clock, used, capacity, packed, room float64
 	var pending, allocated, highWater int64
 	var last *gclog.Event
 	for i := range m.events {
@@ -144,6 +146,16 @@ func (m *Model) readCohorts() (filled int) {
 		}
 		if t := e.Tenuring; t != nil {
 			c.measured, c.survived, c.promoted = e.Failure == "" && size > 0, float64(t.SurvivedBytes), float64(t.PromotedBytes)
+			if e.Aged {
+				var objects int64
+				for _, bytes := range t.AgeBytes {
+					objects += bytes
+				}
+				c.survived = min(c.survived, float64(objects))
+			}
+			if t.Overflow {
+				packed, room = packed+c.survived, room+float64(c.sizes.Survivor)
+			}
 		} else if m.blind && e.Kind == results.Young && last != nil {
 			// Only the heap's net growth shows.
 			highWater = min(highWater, e.Before.UsedBytes-e.AllocatedBytes/2)
@@ -160,7 +172,7 @@ func (m *Model) readCohorts() (filled int) {
 		}
 		m.cohorts, last, pending = append(m.cohorts, c), e, 0
 	}
-	m.fill, m.scale = used/max(1, capacity), 1
+	m.fill, m.packing, m.scale = used/max(1, capacity), max(0.5, (packed+1)/(room+1)), 1
 	if len(m.events) < len(m.log.Events) && allocated > 0 {
 		m.scale = max(1, float64(m.log.Trial.AllocatedBytes)/float64(allocated))
 	}

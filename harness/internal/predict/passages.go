@@ -56,8 +56,9 @@ func (m *Model) promotedShare(i int) float64 {
 
 // observe follows each cohort through the age tables. A collection that overflowed shows less: a
 // small row may mean promotion as well as death, and promotion only bounds what lived of the oldest.
-func (m *Model) observe() (seen, bounds []passages) {
-	seen, bounds = make([]passages, len(m.cohorts)), make([]passages, len(m.cohorts))
+func (m *Model) observe() (seen, least, most []passages) {
+	n := len(m.cohorts)
+	seen, least, most = make([]passages, n), make([]passages, n), make([]passages, n)
 	for i := 1; i < len(m.cohorts); i++ {
 		c, last := &m.cohorts[i], &m.cohorts[i-1]
 		if !c.measured || !c.event.Aged || !last.event.Aged || c.event.Applied < 0 {
@@ -70,15 +71,17 @@ func (m *Model) observe() (seen, bounds []passages) {
 			case held == 0:
 			case age < min(c.event.Applied, policy.MaxAge) && !overflow: // a missing row means that all died
 				seen[i-age][age] = passage{held, min(held, float64(after[age+1]))}
+			case age < min(c.event.Applied, policy.MaxAge):
+				least[i-age][age] = passage{held, min(held, float64(after[age+1]))}
 			case age < c.event.Applied || m.due(i) == 0:
 			case overflow:
-				bounds[i-age][age] = passage{held, held * m.promotedShare(i)}
+				most[i-age][age] = passage{held, held * m.promotedShare(i)}
 			default:
 				seen[i-age][age] = passage{held, held * m.promotedShare(i)}
 			}
 		}
 	}
-	return seen, bounds
+	return seen, least, most
 }
 
 // nearby sums, for each cohort, the passages of all, weighted by their distance from it.

@@ -52,6 +52,9 @@ type outcome struct {
 	outOfMemory bool
 }
 
+// mostReplayed bounds the collections of one replay.
+const mostReplayed = 200 * mostCollections
+
 // plan is a set of flags, ready to replay.
 type plan struct {
 	layout
@@ -83,7 +86,6 @@ func (m *Model) planOf(o jvmflags.Options) (plan, error) {
 			p.trigger = m.old.trigger
 		}
 	}
-	const mostReplayed = 200 * mostCollections
 	if eden := l.sizes.Eden; m.allocated()/float64(eden) > mostReplayed {
 		return plan{}, fmt.Errorf("an Eden of %s would fill over %d times in this log: give a larger young generation", units.Size(eden), mostReplayed)
 	}
@@ -151,7 +153,7 @@ func (m *Model) replay(p plan, s scenario) outcome {
 	last := len(m.cohorts) - 1
 	horizon := m.allocated() + float64(m.cohorts[last].sizes.Eden)/2
 	at := 0 // the cohort being allocated
-	for now := 0.0; !r.outOfMemory; {
+	for now := 0.0; !r.outOfMemory && r.young+r.full < mostReplayed; {
 		// A cohort that is nearly over does not decide the next Eden.
 		sizing := at
 		for sizing < last && !m.cohorts[sizing].forced && m.cohorts[sizing].end-now <= m.cohorts[sizing].size()/2 {
@@ -261,7 +263,7 @@ func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted floa
 		r.batches = r.batches[1:]
 	}
 	// Overflow takes objects in the order of the traversal, whatever their age.
-	fits := min(1, float64(capacity)/max(1, staying))
+	fits := min(1, r.packing*float64(capacity)/max(1, staying))
 	if fits < 1 {
 		r.overflows++
 	}
