@@ -50,24 +50,6 @@ func (rt *Runtime) startRecording() {
 	}
 }
 
-// StartRun starts the record, and its clock, again. After a warm-up it first drops every root and
-// collects the heap. No mutator may be alive.
-func (rt *Runtime) StartRun(warm bool) {
-	if warm {
-		t := new(Thread)
-		rt.Run(t, 0, func() {
-			rt.Pause(t.self, func() { rt.shared = sharedRoots{} })
-			t.Collect(CauseExplicit, true)
-		})
-	}
-	rt.quietly(func() {
-		if reporter, ok := rt.Collector.(Reporter); ok && warm {
-			reporter.ResetFigures()
-		}
-		rt.startRecording()
-	})
-}
-
 // quietly runs op with the collector's own threads stopped, and records no pause.
 func (rt *Runtime) quietly(op func()) {
 	self := rt.Join()

@@ -18,11 +18,6 @@ import (
 // MaxThreads is the most mutators that may be alive at once.
 const MaxThreads = 4096
 
-// A trial starts where a measured JVM's work does, after the collection that ends start-up. By then
-// its main thread and a service thread have both taken a TLAB, which halves the first TLAB of the
-// threads that follow.
-const startupThreads = 2
-
 // Options configures a Runtime.
 type Options struct {
 	Settings settings.Values
@@ -100,7 +95,6 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 	rt.storer, _ = rt.Collector.(SlowStorer)
 	if info.Obeys(settings.GroupTLAB) && settings.TLAB.In(rt.Settings) {
 		rt.tlabs = tlab.NewRules(rt.Settings, rt.MaxTLAB)
-		rt.tlabs.CountThreads(startupThreads)
 	}
 	if rt.forceEvery > 0 {
 		rt.sliceCells = min(sliceCells, heap.CellsOf(rt.forceEvery/2))
