@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -124,7 +125,7 @@ func Advise(ctx context.Context, log *gclog.Log, r Request) (*Advice, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffers, why := m.adviseTLABs(start, r.Goal, r.Pinned)
+	buffers, why := m.adviseTLABs(m.change(start, changes), r.Goal, r.Pinned)
 	switch {
 	case len(buffers) > 0:
 		var flags []string
@@ -229,11 +230,14 @@ func (s *search) generations(ctx context.Context, a *Advice, start jvmflags.Opti
 }
 
 func percent(share float64) string {
-	return fmt.Sprintf("%d%%", int(max(-9.99, share)*100+1000.5)-1000)
+	return fmt.Sprintf("%d%%", int(math.Round(100*max(worstLoss, share))))
 }
 
+// worstLoss stands for a loss without bound, as when flags run out of memory.
+const worstLoss = -9.99
+
 func span(gains []float64) string {
-	return percent(slices.Min(gains)) + " to " + percent(slices.Max(gains))
+	return strings.Join(slices.Compact([]string{percent(slices.Min(gains)), percent(slices.Max(gains))}), " to ")
 }
 
 func (s *search) stress(start, advised jvmflags.Options) (stresses []Stress) {
@@ -241,7 +245,7 @@ func (s *search) stress(start, advised jvmflags.Options) (stresses []Stress) {
 	to, _ := s.planOf(advised)
 	for name, load := range map[string]scenario{"twice the allocation rate": {likely, 1, 1, 2}, "a 30% larger live set": {likely, 1, 1.3, 1}} {
 		before, after := s.replay(from, load), s.replay(to, load)
-		g := max(-9.99, gain(s.measure(before), s.measure(after)))
+		g := max(worstLoss, gain(s.measure(before), s.measure(after)))
 		stresses = append(stresses, Stress{name, g, g >= -tolerated && !after.outOfMemory && after.full <= before.full+1})
 	}
 	slices.SortFunc(stresses, func(a, b Stress) int { return cmp.Compare(b.Case, a.Case) })

@@ -127,7 +127,7 @@ func (m *Model) notes(o jvmflags.Options, p plan, likeliest outcome, low, high f
 		note(true, "The range is wide because the log has no ages: lifetimes come from one blended figure. Record with %s.", m.jvm.Logging())
 	default:
 		note(high-low > likeliest.promoted/2 && high-low > m.allocated()/1000,
-			"The range is wide because the outcome turns on lifetimes that the log does not show. A log taken under these flags would settle it.")
+			"The range is wide because the outcome turns on objects that the log saw promoted, and then lost sight of. Larger survivor spaces would keep them in view.")
 	}
 	note(p.follows, "The collector sizes its young generation by measured times. The replay follows the sizes in the log, within the new bounds.")
 	note(p.adaptive && !p.follows, "The collector would size its young generation by measured times, which the log cannot tell. The replay holds it at %s.", page.Bytes.Format(float64(p.sizes.Young())))

@@ -164,6 +164,12 @@ func (m *Model) adviseTLABs(start jvmflags.Options, goal Goal, pinned []*setting
 	if !t.fit(m.present.Settings, largest) {
 		return nil, noTLABAdvice + " no steady mix of object sizes explains the log's TLAB totals. The threads probably differ too much."
 	}
+	// Buffers follow the size of Eden, which other flags may have changed.
+	from, _ := m.layoutOf(m.present)
+	if to, _ := m.layoutOf(start); to != from {
+		stretch := float64(to.sizes.Eden) / float64(from.sizes.Eden)
+		t.eden, t.idle = int64(float64(t.eden)*stretch), t.idle/stretch
+	}
 	now, _ := t.run(start.Settings, largest)
 	type option struct {
 		changes settings.Values
