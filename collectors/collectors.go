@@ -11,6 +11,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/marksweep"
 	"github.com/heaplab/heaplab/collectors/parallel"
 	"github.com/heaplab/heaplab/collectors/parnew"
+	"github.com/heaplab/heaplab/collectors/refcount"
 	"github.com/heaplab/heaplab/collectors/semispace"
 	"github.com/heaplab/heaplab/collectors/serial"
 	"github.com/heaplab/heaplab/internal/suggest"
@@ -30,6 +31,7 @@ func All() []Info {
 		serial.Info,
 		parnew.Info,
 		parallel.Info,
+		refcount.Info,
 		incremental.Info,
 		cms.Info,
 	}
