@@ -7,6 +7,7 @@ package compact
 
 import (
 	"math/bits"
+	"slices"
 	"sort"
 	"sync/atomic"
 
@@ -38,14 +39,15 @@ type Compactor struct {
 	gang    *gang.Gang
 	marks   *trace.Marks
 	tracer  *trace.Tracer
-	offsets []heap.Ref // where each bitmap word's first live cell would go if spaces had no ends
+	offsets []heap.Ref // where each bitmap word's first live cell goes
 
 	dense  heap.Ref // nothing below moves
 	jumps  []jump
 	pieces []piece
 }
 
-// jump says that objects from an address on go into a later space.
+// jump says that objects from an address on go into a later space. That object is the first to
+// start in its word of the bitmap, so that the table of offsets can include the jump.
 type jump struct {
 	from  heap.Ref
 	shift heap.Cells
@@ -65,24 +67,47 @@ func New(rt *vm.Runtime, g *gang.Gang, marks *trace.Marks) *Compactor {
 
 // Run collects spaces, which are in address order and hold every object. With a nil prefix it leaves no gap.
 func (c *Compactor) Run(event *vm.Collection, spaces []Space, prefix Prefix) {
+	c.Mark(event)
+	c.Slide(event, spaces, nil, prefix)
+}
+
+// Mark is the first half of Run, for a collector that chooses its spaces by the marks.
+func (c *Compactor) Mark(event *vm.Collection) {
 	c.rt.Roots(c.tracer.PushRoot)
 	c.tracer.Finish()
 	event.Phase("Mark", c.gang.Size())
+}
 
+// Slide is the second half. Pinned are live objects outside the spaces, which stay where they are.
+// Each must start a chunk.
+func (c *Compactor) Slide(event *vm.Collection, spaces []Space, pinned []heap.Span, prefix Prefix) {
 	c.dense = c.marks.NextClear(spaces[0].Start, spaces[0].Top)
 	if prefix != nil {
 		c.dense = max(c.dense, prefix(c.marks, spaces[0]))
 	}
 	c.summarize(spaces)
 	tops := c.plan(spaces)
+	c.applyJumps(spaces[len(spaces)-1].Top)
+	for _, object := range pinned {
+		c.offsets[object.Start/heap.WordCells] = object.Start
+	}
 	event.Phase("Summary", 1)
 
 	c.rt.Roots(func(root *heap.Ref) { *root = c.forward(*root) })
 	event.Phase("Adjust roots", 1)
 
 	var moved atomic.Int64
-	c.gang.Each(len(c.pieces), func(worker, i int) { moved.Add(c.compact(worker, i)) })
+	c.gang.Each(len(pinned)+len(c.pieces), func(worker, i int) {
+		if i < len(pinned) {
+			c.adjust(pinned[i])
+		} else {
+			moved.Add(c.compact(worker, i-len(pinned)))
+		}
+	})
 	event.CopiedBytes += moved.Load()
+	for _, object := range pinned {
+		c.marks.Reset(object)
+	}
 	for i := range spaces {
 		c.marks.Reset(spaces[i].used())
 		c.rt.Freed(heap.Span{Start: tops[i], End: max(tops[i], spaces[i].Top)})
@@ -104,7 +129,19 @@ func (c *Compactor) summarize(spaces []Space) {
 	}
 }
 
-// packed returns where r, which is not below dense, would go if spaces had no ends.
+// applyJumps makes the offsets below top allow for the ends of the spaces.
+func (c *Compactor) applyJumps(top heap.Ref) {
+	end := top/heap.WordCells + 1
+	for _, j := range slices.Backward(c.jumps) {
+		first := j.from / heap.WordCells
+		for i := first; i < end; i++ {
+			c.offsets[i] = c.offsets[i].Plus(j.shift)
+		}
+		end = first
+	}
+}
+
+// packed returns where r, which is not below dense, goes. Until applyJumps, spaces have no ends.
 func (c *Compactor) packed(r heap.Ref) heap.Ref {
 	below := c.marks.Bitmap[r/heap.WordCells] & (1<<(r%heap.WordCells) - 1)
 	return c.offsets[r/heap.WordCells] + heap.Ref(bits.OnesCount64(below))
@@ -115,13 +152,7 @@ func (c *Compactor) forward(r heap.Ref) heap.Ref {
 	if r < c.dense {
 		return r
 	}
-	shift := heap.Cells(0)
-	for _, j := range c.jumps {
-		if r >= j.from {
-			shift = j.shift
-		}
-	}
-	return c.packed(r).Plus(shift)
+	return c.packed(r)
 }
 
 // plan divides the work into pieces, gives each its destination, and returns the spaces' new tops.
@@ -160,13 +191,16 @@ func (c *Compactor) plan(spaces []Space) []heap.Ref {
 	return tops
 }
 
-// firstBeyond returns the first live object in s that does not fit in room with those before it.
-func (c *Compactor) firstBeyond(s heap.Span, room heap.Cells) heap.Ref {
+// firstBeyond finds the first live object in s that does not fit in room with those before it, and
+// returns the first that starts in the same word of the bitmap.
+func (c *Compactor) firstBeyond(s heap.Span, room heap.Cells) (first heap.Ref) {
 	for r := s.Start; ; {
-		r = c.marks.NextSet(r, s.End)
+		if r = c.marks.NextSet(r, s.End); r/heap.WordCells != first/heap.WordCells {
+			first = r
+		}
 		size := c.rt.Heap.Size(r)
 		if size > room {
-			return r
+			return first
 		}
 		r, room = r.Plus(size), room-size
 	}

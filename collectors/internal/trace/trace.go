@@ -40,6 +40,8 @@ func (m *Marks) Reset(s heap.Span) {
 type Tracer struct {
 	// Within limits the trace: references to other objects are not followed.
 	Within heap.Span
+	// Keep, if set, narrows that: it cuts a batch of references down to those that are followed.
+	Keep func(batch []heap.Ref) []heap.Ref
 
 	h      heap.Heap
 	marks  *Marks
@@ -111,6 +113,9 @@ func (t *Tracer) markBatch(q *gang.Queue[heap.Ref]) {
 	h, within, bitmap := t.h, t.Within, t.marks.Bitmap
 	batch, ahead := q.Next()
 	heap.PrefetchObjects(h.Base, ahead)
+	if t.Keep != nil {
+		batch = t.Keep(batch)
+	}
 	stack := q.Stack
 	for _, r := range batch {
 		if bitmap.HasShared(r) {
