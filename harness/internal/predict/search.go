@@ -147,7 +147,7 @@ func (s *search) admissible(o jvmflags.Options, p plan, likeliest outcome) bool 
 		return false
 	}
 	// A log too short to fill this Eden a few times cannot vouch for it.
-	if likeliest.young < 3 {
+	if likeliest.young <= fewestCollections {
 		return false
 	}
 	if s.request.Goal != Throughput && s.costs.work(likeliest) > s.ceiling || likeliest.outOfMemory {
