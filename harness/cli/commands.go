@@ -23,6 +23,7 @@ func commands() []namedCommand {
 		{"tune", "Search TLAB and survivor settings.", &tuneCommand{}},
 		{"log", "Read HotSpot GC logs, and diagnose them.", &logCommand{}},
 		{"predict", "Predict from a GC log what other flags would do.", &predictCommand{}},
+		{"stress", "Check collectors with random programs against a model.", &stressCommand{}},
 		{"list", "List collectors, workloads, suites and settings.", &listCommand{}},
 	}
 }
