@@ -204,7 +204,8 @@ func (s *space) tally(object heap.Span, sign heap.Cells) {
 }
 
 // reopen frees every new object that was not adopted, by forgetting what was handed out. Unless it is
-// to be thorough, the next sweep skips the chunks that are clearly fuller than the mean.
+// to be thorough, the next sweep skips the chunks that are fuller than the mean by a small margin:
+// filling their many small holes would cost more than it gains.
 func (s *space) reopen(budget int64, thorough bool) {
 	if s.rt.Chaos.Poison {
 		s.sweptHoles(s.rt.Freed)
@@ -225,7 +226,7 @@ func (s *space) reopen(budget int64, thorough bool) {
 	s.taken.Store(0)
 	s.budget, s.thorough, s.next, s.holes, s.ranOut = budget, thorough, 0, 0, false
 	if s.fullest = 1<<s.chunkShift - 1; !thorough {
-		s.fullest -= s.free() / heap.Cells(len(s.chunks)) * 7 / 8
+		s.fullest -= s.free() / heap.Cells(len(s.chunks)) * 31 / 32
 	}
 }
 
