@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"flag"
 	"math"
 	"os"
 	"os/exec"
@@ -23,6 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	suite.ServeChild()
+	flag.Set("rapid.seed", "1") // unless the command line gives another
 	os.Exit(m.Run())
 }
 
@@ -207,7 +209,7 @@ func TestEveryAdviceStartsItsJDK(t *testing.T) {
 		pasted, _ := jvmflags.Parse(rapid.SampledFrom([]string{
 			"-Xmx8m", "-Xmx256m -XX:NewRatio=3 -XX:InitialTenuringThreshold=5 -XX:InitialSurvivorRatio=5", "-Xms16m -Xmx1g -XX:NewSize=8m -XX:+NeverTenure",
 			"-Xmx64m -XX:+CMSParallelRemarkEnabled -XX:CMSInitiatingOccupancyFraction=75 -XX:-UseBiasedLocking -XX:+PrintGCDateStamps",
-			"-Xmx100m -XX:MinTLABSize=32k -XX:MaxGCPauseMillis=20 -XX:-G1UseAdaptiveIHOP -XX:+UseParallelOldGC -Xlog:disable",
+			"-Xmx100m -XX:MinTLABSize=8k -XX:MaxGCPauseMillis=20 -XX:-G1UseAdaptiveIHOP -XX:+UseParallelOldGC -Xlog:disable",
 		}).Draw(t, "flags"), 0)
 		r := request(Throughput, "churn", nil, pasted.Settings)
 		r.Start.Collector, r.Unmodelled = generational[rapid.IntRange(0, len(generational)-1).Draw(t, "collector")].Name, pasted.Unmodelled

@@ -177,6 +177,9 @@ func (o Options) overrides(f flag) bool {
 	return false
 }
 
+// A JVM cannot collect until it has started, and starting takes most of this.
+const leastEden = units.MiB
+
 // startable returns the settings in terms that HotSpot has, or the limit of HotSpot's that they break.
 func (o Options) startable(jdk int) (settings.Values, error) {
 	v := o.Settings.With(nil)
@@ -191,6 +194,9 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 		return nil, fmt.Errorf("HotSpot refuses an initial-tenuring above max-tenuring: give at most %d", settings.MaxTenuring.In(v))
 	}
 	eden, alignment, largestTLAB := o.geometry()
+	if sized := settings.Heap.Given(v) || settings.Young.Given(v); sized && eden != 0 && eden < leastEden {
+		return nil, fmt.Errorf("a JVM cannot start in an Eden of %s: raise young, so that Eden has %s", units.Size(eden), units.Size(leastEden))
+	}
 	if share := settings.TLABPercent.In(v); share > 0 {
 		if eden == 0 {
 			return nil, fmt.Errorf("HotSpot has no flag for tlab-percent, and Eden's size is not fixed: give tlab-size instead")
@@ -200,6 +206,11 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 	}
 	if size, least := settings.TLABSize.In(v), settings.MinTLABSize.In(v); size != 0 && size < least {
 		return nil, fmt.Errorf("HotSpot refuses a tlab-size under min-tlab-size: give at least %s", units.ExactSize(least))
+	}
+	// Copy buffers must be as large as the smallest TLAB, and those for old have 8k by default.
+	resized := slices.ContainsFunc(o.Unmodelled, func(flag string) bool { return strings.Contains(flag, "OldPLABSize") })
+	if jdk > 8 && o.Collector != "serial" && o.Collector != "epsilon" && !resized && settings.MinTLABSize.In(v) > 8*units.KiB {
+		return nil, fmt.Errorf("JDK %d refuses a min-tlab-size over 8k under this collector", jdk)
 	}
 	if max(settings.TLABSize.In(v), settings.MinTLABSize.In(v)) > largestTLAB {
 		return nil, fmt.Errorf("HotSpot refuses a TLAB this large under %s: give at most %s", o.Collector, units.ExactSize(largestTLAB))
@@ -215,7 +226,7 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 func (o Options) geometry() (eden, alignment, largestTLAB int64) {
 	const anyTLAB = 4 * units.GiB
 	switch {
-	case o.Collector == "g1":
+	case o.Collector == "g1" || o.Collector == "": // the usual default
 		region := policy.G1RegionBytes(o.Settings)
 		if !settings.Heap.Given(o.Settings) && !settings.RegionSize.Given(o.Settings) {
 			return 0, region, 16 * units.MiB // the region follows a heap that is not known
