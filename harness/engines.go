@@ -9,6 +9,7 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/internal/goengine"
 	"github.com/heaplab/heaplab/internal/hotspot/jvm"
+	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
@@ -92,6 +93,7 @@ func runPeer(ctx context.Context, trial *results.Trial, opts Options, run func(c
 	if *trial = measured; trial.Status == results.OK {
 		trial.Ops = program.Ops
 	}
+	rankPauses(trial)
 	if line := &trial.Timeline; !opts.FullTimeline {
 		line.Truncated = line.Truncated || max(len(line.Collections), len(line.Concurrent)) > vm.MaxCollections || len(line.Pauses) > vm.MaxPauses
 		line.Collections = line.Collections[:min(len(line.Collections), vm.MaxCollections)]
@@ -99,4 +101,18 @@ func runPeer(ctx context.Context, trial *results.Trial, opts Options, run func(c
 		line.Pauses = line.Pauses[:min(len(line.Pauses), vm.MaxPauses)]
 	}
 	return nil
+}
+
+func rankPauses(trial *results.Trial) {
+	if len(trial.Pauses) == 0 {
+		return
+	}
+	lengths := make([]int64, len(trial.Pauses))
+	for i, pause := range trial.Pauses {
+		lengths[i] = pause.DurationNs
+	}
+	slices.Sort(lengths)
+	gc := trial.GC
+	gc.PauseP50Ns, gc.PauseP90Ns = new(sample.Percentile(lengths, 50)), new(sample.Percentile(lengths, 90))
+	gc.PauseP99Ns, gc.PauseMaxNs = new(sample.Percentile(lengths, 99)), new(sample.Percentile(lengths, 100))
 }

@@ -28,6 +28,13 @@ func TestEnginesAgree(t *testing.T) {
 			if err != nil || peer.Checksum != own.Checksum || peer.Ops != own.Ops || peer.Engine != engine || peer.Machine.Cores == 0 {
 				t.Fatalf("got %+v, %v; want checksum %s", peer, err, own.Checksum)
 			}
+			var total, longest int64
+			for _, pause := range peer.Pauses {
+				total, longest = total+pause.DurationNs, max(longest, pause.DurationNs)
+			}
+			if peer.GC.PauseTotalNs != total || *peer.GC.PauseMaxNs != longest {
+				t.Errorf("the pauses total %d, and the longest is %d, but the sums are %+v", total, longest, peer.GC)
+			}
 			if engine == results.EngineHotSpot && (*peer.GC.Young != *own.GC.Young || *peer.Heap.EdenBytes != *own.Heap.EdenBytes) {
 				t.Errorf("the JVM collects an Eden of %d bytes %d times, and heaplab one of %d bytes %d times",
 					*peer.Heap.EdenBytes, *peer.GC.Young, *own.Heap.EdenBytes, *own.GC.Young)

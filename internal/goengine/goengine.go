@@ -11,14 +11,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/host"
-	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
@@ -33,7 +31,8 @@ const pollInterval = 20 * time.Millisecond
 // The collector's settings belong to the process.
 var oneAtATime sync.Mutex
 
-// Run runs a trial whose parameters are all given as whole numbers. It fails only if ctx is done.
+// Run runs a trial whose parameters are all given as whole numbers. It leaves the percentiles of
+// the pauses to its caller, and fails only if ctx is done.
 func Run(ctx context.Context, cfg results.Config) (results.Trial, error) {
 	oneAtATime.Lock()
 	defer oneAtATime.Unlock()
@@ -120,10 +119,9 @@ func (r *run) measure(ctx context.Context) results.Trial {
 	}
 	trial.AllocatedBytes = int64(after.TotalAlloc - before.TotalAlloc)
 	trial.Heap = &results.Heap{TotalBytes: r.heap, EndUsedBytes: new(max(0, int64(after.HeapAlloc)-r.resting))}
-	trial.Pauses, trial.GC = cycles.pauses, cycles.sums()
-	trial.GC.Old, trial.GC.PauseTotalNs = new(int64(after.NumGC-before.NumGC)), int64(after.PauseTotalNs-before.PauseTotalNs)
-	trial.GC.ConcurrentCPUNs = new(read(gcCPU) - read(pauseCPU) - concurrent)
-	trial.Truncated = trial.GC.Pauses < *trial.GC.Old
+	trial.GC = &results.GC{Old: new(int64(after.NumGC - before.NumGC)), Pauses: int64(len(cycles.pauses)),
+		PauseTotalNs: int64(after.PauseTotalNs - before.PauseTotalNs), ConcurrentCPUNs: new(read(gcCPU) - read(pauseCPU) - concurrent)}
+	trial.Pauses, trial.Truncated = cycles.pauses, trial.GC.Pauses < *trial.GC.Old
 	return trial
 }
 
@@ -143,21 +141,6 @@ func (c *cycleLog) update() {
 			StartNs: int64(max(0, c.stats.PauseEnd[i].Sub(c.start)-length)), DurationNs: int64(length)})
 	}
 	c.seen = c.stats.NumGC
-}
-
-func (c *cycleLog) sums() *results.GC {
-	gc := &results.GC{Pauses: int64(len(c.pauses))}
-	if len(c.pauses) == 0 {
-		return gc
-	}
-	lengths := make([]int64, len(c.pauses))
-	for i, pause := range c.pauses {
-		lengths[i] = pause.DurationNs
-	}
-	slices.Sort(lengths)
-	gc.PauseP50Ns, gc.PauseP90Ns = new(sample.Percentile(lengths, 50)), new(sample.Percentile(lengths, 90))
-	gc.PauseP99Ns, gc.PauseMaxNs = new(sample.Percentile(lengths, 99)), new(sample.Percentile(lengths, 100))
-	return gc
 }
 
 const (

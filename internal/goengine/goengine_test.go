@@ -29,7 +29,7 @@ func TestChecksums(t *testing.T) {
 		if err != nil || trial.Checksum != want {
 			t.Fatalf("%s: got %q (%s), %v; want %s", workload, trial.Checksum, trial.Error, err, want)
 		}
-		if gc := trial.GC; *gc.Old < trial.AllocatedBytes/trial.Heap.TotalBytes/2 || gc.Pauses == 0 || gc.PauseTotalNs < *gc.PauseMaxNs {
+		if gc := trial.GC; *gc.Old < trial.AllocatedBytes/trial.Heap.TotalBytes/2 || gc.Pauses == 0 || gc.PauseTotalNs < trial.Pauses[0].DurationNs {
 			t.Errorf("%s: %d cycles and %d pauses for %d bytes", workload, *gc.Old, gc.Pauses, trial.AllocatedBytes)
 		}
 	}

@@ -20,6 +20,10 @@ func peerSection(s *analysis.Set) page.Section {
 		Columns: []string{"case", "collector", "wall time", "ratio", "95% interval", "GC time", "ratio"},
 		Note:    "Below 1× heaplab is faster. The mean of GC time leaves out cases in which both sides pause for under 5% of the time.",
 	}
+	stops := page.Table{
+		Title:   "One pause: heaplab / HotSpot, and heaplab ÷ HotSpot",
+		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", analysis.ReachP50.Label, "ratio"},
+	}
 	chart := page.Chart{Name: "hotspot", Title: "heaplab ÷ HotSpot",
 		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Below 1× heaplab is faster."}
 	for _, pairs := range s.Pairs() {
@@ -36,6 +40,8 @@ func peerSection(s *analysis.Set) page.Section {
 				both(p, analysis.Promoted), both(p, analysis.Threshold), both(p, analysis.Refills)}))
 			speed.Rows = append(speed.Rows, slices.Concat(names, []page.Cell{both(p, analysis.Wall), page.Ratio.Median(wall), page.Ratio.Interval(wall),
 				both(p, analysis.Paused), page.Ratio.Median(paused)}))
+			stops.Rows = append(stops.Rows, slices.Concat(names, []page.Cell{both(p, analysis.PauseP50), page.Ratio.Median(p.Ratio(analysis.PauseP50)),
+				both(p, analysis.ReachP50), page.Ratio.Median(p.Ratio(analysis.ReachP50))}))
 			if len(panel.Categories) < mostPanels {
 				panel.Categories = append(panel.Categories, p.Case.Label)
 				panel.Series[0].Bars = append(panel.Series[0].Bars, page.BarOf(wall))
@@ -47,7 +53,7 @@ func peerSection(s *analysis.Set) page.Section {
 		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {}, mean(page.Ratio, wall), {}, {}, mean(page.Ratio, paused)})
 		chart.Panels = append(chart.Panels, panel)
 	}
-	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, chart}}
+	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, stops, chart}}
 }
 
 func peerFindings(s *analysis.Set) []string {

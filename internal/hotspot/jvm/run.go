@@ -70,7 +70,8 @@ func (j JDK) logging() []string {
 }
 
 // Run runs a trial whose parameters are all given as whole numbers. Whatever goes wrong in the
-// JVM is the trial's status; the error is for flags that it cannot take, and for a done ctx.
+// JVM is the trial's status; the error is for flags that it cannot take, and for a done ctx. The
+// percentiles of the pauses are the log's, which leave out the time to reach them.
 func (j JDK) Run(ctx context.Context, cfg results.Config) (results.Trial, error) {
 	args, dropped, err := j.Flags(cfg)
 	if err != nil {
@@ -152,6 +153,13 @@ func record(output, log []byte) (results.Trial, error) {
 	trial.Status = results.OK
 	trial.GC, trial.TLAB, trial.Safepoint, trial.Timeline = timed.Trial.GC, timed.Trial.TLAB, timed.Trial.Safepoint, timed.Trial.Timeline
 	trial.Warnings = timed.Trial.Warnings
+	// A log times a pause from when all threads have stopped, and a trial from the request to stop.
+	for i := range trial.Pauses {
+		if pause := &trial.Pauses[i]; pause.ReachNs != nil {
+			pause.StartNs, pause.DurationNs = max(0, pause.StartNs-*pause.ReachNs), pause.DurationNs+*pause.ReachNs
+			trial.GC.PauseTotalNs += *pause.ReachNs
+		}
+	}
 	for _, mutator := range trial.Mutators {
 		trial.AllocatedBytes += mutator.AllocatedBytes
 	}
