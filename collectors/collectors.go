@@ -6,6 +6,7 @@ import (
 
 	"github.com/heaplab/heaplab/collectors/cms"
 	"github.com/heaplab/heaplab/collectors/epsilon"
+	"github.com/heaplab/heaplab/collectors/g1"
 	"github.com/heaplab/heaplab/collectors/incremental"
 	"github.com/heaplab/heaplab/collectors/markcompact"
 	"github.com/heaplab/heaplab/collectors/marksweep"
@@ -34,6 +35,7 @@ func All() []Info {
 		refcount.Info,
 		incremental.Info,
 		cms.Info,
+		g1.Info,
 	}
 }
 

@@ -1,0 +1,198 @@
+package g1
+
+import (
+	"fmt"
+
+	"github.com/heaplab/heaplab/allocators"
+	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/collectors/internal/compact"
+	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/trace"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
+)
+
+// Info is the collector's entry in the list.
+var Info = vm.Info{
+	Name:    "g1",
+	Summary: "HotSpot's G1: regions, concurrent marking, and evacuation sized to a pause goal",
+	Groups: []settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupAges,
+		settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupG1},
+	Traits:   vm.Traits{Moves: true, Mixed: true, Concurrent: true},
+	Validate: validate,
+	New:      newCollector,
+}
+
+// Names and causes of collections, in HotSpot's words.
+const (
+	nameNormal          = "Normal"
+	nameConcurrentStart = "Concurrent Start"
+	namePrepareMixed    = "Prepare Mixed"
+	nameMixed           = "Mixed"
+	nameRemark          = "Remark"
+	nameCleanup         = "Cleanup"
+
+	causeEvacuation = "G1 Evacuation Pause"
+	causeHumongous  = "G1 Humongous Allocation"
+	causePreventive = "G1 Preventive Collection"
+	causeCompaction = "G1 Compaction Pause"
+)
+
+type collector struct {
+	rt *vm.Runtime
+	layout
+	pool    *allocators.Regions
+	regions []region
+	// counts is the number of regions of each kind.
+	counts              [kinds]int
+	eden, survivor, old *allocators.Chain
+
+	// filter is the barrier's table, in which vm.CardDirty means that a store has nothing to report.
+	filter cards.Table
+	// dirty holds the cards of old that the next pause must scan.
+	dirty cards.Table
+	// remembered holds, for each card of old, the groups that it refers into.
+	remembered []role
+	index      *cards.Index
+	marks      *trace.Marks
+
+	gang      *gang.Gang
+	evacuator *evacuator
+	compactor *compact.Compactor
+	cycle     cycle
+	planner   *planner
+}
+
+func heapBytes(v settings.Values) int64 {
+	return policy.Up(policy.HeapBytes(v), policy.G1RegionBytes(v))
+}
+
+func validate(v settings.Values) error {
+	if size, region := heapBytes(v), policy.G1RegionBytes(v); size < 2*region {
+		return fmt.Errorf("region-size: a heap of %s has no room for two regions of %s: lower --region-size, or raise --heap",
+			units.Size(policy.HeapBytes(v)), units.Size(region))
+	}
+	return nil
+}
+
+func newCollector(rt *vm.Runtime) (vm.Collector, error) {
+	if err := validate(rt.Settings); err != nil {
+		return nil, err
+	}
+	regionBytes := policy.G1RegionBytes(rt.Settings)
+	rt.MapHeap(heapBytes(rt.Settings), regionBytes)
+	g := &collector{
+		rt: rt, filter: cards.NewTable(rt), dirty: cards.NewTable(rt), remembered: vm.Table[role](rt, rt.Blocks()),
+		index: cards.NewIndex(rt, rt.Span.End), marks: trace.NewMarks(rt), gang: gang.New(rt, gang.Size(rt.Settings)),
+	}
+	g.divide(heap.CellsOf(regionBytes))
+	rt.MaxTLAB = g.regionCells() / 2
+	g.evacuator = newEvacuator(g)
+	g.compactor = compact.New(rt, g.gang, g.marks)
+	g.compactor.Settled = g.index.Record
+	g.planner = newPlanner(rt.Settings, len(g.regions), regionBytes)
+	g.startMarker()
+	rt.SetBarrier(g.filter.Barrier(true))
+	return g, nil
+}
+
+func (g *collector) isHumongous(n heap.Cells) bool { return n > g.regionCells()/2 }
+
+// Allocate implements vm.Collector.
+func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
+	if !g.isHumongous(n) {
+		return t.AllocateIn(g.eden, n)
+	}
+	t.Shared.Lock(&g.pool.Mu)
+	defer g.pool.Mu.Unlock()
+	if g.wantsMarking(g.regionsFor(n)) && g.regionsFor(n) <= len(g.regions) {
+		return 0
+	}
+	return g.takeHumongous(n)
+}
+
+// Collect implements vm.Collector: a young or mixed collection, then a full one, then out of memory.
+func (g *collector) Collect(request vm.Request) heap.Ref {
+	t, n, cause := request.Thread, request.Cells, request.Cause
+	if !request.Full {
+		switch {
+		case g.isHumongous(n):
+			cause = causeHumongous
+			g.cycle.requested = g.cycle.requested || g.wantsMarking(g.regionsFor(n))
+		case n > 0 && g.counts[eden] < g.planner.edenRegions && g.pool.Free() > 0:
+			cause = causePreventive
+		case n > 0:
+			cause = causeEvacuation
+		}
+		g.collectYoung(cause)
+		if r := g.allocateInPause(t, n); r != 0 || n == 0 {
+			return r
+		}
+		cause = causeCompaction
+	}
+	g.collectFull(cause)
+	r := g.allocateInPause(t, n)
+	if r == 0 && g.isHumongous(n) && g.regionsFor(n) <= g.pool.Free() {
+		t.Refusal = " (humongous objects never move, and the free regions between them are not in a row)"
+	}
+	return r
+}
+
+func (g *collector) allocateInPause(t *vm.Thread, n heap.Cells) heap.Ref {
+	switch {
+	case n == 0:
+		return 0
+	case g.isHumongous(n):
+		return g.takeHumongous(n)
+	}
+	return g.eden.Take(&t.Shared, n, n).Start
+}
+
+// Placed implements vm.Placer.
+func (g *collector) Placed(t *vm.Thread, r heap.Ref) {
+	if size := t.Size(r); g.isHumongous(size) {
+		g.index.Record(heap.Span{Start: r, End: r.Plus(size)})
+		if t.Class(r) != heap.RefArray {
+			g.roles[g.number(r)] = watched
+		}
+	}
+}
+
+// Usage implements vm.Collector. A humongous object counts with the wasted tail of its last region.
+func (g *collector) Usage() results.Usage {
+	var used [kinds]int64
+	for i := range g.regions {
+		used[g.regions[i].kind] += g.regions[i].Used().Bytes()
+	}
+	p := g.planner
+	u := results.Usage{
+		Eden:           results.Space{UsedBytes: used[eden], CapacityBytes: p.bytes(p.edenRegions)},
+		Survivor:       results.Space{UsedBytes: used[survivor], CapacityBytes: p.bytes(p.survivorRegions)},
+		HumongousBytes: p.bytes(g.counts[humongous]),
+	}
+	u.Old.UsedBytes = used[old] + u.HumongousBytes
+	u.CapacityBytes = g.rt.Span.Bytes()
+	u.Old.CapacityBytes = max(u.Old.UsedBytes, u.CapacityBytes-p.bytes(p.edenRegions+g.counts[survivor]))
+	u.UsedBytes = u.Eden.UsedBytes + u.Survivor.UsedBytes + u.Old.UsedBytes
+	return u
+}
+
+// Objects implements vm.Collector.
+func (g *collector) Objects(visit func(heap.Ref)) {
+	for i := range g.regions {
+		g.objectsIn(&g.regions[i], visit)
+	}
+}
+
+// ResetFigures implements vm.Reporter.
+func (g *collector) ResetFigures() { g.gang.ResetFigures() }
+
+// Report implements vm.Reporter.
+func (g *collector) Report(trial *results.Trial) {
+	trial.GC.Workers = g.gang.Figures()
+	*trial.Heap.SideTableBytes += g.regionTableBytes() + g.cycle.log.largestBytes()
+}
