@@ -83,7 +83,7 @@ func (r *run) measure(ctx context.Context) results.Trial {
 	var threads sync.WaitGroup
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	concurrent, cpu := read(gcCPU)-read(pauseCPU), host.ProcessCPU()
+	cpu := host.ProcessCPU()
 	cycles := cycleLog{start: time.Now(), seen: int64(before.NumGC)}
 	for t := range r.cfg.Threads {
 		threads.Go(func() {
@@ -120,7 +120,7 @@ func (r *run) measure(ctx context.Context) results.Trial {
 	trial.AllocatedBytes = int64(after.TotalAlloc - before.TotalAlloc)
 	trial.Heap = &results.Heap{TotalBytes: r.heap, EndUsedBytes: new(max(0, int64(after.HeapAlloc)-r.resting))}
 	trial.GC = &results.GC{Old: new(int64(after.NumGC - before.NumGC)), Pauses: int64(len(cycles.pauses)),
-		PauseTotalNs: int64(after.PauseTotalNs - before.PauseTotalNs), ConcurrentCPUNs: new(read(gcCPU) - read(pauseCPU) - concurrent)}
+		PauseTotalNs: int64(after.PauseTotalNs - before.PauseTotalNs)}
 	trial.Pauses, trial.Truncated = cycles.pauses, trial.GC.Pauses < *trial.GC.Old
 	return trial
 }
@@ -147,16 +147,11 @@ const (
 	liveBytes     = "/gc/heap/live:bytes"
 	mappedBytes   = "/memory/classes/total:bytes"
 	releasedBytes = "/memory/classes/heap/released:bytes"
-	gcCPU         = "/cpu/classes/gc/total:cpu-seconds"
-	pauseCPU      = "/cpu/classes/gc/pause:cpu-seconds"
 )
 
-// read returns a runtime metric in bytes or nanoseconds.
+// read returns a runtime metric in bytes.
 func read(name string) int64 {
 	samples := []metrics.Sample{{Name: name}}
 	metrics.Read(samples)
-	if value := samples[0].Value; value.Kind() == metrics.KindFloat64 {
-		return int64(value.Float64() * float64(time.Second))
-	}
 	return int64(samples[0].Value.Uint64())
 }

@@ -164,8 +164,8 @@ func (s *search) table() page.Table {
 			*note = "too few collections"
 		case c.aside != "":
 			*note = c.aside
-		case c.excess > 0:
-			*note = "too near a limit, or too little room in old"
+		default:
+			*note = c.overstep
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -39,6 +39,9 @@ func TestRecordCoversTheTimedRunAlone(t *testing.T) {
 			if *gc.Young < 6 || *gc.Young > 11 || gc.Full != 0 || gc.PauseTotalNs <= 0 || gc.PauseTotalNs > trial.WallNs {
 				t.Errorf("%d young and %d full collections took %d of %d ns", *gc.Young, gc.Full, gc.PauseTotalNs, trial.WallNs)
 			}
+			if trial.Safepoint.Count < gc.Pauses {
+				t.Errorf("%d pauses in %d safepoints", gc.Pauses, trial.Safepoint.Count)
+			}
 			if tlab.Refills < 50**gc.Young || trial.AllocatedBytes/1e6 != 46 || len(trial.Mutators) != 2 || *trial.Heap.OldBytes < 16<<20 {
 				t.Errorf("got %+v for %d bytes", tlab, trial.AllocatedBytes)
 			}

@@ -145,6 +145,9 @@ func record(output, log []byte) (results.Trial, error) {
 		return results.Trial{}, fmt.Errorf("the JVM ended without a result: %s", cause(output, nil))
 	}
 	end := bytes.LastIndexByte(log[:printed.LogBytes], '\n') + 1
+	if next, _, _ := bytes.Cut(log[end:], []byte("\n")); bytes.Contains(next, []byte("threads were stopped")) {
+		end = min(len(log), end+len(next)+1) // JDK 8 writes the last safepoint's line late
+	}
 	timed, err := gclog.Read(bytes.NewReader(log[:end]), gclog.Options{AfterLastSystemGC: true})
 	if err != nil {
 		return results.Trial{}, fmt.Errorf("the JVM's GC log: %w", err)
@@ -163,8 +166,10 @@ func record(output, log []byte) (results.Trial, error) {
 	for _, mutator := range trial.Mutators {
 		trial.AllocatedBytes += mutator.AllocatedBytes
 	}
-	if heap := trial.Heap; *heap.OldBytes == 0 {
-		heap.EdenBytes, heap.SurvivorBytes, heap.OldBytes = nil, nil, nil
+	for _, size := range []**int64{&trial.Heap.EdenBytes, &trial.Heap.SurvivorBytes, &trial.Heap.OldBytes} {
+		if **size == 0 { // Epsilon has no spaces, and G1 no survivor regions yet
+			*size = nil
+		}
 	}
 	// The closing System.gc() reports the TLABs since the last collection. What it retires is not waste.
 	if closing, err := gclog.Read(bytes.NewReader(log[end:]), gclog.Options{}); err == nil && closing.Trial.TLAB != nil {

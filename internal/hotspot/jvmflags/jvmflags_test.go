@@ -111,7 +111,10 @@ func TestFlags(t *testing.T) {
 		{"cms", "", 17, "JDK 17 has no cms collector, which needs JDK 13 or earlier", ""},
 		{"refcount", "", 17, "HotSpot has no refcount collector: choose from serial, parallel, cms, parnew, g1, epsilon", ""},
 		{"serial", "-XX:TLABSize=1k", 17, "HotSpot refuses a tlab-size under min-tlab-size: give at least 2k", ""},
-		{"g1", "-Xmx256m -XX:TLABSize=1m", 17, "HotSpot refuses a TLAB this large under g1: give at most 512k", ""},
+		{"g1", "-Xmx256m -XX:TLABSize=1m", 17, "a JVM cannot start with a TLAB this large in this heap: give at most 512k", ""},
+		{"parallel", "-Xmx8m -XX:TLABSize=2m", 25, "a JVM cannot start with a TLAB this large in this heap: give at most 512k", ""},
+		{"serial", "-Xmn64k", 8, "a JVM cannot start in an Eden of 64 KiB: raise young, so that Eden has 384 KiB", ""},
+		{"g1", "-XX:MinTLABSize=32k", 17, "JDK 17 refuses a min-tlab-size over 8k under this collector", ""},
 	} {
 		o, _ := Parse(c.text, c.jdk)
 		o.Collector = c.collector

@@ -177,8 +177,12 @@ func (o Options) overrides(f flag) bool {
 	return false
 }
 
-// A JVM cannot collect until it has started, and starting takes most of this.
-const leastEden = units.MiB
+// A JVM cannot collect until it has started. Starting takes most of this much Eden, and a TLAB for
+// each of a few threads.
+const (
+	leastEden       = 384 * units.KiB
+	startingThreads = 3
+)
 
 // startable returns the settings in terms that HotSpot has, or the limit of HotSpot's that they break.
 func (o Options) startable(jdk int) (settings.Values, error) {
@@ -196,6 +200,8 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 	eden, alignment, largestTLAB := o.geometry()
 	if sized := settings.Heap.Given(v) || settings.Young.Given(v); sized && eden != 0 && eden < leastEden {
 		return nil, fmt.Errorf("a JVM cannot start in an Eden of %s: raise young, so that Eden has %s", units.Size(eden), units.Size(leastEden))
+	} else if sized && eden != 0 {
+		largestTLAB = min(largestTLAB, policy.Down(eden/startingThreads, units.KiB))
 	}
 	if share := settings.TLABPercent.In(v); share > 0 {
 		if eden == 0 {
@@ -213,7 +219,7 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 		return nil, fmt.Errorf("JDK %d refuses a min-tlab-size over 8k under this collector", jdk)
 	}
 	if max(settings.TLABSize.In(v), settings.MinTLABSize.In(v)) > largestTLAB {
-		return nil, fmt.Errorf("HotSpot refuses a TLAB this large under %s: give at most %s", o.Collector, units.ExactSize(largestTLAB))
+		return nil, fmt.Errorf("a JVM cannot start with a TLAB this large in this heap: give at most %s", units.ExactSize(largestTLAB))
 	}
 	if most := policy.HeapBytes(v) / alignment; settings.Heap.Given(v) && settings.SurvivorRatio.Given(v) && int64(settings.SurvivorRatio.In(v)) > most {
 		return nil, fmt.Errorf("HotSpot refuses survivor-ratio %d in this heap: give at most %d", settings.SurvivorRatio.In(v), most)
