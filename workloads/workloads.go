@@ -67,6 +67,10 @@ func All() []Workload {
 		cache,
 		window,
 		queue,
+		graph,
+		fragment,
+		arrays,
+		custom,
 	}
 }
 
