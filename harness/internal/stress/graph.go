@@ -172,6 +172,13 @@ func (w *worker) grow(g *graph) {
 		w.put(g, place{r, n, w.IntN(len(n.refs))}, old, oldNode)
 	}
 	w.put(g, at, r, n)
+	if w.IntN(32) == 0 { // many ways to one young object make GC threads race to copy it
+		for range 16 {
+			if at := w.wander(g); at.node != nil && at.node.refs[at.i] == nil {
+				w.put(g, at, r, n)
+			}
+		}
+	}
 	if g.bytes += n.bytes; g.bytes > g.budget {
 		for w.audit(g); g.bytes > g.budget*2/3; w.audit(g) {
 			w.prune(g)
