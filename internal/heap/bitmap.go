@@ -81,6 +81,13 @@ func (b Bitmap) Clear(s Span) {
 func (b Bitmap) Count(s Span) Cells {
 	n := 0
 	for s.Start < s.End {
+		if whole := s.Cells() / WordCells; s.Start%WordCells == 0 && whole > 0 {
+			for _, word := range b[s.Start/WordCells:][:whole] {
+				n += bits.OnesCount64(word)
+			}
+			s.Cut(whole * WordCells)
+			continue
+		}
 		mask, next := wordMask(s)
 		n += bits.OnesCount64(b[s.Start/WordCells] & mask)
 		s.Start = next

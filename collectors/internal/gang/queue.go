@@ -92,7 +92,7 @@ func (p *Pool[T]) Run(seed, drain func(worker int), scan func(worker int, piece 
 			drain(worker)
 			if piece, ok := q.TakePiece(); ok {
 				scan(worker, piece)
-			} else if !q.steal() && !q.awaitWork() {
+			} else if !q.Steal() && !q.awaitWork() {
 				break
 			}
 		}
@@ -153,8 +153,8 @@ func (q *Queue[T]) share() {
 	q.Stack = q.Stack[:copy(q.Stack, q.Stack[half:])]
 }
 
-// steal takes the worker's own offer back, or else another's.
-func (q *Queue[T]) steal() bool {
+// Steal takes the worker's own offer back, or else another's.
+func (q *Queue[T]) Steal() bool {
 	p := q.pool
 	for i := range p.queues {
 		victim := p.queues[(q.worker+i)%len(p.queues)]

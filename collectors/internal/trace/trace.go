@@ -91,7 +91,7 @@ func (t *Tracer) Step() bool {
 	}
 	piece, ok := q.TakePiece()
 	t.scan(q, piece)
-	return ok
+	return ok || q.Steal() // what it offered to the workers, who are not running
 }
 
 // Abandon drops the work.
