@@ -13,61 +13,77 @@ import (
 var errIndex = errors.New("array index out of bounds")
 
 // Load returns an instance's reference number i.
-func (m *Mutator) Load(object Ref, i int) Ref {
-	return heap.LoadRef((*Ref)(unsafe.Add(m.t.Base, heap.Slot(object)*8+m.t.Header+heap.Slot(i)*4)))
-}
+func (m *Mutator) Load(object Ref, i int) Ref { return heap.LoadRef(m.field(object, i)) }
 
 // Store sets an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Store(object Ref, i int, value Ref) {
 	m.storeField(object, i, value, (*Mutator).store)
 }
 
-func (m *Mutator) storeField(object Ref, i int, value Ref, store func(*Mutator, heap.Slot, Ref)) {
-	store(m, heap.Slot(object)*8+m.t.Header+heap.Slot(i)*4, value)
+func (m *Mutator) storeField(object Ref, i int, value Ref, store storeStep) {
+	store(m, m.field(object, i), value)
+}
+
+func (m *Mutator) field(object Ref, i int) *Ref {
+	return (*Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4))
 }
 
 // LoadAt returns element i of an array of references.
-func (m *Mutator) LoadAt(array Ref, i int) Ref {
-	return heap.LoadRef((*Ref)(unsafe.Add(m.t.Base, m.element(array, i, 4))))
-}
+func (m *Mutator) LoadAt(array Ref, i int) Ref { return heap.LoadRef(m.element(array, i)) }
 
 // StoreAt sets element i of an array of references, through the collector's barrier.
 func (m *Mutator) StoreAt(array Ref, i int, value Ref) {
 	m.storeElement(array, i, value, (*Mutator).store)
 }
 
-func (m *Mutator) storeElement(array Ref, i int, value Ref, store func(*Mutator, heap.Slot, Ref)) {
-	store(m, m.element(array, i, 4), value)
+func (m *Mutator) storeElement(array Ref, i int, value Ref, store storeStep) {
+	store(m, m.element(array, i), value)
 }
 
-func (m *Mutator) element(array Ref, i int, size heap.Slot) heap.Slot {
-	if uint(i) >= uint(*(*uint32)(unsafe.Add(m.t.Base, heap.Slot(array)*8+m.t.Header))) {
+func (m *Mutator) element(array Ref, i int) *Ref {
+	if uint(i) >= uint(m.Len(array)) {
 		panic(errIndex)
 	}
-	return heap.Slot(array)*8 + m.t.Elements + heap.Slot(i)*size
+	return (*Ref)(unsafe.Add(m.items(array), i*4))
 }
 
-func (m *Mutator) store(slot heap.Slot, value Ref) {
-	m.filter(slot, value, (*Mutator).storeAndMark, (*Mutator).storeSlow)
+type storeStep func(m *Mutator, slot *Ref, value Ref)
+
+func (m *Mutator) store(slot *Ref, value Ref) {
+	m.chooseBarrier(slot, value, (*Mutator).storeAndDirty, (*Mutator).storeFiltered)
 }
 
-func (m *Mutator) filter(slot heap.Slot, value Ref, fast, slow func(*Mutator, heap.Slot, Ref)) {
-	if m.t.Filter && heap.LoadByte((*byte)(unsafe.Add(unsafe.Pointer(m.t.Cards), slot>>vm.CardShift))) != vm.CardDirty {
-		slow(m, slot, value)
+func (m *Mutator) chooseBarrier(slot *Ref, value Ref, dirty, filtered storeStep) {
+	if m.t.Dirties {
+		dirty(m, slot, value)
 	} else {
-		fast(m, slot, value)
+		filtered(m, slot, value)
 	}
 }
 
-func (m *Mutator) storeAndMark(slot heap.Slot, value Ref) {
-	heap.StoreRef((*Ref)(unsafe.Add(m.t.Base, slot)), value)
-	if m.t.Dirties {
-		heap.StoreByte((*byte)(unsafe.Add(unsafe.Pointer(m.t.Cards), slot>>vm.CardShift)), vm.CardDirty)
+func (m *Mutator) card(slot *Ref) *byte {
+	return (*byte)(unsafe.Add(nil, m.t.CardBias+uintptr(unsafe.Pointer(slot))>>vm.CardShift))
+}
+
+func (m *Mutator) storeAndDirty(slot *Ref, value Ref) {
+	heap.StoreRef(slot, value)
+	heap.StoreByte(m.card(slot), vm.CardDirty)
+}
+
+func (m *Mutator) storeFiltered(slot *Ref, value Ref) { m.filter(slot, value, (*Mutator).storeSlow) }
+
+func (m *Mutator) filter(slot *Ref, value Ref, slow storeStep) {
+	if m.t.Filter && heap.LoadByte(m.card(slot)) != vm.CardDirty {
+		slow(m, slot, value)
+	} else {
+		heap.StoreRef(slot, value)
 	}
 }
 
 //go:noinline
-func (m *Mutator) storeSlow(slot heap.Slot, value Ref) { m.t.StoreSlow(slot, value) }
+func (m *Mutator) storeSlow(slot *Ref, value Ref) {
+	m.t.StoreSlow(heap.Slot(uintptr(unsafe.Pointer(slot))-uintptr(m.t.Base)), value)
+}
 
 // IntField locates a 4-byte field in the instances of a class.
 type IntField struct{ offset uintptr }
@@ -113,23 +129,29 @@ func (m *Mutator) SetLong(object Ref, f LongField, value int64) {
 }
 
 // Len returns the length of any array.
-func (m *Mutator) Len(array Ref) int { return int(m.t.Length(array)) }
+func (m *Mutator) Len(array Ref) int {
+	return int(*(*uint32)(unsafe.Add(m.t.Fields, uintptr(array)*8)))
+}
 
 // Bytes returns the elements of an array of bytes. Like a Ref, the slice is stale after a safepoint.
 func (m *Mutator) Bytes(array Ref) []byte {
-	return unsafe.Slice((*byte)(m.elements(array)), m.t.Length(array))
+	n := m.Len(array)
+	return (*[anyLength]byte)(m.items(array))[:n:n]
 }
 
 // Ints is Bytes for an array of 4-byte integers.
 func (m *Mutator) Ints(array Ref) []int32 {
-	return unsafe.Slice((*int32)(m.elements(array)), m.t.Length(array))
+	n := m.Len(array)
+	return (*[anyLength]int32)(m.items(array))[:n:n]
 }
 
 // Longs is Bytes for an array of 8-byte integers.
 func (m *Mutator) Longs(array Ref) []int64 {
-	return unsafe.Slice((*int64)(m.elements(array)), m.t.Length(array))
+	n := m.Len(array)
+	return (*[anyLength]int64)(m.items(array))[:n:n]
 }
 
-func (m *Mutator) elements(array Ref) unsafe.Pointer {
-	return unsafe.Add(m.t.Base, heap.Slot(array)*8+m.t.Elements)
-}
+// Slicing an array type this long needs none of the checks of unsafe.Slice.
+const anyLength = 1 << 32
+
+func (m *Mutator) items(array Ref) unsafe.Pointer { return unsafe.Add(m.t.Items, uintptr(array)*8) }

@@ -79,7 +79,7 @@ func (m *Mutator) bumpArray(c heap.Class, shift uint8, length int) Ref {
 	}
 	m.t.Top = Ref(top)
 	*(*heap.Class)(unsafe.Add(m.t.Base, r*8+8)) = c
-	*(*uint32)(unsafe.Add(m.t.Base, r*8+m.t.Header)) = uint32(length)
+	*(*uint32)(unsafe.Add(m.t.Fields, r*8)) = uint32(length)
 	return Ref(r)
 }
 

@@ -2,6 +2,7 @@ package mutator
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -16,16 +17,16 @@ type Frame []Ref
 const linkSlots = 2
 
 // Enter pushes a frame of n null references. If the stack is full, the trial ends with a stack overflow.
-func (m *Mutator) Enter(n int) Frame { return m.push(n, (*vm.Thread).StackOverflow) }
+func (m *Mutator) Enter(n int) Frame { return m.push(n+linkSlots, (*vm.Thread).StackOverflow)[:n:n] }
 
-func (m *Mutator) push(n int, overflow func(*vm.Thread) *vm.Failure) Frame {
-	frame := m.t.Stack[m.t.SP:]
-	if len(frame) < n+linkSlots {
+func (m *Mutator) push(n int, overflow func(*vm.Thread) *vm.Failure) (frame Frame) {
+	if uint(n) > uint(len(m.t.Stack)-m.t.SP) {
 		panic(overflow(&m.t))
 	}
-	m.t.SP += n + linkSlots
-	clear(frame[:n+linkSlots])
-	return frame[:n:n]
+	frame = (*[anyLength]Ref)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(m.t.Stack)), m.t.SP*4))[:n:n]
+	m.t.SP += n
+	clear(frame)
+	return
 }
 
 // Leave pops f, which must be the frame entered last.

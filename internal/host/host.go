@@ -22,7 +22,7 @@ type Memory struct {
 // from Go's heap.
 func Map(size int64) (Memory, error) {
 	if RaceDetector {
-		words := make([]uint64, size/8+1)
+		words := make([]uint64, size/8+1) // on a page boundary, when large enough to be a heap
 		return Memory{Bytes: unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), size)}, nil
 	}
 	slack := int64(1)

@@ -110,7 +110,7 @@ type Barrier struct {
 	Cards *byte
 	// Filter sends a store to SlowStorer.StoreSlow unless its card is CardDirty.
 	Filter bool
-	// Dirties makes the card CardDirty after the store.
+	// Dirties makes the card CardDirty after the store. It excludes Filter.
 	Dirties bool
 }
 

@@ -162,7 +162,7 @@ func (rt *Runtime) mapMemory(bytes int64) host.Memory {
 func (rt *Runtime) SetBarrier(b Barrier) {
 	rt.barrier = b
 	for _, t := range rt.threads {
-		t.Barrier = b
+		t.setBarrier(b)
 	}
 }
 

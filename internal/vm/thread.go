@@ -21,8 +21,12 @@ type Thread struct {
 	// Top to Limit is zeroed memory that the fast path allocates from.
 	Top, Limit heap.Ref
 	heap.Heap
+	// Fields and Items are Base plus Header and plus Elements, to save the fast paths an addition.
+	Fields, Items unsafe.Pointer
 	Barrier
-	Armed *atomic.Uint32
+	// CardBias plus an address shifted by CardShift is the address of its card.
+	CardBias uintptr
+	Armed    *atomic.Uint32
 	// Stack holds the frames up to SP.
 	Stack []heap.Ref
 	SP    int
@@ -98,7 +102,9 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 		}
 	}
 	t.Stack = unsafe.Slice((*heap.Ref)(unsafe.Pointer(&stack.Bytes[0])), len(stack.Bytes)/heap.RefBytes)
-	t.Heap, t.Barrier, t.Armed, t.Runtime = rt.Heap, rt.barrier, rt.safepoints.Armed(), rt
+	t.Heap, t.Armed, t.Runtime = rt.Heap, rt.safepoints.Armed(), rt
+	t.Fields, t.Items = unsafe.Add(t.Base, t.Header), unsafe.Add(t.Base, t.Elements)
+	t.setBarrier(rt.barrier)
 	t.ID, t.index = int(rt.started.Add(1)-1), len(rt.threads)
 	t.family = rt.recorder.family(family)
 	if rt.tlabs != nil {
@@ -117,6 +123,10 @@ func (rt *Runtime) detach(t *Thread, stack host.Memory) {
 	rt.threads[t.index], last.index = last, t.index
 	rt.threads = rt.threads[:len(rt.threads)-1]
 	rt.stacks = append(rt.stacks, stack)
+}
+
+func (t *Thread) setBarrier(b Barrier) {
+	t.Barrier, t.CardBias = b, uintptr(unsafe.Pointer(b.Cards))-uintptr(t.Base)>>CardShift
 }
 
 // Family returns the number of the workload thread that t is, or descends from.

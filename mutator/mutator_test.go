@@ -1,0 +1,125 @@
+package mutator_test
+
+import (
+	"os/exec"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/collectors/epsilon"
+	"github.com/heaplab/heaplab/collectors/serial"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/internal/vmtest"
+	"github.com/heaplab/heaplab/mutator"
+	"github.com/heaplab/heaplab/results"
+)
+
+func TestObjectSizesAreHotSpots(t *testing.T) {
+	for compressed, want := range map[string][7]int64{"true": {16, 24, 32, 16, 24, 24, 32}, "false": {16, 24, 32, 24, 32, 32, 40}} {
+		vmtest.Run(t, epsilon.Info, "heap=2m compressed-class-pointers="+compressed, func(m *mutator.Mutator) {
+			instance := func(l mutator.Layout) int64 { return m.SizeOf(m.New(m.Define(l))) }
+			got := [7]int64{instance(mutator.Layout{}), instance(mutator.Layout{Refs: 2}), instance(mutator.Layout{Refs: 2, Longs: 1}),
+				m.SizeOf(m.NewBytes(0)), m.SizeOf(m.NewBytes(1)), m.SizeOf(m.NewRefs(2)), m.SizeOf(m.NewLongs(2))}
+			if got != want {
+				t.Errorf("compressed class pointers %s: sizes are %v, not %v", compressed, got, want)
+			}
+		})
+	}
+}
+
+func TestFieldsDoNotOverlap(t *testing.T) {
+	vmtest.Run(t, epsilon.Info, "heap=2m", func(m *mutator.Mutator) {
+		class := m.Define(mutator.Layout{Refs: 2, Ints: 2, Longs: 2})
+		r := m.New(class)
+		for i := range 2 {
+			m.Store(r, i, r)
+			m.SetInt(r, m.IntField(class, i), int32(-1-i))
+			m.SetLong(r, m.LongField(class, i), int64(-3-i))
+		}
+		for i := range 2 {
+			if m.Load(r, i) != r || m.Int(r, m.IntField(class, i)) != int32(-1-i) || m.Long(r, m.LongField(class, i)) != int64(-3-i) {
+				t.Errorf("a field numbered %d was overwritten", i)
+			}
+		}
+	})
+}
+
+func TestMistakesEndTheTrialWithAStatus(t *testing.T) {
+	var recurse func(m *mutator.Mutator)
+	recurse = func(m *mutator.Mutator) {
+		m.Enter(0)
+		recurse(m)
+	}
+	for cause, c := range map[string]struct {
+		status results.Status
+		body   func(*mutator.Mutator)
+	}{
+		"stack of 4 KiB":  {results.StackOverflow, recurse},
+		"cannot allocate": {results.OutOfMemory, func(m *mutator.Mutator) { m.NewLongs(1<<31 - 1) }},
+		"out of bounds":   {results.Crash, func(m *mutator.Mutator) { m.LoadAt(m.NewRefs(3), 3) }},
+		"length -1":       {results.Crash, func(m *mutator.Mutator) { m.NewBytes(0); m.NewBytes(-1) }},
+		"no long field":   {results.Crash, func(m *mutator.Mutator) { m.LongField(m.Define(mutator.Layout{}), 0) }},
+		"not locked":      {results.Crash, func(m *mutator.Mutator) { m.Unlock(m.NewBytes(0)) }},
+	} {
+		spin := func(m *mutator.Mutator) {
+			for {
+				m.Poll()
+			}
+		}
+		wait := func(m *mutator.Mutator) { m.Block(func() { <-m.Done() }) }
+		trial := vmtest.Try(vmtest.New(t, serial.Info, "heap=8m stack=4k", vm.Chaos{}), c.body, spin, wait)
+		if trial.Status != c.status || !strings.Contains(trial.Error, cause) {
+			t.Errorf("want %s with %q, got %s: %s", c.status, cause, trial.Status, trial.Error)
+		}
+	}
+}
+
+func TestNullFaults(t *testing.T) {
+	if host.RaceDetector {
+		t.Skip("the arena has no guard page")
+	}
+	trial := vmtest.Try(vmtest.New(t, serial.Info, "heap=8m", vm.Chaos{}), func(m *mutator.Mutator) { m.Store(0, 0, 0) })
+	if trial.Status != results.Crash {
+		t.Errorf("a store through null ended as %q", trial.Status)
+	}
+}
+
+func TestFastPathsAllocateNothingOnGosHeap(t *testing.T) {
+	for _, info := range collectors.All() {
+		vmtest.Run(t, info, "heap=64m pre-touch=false", func(m *mutator.Mutator) {
+			class := m.Define(mutator.Layout{Refs: 2})
+			if n := testing.AllocsPerRun(20, func() {
+				for i := range 500 {
+					f := m.Enter(2)
+					f[0] = m.NewRefs(4)
+					f[1] = m.New(class)
+					m.Store(f[1], 0, f[0])
+					m.StoreAt(f[0], i&3, f[1])
+					m.Poll()
+					m.Leave(f)
+				}
+			}); n != 0 {
+				t.Errorf("%s: %v Go allocations", info.Name, n)
+			}
+		})
+	}
+}
+
+// The compiled reference workloads may call into this package only on slow paths.
+func TestFastPathsInline(t *testing.T) {
+	if runtime.GOARCH != "amd64" || testing.Short() {
+		t.Skip("inlining costs are tuned for amd64")
+	}
+	out, err := exec.Command("go", "build", "-gcflags=-m", "../workloads").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, method := range strings.Fields(`New bump NewBytes NewRefs newArray bumpArray Load LoadAt Store StoreAt storeField
+		storeElement store chooseBarrier storeAndDirty storeFiltered filter Long SetLong Bytes Poll poll Enter push Leave`) {
+		if !strings.Contains(string(out), "inlining call to mutator.(*Mutator)."+method+"\n") {
+			t.Errorf("%s does not inline", method)
+		}
+	}
+}
