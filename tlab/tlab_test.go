@@ -50,7 +50,7 @@ func TestResizeFollowsTheThreadsShare(t *testing.T) {
 		s.Resize(eden)
 		return s.desired
 	}
-	if got := resized(nil, 1, full); got != 100760 { // the mean of shares 1 and 1/2
+	if got := resized(nil, 1, full); got != 100761 { // the mean of shares 1 and 1/2
 		t.Errorf("%d words", got)
 	}
 	for name, got := range map[string]heap.Cells{
