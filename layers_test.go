@@ -10,8 +10,8 @@ import (
 // layers lists the packages from the bottom up. A package may import those of earlier layers, and
 // those that the same pattern covers; "*" is one name, and covers what lies below it.
 var layers = [][]string{
-	{"internal/units", "internal/suggest", "internal/host", "internal/heap"},
-	{"internal/settings", "safepoint"},
+	{"internal/units", "internal/suggest", "internal/host", "internal/heap", "internal/sample"},
+	{"internal/settings", "internal/page", "safepoint"},
 	{"internal/policy", "results"},
 	{"allocators", "tlab", "internal/analysis"},
 	{"internal/vm"},

@@ -15,7 +15,11 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-const partCells = swept.StepCells
+const (
+	partCells = swept.StepCells
+	// Every pause pays for the new references into all the parts still pending, so there are few.
+	maxParts = 128
+)
 
 // part is the objects that start in one block of old.
 type part struct {
@@ -62,7 +66,7 @@ func (s *series) choose() (heldBack heap.Cells) {
 	}
 	slices.SortStableFunc(candidates, func(a, b *part) int { return cmp.Compare(a.live, b.live) })
 	moved := heap.Cells(0)
-	for _, p := range candidates {
+	for _, p := range candidates[:min(len(candidates), maxParts)] {
 		if moved += p.live; max(moved, heldBack+partCells-p.live) > free/4 {
 			break
 		}

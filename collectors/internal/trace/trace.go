@@ -67,9 +67,14 @@ func (t *Tracer) PushRoot(root *heap.Ref) { t.Push(*root) }
 
 // PushSlots is Push for each reference from first up to end.
 func (t *Tracer) PushSlots(first, end heap.Slot) {
+	q := t.pool.Queue(0)
+	h, within, bitmap, stack := t.h, t.Within, t.marks.Bitmap, q.Stack
 	for slot := first; slot < end; slot += heap.RefBytes {
-		t.Push(heap.LoadRef(t.h.At(slot)))
+		if r := heap.LoadRef(h.At(slot)); within.Has(r) && !bitmap.Has(r) {
+			stack = append(stack, r)
+		}
 	}
+	q.Stack = stack
 }
 
 // Finish marks everything that the work leads to.
