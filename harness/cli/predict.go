@@ -11,10 +11,11 @@ import (
 )
 
 type predictCommand struct {
-	Files    []string `arg:"" name:"log" help:"The files of one GC log, or - for standard input."`
-	JVMFlags string   `name:"jvm-flags" placeholder:"FLAGS" help:"Flags to predict for, or a jvm.options file."`
-	JDK      int      `name:"jdk" placeholder:"N" help:"JDK release that the flags are for. By default the log's."`
-	Out      string   `placeholder:"DIR" help:"Write a report with plots into this folder."`
+	Files        []string `arg:"" name:"log" help:"The files of one GC log, or - for standard input."`
+	JVMFlags     string   `name:"jvm-flags" placeholder:"FLAGS" help:"Flags to predict for, or a jvm.options file."`
+	JDK          int      `name:"jdk" placeholder:"N" help:"JDK release that the flags are for. By default the log's."`
+	Out          string   `placeholder:"DIR" help:"Write a report with plots into this folder."`
+	SaveWorkload string   `placeholder:"FILE" help:"Save the fitted lifetimes as a file for the custom workload."`
 	windowFlags
 }
 
@@ -23,10 +24,18 @@ func (*predictCommand) Help() string {
 
 Examples:
 
-  heaplab predict gc.log --jvm-flags="-Xmn256m -XX:SurvivorRatio=4"`
+  heaplab predict gc.log --jvm-flags="-Xmn256m -XX:SurvivorRatio=4"
+  heaplab predict gc.log --save-workload app.toml`
 }
 
 func (c *predictCommand) run(e *env) error {
+	if target, err := os.Stat(c.SaveWorkload); err == nil {
+		for _, path := range c.Files {
+			if source, err := os.Stat(path); err == nil && os.SameFile(source, target) {
+				return badInput(fmt.Errorf("--save-workload would overwrite the log %s: name another file", path))
+			}
+		}
+	}
 	log, err := c.readLog(e, c.Files)
 	if err != nil {
 		return err
@@ -42,6 +51,16 @@ func (c *predictCommand) run(e *env) error {
 	prediction, err := model.Predict(flags)
 	if err != nil {
 		return badInput(err)
+	}
+	if c.SaveWorkload != "" {
+		text, err := model.Workload()
+		if err == nil {
+			err = os.WriteFile(c.SaveWorkload, []byte(text), 0o666)
+		}
+		if err != nil {
+			return badInput(fmt.Errorf("--save-workload: %w", err))
+		}
+		e.notef("Workload: %s. Its first lines say how to run it.", c.SaveWorkload)
 	}
 	return e.present(prediction, model.Page(prediction), c.Out)
 }

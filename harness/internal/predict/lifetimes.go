@@ -271,3 +271,12 @@ func (f *fit) curve(i int, alive float64) curve {
 	}
 	return c
 }
+
+// meanSurvival returns the share of all bytes that is alive, on average, between two ages.
+func (m *Model) meanSurvival(view outlook, from, to float64) float64 {
+	var alive float64
+	for i, c := range m.curves[view] {
+		alive += m.cohorts[i].size() * (c.area(to) - c.area(from)) / (to - from)
+	}
+	return max(0, alive/m.allocated())
+}

@@ -224,6 +224,8 @@ func forced(e *gclog.Event, allocated int64, g1 bool) bool {
 
 func (m *Model) allocated() float64 { return m.cohorts[len(m.cohorts)-1].end }
 
+func (m *Model) meanEden() float64 { return m.allocated() / float64(len(m.cohorts)) }
+
 // logged returns what the log itself shows, in the terms of a replay.
 func (m *Model) logged() (o outcome) {
 	var measured float64

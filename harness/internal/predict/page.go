@@ -27,14 +27,8 @@ func basis(known bool, yes, no string) string {
 
 // survivalAt returns the share of all bytes that is alive at an age.
 func (m *Model) survivalAt(view outlook, age float64) float64 {
-	var alive float64
-	for i, c := range m.curves[view] {
-		alive += m.cohorts[i].size() * (c.area(age*1.01) - c.area(age*0.99)) / (age * 0.02)
-	}
-	return max(0, alive/m.allocated())
+	return m.meanSurvival(view, 0.99*age, 1.01*age)
 }
-
-func (m *Model) meanEden() float64 { return m.allocated() / float64(len(m.cohorts)) }
 
 func (m *Model) section() page.Section {
 	table := page.Table{Columns: []string{"Quantity", "Value", "Basis"}}

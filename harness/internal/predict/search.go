@@ -222,9 +222,31 @@ func (s *search) step(ctx context.Context, start jvmflags.Options) (best, doubtf
 		}
 	}
 	if len(candidates) > 0 {
-		doubtful = candidates[0].changes
+		return nil, candidates[0].changes, nil
 	}
-	return nil, doubtful, nil
+	return nil, s.longShot(start, from), nil
+}
+
+// longShot returns the flags that would gain most if objects die soon after the log lost sight of
+// them, provided that they would gain much. Only a log's own flags can have hidden that.
+func (s *search) longShot(start jvmflags.Options, from plan) (best settings.Values) {
+	const shortest = 1 // in plausible
+	if !from.asLogged || from.rule != policy.NewTenuring(s.effective(s.present)) {
+		return nil
+	}
+	least := s.measure(s.outcome(start, from, shortest)) / 2
+	for _, changes := range s.grid(start) {
+		o := s.change(start, changes)
+		p, err := s.planOf(o)
+		if err != nil {
+			continue
+		}
+		left := s.measure(s.outcome(o, p, shortest)) * math.Pow(1+perChange, float64(len(changes)))
+		if left < least && s.admissible(o, p, s.outcome(o, p, 0)) {
+			best, least = changes, left
+		}
+	}
+	return best
 }
 
 // run takes steps until none is worthwhile.
