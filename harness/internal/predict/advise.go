@@ -221,7 +221,7 @@ func (s *search) generations(ctx context.Context, a *Advice, start jvmflags.Opti
 	case doubtful != nil:
 		trying := s.change(start, doubtful)
 		flags, _, _ := trying.Flags(s.jdk)
-		a.Verdict, a.Reason = CannotDecide, fmt.Sprintf("The best flags would cut %s by %s, depending on lifetimes that this log does not show. To settle it, record one run with %s %s.",
+		a.Verdict, a.Reason = CannotDecide, fmt.Sprintf("Other flags would cut %s by %s, depending on lifetimes that this log does not show. To settle it, record one run with %s %s.",
 			goal, span(s.gains(start, trying)), jvmflags.Join(flags), s.jvm.Logging())
 	default:
 		a.Reason = fmt.Sprintf("No flags within this heap are likely to cut %s by %s or more.", goal, percent(worthwhile))

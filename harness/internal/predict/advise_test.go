@@ -63,6 +63,15 @@ func TestRefusalsSayWhy(t *testing.T) {
 	}
 }
 
+// In this log everything that survives once is still alive when it is promoted. It may die a moment
+// later or never.
+func TestHiddenLifetimesCannotDecide(t *testing.T) {
+	a := advise(t, readLog(t, "testdata/window.log.gz"), Request{Goal: Promotion}, "")
+	if a.Verdict != CannotDecide || !strings.Contains(a.Reason, "record one run with") {
+		t.Errorf("%s: %s", a.Verdict, a.Reason)
+	}
+}
+
 // synthetic is a Serial log with a 64 MiB Eden in which, at each collection, the given ages hold
 // 1 MiB each and the oldest dies.
 func synthetic(t testing.TB, ages int, tlabs string) *gclog.Log {

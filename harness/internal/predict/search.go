@@ -131,7 +131,7 @@ func (s *search) measure(o outcome) float64 {
 		return s.costs.pause(o.worstCopy)
 	case s.request.Goal == Promotion:
 		// Differences below this are noise, however large their ratio.
-		return (o.promoted+o.owed)/max(0.01, o.covered) + s.allocated()/10_000
+		return (o.promoted+o.owed)/max(0.01, o.covered) + s.allocated()/1000
 	}
 	return s.costs.work(o)
 }
@@ -227,23 +227,23 @@ func (s *search) step(ctx context.Context, start jvmflags.Options) (best, doubtf
 	return nil, s.longShot(start, from), nil
 }
 
-// longShot returns the flags that would gain most if objects die soon after the log lost sight of
-// them, provided that they would gain much. Only a log's own flags can have hidden that.
+// longShot looks for flags that would gain much if objects die soon after the log lost sight of
+// them. It returns those with the largest survivor spaces, under which a new log would see furthest.
 func (s *search) longShot(start jvmflags.Options, from plan) (best settings.Values) {
 	const shortest = 1 // in plausible
 	if !from.asLogged || from.rule != policy.NewTenuring(s.effective(s.present)) {
 		return nil
 	}
-	least := s.measure(s.outcome(start, from, shortest)) / 2
+	half, largest := s.measure(s.outcome(start, from, shortest))/2, 0.0
 	for _, changes := range s.grid(start) {
 		o := s.change(start, changes)
 		p, err := s.planOf(o)
 		if err != nil {
 			continue
 		}
-		left := s.measure(s.outcome(o, p, shortest)) * math.Pow(1+perChange, float64(len(changes)))
-		if left < least && s.admissible(o, p, s.outcome(o, p, 0)) {
-			best, least = changes, left
+		likeliest := s.outcome(o, p, 0)
+		if room := likeliest.survivorRoom / max(1, likeliest.young); room > largest && s.admissible(o, p, likeliest) && s.measure(s.outcome(o, p, shortest)) < half {
+			best, largest = changes, room
 		}
 	}
 	return best
