@@ -93,9 +93,12 @@ func (c *counts) push(r heap.Ref) {
 	}
 }
 
-// pushSlots adds an object's references to the work. A long array's wait, so that the stack stays small.
+// maxStack is the depth of work above which further objects wait, unopened, until the stack is empty.
+const maxStack = 1 << 16
+
+// pushSlots adds an object's references to the work. Those of a long array always wait.
 func (c *counts) pushSlots(first, end heap.Slot) {
-	if end-first > gang.LongArray {
+	if end-first > gang.LongArray || len(c.work.Stack) > maxStack && first < end {
 		c.work.Split(gang.Slots{First: first, End: end})
 		return
 	}

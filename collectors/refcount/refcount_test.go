@@ -3,6 +3,7 @@ package refcount
 import (
 	"math/rand/v2"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -71,6 +72,12 @@ func (l lab) expectUsed(m *mutator.Mutator, want int) {
 	}
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("one thread and much data")
+	}
+}
+
 const nodeBytes = 24
 
 func newNode(m *mutator.Mutator) mutator.Ref { return m.New(m.Define(mutator.Layout{Refs: 2})) }
@@ -114,6 +121,7 @@ func TestCyclesLeakOnlyWithCyclesOff(t *testing.T) {
 }
 
 func TestLeakedCyclesFillTheHeap(t *testing.T) {
+	skipIfShort(t)
 	for cycles, want := range map[string]results.Status{"false": results.OutOfMemory, "true": results.OK} {
 		l := newLab(t, vm.Chaos{}, map[string]string{"heap": "2m", "cycles": cycles})
 		trial := l.try(1, func(m *mutator.Mutator, _ int) {
@@ -142,12 +150,10 @@ func TestWarmUpLeaksAreNotReported(t *testing.T) {
 
 // In the ring every node becomes a suspect, which would be quadratic if they were tried one by one.
 func TestMillionNodesDieAtOnceAndCoalesce(t *testing.T) {
-	n := 1_000_000
-	if testing.Short() {
-		n /= 10
-	}
+	skipIfShort(t)
+	const n = 1_000_000
 	for _, ring := range []bool{false, true} {
-		l := newLab(t, vm.Chaos{}, map[string]string{"heap": "32m", "cycles": map[bool]string{false: "false", true: "true"}[ring]})
+		l := newLab(t, vm.Chaos{}, map[string]string{"heap": "32m", "cycles": strconv.FormatBool(ring)})
 		l.run(func(m *mutator.Mutator) {
 			f := m.Enter(2)
 			link(m, f, n, ring)
@@ -165,6 +171,7 @@ func TestMillionNodesDieAtOnceAndCoalesce(t *testing.T) {
 }
 
 func TestCountsAloneReclaimBeforeTheHeapIsFull(t *testing.T) {
+	skipIfShort(t)
 	l := newLab(t, vm.Chaos{}, map[string]string{"heap": "8m"})
 	trial := l.run(func(m *mutator.Mutator) {
 		f := m.Enter(2)
@@ -184,6 +191,7 @@ func TestCountsAloneReclaimBeforeTheHeapIsFull(t *testing.T) {
 }
 
 func TestFragmentationIsOutOfMemory(t *testing.T) {
+	skipIfShort(t)
 	trial := verified(t, "true").try(1, func(m *mutator.Mutator, _ int) {
 		f := m.Enter(1)
 		f[0] = m.NewRefs(1000)
@@ -202,6 +210,7 @@ func TestFragmentationIsOutOfMemory(t *testing.T) {
 }
 
 func TestCountsBeyondTheHeader(t *testing.T) {
+	skipIfShort(t)
 	const references = 2*maxCount + 5
 	l := verified(t, "true")
 	l.run(func(m *mutator.Mutator) {
@@ -302,5 +311,30 @@ func TestVerifyFindsAWrongCount(t *testing.T) {
 	})
 	if !strings.Contains(trial.Error, "a count of 2, and 1 references") {
 		t.Errorf("got %s: %q", trial.Status, trial.Error)
+	}
+}
+
+// Depth first, each block of this list would leave its elements on the stack.
+func TestWorkStackStaysSmall(t *testing.T) {
+	skipIfShort(t)
+	const blocks, length = 3000, 500
+	l := newLab(t, vm.Chaos{}, map[string]string{"heap": "8m"})
+	l.run(func(m *mutator.Mutator) {
+		f := m.Enter(2)
+		f[1] = newNode(m)
+		for range blocks {
+			block := m.NewRefs(length)
+			for i := range length - 1 {
+				m.StoreAt(block, i, f[1])
+			}
+			m.StoreAt(block, length-1, f[0])
+			f[0] = block
+		}
+		m.Collect()
+		clear(f)
+		l.expectUsed(m, 0)
+	})
+	if got := l.counts.bufferBytes(); got > 1<<20 {
+		t.Errorf("the lists grew to %d bytes", got)
 	}
 }
