@@ -75,9 +75,9 @@ func (m *Mutator) Done() <-chan struct{} { return m.t.Runtime.Done() }
 func (m *Mutator) Collect() { m.t.Collect(vm.CauseExplicit, true) }
 
 // Try runs f, and returns an error if the heap or the stack runs out, which would otherwise end the
-// trial. Frames that f entered are left. It is a safepoint.
+// trial. What f pushed on the stack is popped. It is a safepoint.
 func (m *Mutator) Try(f func()) (err error) {
-	sp := m.t.SP
+	sp, stack := m.t.SP, m.t.Stack
 	defer func() {
 		failure := vm.AsFailure(recover())
 		if failure == nil {
@@ -86,7 +86,7 @@ func (m *Mutator) Try(f func()) (err error) {
 		if m.t.Runtime.Failure() != nil || failure.Status != results.OutOfMemory && failure.Status != results.StackOverflow {
 			panic(failure)
 		}
-		m.t.SP, err = sp, failure
+		m.t.SP, m.t.Stack, err = sp, stack, failure
 	}()
 	f()
 	return nil

@@ -67,9 +67,13 @@ func All() []Workload {
 		cache,
 		window,
 		queue,
+		gcbench,
+		server,
+		handoff,
 		graph,
 		fragment,
 		arrays,
+		escape,
 		custom,
 	}
 }

@@ -27,7 +27,7 @@ type Thread struct {
 	// CardBias plus an address shifted by CardShift is the address of its card.
 	CardBias uintptr
 	Armed    *atomic.Uint32
-	// Stack holds the frames up to SP.
+	// Stack holds the frames up to SP. Past its length are the numbers of objects in frames.
 	Stack []heap.Ref
 	SP    int
 
@@ -166,7 +166,7 @@ func (t *Thread) Stall(f func()) {
 // StackOverflow returns the failure of a thread whose stack is full.
 func (t *Thread) StackOverflow() *Failure {
 	return &Failure{results.StackOverflow, fmt.Sprintf("mutator %d overflowed its stack of %s: raise --stack, or recurse less deeply",
-		t.Family(), units.Size(int64(len(t.Stack))*heap.RefBytes))}
+		t.Family(), units.Size(int64(cap(t.Stack))*heap.RefBytes))}
 }
 
 // StoreSlow hands a store to the collector.

@@ -177,11 +177,12 @@ func (w *worker) recurse(depth int) {
 		w.turn(w.own)
 		return
 	}
-	f, stamp := w.m.Enter(1+w.IntN(3)), w.Int64()
-	defer w.m.Leave(f)
-	if f[0] = w.newCell(stamp); f[0] != 0 {
+	f, stamp := w.m.NewInFrame(1+w.IntN(3), 1)
+	defer w.m.Drop(f, stamp)
+	stamp[0] = w.Int64()
+	if f[0] = w.newCell(stamp[0]); f[0] != 0 {
 		w.recurse(depth - 1)
-		w.checkStamp(f[0], &w.classes[0], stamp)
+		w.checkStamp(f[0], &w.classes[0], stamp[0])
 	}
 }
 
@@ -189,7 +190,7 @@ func (w *worker) recurse(depth int) {
 func (w *worker) overflow() {
 	_ = w.m.Try(func() { // it can only end by failing
 		for {
-			w.m.Enter(1000)
+			w.m.NewInFrame(1000, 100)
 			w.m.Poll()
 		}
 	})

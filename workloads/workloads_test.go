@@ -1,0 +1,155 @@
+package workloads_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/internal/shape"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/workloads"
+)
+
+// pairs reads "name=value ...".
+func pairs(text string) map[string]string {
+	all := map[string]string{}
+	for _, pair := range strings.Fields(text) {
+		name, value, _ := strings.Cut(pair, "=")
+		all[name] = value
+	}
+	return all
+}
+
+func run(t *testing.T, collector, workload string, threads int, params map[string]string, settings string) results.Trial {
+	t.Helper()
+	trial, err := harness.Run(t.Context(), results.Config{Collector: collector, Workload: workload, Threads: threads, Seed: 1,
+		Params: params, Settings: pairs("pre-touch=false huge-pages=false " + settings)}, harness.Options{Timeout: time.Minute})
+	if err != nil || trial.Status != results.OK {
+		t.Fatalf("%s with %d threads and %s: %s %s %v", collector, threads, settings, trial.Status, trial.Error, err)
+	}
+	return trial
+}
+
+var threadCounts = [...]int{1, 2, 16}
+
+// small has each workload's parameters. The checksums, one for each of threadCounts, are those that
+// Reference.java printed on JDK 17.
+var small = map[string]struct {
+	params    string
+	checksums [len(threadCounts)]string
+}{
+	"churn":    {"ops=4000", [...]string{"7006896", "14013792", "112110336"}},
+	"trees":    {"ops=6 depth=7 keep=8", [...]string{"2041", "4082", "32656"}},
+	"cache":    {"ops=1500 entries=50 every=3", [...]string{"411092", "798379", "6363020"}},
+	"window":   {"ops=1500 entries=50 every=3", [...]string{"381853", "766535", "6234422"}},
+	"queue":    {"ops=1500 entries=50 every=3", [...]string{"386595", "772448", "6186777"}},
+	"gcbench":  {params: "depth=5 doubles=500"},
+	"server":   {params: "ops=60 rate=1000000 objects=8 clients=5 entries=30"},
+	"handoff":  {params: "ops=1210 batch=20 backlog=2 shift=25"},
+	"graph":    {params: "ops=1200 nodes=400"},
+	"fragment": {params: "ops=1000 phases=3 live-size=4k every=3"},
+	"arrays":   {params: "ops=25 size=20k entries=4"},
+	"escape":   {params: "ops=2000"},
+	"custom":   {params: "ops=1500 file=../internal/shape/testdata/version1.toml"},
+}
+
+func TestChecksumsAreEqualEverywhere(t *testing.T) {
+	for w, workload := range workloads.All() {
+		t.Run(workload.Name, func(t *testing.T) {
+			t.Parallel()
+			c, known := small[workload.Name]
+			if !known {
+				t.Fatal("add small parameters for it")
+			}
+			for i, threads := range threadCounts {
+				baseline := run(t, "epsilon", workload.Name, threads, pairs(c.params), "heap=16m")
+				want := cmp.Or(c.checksums[i], baseline.Checksum)
+				if want == "0" {
+					t.Fatal("the checksum reads nothing back")
+				}
+				// Forced collections are what make such small runs collect with one thread too.
+				every := func(n int64) string { return fmt.Sprint("gc-every=", baseline.AllocatedBytes/n) }
+				for k, collector := range collectors.All() {
+					for mode, settings := range []string{"", "verify=true " + every(3), every(8)} {
+						if testing.Short() && (w+k+3*i+mode)%9 != 0 {
+							continue // each pair of workload and collector still runs once
+						}
+						trial := run(t, collector.Name, workload.Name, threads, pairs(c.params), "heap=12m young=1m max-tenuring=1 cms-occupancy=1 ihop=1 "+settings)
+						if trial.Checksum != want {
+							t.Errorf("%s with %d threads and %q: checksum %s, want %s", collector.Name, threads, settings, trial.Checksum, want)
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestGCBenchAllocatesItsNodes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it allocates 500 MB")
+	}
+	const nodes, nodeBytes, arrayBytes = 15_333_862, 32, 16 + 8*500_000
+	trial := run(t, "serial", "gcbench", 1, nil, "heap=64m")
+	if trial.Checksum != fmt.Sprint(nodes) || trial.AllocatedBytes != nodes*nodeBytes+arrayBytes {
+		t.Errorf("counted %s nodes and allocated %d bytes", trial.Checksum, trial.AllocatedBytes)
+	}
+}
+
+func TestEscapeModesAgreeAndOnlyOneFillsTheHeap(t *testing.T) {
+	const ops, labelBytes = 2560, 10 * 24
+	var checksum string
+	for mode, bytes := range map[string]int64{"heap": labelBytes + ops*2*32, "Frame": labelBytes, "scalar": labelBytes} {
+		trial := run(t, "semispace", "escape", 1, pairs(fmt.Sprint("mode=", mode, " ops=", ops)), "heap=2m verify=true gc-every=1k")
+		if checksum = cmp.Or(checksum, trial.Checksum); trial.Checksum != checksum || trial.AllocatedBytes != bytes {
+			t.Errorf("%s: checksum %s and %d bytes, want %s and %d", mode, trial.Checksum, trial.AllocatedBytes, checksum, bytes)
+		}
+	}
+}
+
+func runShape(t *testing.T, s shape.Shape, threads int, settings string) results.Trial {
+	t.Helper()
+	text, err := s.Text("")
+	path := filepath.Join(t.TempDir(), "shape.toml")
+	if err := cmp.Or(err, os.WriteFile(path, []byte(text), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	return run(t, "semispace", "custom", threads, map[string]string{"ops": "50000", "file": path}, settings)
+}
+
+func TestCustomFollowsItsFile(t *testing.T) {
+	near := func(what string, got, want int64) {
+		t.Helper()
+		if math.Abs(float64(got-want)) > 0.05*float64(want) {
+			t.Errorf("%s: %d bytes, want about %d", what, got, want)
+		}
+	}
+	s := shape.Shape{
+		Sizes:     shape.Mix{{Bytes: 64, Weight: 3}, {Bytes: 608, Weight: 1}}, // 200 on average
+		Lifetimes: shape.Mix{{Bytes: 0, Weight: 3}, {Bytes: 4_000_000, Weight: 1}},
+		Stores:    0.5, Skew: []float64{4, 1},
+	}
+	skewed := runShape(t, s, 2, "heap=16m")
+	near("the busy thread", skewed.Mutators[0].AllocatedBytes, 50_000*200)
+	near("the other thread", skewed.Mutators[1].AllocatedBytes, 50_000*200/4)
+
+	s.LiveBytes = 500_000
+	collections := runShape(t, s, 1, "heap=8m").Collections
+	near("live", collections[len(collections)-1].After.UsedBytes, 500_000+4_000_000/4)
+}
+
+func TestBadParametersAreRefused(t *testing.T) {
+	for _, c := range [][3]string{{"escape", "mode=fraem", `did you mean "frame"`}, {"custom", "file=absent.toml", "absent.toml"}} {
+		_, err := harness.Check(results.Config{Collector: "serial", Workload: c[0], Threads: 1, Params: pairs(c[1])}, harness.Options{})
+		if err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%s %s: got %v, want %s", c[0], c[1], err, c[2])
+		}
+	}
+}
