@@ -149,14 +149,17 @@ func checkPaint(r mutator.Ref, data []byte, stamp int64) {
 // check compares an object with its model, apart from its references.
 func (w *worker) check(r mutator.Ref, n *node) {
 	m := w.m
-	if (r == 0) != (n == nil) {
-		fail("lost object: a reference is %#x, and should%s be null", r, map[bool]string{false: " not"}[n == nil])
-	}
-	if n == nil {
+	switch {
+	case r == 0 && n == nil:
 		return
-	}
-	if size := m.SizeOf(r); size != n.bytes || n.kind != instance && m.Len(r) != n.length {
-		fail("lost object: the one at %#x has %d bytes, and should have %d", r, size, n.bytes)
+	case n == nil:
+		fail("a reference that should be null is %#x", r)
+	case r == 0:
+		fail("lost object: the reference to it is null")
+	case m.SizeOf(r) != n.bytes:
+		fail("lost object: the one at %#x has %d bytes, and should have %d", r, m.SizeOf(r), n.bytes)
+	case n.kind != instance && m.Len(r) != n.length:
+		fail("lost object: the array at %#x has %d elements, and should have %d", r, m.Len(r), n.length)
 	}
 	if n.kind == instance {
 		w.checkStamp(r, n.class, n.stamp)

@@ -79,6 +79,11 @@ func TestPlantedFaults(t *testing.T) {
 		{"semispace", vm.FaultMissedRoot, ""},
 		{"serial", vm.FaultMissedRoot, ""},
 		{"parnew", vm.FaultRacyForwarding, "gc-threads=3"},
+		{"refcount", vm.FaultNoCardMark, ""},
+		{"cms", vm.FaultNoMarkingBarrier, "max-tenuring=0 cms-occupancy=0"},
+		{"g1", vm.FaultNoMarkingBarrier, "max-tenuring=0 ihop=0 adaptive-ihop=false"},
+		{"g1", vm.FaultNoCardMark, "max-tenuring=1"},
+		{"g1", vm.FaultRacyForwarding, "gc-threads=3"},
 	} {
 		for _, verify := range []string{"verify=true", "verify=false"} {
 			t.Run(fmt.Sprint(planted.collector, "/", planted.fault, "/", verify), func(t *testing.T) {
