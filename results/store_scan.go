@@ -65,7 +65,7 @@ type findings struct {
 
 // scan calls visit with each trial of a file in order, holding only one batch in memory.
 func scan(file io.Reader, path string, visit func(record)) (findings, error) {
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(file, 256<<10), unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 256<<10), maxLineBytes)
 	lines.Split(linesWithEndings)
 	var found findings

@@ -23,9 +23,5 @@ func version() string {
 		}
 	}
 	m := harness.Machine()
-	commit := ""
-	if m.Commit != "" {
-		commit = ", commit " + m.Commit
-	}
-	return fmt.Sprintf("heaplab %s%s, %s %s/%s", cmp.Or(release, "(devel)"), commit, m.Go, m.OS, m.Arch)
+	return fmt.Sprintf("heaplab %s, commit %s, %s %s/%s", cmp.Or(release, "(devel)"), cmp.Or(m.Commit, "not recorded"), m.Go, m.OS, m.Arch)
 }
