@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
@@ -62,6 +63,9 @@ func (m *Mutator) chooseBarrier(slot *Ref, value Ref, dirty, filtered storeStep)
 }
 
 func (m *Mutator) card(slot *Ref) *byte {
+	if host.RaceDetector { // its pointer checks refuse an address that is made from a number
+		return (*byte)(unsafe.Add(unsafe.Pointer(m.t.Cards), (uintptr(unsafe.Pointer(slot))-uintptr(m.t.Base))>>vm.CardShift))
+	}
 	return (*byte)(unsafe.Add(nil, m.t.CardBias+uintptr(unsafe.Pointer(slot))>>vm.CardShift))
 }
 
