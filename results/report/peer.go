@@ -26,10 +26,13 @@ func peerSection(s *analysis.Set) page.Section {
 	}
 	chart := page.Chart{Name: "hotspot", Title: "heaplab ÷ HotSpot",
 		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Below 1× heaplab is faster."}
-	for _, pairs := range s.Pairs() {
+	groups := s.Pairs()
+	for _, pairs := range groups {
 		collector := pairs[0].Heaplab.Collector
-		if named := pairs[0].HotSpot.Collector; named != collector+" (hotspot)" {
-			collector = named // there are several JDKs
+		if slices.ContainsFunc(groups, func(other []analysis.Pair) bool {
+			return other[0].Heaplab.Collector == collector && other[0].HotSpot.Collector != pairs[0].HotSpot.Collector
+		}) {
+			collector = pairs[0].HotSpot.Collector // it ran on several JDKs
 		}
 		panel := page.Bars{Title: collector, Axis: page.Axis{Label: "heaplab ÷ HotSpot", Unit: page.Ratio},
 			Series: []page.BarSeries{{Name: analysis.Wall.Label}, {Name: analysis.Paused.Label}}}

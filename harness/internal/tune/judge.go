@@ -116,8 +116,8 @@ func (s *search) objection(winner *candidate) string {
 	switch gain := s.Goal.of(s.start.figures) - s.Goal.of(winner.figures); {
 	case !s.start.usable:
 		return fmt.Sprintf("the work causes only %d collections, too few to tune by: lengthen it with --param, or lower --young", s.start.trial.GC.Pauses)
-	case len(s.tried) == 1 && s.cut:
-		return fmt.Sprintf("the budget allows no search: give at least %v", s.needed())
+	case winner == s.start && s.cut && len(s.tried) <= len(s.space.knobs):
+		return fmt.Sprintf("the budget ran out after %d other settings, too few to judge by: give at least %v", len(s.tried)-1, s.needed())
 	case winner.excess > 0:
 		return fmt.Sprintf("none of the %d settings tried keeps safely within the limits; the nearest is %s, with %s", len(s.tried), s.describe(winner), winner.overstep)
 	case s.start.excess == 0 && gain < s.Goal.worthwhile(s.start.figures):
