@@ -21,7 +21,7 @@ import (
 var Info = vm.Info{
 	Name:     "incremental",
 	Summary:  "Generational; marks old in a pause, sweeps it concurrently, compacts it in parts",
-	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers, settings.GroupPauseGoal),
+	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupIncremental),
 	Traits:   vm.Traits{Moves: true, Concurrent: true},
 	Validate: generational.Validate,
 	New:      newCollector,
@@ -40,7 +40,8 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 		return nil, err
 	}
 	g := generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(rt.Settings), Workers: gang.Size(rt.Settings)})
-	o := &old{Old: swept.New(g), g: g, tracer: trace.New(rt, g.Gang, g.Marks), freeAfterMark: sizes.Old}
+	o := &old{Old: swept.New(g), g: g, tracer: trace.New(rt, g.Gang, g.Marks),
+		reserve: sizes.Old * int64(100-settings.MarkOccupancy.In(rt.Settings)) / 100}
 	o.tracer.Within = g.OldSpan
 	o.series = series{g: g, space: o.Old, budget: settings.PauseGoal.Or(rt.Settings, defaultBudget),
 		changed: cards.NewSet(rt), pending: make([]*part, rt.Span.End/partCells+1)}
@@ -94,9 +95,10 @@ type old struct {
 	tracer *trace.Tracer
 	series series
 
-	marked        bool // and the concurrent phases have yet to start
-	stepWanted    bool
-	freeAfterMark int64
+	marked     bool // and not yet swept
+	stepWanted bool
+	reserve    int64 // free bytes below which old is marked
+	promoted   int64 // since the last marking
 }
 
 func (o *old) BeforeYoung(dirty []heap.Span) {
@@ -112,10 +114,12 @@ func (o *old) Promoted(s heap.Span) {
 	}
 }
 
-func (o *old) AfterYoung(*results.Collection) {
-	reserve := max(2*o.g.Guarantee.Expected(), o.g.OldSpan.Bytes()/10)
-	// Marking again is pointless until a good share of what the last marking left has been used.
-	if free := o.FreeBytes(); free < min(reserve, o.freeAfterMark/2) {
+func (o *old) AfterYoung(c *results.Collection) {
+	o.promoted += c.Tenuring.PromotedBytes
+	free := o.FreeBytes()
+	urgent := free < 2*o.g.Guarantee.Expected()
+	// A marking can free only what has died, and one that is not urgent lets the last cycle finish.
+	if worthwhile := o.promoted > min(free, o.g.OldSpan.Bytes()/64); worthwhile && (urgent || free < o.reserve && !o.marked && !o.series.active()) {
 		o.mark()
 	}
 	o.stepWanted = o.series.active() && o.series.remembered
@@ -131,7 +135,7 @@ func (o *old) mark() {
 
 	heldBack := o.series.choose()
 	o.StartSweep(o.series.holds, heldBack)
-	o.freeAfterMark, o.marked = o.FreeBytes(), true
+	o.promoted, o.marked = 0, true
 	event.Phase("Choose parts", 1)
 	event.End()
 }
@@ -140,8 +144,8 @@ func (o *old) concurrentPhases(thread *background.Thread) {
 	if !o.marked {
 		return
 	}
-	o.marked = false
 	o.Sweep(thread)
+	o.marked = false
 	if o.series.active() {
 		thread.Phase("Remember", func() { o.series.rememberAll(thread) })
 	}
@@ -157,5 +161,5 @@ func (o *old) abandon() {
 
 func (o *old) BeforeFull(*vm.Collection) {
 	o.abandon()
-	o.freeAfterMark = o.g.OldSpan.Bytes()
+	o.promoted = 0
 }

@@ -82,7 +82,11 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 	if request.Cells == 0 {
 		return 0
 	}
-	return c.list.Take(&request.Thread.Shared, request.Cells).Start
+	r := c.list.Take(&request.Thread.Shared, request.Cells).Start
+	if r == 0 && c.list.Free() >= request.Cells {
+		request.Thread.Refusal = " (no free block is large enough)"
+	}
+	return r
 }
 
 func (c *collector) sweep() {

@@ -92,6 +92,9 @@ var (
 	OverheadLimit = boolean(Info{Name: "overhead-limit", XX: "UseGCOverheadLimit", Group: GroupParallel, Default: "true",
 		Help: "Run out of memory when full collections take nearly all the time and free almost nothing."})
 
+	MarkOccupancy = integer(Info{Name: "mark-occupancy", Group: GroupIncremental, Default: "90", Max: 100,
+		Help: "Percentage of old in use above which it is marked."})
+
 	CMSOccupancy = integer(Info{Name: "cms-occupancy", XX: "CMSInitiatingOccupancyFraction", Group: GroupCMS, Default: "92", Max: 100,
 		Help: "Percentage of old in use above which a concurrent cycle starts."})
 	CMSOccupancyOnly = boolean(Info{Name: "cms-occupancy-only", XX: "UseCMSInitiatingOccupancyOnly", Group: GroupCMS, Default: "false",

@@ -43,6 +43,7 @@ const (
 	GroupWorkers     Group = "GC threads"
 	GroupPauseGoal   Group = "pause goal"
 	GroupParallel    Group = "parallel"
+	GroupIncremental Group = "incremental"
 	GroupCMS         Group = "cms"
 	GroupG1          Group = "g1"
 	GroupRefcount    Group = "refcount"

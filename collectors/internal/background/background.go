@@ -16,11 +16,11 @@ import (
 
 // Thread is a collector's concurrent thread. Apart from Wake and Cancel, only its cycle may call its methods.
 type Thread struct {
-	rt        *vm.Runtime
-	self      *safepoint.Thread
-	wake      chan struct{}
-	closing   chan struct{}
-	cancelled atomic.Bool
+	rt                *vm.Runtime
+	self              *safepoint.Thread
+	wake              chan struct{}
+	closing           chan struct{}
+	cancelled, closed atomic.Bool
 }
 
 // cancellation unwinds a cycle.
@@ -31,8 +31,8 @@ func Start(rt *vm.Runtime, cycle func(*Thread)) *Thread {
 	t := &Thread{rt: rt, wake: make(chan struct{}, 1), closing: make(chan struct{})}
 	ended := make(chan struct{})
 	rt.OnClose(func() {
+		t.closed.Store(true)
 		close(t.closing)
-		t.Cancel()
 		<-ended
 	})
 	go func() {
@@ -84,7 +84,7 @@ func (t *Thread) Cancel() {
 
 func (t *Thread) check() {
 	t.rt.Unwind()
-	if t.cancelled.Load() {
+	if t.cancelled.Load() || t.closed.Load() {
 		panic(cancellation{})
 	}
 }

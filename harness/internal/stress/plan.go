@@ -61,6 +61,7 @@ var choices = map[*settings.Info]string{
 	settings.InitialSurvivorRatio.Info:    "- - 3 20",
 	settings.MinSurvivorRatio.Info:        "- - 5",
 	settings.InitialTenuring.Info:         "- 0 1 3",
+	settings.MarkOccupancy.Info:           "- 0 0 0 5 30",
 	settings.CMSOccupancy.Info:            "- 0 0 1 5 10 30 60",
 	settings.RegionSize.Info:              "- - - 1m 2m",
 	settings.IHOP.Info:                    "- 0 0 1 5 10 25",
