@@ -59,6 +59,7 @@ type worker struct {
 	g       *collector
 	queue   *gang.Queue[heap.Slot]
 	shared  bool
+	racy    bool // see vm.FaultRacyForwarding
 	started time.Duration
 	_       [64]byte
 }
@@ -80,7 +81,8 @@ func (s chainSpace) Return(worker int, rest heap.Span) {
 func newEvacuator(g *collector) *evacuator {
 	e := &evacuator{pool: gang.NewPool[heap.Slot](g.gang)}
 	for id := range g.gang.Size() {
-		w := &worker{layout: g.layout, h: g.rt.Heap, id: id, g: g, queue: e.pool.Queue(id), shared: g.gang.Size() > 1}
+		w := &worker{layout: g.layout, h: g.rt.Heap, id: id, g: g, queue: e.pool.Queue(id),
+			shared: g.gang.Size() > 1, racy: g.rt.Chaos.Fault == vm.FaultRacyForwarding}
 		w.survivor.space.Space, w.old.space.Space = chainSpace{g, g.survivor}, chainSpace{g, g.old}
 		e.workers = append(e.workers, w)
 	}
@@ -195,13 +197,22 @@ func (w *worker) remember(first, end heap.Slot, seen role) {
 	}
 }
 
+// A processor drops prefetches when many come at once, so they are spread through the work.
+const prefetchBurst = 4
+
 // drain works until fewer than keep slots are on the stack, or with 0 until the queue is empty.
 func (w *worker) drain(keep int) {
 	h, l, q := w.h, w.layout, w.queue
 	for len(q.Stack) >= keep && !q.Empty() {
 		batch, ahead := q.Next()
-		heap.PrefetchTargets(h.Base, ahead)
-		for _, slot := range batch {
+		if len(ahead) > len(batch) {
+			heap.PrefetchTargets(h.Base, ahead[len(batch):])
+			ahead = ahead[:len(batch)]
+		}
+		for i, slot := range batch {
+			if i%prefetchBurst == 0 && i < len(ahead) {
+				heap.PrefetchTargets(h.Base, ahead[i:min(i+prefetchBurst, len(ahead))])
+			}
 			to := w.forward(*h.At(slot))
 			*h.At(slot) = to
 			if l.role(to)&^l.role(slot.Cell())&young != 0 {
@@ -244,7 +255,10 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 
 	if !w.shared {
 		*h.Mark(r) = heap.ForwardTo(to)
-	} else if !w.install(r, mark, heap.ForwardTo(to)) {
+	} else if w.racy {
+		runtime.Gosched()
+		*h.Mark(r) = heap.ForwardTo(to)
+	} else if !h.Mark(r).Replace(mark, heap.ForwardTo(to)) {
 		into.Undo(into.space, w.id, heap.Span{Start: to, End: to.Plus(size)})
 		return w.forward(r)
 	}
@@ -287,15 +301,6 @@ func copySmall(h heap.Heap, to, from heap.Ref, size heap.Cells) {
 	*(*uint64)(unsafe.Add(dest, heap.CellBytes)) = *(*uint64)(unsafe.Add(source, heap.CellBytes))
 	*(*uint64)(unsafe.Add(dest, middle)) = *(*uint64)(unsafe.Add(source, middle))
 	*(*uint64)(unsafe.Add(dest, last)) = *(*uint64)(unsafe.Add(source, last))
-}
-
-func (w *worker) install(r heap.Ref, was, next heap.Mark) bool {
-	if w.g.rt.Chaos.Fault == vm.FaultRacyForwarding {
-		runtime.Gosched()
-		*w.h.Mark(r) = next
-		return true
-	}
-	return w.h.Mark(r).Replace(was, next)
 }
 
 // allocate finds room for an object that missed its buffer, in old if the survivor regions have none.
