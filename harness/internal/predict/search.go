@@ -238,7 +238,7 @@ func (s *search) longShot(start jvmflags.Options, from plan) (best settings.Valu
 	for _, changes := range s.grid(start) {
 		o := s.change(start, changes)
 		p, err := s.planOf(o)
-		if err != nil {
+		if err != nil || p.rule.Max < from.rule.Max {
 			continue
 		}
 		likeliest := s.outcome(o, p, 0)
