@@ -33,6 +33,9 @@ func heatMap(m measured, rows, columns []int64, cell func([2]int64) (figures, bo
 
 func (s *search) survivorChart() page.Chart {
 	grid, first := s.survivors, gcTime
+	if grid.around == nil {
+		return page.Chart{}
+	}
 	if s.Goal == Pause {
 		first = p99
 	}

@@ -60,7 +60,9 @@ func (s *search) run() *candidate {
 		return s.start
 	}
 	s.descend()
-	s.simplify()
+	if best := s.simplify(); s.cut {
+		return best
+	}
 	s.mapBuffers()
 	before := s.leader()
 	if s.mapSurvivors(); s.behind(before, s.leader()) {
@@ -139,6 +141,12 @@ func (s *search) gallop(k *knob, from *candidate) {
 			below = slices.Insert(below, 0, n)
 		}
 	}
+	// No other move gains as much as often, so a short budget must not miss it.
+	if k.Info == settings.Young.Info && s.Goal != Pause && len(above) > 0 {
+		if c := s.try(s.space.move(from.settings, k, above[len(above)-1])); c == s.leader() && s.behind(from, c) {
+			return
+		}
+	}
 	for _, rungs := range [][]int64{above, below} {
 		for stride := 1; len(rungs) > 0; stride *= 2 {
 			i := min(stride, len(rungs)) - 1
@@ -182,8 +190,10 @@ func (s *search) simplify() *candidate {
 	}
 }
 
-// try is evaluate, with time left over for undoing a few changes.
-func (s *search) try(v settings.Values) *candidate { return s.evaluate(v, 2) }
+// try is evaluate, with time left over for undoing a change or two.
+func (s *search) try(v settings.Values) *candidate {
+	return s.evaluate(v, time.Duration(min(2, max(0, len(s.space.changes(v))-1))))
+}
 
 // evaluate returns the candidate with these settings, or nil if they cannot run, or if there would
 // be no time left for some spare trials and the confirmation.
