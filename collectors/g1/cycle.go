@@ -67,8 +67,7 @@ func (g *collector) wantsMarking(more int) bool {
 func (g *collector) advanceCycle(name string) {
 	c := &g.cycle
 	switch {
-	case name == nameConcurrentStart:
-		c.stage = marking
+	case name == nameConcurrentStart && c.stage == marking:
 		g.planner.markingStarted()
 		c.thread.Wake()
 	case name == namePrepareMixed:
@@ -83,6 +82,7 @@ func (g *collector) advanceCycle(name string) {
 // takeSnapshot ends a Concurrent Start. It scans the survivors now, since stores into them pass no barrier.
 func (g *collector) takeSnapshot() {
 	h, c := g.rt.Heap, &g.cycle
+	c.stage = marking
 	for r := range g.tenured() {
 		c.tops[r.number] = r.Used().End
 	}

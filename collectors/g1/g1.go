@@ -109,7 +109,8 @@ func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	}
 	t.Shared.Lock(&g.pool.Mu)
 	defer g.pool.Mu.Unlock()
-	if g.wantsMarking(g.regionsFor(n)) && g.regionsFor(n) <= len(g.regions) {
+	count := g.regionsFor(n)
+	if g.wantsMarking(count) || g.counts[eden] > 0 && !g.planner.survivorsFit(g.counts[eden], g.pool.Free()-count) {
 		return 0
 	}
 	return g.takeHumongous(n)

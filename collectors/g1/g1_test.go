@@ -294,6 +294,14 @@ func TestHumongousAllocationCollectsToMakeRoom(t *testing.T) {
 	if got := slices.Compact(names(trial)); trial.GC.Full != 0 || !strings.HasSuffix(got[0], causeHumongous) {
 		t.Errorf("arrays of bytes needed %q", got)
 	}
+	trial = run(t, "", vm.Chaos{}, func(l lab) {
+		for range 4 {
+			l.NewBytes(5 * mib)
+		}
+	})
+	if got := slices.Compact(names(trial)); !slices.Equal(got, []string{"Concurrent Start/" + causeHumongous}) || len(trial.Concurrent) > 0 {
+		t.Errorf("dead arrays above the marking threshold needed %q and %v", got, trial.Concurrent)
+	}
 	// Arrays of references are not reclaimed eagerly, and here there is no time to mark.
 	trial = run(t, "ihop=100", vm.Chaos{}, func(l lab) {
 		l.NewRefs(10 * mib / heap.RefBytes)

@@ -239,8 +239,12 @@ func (g *collector) resize(event *vm.Collection) {
 // edenMayGrow reports whether an Eden of so many regions may take another of the free ones. It stops
 // short of the plan if what survives would then have nowhere to go.
 func (p *planner) edenMayGrow(eden, free int) bool {
-	needed := p.copyRegions + float64(eden+1)*min(1, p.edenSurvival.predict())
-	return eden == 0 || eden < p.edenRegions && float64(free-1) >= math.Ceil(needed)
+	return eden == 0 || eden < p.edenRegions && p.survivorsFit(eden+1, free-1)
+}
+
+// survivorsFit reports whether the free regions can take what a collection of so much Eden will copy.
+func (p *planner) survivorsFit(eden, free int) bool {
+	return float64(free) >= math.Ceil(p.copyRegions+float64(eden)*min(1, p.edenSurvival.predict()))
 }
 
 // bufferCells sizes the copy buffers so that those left half empty waste about 1% of what is copied.

@@ -55,7 +55,8 @@ func (g *collector) collectYoung(cause string) {
 	}
 	g.reclaimHumongous()
 	event.Phase("Post Evacuate Collection Set", 1)
-	if name == nameConcurrentStart {
+	// Eager reclaim may have freed what called for marking, and then the cycle is undone.
+	if name == nameConcurrentStart && (cause != causeHumongous || g.wantsMarking(0)) {
 		g.takeSnapshot()
 		event.Phase("Scan Root Regions", 1)
 	}
