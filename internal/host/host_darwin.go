@@ -15,3 +15,6 @@ func CPUModel() string {
 	name, _ := unix.Sysctl("machdep.cpu.brand_string")
 	return name
 }
+
+// Yield does nothing here, since sched_yield would need cgo.
+func Yield() {}

@@ -37,3 +37,6 @@ func CPUModel() string {
 	}
 	return ""
 }
+
+// Yield offers the calling thread's core to any other thread that is waiting for it.
+func Yield() { _, _ = unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -11,6 +11,7 @@ import (
 var (
 	kernel32        = windows.NewLazySystemDLL("kernel32.dll")
 	threadTimes     = kernel32.NewProc("GetThreadTimes")
+	switchToThread  = kernel32.NewProc("SwitchToThread")
 	installedMemory = kernel32.NewProc("GetPhysicallyInstalledSystemMemory")
 )
 
@@ -61,3 +62,6 @@ func TotalMemory() int64 {
 
 // CPUModel returns the processor's name, or "".
 func CPUModel() string { return os.Getenv("PROCESSOR_IDENTIFIER") }
+
+// Yield offers the calling thread's core to any other thread that is waiting for it.
+func Yield() { _, _, _ = switchToThread.Call() }

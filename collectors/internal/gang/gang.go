@@ -140,10 +140,14 @@ func (g *Gang) Await(worker int, ready func() bool) {
 	g.figures[worker].IdleNs += int64(host.Now() - start)
 }
 
-// relax lets other goroutines run now and then, since workers may outnumber cores.
+// relax lets other goroutines run now and then, since workers may outnumber cores. Less often it
+// lets other threads run, since the system may have put the worker that is awaited on this very core.
 func relax(spins int) {
 	if spins%256 == 255 {
 		runtime.Gosched()
+	}
+	if spins%4096 == 4095 {
+		host.Yield()
 	}
 }
 
