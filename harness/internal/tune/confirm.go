@@ -12,8 +12,12 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// Rounds of confirmation: the fewest that can show a difference, and the most worth the wait.
-const fewestRounds, mostRounds = 4, 10
+// Rounds of confirmation. Fewer than the fewest cannot show a difference. After the usual number
+// there is one early look, at a level so strict that it hardly adds to the chance of a false gain.
+const (
+	fewestRounds, usualRounds, mostRounds = 4, 10, 30
+	earlyAlpha                            = 0.005
+)
 
 // Confirmation compares the best candidate with the start on fresh, interleaved trials.
 type Confirmation struct {
@@ -31,6 +35,9 @@ type Comparison struct {
 	// Ratio is after over before, with its 95% interval.
 	Ratio       sample.Estimate `json:"ratio,omitzero"`
 	Significant bool            `json:"significant"`
+
+	// open is set when more rounds could change the verdict.
+	open bool
 }
 
 // A measured is one of the figures, as it is reported.
@@ -125,6 +132,9 @@ rounds:
 				return confirmations, blame(c, breach)
 			}
 		}
+		if rounds == usualRounds && !slices.ContainsFunc(confirmations, func(c Confirmation) bool { return c.Figures[s.decisive(winner).key].open }) {
+			break
+		}
 	}
 	for _, c := range slices.Backward(confirmations) {
 		if fault := s.fault(c, winner); fault != "" {
@@ -156,7 +166,7 @@ func compare(engine results.Engine, before, after []results.Trial) Confirmation 
 		}
 		d := sample.Compare(a, b)
 		exact := len(a) > 1 && slices.Min(a) == slices.Max(a) && slices.Min(b) == slices.Max(b) // a count that repeats needs no test
-		c.Figures[m.key] = Comparison{sample.Median(a), sample.Median(b), d.Ratio, d.Significant() || exact && d.Apart}
+		c.Figures[m.key] = Comparison{sample.Median(a), sample.Median(b), d.Ratio, d.Significant() || exact && d.Apart, !exact && d.P > earlyAlpha}
 	}
 	return c
 }

@@ -68,7 +68,7 @@ func (r *Result) headline() string {
 	}
 	text := fmt.Sprintf("Set %s. That takes %s %s.", r.search.describe(r.winner), m.label, strings.Join(gains, ", and "))
 	for _, l := range r.search.Limits.list() {
-		if f := r.Confirmations[len(r.Confirmations)-1].Figures[l.key]; !l.soft && f.Before.Value > l.most {
+		if f := r.Confirmations[len(r.Confirmations)-1].Figures[l.key]; !l.soft && f.Significant && f.Before.Value > l.most {
 			text += fmt.Sprintf(" It brings %s from %s to %s, within the limit of %s.", l.label, l.unit.Format(f.Before.Value), l.unit.Format(f.After.Value), l.unit.Format(l.most))
 		}
 	}

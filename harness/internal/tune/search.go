@@ -118,10 +118,7 @@ func (s *search) matters(k *knob, c *candidate) bool {
 		}
 		return true
 	}
-	switch {
-	case k.Info != settings.TLAB.Info && !settings.TLAB.In(v):
-		return false
-	case k.Info == settings.TLABWasteTarget.Info && !settings.ResizeTLAB.In(v) && settings.TLABSize.In(v) != 0:
+	if k.Info != settings.TLAB.Info && !settings.TLAB.In(v) {
 		return false
 	}
 	// Waste shrinks Eden, and so adds collections.

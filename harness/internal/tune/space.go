@@ -221,6 +221,13 @@ func (s *space) settle(v settings.Values) settings.Values {
 	if resize := settings.ResizeTLAB; settings.TLABSize.In(v) == 0 && settings.TLABSize.In(s.start) != 0 && !resize.In(v) && !s.pinned[resize.Info] {
 		v[resize.Name] = "true" // or each thread would keep the size that it happened to start with
 	}
+	// These then do nothing, though a noisy trial might say otherwise.
+	if !settings.ResizeTLAB.In(v) && settings.TLABSize.In(v) != 0 {
+		s.restore(v, settings.TLABWasteTarget.Info)
+	}
+	if s.effective(v, tenuring) == "0" {
+		s.restore(v, settings.TargetSurvivorRatio.Info)
+	}
 	if was := s.effective(s.start, tenuring); !tenuring.Given(v) && s.effective(v, tenuring) != was {
 		v[tenuring.Name] = was // under CMS, giving a survivor ratio raises the default
 	}

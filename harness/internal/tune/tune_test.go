@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"flag"
 	"math"
 	"os"
@@ -159,6 +160,35 @@ func TestMovesSpellOutWhatHotSpotWouldChange(t *testing.T) {
 		moved := s.move(s.start, s.knob(settings.SurvivorRatio.Info), 4)
 		if got, undone := keyOf(moved), keyOf(s.undo(moved, settings.SurvivorRatio.Info)); got != c[1] || undone != "" {
 			t.Errorf("%s: got %q, and %q when undone; want %q", c[0], got, undone, c[1])
+		}
+	}
+}
+
+func TestSettingsWithoutEffectAreNeverAdvised(t *testing.T) {
+	serial, _ := collectors.Find("serial")
+	s, _ := newSpace(serial, settings.Values{}, nil, nil)
+	v := s.move(settings.Values{"tlab-waste-target": "2", "target-survivor-ratio": "90"}, s.knob(settings.TLABSize.Info), 1<<20)
+	if got := keyOf(s.move(v, s.knob(settings.MaxTenuring.Info), 0)); got != "--tlab-size=1m --resize-tlab=false --max-tenuring=0" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestFreshTrialsOverruleTheCounts(t *testing.T) {
+	pauses := func(ms ...int64) (trials []results.Trial) {
+		for _, n := range ms {
+			trials = append(trials, results.Trial{WallNs: 1e9, GC: &results.GC{PauseP99Ns: new(n * 1e6)}})
+		}
+		return trials
+	}
+	s := &search{Tuner: &Tuner{Request: Request{Goal: Pause, Limits: Limits{Pause: 30 * time.Millisecond}}}, start: &candidate{figures: figures{pauseNs: 22e6}}}
+	for want, after := range map[string][]results.Trial{
+		"":                                     pauses(10, 11, 12, 13, 14, 15),
+		"no clear gain in p99 pause was found": pauses(10, 11, 12, 26, 27, 28),
+		"its p99 pause is 40 ms, over the limit of 30 ms": pauses(40, 40, 40, 40, 40, 40),
+	} {
+		c, winner := compare(results.EngineHeaplab, pauses(20, 21, 22, 23, 24, 25), after), &candidate{figures: figures{pauseNs: 10e6}}
+		if got := cmp.Or(s.breach(c, winner), s.fault(c, winner)); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
