@@ -19,16 +19,17 @@ type Dim string
 
 // The dimensions that need a name in code.
 const (
-	DimWorkload Dim = "workload"
-	DimVariant  Dim = "variant"
-	DimThreads  Dim = "threads"
-	DimHeap     Dim = "heap"
-	DimTLAB     Dim = "tlab"
-	dimYoung    Dim = "young"
-	dimSeed     Dim = "seed"
-	dimWarmup   Dim = "warmup"
-	dimChecked  Dim = "checked"
-	dimMachine  Dim = "machine"
+	DimWorkload  Dim = "workload"
+	DimVariant   Dim = "variant"
+	DimThreads   Dim = "threads"
+	DimHeap      Dim = "heap"
+	DimTLAB      Dim = "tlab"
+	dimAllocator Dim = "allocator"
+	dimYoung     Dim = "young"
+	dimSeed      Dim = "seed"
+	dimWarmup    Dim = "warmup"
+	dimChecked   Dim = "checked"
+	dimMachine   Dim = "machine"
 
 	paramPrefix = "param:"
 )
@@ -40,6 +41,14 @@ func (d Dim) isParam() bool { return strings.HasPrefix(string(d), paramPrefix) }
 
 // setting returns the setting that d names, or nil.
 func (d Dim) setting() *settings.Info { return settingsByName[d] }
+
+// Group returns the mechanism that d steers, if it is a setting.
+func (d Dim) Group() settings.Group {
+	if info := d.setting(); info != nil {
+		return info.Group
+	}
+	return ""
+}
 
 var settingsByName = func() map[Dim]*settings.Info {
 	byName := map[Dim]*settings.Info{}
@@ -190,11 +199,11 @@ func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	return groups
 }
 
-// varying returns the dims in which cells differ, in order.
-func varying(cells []*Cell) []Dim {
+// varying returns the dims in which cases differ, in order.
+func varying(cases []*Case) []Dim {
 	found := map[Dim]bool{}
-	for _, c := range cells {
-		for _, pair := range [][2]dims{{c.dims, cells[0].dims}, {cells[0].dims, c.dims}} {
+	for _, c := range cases {
+		for _, pair := range [][2]dims{{c.dims, cases[0].dims}, {cases[0].dims, c.dims}} {
 			for name, value := range pair[0] {
 				if pair[1][name] != value {
 					found[name] = true

@@ -13,7 +13,7 @@ import (
 
 // A reader stops after a screen of sentences; the tables hold the rest.
 const (
-	mostCases  = 8
+	mostCases  = 12
 	mostSweeps = 3
 )
 
@@ -24,26 +24,13 @@ func (s *Set) Findings() []string {
 	if len(widest) > 1 {
 		findings = append(findings, overall(widest))
 	}
-	for _, c := range Spread(widest, mostCases) {
+	for _, c := range s.highlights(mostCases) {
 		findings = append(findings, caseFinding(c))
 	}
 	for _, d := range s.Swept() {
 		findings = append(findings, sweepFindings(s.Over(d))...)
 	}
 	return slices.DeleteFunc(findings, func(f string) bool { return f == "" })
-}
-
-// Spread returns at most n of the cases, in order, sharing the places among workloads.
-func Spread(cases []*Case, n int) []*Case {
-	chosen := map[*Case]bool{}
-	workloads := groupBy(cases, (*Case).Workload)
-	for i, own := range workloads {
-		places := min(len(own), (n-len(chosen)+len(workloads)-i-1)/(len(workloads)-i))
-		for place := range places {
-			chosen[own[(2*place+1)*len(own)/(2*places)]] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return !chosen[c] })
 }
 
 func overall(cases []*Case) string {

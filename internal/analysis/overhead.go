@@ -81,7 +81,7 @@ func Standings(cases []*Case) []Standing {
 			cells, fastest[cell] = append(cells, cell), append(fastest[cell], best)
 		}
 	}
-	oneMachine := !slices.Contains(varying(cells), dimMachine)
+	oneMachine := !slices.Contains(varying(cases), dimMachine)
 	var standings []Standing
 	for _, own := range groupBy(cells, func(c *Cell) string { return c.Collector }) {
 		s := Standing{Collector: own[0].Collector}

@@ -42,7 +42,8 @@ type Cell struct {
 	// WallOverhead and CPUOverhead are lower-bound overheads, where there is something to compare with.
 	WallOverhead, CPUOverhead sample.Estimate
 
-	dims dims
+	dims  dims
+	alone bool // its one trial is all there is
 }
 
 // Case is one job given to one or more collectors.
@@ -50,15 +51,21 @@ type Case struct {
 	// Label is the workload and whatever tells this case from its others.
 	Label string
 	Cells []*Cell
+	// HeapFactor is the heap as a multiple of the workload's minimum, if it was given that way.
+	HeapFactor float64
 
 	dims   dims
 	labels []Dim
+	sweeps map[Dim]*Sweep // that it is part of
 }
 
 // New arranges trials. It keeps pointers into the slice.
 func New(trials []results.Trial) *Set {
 	s := &Set{}
 	cells := cellsOf(trials)
+	if len(trials) == 1 {
+		cells[0].alone = true
+	}
 	s.Cases = casesOf(cells)
 	seen := map[string]bool{}
 	for _, c := range s.Cases {
@@ -111,6 +118,20 @@ func (c *Cell) Typical() *results.Trial {
 	}
 	byWall := slices.SortedFunc(slices.Values(c.OK), func(a, b *results.Trial) int { return cmp.Compare(a.WallNs, b.WallNs) })
 	return byWall[(len(byWall)-1)/2]
+}
+
+// Traced returns the trials whose timelines describe the cell: those that finished or, if a report
+// is about nothing else, the one that failed.
+func (c *Cell) Traced() []*results.Trial {
+	if c.alone {
+		return c.Trials
+	}
+	return c.OK
+}
+
+func (c *Cell) crowded() bool {
+	t := c.First()
+	return t.Machine.Cores > 0 && t.Threads > t.Machine.Cores
 }
 
 // String names the cell in a sentence.
@@ -235,14 +256,16 @@ func casesOf(cells []*Cell) []*Case {
 		guests := takeGuests(alike)
 		residents := slices.DeleteFunc(alike, func(c *Cell) bool { return c.Guest })
 		for _, same := range groupBy(residents, func(c *Cell) string { return c.dims.key() }) {
-			c := &Case{Cells: slices.Concat(same, guests), dims: same[0].dims}
+			c := &Case{Cells: slices.Concat(same, guests), dims: same[0].dims, sweeps: map[Dim]*Sweep{}}
+			if plan := same[0].First().Plan; plan != nil {
+				c.HeapFactor = plan.HeapFactor
+			}
 			slices.SortFunc(c.Cells, func(a, b *Cell) int { return page.CompareCollectors(a.Collector, b.Collector) })
 			cases = append(cases, c)
 		}
 	}
 	slices.SortStableFunc(cases, func(a, b *Case) int { return cmp.Compare(a.Workload(), b.Workload()) })
-	cases = slices.Concat(mapped(groupBy(cases, (*Case).Workload), arrange)...)
-	return cases
+	return slices.Concat(mapped(groupBy(cases, (*Case).Workload), arrange)...)
 }
 
 // takeGuests marks and returns the guests among cells that differ only in collector and heap size.
@@ -264,8 +287,7 @@ func takeGuests(alike []*Cell) []*Cell {
 
 // arrange sorts and labels the cases of one workload.
 func arrange(cases []*Case) []*Case {
-	stand := mapped(cases, func(c *Case) *Cell { return &Cell{dims: c.dims} })
-	differing := varying(stand)
+	differing := varying(cases)
 	levels := map[*Case][]level{}
 	for _, c := range cases {
 		levels[c] = mapped(differing, func(d Dim) level { return levelOf(d, c.dims[d]) })
@@ -289,14 +311,9 @@ func arrange(cases []*Case) []*Case {
 
 // setByVariant returns the dims that differ between the variants of a workload and within none.
 func setByVariant(cases []*Case) []Dim {
-	var labelled []*Cell
-	for _, c := range cases {
-		if c.dims[DimVariant] != "" {
-			labelled = append(labelled, &Cell{dims: c.dims})
-		}
-	}
+	labelled := slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return c.dims[DimVariant] == "" })
 	set := varying(labelled)
-	for _, variant := range groupBy(labelled, func(c *Cell) string { return c.dims[DimVariant] }) {
+	for _, variant := range groupBy(labelled, func(c *Case) string { return c.dims[DimVariant] }) {
 		free := varying(variant)
 		set = slices.DeleteFunc(set, func(d Dim) bool { return d == DimVariant || d == dimMachine || slices.Contains(free, d) })
 	}

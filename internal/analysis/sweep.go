@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/page"
@@ -38,6 +39,14 @@ func (s *Sweep) Unit() page.Unit {
 	return page.Count
 }
 
+// Name names one of the steps in a legend.
+func (s *Sweep) Name(step Step) string {
+	if s.Dim == DimVariant {
+		return step.Value
+	}
+	return s.Dim.String() + "=" + step.Value
+}
+
 // Over returns the sweeps of one dimension.
 func (s *Set) Over(d Dim) []*Sweep {
 	return slices.DeleteFunc(slices.Clone(s.Sweeps), func(sweep *Sweep) bool { return sweep.Dim != d })
@@ -52,7 +61,7 @@ func sweepsOf(cases []*Case) []*Sweep {
 	var sweeps []*Sweep
 	for _, workload := range groupBy(cases, (*Case).Workload) {
 		implied := setByVariant(workload)
-		for _, d := range varying(mapped(workload, func(c *Case) *Cell { return &Cell{dims: c.dims} })) {
+		for _, d := range varying(workload) {
 			free := []Dim{d}
 			switch {
 			case d == dimMachine || d == dimChecked || d == dimSeed:
@@ -62,7 +71,7 @@ func sweepsOf(cases []*Case) []*Sweep {
 			case slices.Contains(implied, d):
 				continue // the sweep of variants covers it
 			}
-			for _, group := range groupBy(workload, func(c *Case) string { return c.dims.key(free...) }) {
+			for _, group := range groupBy(workload, func(c *Case) string { return c.sweepKey(free) }) {
 				if sweep := newSweep(d, free, group); sweep != nil {
 					sweeps = append(sweeps, sweep)
 				}
@@ -71,6 +80,15 @@ func sweepsOf(cases []*Case) []*Sweep {
 	}
 	slices.SortStableFunc(sweeps, func(a, b *Sweep) int { return compareDims(a.Dim, b.Dim) })
 	return sweeps
+}
+
+// sweepKey takes heaps at the same multiple of the minimum as equal, since the minimum moves with
+// what is swept.
+func (c *Case) sweepKey(free []Dim) string {
+	if c.HeapFactor == 0 || slices.Contains(free, DimHeap) {
+		return c.dims.key(free...)
+	}
+	return fmt.Sprint(c.HeapFactor, "\x00", c.dims.key(append(slices.Clip(free), DimHeap)...))
 }
 
 // newSweep returns nil unless some collector ran more than one of the cases.
@@ -98,7 +116,11 @@ func newSweep(d Dim, free []Dim, cases []*Case) *Sweep {
 	if s.Numeric {
 		slices.SortStableFunc(s.Steps, func(a, b Step) int { return cmp.Compare(a.Number, b.Number) })
 	}
-	shared := slices.DeleteFunc(slices.Clone(cases[0].labels), func(name Dim) bool { return slices.Contains(free, name) })
+	for _, c := range cases {
+		c.sweeps[d] = s
+	}
+	differing := varying(cases)
+	shared := slices.DeleteFunc(slices.Clone(cases[0].labels), func(name Dim) bool { return slices.Contains(differing, name) })
 	s.Label = cases[0].dims.label(shared)
 	return s
 }

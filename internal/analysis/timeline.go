@@ -14,6 +14,8 @@ type Stops struct {
 	spans []span // in order, and apart
 	// Length is the time that they cover: the trial, or as much as its list of pauses does.
 	Length int64
+	// Longest is the longest pause.
+	Longest int64
 }
 
 // StopsOf reads a trial's pauses.
@@ -23,7 +25,7 @@ func StopsOf(t *results.Trial) Stops {
 	s := Stops{spans: spans[:0]}
 	for _, next := range spans {
 		if next.start = max(next.start, s.Length); next.end > next.start {
-			s.spans, s.Length = append(s.spans, next), next.end
+			s.spans, s.Length, s.Longest = append(s.spans, next), next.end, max(s.Longest, next.end-next.start)
 		}
 	}
 	if !PausesCut(t) {
@@ -84,28 +86,23 @@ func PauseTimes(trials []*results.Trial, kind results.Kind) []int64 {
 	return times
 }
 
-// PhaseTime is the time that a named phase took.
-type PhaseTime struct {
-	Name string
-	Ns   float64
-}
-
-// Phases returns the mean time a trial spent in each phase of its pauses, in order of appearance.
-func Phases(trials []*results.Trial) []PhaseTime {
-	var phases []PhaseTime
-	index := map[string]int{}
+// PhaseShares returns each named phase's share of the time in all phases of the trials' pauses.
+func PhaseShares(trials []*results.Trial) map[string]float64 {
+	shares, total := map[string]float64{}, 0.0
 	for _, t := range trials {
 		for i := range t.Collections {
 			for _, p := range t.Collections[i].Phases {
-				at, seen := index[p.Name]
-				if !seen {
-					at, index[p.Name], phases = len(phases), len(phases), append(phases, PhaseTime{Name: p.Name})
+				if p.DurationNs > 0 {
+					shares[p.Name] += float64(p.DurationNs)
+					total += float64(p.DurationNs)
 				}
-				phases[at].Ns += float64(p.DurationNs) / float64(len(trials))
 			}
 		}
 	}
-	return phases
+	for name := range shares {
+		shares[name] /= total
+	}
+	return shares
 }
 
 // Age describes the objects that have survived a number of young collections.

@@ -29,10 +29,7 @@ func (s *Set) Warnings() []string {
 		return func(c *Cell) bool { n := c.Median(m).Value; return 0 < n && n < limit }
 	}
 	warn("Verification or the race detector was on, so times mean nothing", func(c *Cell) bool { return c.First().Machine.Checked })
-	warn("There were more threads than cores, so times include waiting for a core", func(c *Cell) bool {
-		t := c.First()
-		return t.Machine.Cores > 0 && t.Threads > t.Machine.Cores
-	})
+	warn("There were more threads than cores, so times include waiting for a core", (*Cell).crowded)
 	if len(s.Cells) > 1 || len(s.Cells) == 1 && len(s.Cells[0].Trials) > 1 {
 		warn(fmt.Sprintf("Fewer than %d trials finished, too few for an interval", sample.MinForInterval),
 			func(c *Cell) bool { return len(c.OK) < sample.MinForInterval })

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -82,6 +83,37 @@ func At(x float64, y sample.Estimate) Point {
 	return Point{X: x, Y: y.Value, Low: y.Low, High: y.High}
 }
 
+// Thin keeps the lowest and the highest of each run of points that fall in one bucket, in order.
+func Thin(points iter.Seq[Point], bucket func(x float64) int) []Point {
+	var kept []Point
+	var low, high Point
+	current, open := 0, false
+	flush := func() {
+		switch {
+		case !open:
+		case low == high:
+			kept = append(kept, low)
+		case low.X < high.X:
+			kept = append(kept, low, high)
+		default:
+			kept = append(kept, high, low)
+		}
+	}
+	for p := range points {
+		switch b := bucket(p.X); {
+		case !open || b != current:
+			flush()
+			current, open, low, high = b, true, p, p
+		case p.Y < low.Y:
+			low = p
+		case p.Y > high.Y:
+			high = p
+		}
+	}
+	flush()
+	return kept
+}
+
 // Bars is a panel of horizontal bars, one group for each category, the first on top. A lone series
 // without a name is coloured by category. On a log axis the bars become dots.
 type Bars struct {
@@ -103,7 +135,7 @@ type Bar struct {
 	Value, Low, High float64
 	// Missing leaves the place empty but for the Note.
 	Missing bool
-	// Note replaces the value that is written beside the bar.
+	// Note replaces the value that is written beside the bar; in a stack, the first bar's does.
 	Note string
 }
 

@@ -58,12 +58,14 @@ var fixed = []namedStyle{
 	{"go", 0x222222, Hexagon},
 }
 
-// kinds of pause keep their colours from plot to plot too.
+// kinds of pause, and parts of the heap, keep their colours from plot to plot too.
 var kinds = []namedStyle{
 	{"young", 0x3b8ea5, Circle},
 	{"mixed", 0xe9a23b, Diamond},
 	{"old", 0x7e62a3, Square},
 	{"full", 0xc8453c, TriangleUp},
+	{"heap in use", 0x46536b, Circle},
+	{"old generation", 0x2f9e5b, Square},
 }
 
 var spare = []uint32{0x35618f, 0xe8833a, 0x5aa469, 0xb5446e, 0x7fc8c2, 0xd4b83c, 0x6b4c9a, 0xa9785a, 0xf2a6a0, 0x2f6f62, 0xb9a7e0, 0x59626e}
@@ -81,7 +83,7 @@ type Palette struct{ others []string }
 func (p *Palette) Style(name string) Style {
 	base, _, foreign := strings.Cut(name, " (")
 	for _, styles := range [][]namedStyle{fixed, kinds} {
-		if i := indexIn(styles, base); i >= 0 {
+		if i := indexIn(styles, strings.TrimSuffix(base, " pause")); i >= 0 {
 			return Style{rgb(styles[i].rgb), styles[i].marker, foreign}
 		}
 	}

@@ -2,15 +2,20 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results/report/internal/figure"
 )
 
 var (
@@ -36,15 +41,85 @@ func slug(name string) string {
 	return fmt.Sprintf("%.60s", strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(name), "-"), "-"))
 }
 
+// inlined is a chart in a web page. Its markup comes from the SVG writer, which escapes all text.
+type inlined struct {
+	page.Chart
+	Wide   bool
+	Legend []legendKey
+	Panels []template.HTML
+}
+
+type legendKey struct {
+	Name string
+	Mark template.HTML
+}
+
 // WritePage writes a page of one of heaplab's own commands as Write does a report.
 func WritePage(dir string, p page.Page, pdf bool) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	p.Sections = p.Filled()
+	var drawing errgroup.Group
+	drawing.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each holds a bitmap
+	taken := map[string]bool{}
+	for _, section := range p.Sections {
+		for i, block := range section.Blocks {
+			chart, ok := block.(page.Chart)
+			if !ok {
+				continue
+			}
+			stem := cmp.Or(slug(chart.Name), slug(chart.Title), "plot")
+			chart.Name = stem
+			for n := 2; taken[chart.Name]; n++ {
+				chart.Name = fmt.Sprint(stem, "-", n)
+			}
+			taken[chart.Name] = true
+			drawing.Go(func() error {
+				f := figure.New(chart, p.Collectors)
+				section.Blocks[i] = inline(chart, f)
+				return writePlot(filepath.Join(dir, "plots", chart.Name), f, pdf)
+			})
+		}
+	}
+	if err := drawing.Wait(); err != nil {
+		return err
+	}
 	var html bytes.Buffer
 	if err := pageTemplate.Execute(&html, p); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, "report.html"), html.Bytes(), 0o666)
+}
+
+func inline(chart page.Chart, f *figure.Figure) inlined {
+	in := inlined{Chart: chart, Wide: f.Wide}
+	names, marks := f.Legend()
+	for i, name := range names {
+		in.Legend = append(in.Legend, legendKey{name, template.HTML(marks[i])})
+	}
+	for _, panel := range f.Panels() {
+		in.Panels = append(in.Panels, template.HTML(panel))
+	}
+	return in
+}
+
+func writePlot(stem string, f *figure.Figure, pdf bool) error {
+	if err := os.MkdirAll(filepath.Dir(stem), 0o777); err != nil {
+		return err
+	}
+	formats := map[string]func() ([]byte, error){".svg": f.SVG, ".png": f.PNG}
+	if pdf {
+		formats[".pdf"] = f.PDF
+	}
+	for extension, draw := range formats {
+		file, err := draw()
+		if err != nil {
+			return fmt.Errorf("drawing %s: %w", stem+extension, err)
+		}
+		if err := os.WriteFile(stem+extension, file, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
 }

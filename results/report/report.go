@@ -59,7 +59,7 @@ func Summary(w io.Writer, trial results.Trial) error {
 func findings(s *analysis.Set) page.List { return slices.Concat(peerFindings(s), s.Findings()) }
 
 func fullPage(s *analysis.Set, opts Options) page.Page {
-	p := page.Page{Title: title(s, opts), Subtitle: subtitle(s)}
+	p := page.Page{Title: title(s, opts), Subtitle: subtitle(s), Collectors: s.Collectors}
 	if len(s.Cells) == 1 && len(s.Cells[0].Trials) == 1 {
 		summary := loneSummary(s, opts)
 		summary.Title = "Summary"

@@ -1,0 +1,149 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Group is cells that are worth seeing in one plot.
+type Group struct {
+	Label   string
+	Members []Member
+}
+
+// Member is a cell, named by what tells it from the rest of its group.
+type Member struct {
+	Name string
+	*Cell
+}
+
+// Groups picks at most so many groups that cover the workloads: cases of several collectors, or
+// where there are none the longest sweeps, or else single cells.
+func (s *Set) Groups(most int) []Group {
+	ofCase := func(c *Case) Group {
+		return Group{c.Label, mapped(c.Cells, func(cell *Cell) Member { return Member{cell.Collector, cell} })}
+	}
+	if cases := s.highlights(most); len(cases) > 0 {
+		return mapped(cases, ofCase)
+	}
+	var groups []Group
+	for _, cases := range groupBy(s.Cases, func(c *Case) [2]string { return [2]string{c.Workload(), c.dims[dimMachine]} }) {
+		label := cases[0].dims.label(slices.DeleteFunc(slices.Clone(cases[0].labels), func(d Dim) bool { return d != DimWorkload && d != dimMachine }))
+		members := mapped(cases, func(c *Case) Member { return Member{c.nameWithin(), c.Cells[0]} })
+		if len(cases) > most {
+			var longest *Sweep
+			for _, sweep := range s.Sweeps {
+				if slices.Contains(cases, sweep.Steps[0].Case) && (longest == nil || len(sweep.Steps) > len(longest.Steps)) {
+					longest = sweep
+				}
+			}
+			if longest != nil {
+				label, members = longest.Label, mapped(longest.Steps, func(step Step) Member { return Member{longest.Name(step), step.Case.Cells[0]} })
+			}
+		}
+		groups = append(groups, Group{label, members[:min(len(members), most)]})
+	}
+	if len(s.Cells) == 1 {
+		groups[0].Label = "" // the page's title has it
+	}
+	return groups[:min(len(groups), most)]
+}
+
+// nameWithin names the only cell of a case among those of its workload and machine.
+func (c *Case) nameWithin() string {
+	name := c.dims.label(slices.DeleteFunc(slices.Clone(c.labels), func(d Dim) bool { return d == DimWorkload || d == dimMachine }))
+	return cmp.Or(name, c.Cells[0].Collector)
+}
+
+// highlights picks cases that most of the collectors ran: one for each workload, or six in all if
+// that is more, passing over those with more threads than cores where the workload has others.
+func (s *Set) highlights(most int) []*Case {
+	widest := s.Widest()
+	if len(widest) == 0 {
+		return nil
+	}
+	contested := slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return 2*len(c.Cells) <= len(widest[0].Cells) })
+	workloads := groupBy(contested, (*Case).Workload)
+	var chosen []*Case
+	most = min(most, max(6, len(workloads)))
+	for i, own := range workloads {
+		if fitting := slices.DeleteFunc(slices.Clone(own), func(c *Case) bool { return c.Cells[0].crowded() }); len(fitting) > 0 {
+			own = fitting
+		}
+		places := min(len(own), (most-len(chosen)+len(workloads)-i-1)/(len(workloads)-i))
+		for place := range places {
+			chosen = append(chosen, own[(2*place+1)*len(own)/(2*places)])
+		}
+	}
+	return chosen
+}
+
+// Bundle is strands that are worth seeing in one plot.
+type Bundle struct {
+	Label   string
+	Strands []Strand
+}
+
+// Strand is one collector's way through a sweep.
+type Strand struct {
+	Name      string
+	Sweep     *Sweep
+	Collector string
+}
+
+// Bundles arranges the sweeps of a dimension. A sweep of several collectors is a bundle; the sweeps
+// of one collector on one workload make a bundle together.
+func (s *Set) Bundles(d Dim) []Bundle {
+	const mostStrands = 12
+	var bundles []Bundle
+	var lone []*Sweep
+	for _, sweep := range s.Over(d) {
+		if len(sweep.Collectors) == 1 {
+			lone = append(lone, sweep)
+			continue
+		}
+		bundles = append(bundles, Bundle{sweep.Label, mapped(sweep.Collectors, func(name string) Strand { return Strand{name, sweep, name} })})
+	}
+	if d == DimThreads && len(bundles) > 0 { // the rest may be there for the sake of Contention
+		lone = slices.DeleteFunc(lone, func(sweep *Sweep) bool { return sweep.Steps[0].Case.sweeps[DimTLAB] != nil })
+	}
+	for _, kin := range groupBy(lone, func(sweep *Sweep) [3]string {
+		c := sweep.Steps[0].Case
+		return [3]string{c.Workload(), c.dims[dimMachine], sweep.Collectors[0]}
+	}) {
+		workload, collector := kin[0].Steps[0].Case.Workload(), kin[0].Collectors[0]
+		for part := range slices.Chunk(kin, mostStrands) {
+			bundles = append(bundles, Bundle{collector + " on " + workload, mapped(part, func(sweep *Sweep) Strand {
+				return Strand{cmp.Or(strings.TrimSpace(strings.TrimPrefix(sweep.Label, workload)), collector), sweep, collector}
+			})})
+		}
+	}
+	return bundles
+}
+
+// Contention returns, for each collector that swept threads both with and without TLABs, those
+// sweeps: one with, and one without for each way of advancing the shared pointer.
+func (s *Set) Contention() []Bundle {
+	var bundles []Bundle
+	seen := map[Strand]bool{}
+	for _, sweep := range s.Over(DimTLAB) {
+		on, off := sweep.Steps[0].Case.sweeps[DimThreads], sweep.Steps[1].Case
+		without := []*Case{off}
+		if allocators := off.sweeps[dimAllocator]; allocators != nil {
+			without = mapped(allocators.Steps, func(step Step) *Case { return step.Case })
+		}
+		for _, collector := range sweep.Collectors {
+			strands := []Strand{{"with TLABs", on, collector}}
+			for _, c := range without {
+				if threads := c.sweeps[DimThreads]; threads != nil {
+					strands = append(strands, Strand{"without, by " + c.dims.value(dimAllocator), threads, collector})
+				}
+			}
+			if on != nil && len(strands) > 1 && !seen[strands[0]] {
+				seen[strands[0]], bundles = true, append(bundles, Bundle{collector + " on " + on.Label, strands})
+			}
+		}
+	}
+	return bundles
+}

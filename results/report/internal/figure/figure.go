@@ -1,0 +1,238 @@
+// Package figure draws a page's charts with gonum plot.
+package figure
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgpdf"
+	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/heaplab/heaplab/internal/page"
+)
+
+// Sizes in points.
+const (
+	panelWidth  = 340
+	wideWidth   = 820
+	margin      = 14
+	gutter      = 12
+	titleHeight = 20
+	legendLine  = 17
+	keyWidth    = 24
+)
+
+// Figure is a chart, laid out.
+type Figure struct {
+	chart  page.Chart
+	panels []panel
+	keys   []key
+	// Wide is set when a panel needs the whole width of a page.
+	Wide bool
+}
+
+type panel struct {
+	title  string
+	height vg.Length
+	draw   func(draw.Canvas)
+}
+
+// key is an entry of the legend.
+type key struct {
+	name string
+	draw func(c draw.Canvas, centre vg.Point)
+}
+
+// New lays out a chart whose panels all have data. Collectors that have no fixed colour take theirs
+// from their place in collectors, so that it is the same in every figure of a page.
+func New(chart page.Chart, collectors []string) *Figure {
+	f := &Figure{chart: chart}
+	palette := &page.Palette{}
+	for _, name := range collectors {
+		palette.Style(name)
+	}
+	for _, p := range chart.Panels {
+		switch p := p.(type) {
+		case page.XY:
+			f.Wide = f.Wide || p.Under != nil && len(chart.Panels) == 1
+			f.panels = append(f.panels, f.xy(p, palette))
+		case page.Bars:
+			f.panels = append(f.panels, f.bars(p, palette))
+		case page.HeatMap:
+			f.Wide = f.Wide || len(p.Columns) > 7
+			f.panels = append(f.panels, heatMap(p))
+		}
+	}
+	if !slices.ContainsFunc(f.keys, func(k key) bool { return !slices.Contains(collectors, k.name) }) {
+		slices.SortFunc(f.keys, func(a, b key) int { return page.CompareCollectors(a.name, b.name) })
+	}
+	return f
+}
+
+func (f *Figure) addKey(name string, draw func(draw.Canvas, vg.Point)) {
+	if name != "" && !slices.ContainsFunc(f.keys, func(k key) bool { return k.name == name }) {
+		f.keys = append(f.keys, key{name, draw})
+	}
+}
+
+func (f *Figure) panelWidth() vg.Length {
+	if f.Wide {
+		return wideWidth
+	}
+	return panelWidth
+}
+
+func (p panel) fullHeight() vg.Length {
+	if p.title == "" {
+		return p.height
+	}
+	return p.height + titleHeight
+}
+
+// drawAt draws the panel downward from its top left corner.
+func (p panel) drawAt(c draw.Canvas, corner vg.Point, width vg.Length) {
+	if p.title != "" {
+		heading.write(c, vg.Point{X: corner.X + 2, Y: corner.Y - titleHeight/2}, heading.fit(p.title, width-4))
+	}
+	bottom := corner.Y - p.fullHeight()
+	c.Rectangle = vg.Rectangle{Min: vg.Point{X: corner.X + 1, Y: bottom + 3}, Max: vg.Point{X: corner.X + width - 6, Y: bottom + p.height}}
+	p.draw(c)
+}
+
+// sheet is the whole figure as one picture: title, caption, legend and a grid of panels.
+func (f *Figure) sheet() (size vg.Point, paint func(draw.Canvas)) {
+	columns, width := min(len(f.panels), 3), f.panelWidth()
+	switch {
+	case f.Wide:
+		columns = 1
+	case len(f.panels) == 1:
+		width *= 1.5
+	case len(f.panels) == 4:
+		columns = 2
+	}
+	inner := vg.Length(columns)*(width+gutter) - gutter
+
+	var steps []func(draw.Canvas)
+	depth := vg.Length(margin)
+	// place queues a step at the present depth, which becomes a height once the size is known.
+	place := func(x, down vg.Length, step func(draw.Canvas, vg.Point)) {
+		down += depth
+		steps = append(steps, func(c draw.Canvas) { step(c, vg.Point{X: margin + x, Y: c.Max.Y - down}) })
+	}
+	paragraph := func(style pen, text string, leading vg.Length) {
+		for _, line := range style.wrap(text, inner) {
+			place(0, leading/2, func(c draw.Canvas, at vg.Point) { style.write(c, at, line) })
+			depth += leading
+		}
+	}
+	paragraph(headline, f.chart.Title, 22)
+	paragraph(quiet, f.chart.HowToRead, 13)
+	depth += 6
+	var x vg.Length
+	for i, k := range f.keys {
+		name := plain.fit(k.name, inner-keyWidth)
+		if x > 0 && x+keyWidth+plain.Width(name) > inner {
+			x, depth = 0, depth+legendLine
+		}
+		place(x, legendLine/2, func(c draw.Canvas, at vg.Point) {
+			k.draw(c, at.Add(vg.Point{X: keyWidth / 2}))
+			plain.write(c, at.Add(vg.Point{X: keyWidth + 2}), name)
+		})
+		if x += keyWidth + plain.Width(name) + 12; i == len(f.keys)-1 {
+			depth += legendLine + 4
+		}
+	}
+	for row := range slices.Chunk(f.panels, columns) {
+		var tallest vg.Length
+		for i, p := range row {
+			place(vg.Length(i)*(width+gutter), 0, func(c draw.Canvas, at vg.Point) { p.drawAt(c, at, width) })
+			tallest = max(tallest, p.fullHeight())
+		}
+		depth += tallest + gutter
+	}
+	return vg.Point{X: inner + 2*margin, Y: depth}, func(c draw.Canvas) {
+		fill(c, white, c.Rectangle)
+		for _, step := range steps {
+			step(c)
+		}
+	}
+}
+
+// SVG returns the figure as a file.
+func (f *Figure) SVG() ([]byte, error) {
+	size, paint := f.sheet()
+	return []byte(svg(size, paint)), nil
+}
+
+// PNG returns the figure as a file.
+func (f *Figure) PNG() ([]byte, error) {
+	size, paint := f.sheet()
+	canvas := vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(120))
+	paint(draw.New(canvas))
+	return contents(vgimg.PngCanvas{Canvas: canvas})
+}
+
+// PDF returns the figure as a file.
+func (f *Figure) PDF() ([]byte, error) {
+	size, paint := f.sheet()
+	canvas := vgpdf.New(size.X, size.Y)
+	paint(draw.New(pdfCanvas{canvas}))
+	return contents(canvas)
+}
+
+// pdfCanvas presents the bold face as a family of its own. vgpdf embeds each face as a regular one,
+// and then fails to find a bold one.
+type pdfCanvas struct{ *vgpdf.Canvas }
+
+func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
+	if face.Font.Weight != plain.Font.Weight {
+		face.Font.Weight, face.Font.Variant = plain.Font.Weight, face.Font.Variant+"Bold"
+	}
+	c.Canvas.FillString(face, at, text)
+}
+
+func contents(canvas io.WriterTo) ([]byte, error) {
+	var file bytes.Buffer
+	_, err := canvas.WriteTo(&file)
+	return file.Bytes(), err
+}
+
+// Panels returns an svg element for each panel, so that a web page can reflow them.
+func (f *Figure) Panels() []string {
+	elements := make([]string, len(f.panels))
+	for i, p := range f.panels {
+		size := vg.Point{X: f.panelWidth(), Y: p.fullHeight()}
+		elements[i] = svg(size, func(c draw.Canvas) { p.drawAt(c, vg.Point{Y: size.Y}, size.X) })
+	}
+	return elements
+}
+
+// Legend returns the name and the svg element of each key.
+func (f *Figure) Legend() (names, elements []string) {
+	for _, k := range f.keys {
+		names = append(names, k.name)
+		elements = append(elements, svg(vg.Point{X: keyWidth, Y: 12}, func(c draw.Canvas) { k.draw(c, c.Center()) }))
+	}
+	return names, elements
+}
+
+// tidySVG names the font once, with fallbacks of the same metrics, where gonum names it for every
+// label and has none. It matches only within tags: a label's quotes and brackets are escaped.
+var tidySVG = strings.NewReplacer(
+	`<svg `, `<svg font-family="Liberation Sans,Arial,Helvetica,sans-serif" stroke-linejoin="round" `,
+	"\n\t"+`style="font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;`, ` style="`,
+	"\n\t"+`style="font-family:Liberation Sans;font-variant:normal;font-weight:bold;font-style:normal;`, ` style="font-weight:bold;`,
+)
+
+func svg(size vg.Point, paint func(draw.Canvas)) string {
+	canvas := vgsvg.New(size.X, size.Y)
+	paint(draw.New(canvas))
+	file, _ := contents(canvas) // it only writes to memory
+	return tidySVG.Replace(string(file[bytes.Index(file, []byte("<svg")):]))
+}

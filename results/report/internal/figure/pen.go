@@ -1,0 +1,159 @@
+package figure
+
+import (
+	"image/color"
+	"math"
+	"strings"
+
+	xfont "golang.org/x/image/font"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/heaplab/heaplab/internal/page"
+)
+
+var (
+	white = color.NRGBA{0xff, 0xff, 0xff, 0xff}
+	ink   = color.NRGBA{0x1d, 0x24, 0x30, 0xff}
+	grey  = color.NRGBA{0x5b, 0x64, 0x72, 0xff}
+	rule  = color.NRGBA{0xe4, 0xe8, 0xec, 0xff}
+
+	headline = newPen(15, xfont.WeightBold, ink)
+	heading  = newPen(11, xfont.WeightBold, ink)
+	plain    = newPen(10, xfont.WeightNormal, ink)
+	quiet    = newPen(10, xfont.WeightNormal, grey)
+	small    = newPen(9, xfont.WeightNormal, grey)
+)
+
+// pen writes one line of text, centred on its height.
+type pen struct{ text.Style }
+
+func newPen(size vg.Length, weight xfont.Weight, c color.Color) pen {
+	face := font.Font{Typeface: "Liberation", Variant: "Sans", Weight: weight, Size: size}
+	return pen{text.Style{Color: c, Font: face, Handler: plot.DefaultTextHandler}}
+}
+
+func (p pen) write(c draw.Canvas, at vg.Point, s string) {
+	c.SetColor(p.Color)
+	c.FillString(font.DefaultCache.Lookup(p.Font, p.Font.Size), vg.Point{X: at.X, Y: at.Y - 0.35*p.Font.Size}, s)
+}
+
+// fit shortens s to a width by cutting out its middle: labels tend to differ at their ends.
+func (p pen) fit(s string, width vg.Length) string {
+	s = page.Printable(s)
+	runes := []rune(s)
+	for keep := min(len(runes)-1, int(width/2)); keep > 0 && p.Width(s) > width; keep-- {
+		s = string(runes[:keep/3]) + "…" + string(runes[len(runes)-(keep-keep/3):])
+	}
+	return s
+}
+
+func (p pen) wrap(s string, width vg.Length) []string {
+	var lines []string
+	for word := range strings.FieldsSeq(page.Printable(s)) {
+		if last := len(lines) - 1; last >= 0 && p.Width(lines[last]+" "+word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, p.fit(word, width))
+		}
+	}
+	return lines
+}
+
+func fill(c draw.Canvas, with color.Color, r vg.Rectangle) {
+	c.SetColor(with)
+	c.Fill(r.Path())
+}
+
+// stroke draws several lines as one path, which keeps SVG small.
+func stroke(c draw.Canvas, style draw.LineStyle, lines ...[]vg.Point) {
+	var path vg.Path
+	for _, line := range lines {
+		extend(&path, line)
+	}
+	if len(path) > 0 {
+		c.SetLineStyle(style)
+		c.Stroke(path)
+	}
+}
+
+func extend(path *vg.Path, points []vg.Point) {
+	tenth := func(l vg.Length) vg.Length { return vg.Length(math.Round(10*float64(l)) / 10) }
+	for i, p := range points {
+		if p = (vg.Point{X: tenth(p.X), Y: tenth(p.Y)}); i == 0 {
+			path.Move(p)
+		} else {
+			path.Line(p)
+		}
+	}
+}
+
+// blend moves a colour toward another by a share.
+func blend(from, to color.NRGBA, share float64) color.NRGBA {
+	mix := func(a, b uint8) uint8 { return uint8(math.Round(float64(a) + share*(float64(b)-float64(a)))) }
+	return color.NRGBA{mix(from.R, to.R), mix(from.G, to.G), mix(from.B, to.B), 0xff}
+}
+
+// outlines are the markers, at about equal area.
+var outlines = map[page.Marker][]vg.Point{
+	page.Circle:        polygon(12, 0, 1),
+	page.Square:        polygon(4, 45, 1.25),
+	page.Diamond:       polygon(4, 0, 1.3),
+	page.TriangleUp:    polygon(3, 90, 1.4),
+	page.TriangleDown:  polygon(3, 270, 1.4),
+	page.TriangleLeft:  polygon(3, 180, 1.4),
+	page.TriangleRight: polygon(3, 0, 1.4),
+	page.Pentagon:      polygon(5, 90, 1.15),
+	page.Hexagon:       polygon(6, 90, 1.1),
+	page.Star:          polygon(10, 90, 1.55, 0.7),
+	page.Plus:          cross(0),
+	page.Cross:         cross(45),
+}
+
+func polar(degrees, radius float64) vg.Point {
+	sin, cos := math.Sincos(degrees * math.Pi / 180)
+	return vg.Point{X: vg.Length(radius * cos), Y: vg.Length(radius * sin)}
+}
+
+// polygon spaces corners evenly from an angle, taking the radii in turn.
+func polygon(corners int, degrees float64, radii ...float64) []vg.Point {
+	points := make([]vg.Point, corners)
+	for i := range points {
+		points[i] = polar(degrees+360*float64(i)/float64(corners), radii[i%len(radii)])
+	}
+	return points
+}
+
+func cross(degrees float64) []vg.Point {
+	var points []vg.Point
+	for arm := degrees; arm < 360; arm += 90 {
+		points = append(points, polar(arm-18, 1.3), polar(arm+18, 1.3), polar(arm+45, 0.57))
+	}
+	return points
+}
+
+// mark draws a series' marker at each of the centres.
+func mark(c draw.Canvas, style page.Style, radius vg.Length, centres ...vg.Point) {
+	if len(centres) == 0 {
+		return
+	}
+	var path vg.Path
+	for _, centre := range centres {
+		var corners []vg.Point
+		for _, corner := range outlines[style.Marker] {
+			corners = append(corners, centre.Add(corner.Scale(radius)))
+		}
+		extend(&path, corners)
+		path.Close()
+	}
+	if c.SetColor(style.Color); style.Hollow {
+		c.SetColor(white)
+	}
+	if c.Fill(path); style.Hollow {
+		c.SetLineStyle(draw.LineStyle{Color: style.Color, Width: 1})
+		c.Stroke(path)
+	}
+}
