@@ -61,15 +61,11 @@ func (t *Thread) run(cycle func(*Thread)) {
 func (t *Thread) block(timeout <-chan time.Time) bool {
 	select {
 	case <-t.closing:
+		return false
 	case <-t.wake:
 	case <-timeout:
 	}
-	select {
-	case <-t.closing: // even if a Wake came too
-		return false
-	default:
-		return true
-	}
+	return true
 }
 
 // Wake starts a cycle, or ends a Wait. Any thread may call it.
