@@ -89,9 +89,6 @@ func (s *search) landmarks(winner *candidate, x, y measured) []page.Series {
 	if winner != s.start {
 		series = append(series, page.Series{Name: "best tried", Mark: page.Points, Points: []page.Point{pointOf(winner.figures, x, y)}})
 	}
-	for i := range series {
-		series[i].Points[0].Label = series[i].Name
-	}
 	return series
 }
 
@@ -110,7 +107,7 @@ func (s *search) wasteChart(winner *candidate) page.Chart {
 		}
 		panel.Series = append(panel.Series, series)
 	}
-	panel.Series = append(s.landmarks(winner, tripRate, waste), panel.Series...)
+	panel.Series = append(panel.Series, s.landmarks(winner, tripRate, waste)...)
 	return page.Chart{Name: "tlab-waste", Title: "Waste against refills", Panels: []page.Panel{panel},
 		HowToRead: "Each line runs through the fixed TLAB sizes. Small TLABs waste their ends, and large ones what a collection finds unused. Down and left is better."}
 }
@@ -140,15 +137,16 @@ func (s *search) frontChart(winner *candidate) page.Chart {
 }
 
 func (s *search) ageChart(winner *candidate, advised bool) page.Chart {
-	bars := page.Bars{Axis: page.Axis{Label: "bytes in a mean young collection", Unit: page.Bytes}}
+	bars := page.Bars{Axis: page.Axis{Label: "bytes for each GiB allocated", Unit: page.Bytes}}
 	sides := slices.Compact([]*candidate{s.start, winner})
-	means := make([][policy.MaxAge + 1]float64, len(sides)) // what was promoted, then each age
+	sums := make([][policy.MaxAge + 1]float64, len(sides)) // what was promoted, then each age
 	oldest := 0
 	for i, c := range sides {
 		collections := slices.DeleteFunc(slices.Clone(c.trial.Collections), func(gc results.Collection) bool { return !isYoung(gc) })
+		perGiB := c.young / float64(len(collections)) / c.allocated * units.GiB // a long timeline is cut short
 		for _, gc := range collections {
 			for age, bytes := range slices.Insert(slices.Clone(gc.Tenuring.AgeBytes), 0, gc.Tenuring.PromotedBytes) {
-				means[i][age] += float64(bytes) / float64(len(collections))
+				sums[i][age] += float64(bytes) * perGiB
 				oldest = max(oldest, age)
 			}
 		}
@@ -157,13 +155,13 @@ func (s *search) ageChart(winner *candidate, advised bool) page.Chart {
 		bars.Categories = append(bars.Categories, fmt.Sprint("age ", age+1))
 	}
 	bars.Categories = append(bars.Categories, "promoted")
-	for i, mean := range means {
+	for i, sum := range sums {
 		series := page.BarSeries{Name: []string{"Start", bestName(advised)}[i]}
-		for _, bytes := range append(mean[1:oldest+1:oldest+1], mean[0]) {
+		for _, bytes := range append(sum[1:oldest+1:oldest+1], sum[0]) {
 			series.Bars = append(series.Bars, page.Bar{Value: bytes})
 		}
 		bars.Series = append(bars.Series, series)
 	}
 	return page.Chart{Name: "ages", Title: "Ages before and after", Panels: []page.Panel{bars},
-		HowToRead: "What a young collection leaves in the survivor space, by age, and what it promotes. Bars that stop shrinking are objects that are copied for nothing."}
+		HowToRead: "What young collections copy to the survivor space, by age, and what they promote. Bars that stop shrinking are objects that are copied for nothing."}
 }

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -31,7 +32,9 @@ func (s *search) mapSurvivors() {
 	}
 	ratio, tenuring := settings.SurvivorRatio.Info, settings.MaxTenuring.Info
 	m := survivorMap{around, axis(ratio), axis(tenuring), map[[2]int64]*candidate{}}
-	for _, r := range m.ratios {
+	best := number(s.space.effective(around.settings, ratio))
+	nearestFirst := func(a, b int64) int { return cmp.Compare(max(a, best)/min(a, best), max(b, best)/min(b, best)) }
+	for _, r := range slices.SortedStableFunc(slices.Values(m.ratios), nearestFirst) { // the budget may end first
 		for _, t := range m.thresholds {
 			v := around.settings
 			if k := s.space.knob(ratio); k != nil {
