@@ -24,6 +24,7 @@ type plan struct {
 	liveBytes    int64 // the most that the graphs may hold
 	garbageBytes int64 // short-lived allocation, over all threads
 	listNodes    int   // length of the list that lives throughout
+	largeArrays  int   // about how many are made
 	explicit     bool  // threads ask for full collections now and then
 	exhaust      bool  // threads fill the heap halfway through
 
@@ -80,7 +81,7 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 func draw(info vm.Info, opts Options, round int) plan {
 	r := rand.New(rand.NewPCG(uint64(opts.Seed), uint64(round)))
 	p := plan{
-		info: info, seed: r.Uint64(), patience: 30 * time.Second,
+		info: info, seed: r.Uint64(), patience: 30 * time.Second, largeArrays: 12,
 		threads:  cmp.Or(opts.Threads, pick(r, 1, 1, 2, 2, 2, 3, 4, 8, 16, 1+r.IntN(MaxThreads), MaxThreads)),
 		explicit: r.IntN(4) == 0, exhaust: r.IntN(3) == 0, delays: r.IntN(3) > 0,
 		promotionOdds: pick(r, 0, 0, 0, 0, 0, 3, 30, 1000),

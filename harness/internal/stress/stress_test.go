@@ -49,7 +49,7 @@ func TestEveryCollector(t *testing.T) {
 					if i > 1 {
 						break
 					}
-					p.steps, p.garbageBytes = 2000, 2<<20
+					p.steps, p.garbageBytes, p.largeArrays = 2000, 2<<20, 1
 					p.settings[settings.GCEvery.Name] = "1m"
 				}
 				if sum.add(p.run(t.Context())); sum.Bug != nil {

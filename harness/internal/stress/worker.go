@@ -54,7 +54,7 @@ func (w *worker) work(steps int) {
 		}
 		w.litter(w.garbageBytes / int64(turns))
 		w.interlude()
-		if w.IntN(turns) < 12 {
+		if w.IntN(turns) < w.largeArrays {
 			w.withShared(w.replaceLarge)
 		}
 		if w.explicit && w.IntN(turns) < 4 {
