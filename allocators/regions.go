@@ -126,6 +126,9 @@ func (c *Chain) advance(counters *Counters, full *Bump) bool {
 	return true
 }
 
+// Continue makes the chain go on in a region that is already taken. The world must be stopped.
+func (c *Chain) Continue(region int) { c.current.Store(c.regions.spaces[region]) }
+
 // Reset makes the chain let go of its regions. The world must be stopped.
 func (c *Chain) Reset() {
 	c.current.Store(nil)

@@ -34,6 +34,7 @@ type tally struct {
 	ages policy.AgeTable
 	// Bytes copied, by the kind of region that they left.
 	fromEden, fromSurvivor, fromOld int64
+	stayed                          int64 // bytes that could not be copied
 	overflow                        bool
 	// scanning is the part of working that went to cards.
 	scanning, working time.Duration
@@ -127,6 +128,7 @@ func (e *evacuator) run(runs []heap.Span, threshold int, bufferCells heap.Cells)
 		total.fromEden += w.fromEden
 		total.fromSurvivor += w.fromSurvivor
 		total.fromOld += w.fromOld
+		total.stayed += w.stayed
 		total.scanning += w.scanning
 		total.working += w.working
 		total.overflow = total.overflow || w.overflow
@@ -326,6 +328,7 @@ func (w *worker) stay(r heap.Ref, mark heap.Mark) heap.Ref {
 		return w.forward(r)
 	}
 	w.g.regionOf(r).failed.Store(true)
+	w.stayed += w.h.Size(r).Bytes()
 	first, end := w.h.Slots(r)
 	w.scan(r, first, end)
 	return r

@@ -47,7 +47,7 @@ func (g *collector) collectFull(cause string) {
 			if r.kind == free {
 				g.pool.Take(r.number)
 			}
-			g.assign(r.number, old)
+			g.old.Continue(g.assign(r.number, old)) // the last has room for promotions
 		case r.kind != free:
 			g.release(r)
 		}

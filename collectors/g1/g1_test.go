@@ -180,7 +180,7 @@ func TestMixedCollectionsNeedThePostBarrier(t *testing.T) {
 func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 	const perRegion = mib / (recordBytes + 16)
 	var liveBytes []int64
-	trial := run(t, "heap=32m young=16m ihop=10", vm.Chaos{}, func(l lab) {
+	trial := run(t, "heap=32m young=14m ihop=10", vm.Chaos{}, func(l lab) {
 		l.fill(10 * perRegion)
 		l.Collect()
 		// Keep between none and all of each region, in no order of address.
@@ -275,6 +275,23 @@ func TestAFullHeapFailsToEvacuateAndThenCompacts(t *testing.T) {
 	}
 }
 
+func TestEdenLeavesRoomForSurvivors(t *testing.T) {
+	// With young as large as the heap, and with a heap of two regions.
+	for _, flags := range []string{"young=16m", "heap=2m max-tenuring=0"} {
+		trial := run(t, flags, vm.Chaos{}, func(l lab) {
+			l.fill(10)
+			l.Collect()
+			for range 5 {
+				l.fill(10)
+				l.young()
+			}
+		})
+		if gc := trial.GC; len(gc.Failures) > 0 || gc.Full > 1 {
+			t.Errorf("%s: failures %v in %q", flags, gc.Failures, names(trial))
+		}
+	}
+}
+
 func TestHumongousMeansOverHalfARegion(t *testing.T) {
 	run(t, "", vm.Chaos{}, func(l lab) {
 		for length, want := range map[int]kind{mib/2 - 16: eden, mib/2 - 15: humongous} {
@@ -357,5 +374,31 @@ func TestFullCollectionSlidesAroundHumongousObjects(t *testing.T) {
 func TestRegionsMustFitTheHeap(t *testing.T) {
 	if err := Info.Validate(values(t, "heap=8m region-size=8m")); err == nil || !strings.Contains(err.Error(), "--region-size") {
 		t.Errorf("error %v", err)
+	}
+}
+
+// BenchmarkSlowStores times the stores that the inline barrier does not filter out: those into a
+// clean card of old.
+func BenchmarkSlowStores(b *testing.B) {
+	for name, stage := range map[string]stage{"post-write": idle, "SATB": marking} {
+		b.Run(name, func(b *testing.B) {
+			rt, err := vm.New(Info, vm.Options{Settings: values(b, "heap=16m")})
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer rt.Close()
+			mutator.Run(rt, 0, func(m *mutator.Mutator) {
+				g, f := rt.Collector.(*collector), m.Enter(1)
+				f[0] = m.NewRefs(satbBufferRefs)
+				if m.Collect(); stage == marking {
+					g.cycle.stage, g.cycle.tops[g.number(f[0])] = marking, g.regionOf(f[0]).End
+				}
+				for i := 0; b.Loop(); i = (i + 1) % satbBufferRefs {
+					if m.StoreAt(f[0], i, f[0]); i == 0 {
+						g.cycle.log.take()
+					}
+				}
+			})
+		})
 	}
 }

@@ -20,6 +20,7 @@ const (
 	reservePercent   = 10  // G1ReservePercent
 	confidence       = 0.5 // G1ConfidencePercent
 	newestWeight     = 0.3
+	firstSurvival    = 0.4 // assumed until it has been measured
 	// copyRoom is the free space that Eden's size leaves for each predicted byte of survivors.
 	copyRoom = 2.2
 	// adaptiveSamples is how many markings are timed before the threshold adapts.
@@ -46,6 +47,14 @@ func (s *series) predict() float64 {
 	return s.mean + confidence*max(math.Sqrt(s.variance), s.mean*float64(5-s.samples)/2)
 }
 
+// share is predict for a rate of survival.
+func (s *series) share() float64 {
+	if s.samples == 0 {
+		return firstSurvival
+	}
+	return min(1, s.predict())
+}
+
 // pause is what a young or mixed collection measured.
 type pause struct {
 	tally
@@ -54,7 +63,7 @@ type pause struct {
 	edenBytes, survivorBytes     int64 // before it
 	survivedBytes, promotedBytes int64
 	cards                        int64
-	mixed, failed                bool
+	mixed                        bool
 }
 
 // planner sizes the young generation and the collection sets, and says when to mark. Only pauses
@@ -91,7 +100,7 @@ type planner struct {
 	// The model of marking.
 	markingTime, oldGrowth series // the latter in bytes a nanosecond
 	markingStart, lastEnd  time.Duration
-	humongousRegions       int // taken since the last pause
+	humongousRegions       int // taken since the last pause, less those reclaimed
 	startMarkingAt         int64
 }
 
@@ -113,15 +122,15 @@ const (
 // learn updates the models from a pause.
 func (p *planner) learn(done *pause) {
 	if mutated := done.start - p.lastEnd; mutated > 0 {
-		p.oldGrowth.add(float64(done.promotedBytes+p.bytes(p.humongousRegions)) / float64(mutated))
+		p.oldGrowth.add(float64(done.promotedBytes+p.bytes(max(0, p.humongousRegions))) / float64(mutated))
 	}
 	p.lastEnd, p.humongousRegions = done.end, 0
 	p.ages, p.survivorBytes, p.copiedBytes = done.ages, done.survivedBytes, done.copied()
-	if done.failed {
-		return
-	}
 	if done.edenBytes > 0 {
-		p.edenSurvival.add(float64(done.fromEden) / float64(done.edenBytes))
+		p.edenSurvival.add(min(1, float64(done.fromEden+done.stayed)/float64(done.edenBytes)))
+	}
+	if done.stayed > 0 {
+		return // the times of a failed evacuation are not typical
 	}
 	if done.survivorBytes > 0 {
 		p.survivorSurvival.add(float64(done.fromSurvivor) / float64(done.survivorBytes))
@@ -155,11 +164,7 @@ func (p *planner) workTime(cards, bytes float64) float64 {
 
 // survivors predicts the bytes that a collection copies.
 func (p *planner) survivors(edenBytes int64, groups []group) float64 {
-	rate := 1.0
-	if p.survivorSurvival.samples > 0 {
-		rate = min(1, p.survivorSurvival.predict())
-	}
-	bytes := float64(edenBytes)*min(1, p.edenSurvival.predict()) + float64(p.survivorBytes)*rate
+	bytes := float64(edenBytes)*p.edenSurvival.share() + float64(p.survivorBytes)*p.survivorSurvival.share()
 	for _, g := range groups {
 		bytes += float64(g.liveBytes)
 	}
@@ -183,14 +188,17 @@ func (p *planner) fits(edenBytes int64, groups []group) bool {
 	return p.predict(edenBytes, groups)*stretch <= p.goal
 }
 
-// plan sizes young for the next collection, which must take along the groups in due, and says why.
+// plan sizes young for the next collection, which must take along the groups in due, and says why
+// unless the settings decide.
 func (p *planner) plan(free, survivors int, due []group, mixing bool) (reason string) {
 	least, most := policy.G1YoungRegions(p.settings, p.regions)
-	length, reason := least, "the setting"
+	length := least
 	switch {
 	case least == most:
-	case mixing || p.fixedTime.samples == 0:
+	case mixing:
 		reason = "the lower bound, to leave time for old regions"
+	case p.fixedTime.samples == 0:
+		reason = "the lower bound, until a pause has been timed"
 	default:
 		reason = "the upper bound"
 		length += sort.Search(most-least, func(more int) bool {
@@ -231,7 +239,7 @@ func (g *collector) resize(event *vm.Collection) {
 	}
 	before := p.edenRegions
 	reason := p.plan(g.pool.Free(), g.counts[survivor], due, c.stage == mixing)
-	if p.edenRegions != before && reason != "the setting" {
+	if p.edenRegions != before && reason != "" {
 		event.Decisions = append(event.Decisions, fmt.Sprintf("Eden from %d to %d regions: %s", before, p.edenRegions, reason))
 	}
 }
@@ -244,7 +252,7 @@ func (p *planner) edenMayGrow(eden, free int) bool {
 
 // survivorsFit reports whether the free regions can take what a collection of so much Eden will copy.
 func (p *planner) survivorsFit(eden, free int) bool {
-	return float64(free) >= math.Ceil(p.copyRegions+float64(eden)*min(1, p.edenSurvival.predict()))
+	return float64(free) >= math.Ceil(p.copyRegions+float64(eden)*p.edenSurvival.share())
 }
 
 // bufferCells sizes the copy buffers so that those left half empty waste about 1% of what is copied.

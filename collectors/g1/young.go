@@ -61,7 +61,7 @@ func (g *collector) collectYoung(cause string) {
 		event.Phase("Scan Root Regions", 1)
 	}
 
-	done.survivedBytes, done.failed, done.end = g.usedBytes(survivor), event.Failure != "", host.Now()
+	done.survivedBytes, done.end = g.usedBytes(survivor), host.Now()
 	p.learn(&done)
 	g.advanceCycle(name)
 	g.resize(event)
@@ -169,6 +169,7 @@ func (g *collector) reclaimHumongous() {
 		if !r.referenced.Swap(false) {
 			for number, last := r.number, g.number(g.object(r).End-1); number <= last; number++ {
 				g.release(g.region(number))
+				g.planner.humongousRegions--
 			}
 		}
 		if r.oldSlots.Swap(0) > maxWatchedSlots {
