@@ -20,9 +20,8 @@ const (
 // Findings says in sentences who won on what, by how much, and where no difference was found.
 func (s *Set) Findings() []string {
 	var findings []string
-	widest := s.Widest()
-	if len(widest) > 1 {
-		findings = append(findings, overall(widest))
+	if cases := s.Timed(); len(cases) > 1 {
+		findings = append(findings, overall(cases))
 	}
 	for _, c := range s.highlights(mostCases) {
 		findings = append(findings, caseFinding(c))
@@ -86,14 +85,18 @@ func corrected(family []sample.Difference) []float64 {
 
 func caseFinding(c *Case) string {
 	speed, tail := Wall, PauseP99
-	if c.Cells[0].Median(LatencyP99).N > 0 || c.Cells[len(c.Cells)-1].Median(LatencyP99).N > 0 {
-		speed = LatencyP99 // an open loop's wall time is set by its rate
+	if c.OpenLoop() {
+		speed = LatencyP99
 	}
 	var sentences []string
+	blind := false
 	for _, m := range []*Metric{speed, tail} {
 		if r, ok := c.Rank(m); ok {
-			sentences = append(sentences, r.sentence(m))
+			sentences, blind = append(sentences, r.sentence(m)), blind || r.Blind
 		}
+	}
+	if blind {
+		sentences = append(sentences, "With so few trials, this may be chance.")
 	}
 	var failed []string
 	for _, cell := range c.Cells {
@@ -102,7 +105,7 @@ func caseFinding(c *Case) string {
 		}
 	}
 	if len(failed) > 0 {
-		sentences = append(sentences, "Failed: "+listed(failed, 4)+".")
+		sentences = append(sentences, listed(failed, 4)+" failed.")
 	}
 	if len(sentences) == 0 {
 		return ""
@@ -134,9 +137,6 @@ func (r Ranking) sentence(m *Metric) string {
 	case len(beaten) > 1:
 		lead += fmt.Sprintf("; the rest take %s to %s as long", named(beaten[0]), named(beaten[len(beaten)-1]))
 	}
-	if r.Blind {
-		lead += ", from too few trials to rule out chance"
-	}
 	return lead + "."
 }
 
@@ -150,8 +150,8 @@ type effect struct {
 }
 
 func (s *Sweep) metric() *Metric {
-	switch cell := s.Steps[0].Case.Cells[0]; {
-	case cell.Median(LatencyP99).N > 0:
+	switch {
+	case s.OpenLoop():
 		return LatencyP99
 	case s.Dim == DimThreads || s.Dim.isParam(): // the work itself may differ
 		return Throughput
@@ -225,8 +225,8 @@ func sweepSentence(found, all []effect) string {
 			same = append(same, e.collector)
 		}
 	}
-	sentence := fmt.Sprintf("On %s, going from %s=%s to %s makes %s %s", top.sweep.Label, top.sweep.Dim,
-		top.from.Value, top.to.Value, top.sweep.metric().Label, listed(changed, 11))
+	sentence := fmt.Sprintf("On %s, going from %s to %s multiplies %s by %s", top.sweep.Label,
+		top.sweep.Name(top.from), top.sweep.Name(top.to), top.sweep.metric().Label, listed(changed, 11))
 	if len(same) > 0 {
 		sentence += "; no difference found for " + listed(same, 11)
 	}

@@ -59,11 +59,11 @@ func (c *Case) nameWithin() string {
 // highlights picks cases that most of the collectors ran: one for each workload, or six in all if
 // that is more, passing over those with more threads than cores where the workload has others.
 func (s *Set) highlights(most int) []*Case {
-	widest := s.Widest()
-	if len(widest) == 0 {
+	full := widest(s.Cases)
+	if len(full) == 0 {
 		return nil
 	}
-	contested := slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return 2*len(c.Cells) <= len(widest[0].Cells) })
+	contested := slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return 2*len(c.Cells) <= len(full[0].Cells) })
 	workloads := groupBy(contested, (*Case).Workload)
 	var chosen []*Case
 	most = min(most, max(6, len(workloads)))

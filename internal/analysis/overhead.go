@@ -15,7 +15,8 @@ func setOverheads(cells []*Cell) {
 		return string(c.First().Engine) + "\x00" + c.dims.key(steering...)
 	}
 	for _, peers := range groupBy(cells, work) {
-		if len(peers) < 2 {
+		// An open loop waits between requests, so pauses do not add to its total.
+		if len(peers) < 2 || slices.ContainsFunc(peers, func(c *Cell) bool { return c.Case.OpenLoop() }) {
 			continue
 		}
 		wall, cpu := overheads(peers, Wall, Paused), overheads(peers, CPU, PausedCPU)
@@ -43,13 +44,18 @@ func overheads(peers []*Cell, total, paused *Metric) []sample.Estimate {
 	})
 }
 
-// Widest returns the cases that the most collectors ran, if that is more than one.
-func (s *Set) Widest() []*Case {
+// Timed returns the cases over which wall times are averaged: the widest that are not open loops.
+func (s *Set) Timed() []*Case {
+	return widest(slices.DeleteFunc(slices.Clone(s.Cases), (*Case).OpenLoop))
+}
+
+// widest returns the cases that the most collectors ran, if that is more than one.
+func widest(cases []*Case) []*Case {
 	most := 2
-	for _, c := range s.Cases {
+	for _, c := range cases {
 		most = max(most, len(c.Cells))
 	}
-	return slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return len(c.Cells) < most })
+	return slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return len(c.Cells) < most })
 }
 
 // Standing is how a collector did over several cases.

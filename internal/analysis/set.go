@@ -154,6 +154,12 @@ func (c *Case) Cell(collector string) *Cell {
 	return nil
 }
 
+// OpenLoop reports whether the workload serves requests at a set rate. The rate then sets its wall
+// time, and it is judged by latency.
+func (c *Case) OpenLoop() bool {
+	return slices.ContainsFunc(c.Cells, func(cell *Cell) bool { return len(cell.OK) > 0 && cell.OK[0].Latency != nil })
+}
+
 // Workload returns the name of the case's workload.
 func (c *Case) Workload() string { return c.dims[DimWorkload] }
 

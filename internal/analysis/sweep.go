@@ -39,6 +39,11 @@ func (s *Sweep) Unit() page.Unit {
 	return page.Count
 }
 
+// OpenLoop reports whether its cases are open loops.
+func (s *Sweep) OpenLoop() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Case.OpenLoop() })
+}
+
 // Name names one of the steps in a legend.
 func (s *Sweep) Name(step Step) string {
 	if s.Dim == DimVariant {

@@ -90,6 +90,9 @@ func tradeChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "throughput-against-pause", Title: "Throughput against p99 pause",
 		HowToRead: "Up and to the left is better. The dashed line joins those that nothing beats on both counts; whiskers are 95% intervals of throughput.",
 		Panels: panels(compared(groups), func(g analysis.Group) page.XY {
+			if g.Members[0].Case.OpenLoop() {
+				return page.XY{}
+			}
 			var all []page.Point
 			panel := linePanel(g, page.Axis{Label: "p99 pause", Unit: page.Nanoseconds, Log: true}, throughputAxis, page.Points, func(m analysis.Member) []page.Point {
 				pause, speed := m.Median(analysis.PauseP99), m.Median(analysis.Throughput)

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
@@ -178,7 +177,7 @@ func threadChart(t *results.Trial) page.Chart {
 		}
 	}
 	if len(rates.Points) > 1 {
-		chart.Panels = []page.Panel{page.XY{Title: fmt.Sprint(len(rates.Points), " mutators"), X: x,
+		chart.Panels = []page.Panel{page.XY{X: x,
 			Y: page.Axis{Label: "allocation rate", Unit: page.BytesPerSecond}, Series: []page.Series{rates}}}
 	}
 	return chart

@@ -42,6 +42,9 @@ func sweepCharts(s *analysis.Set) []page.Block {
 	for _, d := range s.Swept() {
 		bundles := s.Bundles(d)
 		switch name, group := d.String(), d.Group(); {
+		case !slices.ContainsFunc(s.Over(d), func(sweep *analysis.Sweep) bool { return !sweep.OpenLoop() }):
+			add("latency-against-"+name, "Latency against "+name, "Lower is better. Short pauses do not imply low latency, so both are shown.",
+				bundles, gaugeOf(analysis.LatencyP99, true), gaugeOf(analysis.PauseP99, true))
 		case d == analysis.DimHeap:
 			add("overhead-against-heap", "Overhead against heap size",
 				"Mean cost over the least that any configuration spent outside pauses: 1× would be free collection. A line starts at the smallest heap in which that collector finished.",

@@ -117,7 +117,7 @@ func title(s *analysis.Set, opts Options) string {
 	switch {
 	case opts.Title != "":
 		return opts.Title
-	case len(suites) > 0:
+	case len(suites) > 0 && (len(s.Cells) > 1 || len(s.Cells[0].Trials) > 1):
 		return "Suite " + strings.Join(suites[:min(len(suites), 4)], ", ")
 	case len(s.Cells) == 1 && s.Cases[0].Workload() == "":
 		return cmp.Or(s.Cells[0].Collector, "One run")

@@ -144,7 +144,7 @@ func mean(unit page.Unit, v float64) page.Cell {
 }
 
 func standingsTable(s *analysis.Set) page.Table {
-	cases := s.Widest()
+	cases := s.Timed()
 	if len(cases) < 2 {
 		return page.Table{}
 	}
@@ -168,7 +168,7 @@ func winnersTable(s *analysis.Set) page.Table {
 	}
 	for _, c := range s.Cases {
 		r, ok := c.Rank(analysis.Wall)
-		if !ok || r.Blind || len(table.Rows) == mostRows {
+		if !ok || r.Blind || c.OpenLoop() || len(table.Rows) == mostRows {
 			continue
 		}
 		var tied []string

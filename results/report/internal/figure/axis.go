@@ -87,7 +87,7 @@ func tick(v, size float64, suffix string) plot.Tick {
 }
 
 func linearTicks(low, high float64, unit page.Unit, most int) []plot.Tick {
-	size, suffix := unit.Scale(max(-low, high) / 2)
+	size, suffix := unit.Scale(max(-low, high) / 1.1)
 	least := (high - low) / size / float64(most)
 	step := math.Pow(10, math.Floor(math.Log10(least)))
 	for _, factor := range []float64{1, 2, 5, 10} {
@@ -169,6 +169,11 @@ func frame(c draw.Canvas, x, y scale, left vg.Length) (area draw.Canvas, atX, at
 	if y.ticks == nil && y.axis.Label == "" {
 		p.HideY()
 	}
+	// gonum makes room for a log axis's label at the wrong height, which shrinks the plot.
+	edge := c.Min.X
+	if p.Y.Label.Text = ""; y.axis.Label != "" {
+		c.Min.X += 15
+	}
 	c.Max.X -= 10 // room for the last label, the same in every frame
 	c.Min.X += max(0, left-p.DataCanvas(c).Min.X)
 	area = p.DataCanvas(c)
@@ -182,5 +187,6 @@ func frame(c draw.Canvas, x, y scale, left vg.Length) (area draw.Canvas, atX, at
 	}
 	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, grid...)
 	p.Draw(c)
+	quiet.upright(c, vg.Point{X: edge + 6, Y: area.Center().Y}, quiet.fit(y.axis.Label, c.Size().Y))
 	return area, atX, atY
 }

@@ -97,7 +97,7 @@ func (b bars) draw(c draw.Canvas) {
 		names[i] = plain.fit(name, 0.45*c.Size().X)
 		widest = max(widest, plain.Width(names[i]))
 	}
-	c.Min.X += widest + 4
+	c.Min.X += widest + 8
 	area, atX, _ := frame(c, b.extent().scale(int(c.Size().X/48)), scale{high: 1}, 0)
 	height := area.Size().Y / vg.Length(len(names))
 	for row, name := range names {

@@ -186,15 +186,11 @@ func (f *Figure) PDF() ([]byte, error) {
 	return contents(canvas)
 }
 
-// pdfCanvas presents the bold face as a family of its own. vgpdf embeds each face as a regular one,
-// and then fails to find a bold one.
+// pdfCanvas writes all text in the regular face: vgpdf fails on a bold one.
 type pdfCanvas struct{ *vgpdf.Canvas }
 
 func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
-	if face.Font.Weight != plain.Font.Weight {
-		face.Font.Weight, face.Font.Variant = plain.Font.Weight, face.Font.Variant+"Bold"
-	}
-	c.Canvas.FillString(face, at, text)
+	c.Canvas.FillString(font.DefaultCache.Lookup(plain.Font, face.Font.Size), at, text)
 }
 
 func contents(canvas io.WriterTo) ([]byte, error) {

@@ -70,11 +70,7 @@ func heatMap(p page.HeatMap) panel {
 			centred(small, left+width*(vg.Length(column)+0.5), bottom-9, width-2, name)
 		}
 		centred(quiet, (left+c.Max.X)/2, bottom-25, c.Max.X-left, p.XLabel)
-		c.Push()
-		c.Translate(vg.Point{X: c.Min.X + 6, Y: c.Center().Y + footer/4})
-		c.Rotate(math.Pi / 2)
-		centred(quiet, 0, 0, c.Size().Y, p.YLabel)
-		c.Pop()
+		quiet.upright(c, vg.Point{X: c.Min.X + 6, Y: c.Center().Y + footer/4}, quiet.fit(p.YLabel, c.Size().Y))
 	}}
 }
 

@@ -41,6 +41,15 @@ func (p pen) write(c draw.Canvas, at vg.Point, s string) {
 	c.FillString(font.DefaultCache.Lookup(p.Font, p.Font.Size), vg.Point{X: at.X, Y: at.Y - 0.35*p.Font.Size}, s)
 }
 
+// upright writes s from the bottom up, around a centre.
+func (p pen) upright(c draw.Canvas, centre vg.Point, s string) {
+	c.Push()
+	c.Translate(centre)
+	c.Rotate(math.Pi / 2)
+	p.write(c, vg.Point{X: -p.Width(s) / 2}, s)
+	c.Pop()
+}
+
 // fit shortens s to a width by cutting out its middle: labels tend to differ at their ends.
 func (p pen) fit(s string, width vg.Length) string {
 	s = page.Printable(s)

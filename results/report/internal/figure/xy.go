@@ -155,7 +155,7 @@ func staggered(places []vg.Point, turn int) []vg.Point {
 	for i := turn % stride; i < len(places); i += stride {
 		picked = append(picked, places[i])
 	}
-	return picked
+	return append(picked, places[len(places)-1])
 }
 
 // labeller writes labels beside their points where they cover no other labelled point or label.

@@ -1,0 +1,135 @@
+package analysis
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/heaplab/heaplab/results"
+)
+
+func trial(collector, heap string, wall, paused int64) results.Trial {
+	return results.Trial{Status: results.OK, WallNs: wall, GC: &results.GC{Pauses: min(paused, 1), PauseTotalNs: paused},
+		Config:  results.Config{Collector: collector, Workload: "w", Threads: 1, Settings: map[string]string{"heap": heap}},
+		Machine: results.Machine{CPU: "A", Cores: 2}}
+}
+
+func TestLowerBoundOverheadVector(t *testing.T) {
+	s := New([]results.Trial{trial("a", "1g", 10833, 446), trial("b", "1g", 10812, 275), trial("c", "2g", 21872, 3)})
+	for i, want := range []float64{1.043, 1.041, 2.106} {
+		c := s.Cells[i]
+		if got := c.WallOverhead.Value; math.Abs(got-want) > 0.0005 || math.Abs(float64(c.First().WallNs)/got-10387) > 1e-6 {
+			t.Errorf("%s: overhead %v, want %v over a baseline of 10387", c, got, want)
+		}
+	}
+}
+
+func TestAnOpenLoopHasNoOverhead(t *testing.T) {
+	trials := []results.Trial{trial("a", "1g", 1000, 700), trial("b", "1g", 1000, 1)}
+	trials[0].Latency, trials[1].Latency = &results.Latency{P99Ns: 9}, &results.Latency{P99Ns: 3}
+	s := New(trials)
+	if s.Cells[1].WallOverhead.N != 0 || len(s.Timed()) != 0 || !strings.Contains(s.Findings()[0], "b has the lowest p99 latency") {
+		t.Errorf("overhead %v, findings %q", s.Cells[1].WallOverhead, s.Findings())
+	}
+}
+
+func TestMMUVector(t *testing.T) {
+	stops := StopsOf(&results.Trial{WallNs: 100, Timeline: results.Timeline{Pauses: []results.Pause{{StartNs: 10, DurationNs: 10}, {StartNs: 25, DurationNs: 10}}}})
+	for window, want := range map[int64]float64{10: 0, 15: 1.0 / 3, 20: 0.25, 25: 0.2, 50: 0.6, 100: 0.8} {
+		if got := stops.MMU(window); math.Abs(got-want) > 1e-12 {
+			t.Errorf("MMU(%d) = %v, want %v", window, got, want)
+		}
+	}
+}
+
+func TestMMUMatchesEveryWindow(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 300 {
+		run, paused := results.Trial{WallNs: 60}, make([]int, 60)
+		for range random.IntN(6) { // out of order, and overlapping
+			p := results.Pause{StartNs: random.Int64N(52), DurationNs: random.Int64N(9)}
+			run.Pauses = append(run.Pauses, p)
+			for i := range p.DurationNs {
+				paused[p.StartNs+i] = 1
+			}
+		}
+		window, worst := 1+random.IntN(60), 0
+		for start := 0; start+window <= 60; start++ {
+			sum := 0
+			for _, v := range paused[start : start+window] {
+				sum += v
+			}
+			worst = max(worst, sum)
+		}
+		if got, want := StopsOf(&run).MMU(int64(window)), 1-float64(worst)/float64(window); got != want {
+			t.Fatalf("MMU(%d) of %v = %v, want %v", window, run.Pauses, got, want)
+		}
+	}
+}
+
+func TestGuestJoinsEveryHeapButIsNotRanked(t *testing.T) {
+	s := New([]results.Trial{trial("epsilon", "4g", 50, 0),
+		trial("serial", "128m", 100, 5), trial("serial", "64m", 120, 9), trial("g1", "128m", 110, 5), trial("g1", "64m", 130, 9)})
+	if labels := mapped(s.Cases, func(c *Case) string { return c.Label }); !slices.Equal(labels, []string{"w heap=64m", "w heap=128m"}) {
+		t.Fatalf("cases %q", labels)
+	}
+	for _, c := range s.Cases {
+		if r, _ := c.Rank(Wall); c.Cell("epsilon") == nil || r.Best.Collector != "serial" {
+			t.Errorf("%s: cells %v, best %v", c.Label, c.Cells, r.Best)
+		}
+	}
+	if len(s.Over(DimHeap)) != 1 {
+		t.Error("the heap sweep was not found")
+	}
+}
+
+func TestMachinesAreNeverPooled(t *testing.T) {
+	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("serial", "1g", 900, 1)}
+	trials[1].Machine.CPU = "B"
+	s := New(trials)
+	if len(s.Cases) != 2 || len(s.Sweeps) != 0 || s.Cells[1].WallOverhead.N != 0 {
+		t.Errorf("cases %d, sweeps %d, overhead %v", len(s.Cases), len(s.Sweeps), s.Cells[1].WallOverhead)
+	}
+	if _, err := Matches(New(trials[:1]), New(trials[1:])); err == nil || !strings.Contains(err.Error(), "different machines") {
+		t.Errorf("comparing machines: %v", err)
+	}
+}
+
+func TestAFailureBlanksTheMeans(t *testing.T) {
+	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 50, 1), trial("serial", "2g", 100, 1), trial("g1", "2g", 0, 0)}
+	trials[3].Status, trials[3].Machine = results.Crash, results.Machine{}
+	got := Standings(New(trials).Timed())
+	if len(got) != 2 || math.Abs(got[0].Wall-math.Sqrt2) > 1e-9 || got[1] != (Standing{Collector: "g1", Failed: 1}) {
+		t.Errorf("standings %+v", got)
+	}
+}
+
+func TestSurvivalCountsOnlyAgesThatCouldStay(t *testing.T) {
+	young := func(ages ...int64) results.Collection {
+		return results.Collection{Kind: results.Young, Tenuring: &results.Tenuring{Threshold: 2, AgeBytes: ages}}
+	}
+	run := results.Trial{Timeline: results.Timeline{Collections: []results.Collection{young(100), young(200, 50), young(300, 100)}}}
+	if got, want := Ages([]*results.Trial{&run}), []Age{{200, 0.5, true}, {Bytes: 50}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestFairness(t *testing.T) {
+	run := results.Trial{Status: results.OK, Mutators: []results.Mutator{{EndNs: 10, AllocatedBytes: 30}, {EndNs: 30, AllocatedBytes: 30}}}
+	if got, _ := Fairness.Of(&run); got != 0.8 {
+		t.Errorf("rates of 3 and 1 have fairness %v, want 0.8", got)
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1)}
+	trials[0].Threads, trials[1].Machine.Checked, trials[1].Warnings = 3, true, []string{"the machine was busy"}
+	got := strings.Join(New(trials).Warnings(), "\n")
+	for _, want := range []string{"times mean nothing (g1", "waiting for a core (serial", "too few for an interval", "too few to judge", "p99 is just the longest", "busy (g1"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}

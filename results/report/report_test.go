@@ -1,0 +1,222 @@
+package report
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"encoding/xml"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/heaplab/heaplab/internal/analysis"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results"
+)
+
+func printed(t *testing.T, write func(io.Writer) error) string {
+	t.Helper()
+	var out strings.Builder
+	if err := write(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func exported(t *testing.T, format string, trials []results.Trial) string {
+	return printed(t, func(w io.Writer) error { return Export(w, format, trials) })
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// wantAll ignores how the text is wrapped and padded.
+func wantAll(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
+			t.Errorf("no %q in:\n%.4000s", want, text)
+		}
+	}
+}
+
+func TestOnlyPlotsWithDataAreMade(t *testing.T) {
+	var names []string
+	for _, section := range fullPage(analysis.New(rounds(1, 6, ragged(eleven...)...)), Options{}).Filled() {
+		for _, block := range section.Blocks {
+			if chart, ok := block.(page.Chart); ok {
+				names = append(names, chart.Name)
+			}
+		}
+	}
+	want := strings.Fields("throughput throughput-against-pause overhead scaling contention pause-percentiles mmu young-against-full phases time-to-safepoint timeline ages survival fairness")
+	if !slices.Equal(names, want) {
+		t.Errorf("plots %q, want %q", names, want)
+	}
+}
+
+func TestTableTellsWhoWonAndWhatFailed(t *testing.T) {
+	trials := rounds(1, 6, ragged("epsilon", "serial", "g1")...)
+	trials = append(trials, results.Trial{Status: results.OutOfMemory, Error: "the heap is full", Config: config("cms", "cache", 1)})
+	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
+		"On cache, serial has the lowest wall time", "g1 takes 1.6", "cms (out of memory) failed", "the heap is full",
+		"going from tlab=true to tlab=false multiplies wall time by", "more threads than cores", "epsilon never collected")
+}
+
+func TestHotSpotSitsBeside(t *testing.T) {
+	trials := rounds(1, 6, config("serial", "cache", 1), config("serial", "queue", 1))
+	for _, peer := range trials {
+		peer.Engine, peer.WallNs = results.EngineHotSpot, peer.WallNs*map[string]int64{"cache": 2, "queue": 8}[peer.Workload]
+		trials = append(trials, peer)
+	}
+	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
+		"cache serial same 11 / 11 1 / 1 6.00 / 6.00 MiB 900 / 900", "geometric mean serial 0.25×", "heaplab takes 0.25× the wall time over 2 cases")
+}
+
+func TestNoiseFindsNoDifference(t *testing.T) {
+	quiet := 0
+	for seed := range uint64(100) {
+		trials := rounds(seed, 20, config("serial", "cache", 1))
+		for i := range trials {
+			trials[i].Plan.Variant = []string{"a", "b"}[i%2]
+		}
+		if strings.HasPrefix(findings(analysis.New(trials))[0], "No difference found") {
+			quiet++
+		}
+	}
+	if quiet < 90 {
+		t.Errorf("no difference was found in only %d runs of 100", quiet)
+	}
+}
+
+func TestCompare(t *testing.T) {
+	configs := ragged(eleven...)
+	slow := func(t *results.Trial) { t.WallNs = t.WallNs * 115 / 100 }
+	for name, c := range map[string]struct {
+		plant     func(*results.Trial)
+		threshold float64
+		regressed bool
+		says      string
+	}{
+		"nothing":         {func(*results.Trial) {}, 0.05, false, "No regression found"},
+		"15% slower":      {slow, 0.05, true, "WORSE"},
+		"under threshold": {slow, 0.2, false, "within threshold"},
+		"faster":          {func(t *results.Trial) { t.WallNs /= 2 }, 0.05, false, "better"},
+		"failure":         {func(t *results.Trial) { t.Status = results.Timeout }, 0.05, true, "NOW FAILS"},
+		"checksum":        {func(t *results.Trial) { t.Checksum = "7" }, 0.05, true, "CHECKSUM DIFFERS"},
+	} {
+		for _, n := range []int{6, 10} { // too few for the correction, and enough
+			after := rounds(2, n, configs...)
+			for i := range after {
+				if after[i].Collector == "serial" && after[i].Workload == "cache" {
+					c.plant(&after[i])
+				}
+			}
+			got, err := Compare(rounds(1, n, configs...), after, CompareOptions{Threshold: c.threshold})
+			if err != nil || got.Regressed != c.regressed {
+				t.Fatalf("%s, %d rounds: %+v, %v", name, n, got, err)
+			}
+			wantAll(t, printed(t, got.WriteText), c.says)
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	const name = `=1+1 <script>alert("x")</script>`
+	trials := rounds(1, 1, config(name, name, 1), config("g1", name, 1))
+	for i := range trials {
+		trials[i].Plan.Suite, trials[i].Warnings = name, []string{name}
+	}
+	dir := t.TempDir()
+	if err := Write(dir, trials, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	svg, html := read(t, dir, "plots", "throughput.svg"), read(t, dir, "report.html")
+	for _, file := range []string{svg, html, exported(t, "markdown", trials)} {
+		if strings.Contains(file, "<script>alert") || !strings.Contains(file, "&lt;script&gt;") {
+			t.Errorf("the name is not text in %.200s", file)
+		}
+	}
+	if err := xml.Unmarshal([]byte(svg), new(struct{})); err != nil {
+		t.Error(err)
+	}
+	rows, err := csv.NewReader(strings.NewReader(exported(t, "csv", trials))).ReadAll()
+	if err != nil || len(rows) != 3 || rows[2][0] != "'"+name || slices.Contains(rows[2], name) {
+		t.Errorf("CSV %q, %v", rows, err)
+	}
+}
+
+func TestAwkwardDataIsDrawn(t *testing.T) {
+	log := page.Axis{Label: "log", Unit: page.Nanoseconds, Log: true}
+	xy := func(axis page.Axis, points ...page.Point) page.XY {
+		return page.XY{X: axis, Y: axis, Series: []page.Series{{Name: "a", Points: points}}}
+	}
+	chart := page.Chart{Name: "../Awkward", Title: "日本語 ×", Panels: []page.Panel{
+		xy(log, page.Point{X: 0.5, Y: 0.5, High: 2}, page.Point{X: -1}, page.Point{X: math.NaN(), Y: math.Inf(1)}),
+		xy(page.Axis{}, page.Point{}),
+		xy(page.Axis{Tight: true}, page.Point{X: 1e18, Y: -3}),
+		page.Bars{Axis: log, Categories: []string{"a", "b", "c"}, Series: []page.BarSeries{{Bars: []page.Bar{{Value: 1}, {}}}}},
+		page.HeatMap{Columns: []string{"a", "b"}, Rows: []string{"c", "d"}, Values: [][]float64{{1, math.NaN()}}},
+	}}
+	dir := t.TempDir()
+	if err := WritePage(dir, page.Page{Sections: []page.Section{{Blocks: []page.Block{chart}}}}, true); err != nil {
+		t.Fatal(err)
+	}
+	for extension, start := range map[string]string{".svg": "<svg", ".png": "\x89PNG", ".pdf": "%PDF"} {
+		if file := read(t, dir, "plots", "awkward"+extension); !strings.HasPrefix(file, start) || extension == ".svg" && strings.Contains(file, "NaN") {
+			t.Errorf("bad %s file", extension)
+		}
+	}
+}
+
+func TestBenchmarkFormatReadsBack(t *testing.T) {
+	trials := rounds(1, 2, ragged("serial", "g1")...)
+	reader := benchfmt.NewReader(strings.NewReader(exported(t, "bench", trials)), "export")
+	seconds := map[string][]float64{}
+	for reader.Scan() {
+		result, ok := reader.Result().(*benchfmt.Result)
+		if !ok || result.GetConfig("cpu") != "Test CPU" {
+			t.Fatalf("read %v", reader.Result())
+		}
+		wall, _ := result.Value("sec/op")
+		seconds[result.Name.String()] = append(seconds[result.Name.String()], wall)
+	}
+	got := seconds["Heaplab/workload=cache/collector=serial-1"]
+	if len(seconds) != len(trials)/2 || len(got) != 2 || math.Round(got[0]*1e9) != float64(trials[0].WallNs) {
+		t.Errorf("read %v", seconds)
+	}
+}
+
+func TestTraceHasATrackForEveryThread(t *testing.T) {
+	trial := rounds(1, 1, config("parallel", "cache", 2))[0]
+	var trace struct{ TraceEvents []event }
+	if err := json.Unmarshal([]byte(printed(t, func(w io.Writer) error { return Trace(w, trial) })), &trace); err != nil {
+		t.Fatal(err)
+	}
+	var tracks []string
+	running := 0.0
+	for _, e := range trace.TraceEvents {
+		if e.Name == "thread_name" {
+			tracks = append(tracks, e.Args["name"].(string))
+		} else if e.Name == "running" {
+			running += *e.Duration
+		}
+	}
+	if want := []string{"pauses", "mutator 0", "mutator 1", "GC thread 0", "GC thread 1", "GC thread 2"}; !slices.Equal(tracks, want) {
+		t.Errorf("tracks %q, want %q", tracks, want)
+	}
+	if want := 2 * float64(trial.WallNs-trial.GC.PauseTotalNs) / 1e3; math.Abs(running-want) > 0.01 {
+		t.Errorf("the mutators ran for %v µs, want %v", running, want)
+	}
+}
