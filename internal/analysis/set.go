@@ -294,12 +294,6 @@ func takeGuests(alike []*Cell) []*Cell {
 // arrange sorts and labels the cases of one workload.
 func arrange(cases []*Case) []*Case {
 	differing := varying(cases)
-	levels := map[*Case][]level{}
-	for _, c := range cases {
-		levels[c] = mapped(differing, func(d Dim) level { return levelOf(d, c.dims[d]) })
-	}
-	slices.SortFunc(cases, func(a, b *Case) int { return slices.CompareFunc(levels[a], levels[b], compareLevels) })
-
 	// Labels stay short by leaving out what the rest implies: parameters, and what a variant sets.
 	labels, implied := append([]Dim{DimWorkload}, differing...), setByVariant(cases)
 	for _, d := range differing {
@@ -312,6 +306,11 @@ func arrange(cases []*Case) []*Case {
 	for _, c := range cases {
 		c.labels, c.Label = labels, cmp.Or(c.dims.label(labels), "run")
 	}
+	levels := map[*Case][]level{}
+	for _, c := range cases {
+		levels[c] = mapped(labels, func(d Dim) level { return levelOf(d, c.dims[d]) })
+	}
+	slices.SortFunc(cases, func(a, b *Case) int { return slices.CompareFunc(levels[a], levels[b], compareLevels) })
 	return cases
 }
 

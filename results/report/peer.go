@@ -25,7 +25,7 @@ func peerSection(s *analysis.Set) page.Section {
 		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", analysis.ReachP50.Label, "ratio"},
 	}
 	chart := page.Chart{Name: "hotspot", Title: "heaplab ÷ HotSpot",
-		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Below 1× heaplab is faster."}
+		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Left of the dashed line heaplab is faster."}
 	groups := s.Pairs()
 	for _, pairs := range groups {
 		collector := pairs[0].Heaplab.Collector

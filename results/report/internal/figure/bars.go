@@ -99,6 +99,9 @@ func (b bars) draw(c draw.Canvas) {
 	}
 	c.Min.X += widest + 8
 	area, atX, _ := frame(c, b.extent().scale(int(c.Size().X/48)), scale{high: 1}, 0)
+	if x := atX(1); b.Axis.Unit == page.Ratio && area.ContainsX(x) {
+		stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{3, 2}}, []vg.Point{{X: x, Y: area.Min.Y}, {X: x, Y: area.Max.Y}})
+	}
 	height := area.Size().Y / vg.Length(len(names))
 	for row, name := range names {
 		middle := area.Max.Y - height*(vg.Length(row)+0.5)

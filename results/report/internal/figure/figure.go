@@ -3,6 +3,7 @@ package figure
 
 import (
 	"bytes"
+	"image/png"
 	"io"
 	"slices"
 	"strings"
@@ -175,7 +176,10 @@ func (f *Figure) PNG() ([]byte, error) {
 	size, paint := f.sheet()
 	canvas := vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(120))
 	paint(draw.New(canvas))
-	return contents(vgimg.PngCanvas{Canvas: canvas})
+	var file bytes.Buffer
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed} // the default takes longer than the drawing
+	err := encoder.Encode(&file, canvas.Image())
+	return file.Bytes(), err
 }
 
 // PDF returns the figure as a file.
