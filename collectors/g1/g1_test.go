@@ -13,6 +13,7 @@ import (
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/safepoint"
 )
 
 const mib = 1 << 20
@@ -66,6 +67,14 @@ func needsBarrier(t *testing.T, fault vm.Fault, symptom string, program func(vm.
 	if trial := program(fault); !strings.Contains(trial.Error, "lost object") || !strings.Contains(trial.Error, symptom) {
 		t.Errorf("without the barrier: status %s, error %q", trial.Status, trial.Error)
 	}
+}
+
+func inPause(m *mutator.Mutator, rt *vm.Runtime, op func()) {
+	m.Block(func() {
+		self := rt.Join()
+		defer self.Leave(safepoint.Blocked)
+		rt.Pause(self, op)
+	})
 }
 
 // young allocates garbage until a young collection has run.
@@ -226,12 +235,15 @@ func TestConcurrentMarkingLeavesNothingForRemark(t *testing.T) {
 		l.fill(500)
 		l.Collect()
 		g := l.g
-		g.takeSnapshot()
-		for g.cycle.tracer.Step() {
-		}
-		if marked, used := g.marks.Count(g.rt.Span).Bytes(), g.usedBytes(old); marked != used {
-			t.Errorf("%d of %d bytes are marked", marked, used)
-		}
+		inPause(l.Mutator, g.rt, func() {
+			g.takeSnapshot()
+			for g.cycle.tracer.Step() {
+			}
+			if marked, used := g.marks.Count(g.rt.Span).Bytes(), g.usedBytes(old); marked != used {
+				t.Errorf("%d of %d bytes are marked", marked, used)
+			}
+			g.abandonCycle()
+		})
 	})
 }
 
@@ -277,7 +289,7 @@ func TestAFullHeapFailsToEvacuateAndThenCompacts(t *testing.T) {
 
 func TestEdenLeavesRoomForSurvivors(t *testing.T) {
 	// With young as large as the heap, and with a heap of two regions.
-	for _, flags := range []string{"young=16m", "heap=2m max-tenuring=0"} {
+	for _, flags := range []string{"young=16m", "heap=2m max-tenuring=0 ihop=100"} {
 		trial := run(t, flags, vm.Chaos{}, func(l lab) {
 			l.fill(10)
 			l.Collect()
@@ -389,9 +401,9 @@ func BenchmarkSlowStores(b *testing.B) {
 			defer rt.Close()
 			mutator.Run(rt, 0, func(m *mutator.Mutator) {
 				g, f := rt.Collector.(*collector), m.Enter(1)
-				f[0] = m.NewRefs(satbBufferRefs)
-				if m.Collect(); stage == marking {
-					g.cycle.stage, g.cycle.tops[g.number(f[0])] = marking, g.regionOf(f[0]).End
+				f[0] = m.NewRefs(mib / heap.RefBytes) // humongous, and so old
+				if stage == marking {
+					inPause(m, rt, g.takeSnapshot) // the marker is never woken
 				}
 				for i := 0; b.Loop(); i = (i + 1) % satbBufferRefs {
 					if m.StoreAt(f[0], i, f[0]); i == 0 {
