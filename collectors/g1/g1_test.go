@@ -267,6 +267,9 @@ func TestEvacuationFailureKeepsObjectsInPlace(t *testing.T) {
 }
 
 func TestAFullHeapFailsToEvacuateAndThenCompacts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("verifies a full heap many times")
+	}
 	trial := run(t, "young=12m", vm.Chaos{}, func(l lab) {
 		l.fill(3400)
 		l.checkRecords()
