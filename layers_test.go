@@ -11,12 +11,12 @@ import (
 // those that the same pattern covers; "*" is one name, and covers what lies below it.
 var layers = [][]string{
 	{"internal/units", "internal/suggest", "internal/host", "internal/heap", "internal/sample"},
-	{"internal/settings", "internal/page", "safepoint"},
+	{"internal/settings", "internal/page", "internal/shape", "safepoint"},
 	{"internal/policy", "results"},
 	{"allocators", "tlab", "internal/analysis"},
 	{"internal/vm"},
 	{"mutator", "internal/verify"},
-	{"collectors/internal", "internal/vmtest", "internal/profile"},
+	{"collectors/internal", "internal/vmtest"},
 	{"collectors/*", "workloads"},
 	{"collectors"},
 	{"results/report"},
