@@ -14,19 +14,14 @@ import (
 var errIndex = errors.New("array index out of bounds")
 
 // Load returns an instance's reference number i.
-func (m *Mutator) Load(object Ref, i int) Ref { return heap.LoadRef(m.field(object, i)) }
+func (m *Mutator) Load(object Ref, i int) Ref {
+	return heap.LoadRef((*Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4)))
+}
 
 // Store sets an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Store(object Ref, i int, value Ref) {
-	m.storeField(object, i, value, (*Mutator).store)
-}
-
-func (m *Mutator) storeField(object Ref, i int, value Ref, store storeStep) {
-	store(m, m.field(object, i), value)
-}
-
-func (m *Mutator) field(object Ref, i int) *Ref {
-	return (*Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4))
+	m.chooseBarrier((*Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4)), value,
+		(*Mutator).storeAndDirty, (*Mutator).storeFiltered)
 }
 
 // LoadAt returns element i of an array of references.

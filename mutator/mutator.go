@@ -20,7 +20,8 @@ import (
 
 // The fast paths in this package must inline, and a call costs most of Go's inlining budget. A call
 // of a function parameter is cheap, so each fast path takes its next step as an argument; once
-// inlined, that is a direct call, or is inlined in turn.
+// inlined, that is a direct call, or is inlined in turn. An inlined call also leaves a no-op behind
+// unless its line does other work, which is why Load and Store spell out their addresses.
 
 // Ref refers to an object. 0 is null, and using it crashes the trial.
 type Ref = heap.Ref

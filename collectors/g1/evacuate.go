@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
@@ -199,26 +198,19 @@ func (w *worker) remember(first, end heap.Slot, seen role) {
 	}
 }
 
-// A processor drops prefetches when many come at once, so they are spread through the work.
-const prefetchBurst = 4
-
 // drain works until fewer than keep slots are on the stack, or with 0 until the queue is empty.
 func (w *worker) drain(keep int) {
 	h, l, q := w.h, w.layout, w.queue
 	for len(q.Stack) >= keep && !q.Empty() {
 		batch, ahead := q.Next()
-		if len(ahead) > len(batch) {
-			heap.PrefetchTargets(h.Base, ahead[len(batch):])
-			ahead = ahead[:len(batch)]
-		}
-		for i, slot := range batch {
-			if i%prefetchBurst == 0 && i < len(ahead) {
-				heap.PrefetchTargets(h.Base, ahead[i:min(i+prefetchBurst, len(ahead))])
-			}
-			to := w.forward(*h.At(slot))
-			*h.At(slot) = to
-			if l.role(to)&^l.role(slot.Cell())&young != 0 {
-				w.g.dirty.Dirty(slot)
+		for i := 0; i < max(len(batch), len(ahead)); i += gang.Burst {
+			heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
+			for _, slot := range gang.BurstAt(batch, i) {
+				to := w.forward(*h.At(slot))
+				*h.At(slot) = to
+				if l.role(to)&^l.role(slot.Cell())&young != 0 {
+					w.g.dirty.Dirty(slot)
+				}
 			}
 		}
 	}
@@ -272,8 +264,8 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 		w.ages[mark.Age()] += size.Bytes()
 	}
 	*h.Mark(to) = mark
-	if size <= 4 {
-		copySmall(h, to, r, size)
+	if size <= heap.SmallCells {
+		h.CopySmall(to, r, size)
 	} else {
 		h.Move(to+1, heap.Span{Start: r + 1, End: r.Plus(size)})
 	}
@@ -294,15 +286,6 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 		w.remember(first, end, seen)
 	}
 	return to
-}
-
-// copySmall copies all but the mark of an object of two to four cells.
-func copySmall(h heap.Heap, to, from heap.Ref, size heap.Cells) {
-	dest, source := unsafe.Add(h.Base, to.Slot()), unsafe.Add(h.Base, from.Slot())
-	middle, last := uintptr(size/2)*heap.CellBytes, uintptr(size-1)*heap.CellBytes
-	*(*uint64)(unsafe.Add(dest, heap.CellBytes)) = *(*uint64)(unsafe.Add(source, heap.CellBytes))
-	*(*uint64)(unsafe.Add(dest, middle)) = *(*uint64)(unsafe.Add(source, middle))
-	*(*uint64)(unsafe.Add(dest, last)) = *(*uint64)(unsafe.Add(source, last))
 }
 
 // allocate finds room for an object that missed its buffer, in old if the survivor regions have none.

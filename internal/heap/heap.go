@@ -92,6 +92,18 @@ func (h Heap) Zero(s Span) { clear(h.Words(s)) }
 // Move copies the cells of s to dest. The two may overlap.
 func (h Heap) Move(dest Ref, s Span) { copy(h.Words(Span{dest, dest.Plus(s.Cells())}), h.Words(s)) }
 
+// SmallCells is the size up to which CopySmall can stand in for Move, and save its call.
+const SmallCells = 4
+
+// CopySmall copies all but the mark word of an object of at most SmallCells.
+func (h Heap) CopySmall(to, from Ref, size Cells) {
+	dest, source := unsafe.Add(h.Base, uintptr(to)*CellBytes), unsafe.Add(h.Base, uintptr(from)*CellBytes)
+	middle, last := uintptr(size/2)*CellBytes, uintptr(size-1)*CellBytes
+	*(*uint64)(unsafe.Add(dest, CellBytes)) = *(*uint64)(unsafe.Add(source, CellBytes))
+	*(*uint64)(unsafe.Add(dest, middle)) = *(*uint64)(unsafe.Add(source, middle))
+	*(*uint64)(unsafe.Add(dest, last)) = *(*uint64)(unsafe.Add(source, last))
+}
+
 // Poison overwrites s with bits that are neither a class, nor a mark word, nor a likely Ref.
 func (h Heap) Poison(s Span) {
 	words := h.Words(s)

@@ -13,3 +13,8 @@ func PrefetchObjects(base unsafe.Pointer, refs []Ref)
 //
 //go:noescape
 func PrefetchTargets(base unsafe.Pointer, slots []Slot)
+
+// PrefetchSpan starts loading n cells from r. They may lie outside the heap.
+//
+//go:noescape
+func PrefetchSpan(base unsafe.Pointer, r Ref, n Cells)

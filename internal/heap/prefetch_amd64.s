@@ -38,3 +38,19 @@ test:
 	CMPQ SI, CX
 	JB   loop
 	RET
+
+// func PrefetchSpan(base unsafe.Pointer, r Ref, n Cells)
+TEXT ·PrefetchSpan(SB), NOSPLIT, $0-16
+	MOVQ base+0(FP), AX
+	MOVL r+8(FP), SI
+	MOVL n+12(FP), CX
+	LEAQ (AX)(SI*8), AX
+	LEAQ (AX)(CX*8), CX
+
+loop:
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       $128, AX
+	CMPQ       AX, CX
+	JB         loop
+	RET

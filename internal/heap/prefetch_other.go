@@ -9,3 +9,6 @@ func PrefetchObjects(unsafe.Pointer, []Ref) {}
 
 // PrefetchTargets is only a hint, and does nothing on this architecture.
 func PrefetchTargets(unsafe.Pointer, []Slot) {}
+
+// PrefetchSpan is only a hint, and does nothing on this architecture.
+func PrefetchSpan(unsafe.Pointer, Ref, Cells) {}

@@ -11,6 +11,9 @@ import (
 // used, and running out of one is the poll of code that allocates.
 const sliceCells heap.Cells = 128
 
+// aheadCells is how far past the slice memory is prefetched. The processor's own prefetching stops at each page.
+const aheadCells = 3 * sliceCells
+
 // Allocate is the slow path of every allocation, and a safepoint. An instance ignores length.
 func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	t.Poll()
@@ -36,7 +39,9 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	r := t.Top
 	t.Top = r.Plus(n)
 	limit := min(t.Top.Plus(rt.sliceCells), t.buffer.End)
-	t.Zero(heap.Span{Start: t.Limit, End: limit})
+	slice := heap.Span{Start: t.Limit, End: limit}
+	t.Zero(slice)
+	heap.PrefetchSpan(t.Base, limit.Plus(aheadCells), min(slice.Cells(), aheadCells))
 	t.Limit = limit
 	t.Format(r, class, length)
 	return r

@@ -65,12 +65,14 @@ func (w *worker) drain(keep int) {
 	}
 	for len(q.Stack) >= keep && !q.Empty() {
 		batch, ahead := q.Next()
-		heap.PrefetchTargets(h.Base, ahead)
-		for _, slot := range batch {
-			to := w.forward(*h.At(slot))
-			*h.At(slot) = to
-			if slot < oldEnd && to.Slot() >= oldEnd {
-				w.Cards.Dirty(slot)
+		for i := 0; i < max(len(batch), len(ahead)); i += gang.Burst {
+			heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
+			for _, slot := range gang.BurstAt(batch, i) {
+				to := w.forward(*h.At(slot))
+				*h.At(slot) = to
+				if slot < oldEnd && to.Slot() >= oldEnd {
+					w.Cards.Dirty(slot)
+				}
 			}
 		}
 	}
@@ -115,7 +117,11 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 		w.Ages[mark.Age()] += size.Bytes()
 	}
 	*h.Mark(to) = mark
-	h.Move(to+1, heap.Span{Start: r + 1, End: r.Plus(size)})
+	if size <= heap.SmallCells {
+		h.CopySmall(to, r, size)
+	} else {
+		h.Move(to+1, heap.Span{Start: r + 1, End: r.Plus(size)})
+	}
 
 	first, end := h.SlotsAs(to, class)
 	if end-first > gang.LongArray {

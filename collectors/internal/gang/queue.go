@@ -10,6 +10,13 @@ import (
 // Batch is how many items a worker prefetches while it works on as many others.
 const Batch = 32
 
+// Burst is how many of a batch are prefetched at a time. A processor stalls, or drops prefetches, when
+// many come at once.
+const Burst = 4
+
+// BurstAt returns the burst of a batch that starts at i, which is empty past the end.
+func BurstAt[T any](batch []T, i int) []T { return batch[min(i, len(batch)):min(i+Burst, len(batch))] }
+
 // LongArray is the size of elements above which an array is scanned in pieces, by any worker.
 const LongArray = 512 * heap.RefBytes
 
