@@ -42,8 +42,9 @@ type Coordinator struct {
 	armed atomic.Uint32
 	_     [64]byte
 
-	state    atomic.Int64 // running threads, plus stopBit
-	arrived  chan int     // the last thread to stop sends its ID
+	state    atomic.Int64           // running threads, plus stopBit
+	last     atomic.Pointer[Thread] // the last thread to stop, or the requester if it sleeps until then
+	arrived  chan struct{}          // wakes the requester
 	mu       sync.Mutex
 	released sync.Cond
 	cores    int64
@@ -51,7 +52,7 @@ type Coordinator struct {
 
 // New returns a Coordinator with no threads.
 func New() *Coordinator {
-	c := &Coordinator{arrived: make(chan int, 1), cores: int64(runtime.GOMAXPROCS(0))}
+	c := &Coordinator{arrived: make(chan struct{}, 1), cores: int64(runtime.GOMAXPROCS(0))}
 	c.released.L = &c.mu
 	return c
 }
@@ -82,8 +83,8 @@ func (t *Thread) State() State { return State(t.state.Load()) }
 // Leave makes a running thread safe.
 func (t *Thread) Leave(to State) {
 	t.state.Store(uint32(to))
-	if t.c.state.Add(-1) == stopBit {
-		t.c.arrived <- t.id
+	if t.c.state.Add(-1) == stopBit && t.c.last.Swap(t) != nil {
+		t.c.arrived <- struct{}{}
 	}
 }
 
@@ -147,9 +148,12 @@ func (t *Thread) TryStop() (Stop, bool) {
 	last := t.id
 	if others > 0 {
 		// Spinning would only keep a core from the others if they outnumber the rest.
-		for others < c.cores && len(c.arrived) == 0 && host.Now()-asked < spinLimit {
+		for others < c.cores && c.last.Load() == nil && host.Now()-asked < spinLimit {
 		}
-		last = <-c.arrived
+		if c.last.CompareAndSwap(nil, t) {
+			<-c.arrived
+		}
+		last = c.last.Swap(nil).id
 	}
 	return Stop{host.Now() - asked, last}, true
 }

@@ -132,8 +132,7 @@ func (q *Queue[T]) awaitWork() bool {
 	return p.becomeBusy()
 }
 
-// Next returns a batch to work on, and the one after it, which the caller should prefetch. The
-// queue is empty when both are.
+// Next returns a batch to work on, and one for the caller to prefetch, which is mostly the next.
 func (q *Queue[T]) Next() (now, ahead []T) {
 	if len(q.Stack) >= 2*Batch && len(q.pool.queues) > 1 && !q.offered.Load() {
 		q.share()
@@ -143,6 +142,10 @@ func (q *Queue[T]) Next() (now, ahead []T) {
 	batch := q.batches[q.turn&1][:]
 	now, q.ahead = q.ahead, batch[:copy(batch, q.Stack[rest:])]
 	q.Stack = q.Stack[:rest]
+	if len(now) == 0 && len(q.ahead) <= Burst { // as in a list, there is no other work to do meanwhile
+		now, q.ahead = q.ahead, nil
+		return now, now
+	}
 	return now, q.ahead
 }
 
