@@ -95,7 +95,7 @@ func (h Heap) SizeAs(r Ref, c Class) Cells {
 	if uint8(c) != 0 {
 		return Cells(uint8(c))
 	}
-	return h.ArrayCells(c, h.Length(r))
+	return h.ArrayCells(c, *(*uint32)(unsafe.Add(h.Base, Slot(r)*CellBytes+h.Header)))
 }
 
 // Size returns the size of r.
@@ -141,12 +141,12 @@ func (h Heap) Fill(s Span) {
 	}
 }
 
-// Parse returns the class and size of the object or filler at r.
-func (h Heap) Parse(r Ref) (Class, Cells) {
-	if *h.Mark(r) == padding {
+// Parse returns the class and size of the object or filler at r. It only just inlines.
+func (h Heap) Parse(r Ref) (c Class, size Cells) {
+	if *(*Mark)(unsafe.Add(h.Base, uintptr(r)*CellBytes)) == padding {
 		return fillerObject, 1
 	}
-	c := h.Class(r)
+	c = h.Class(r)
 	return c, h.SizeAs(r, c)
 }
 

@@ -41,7 +41,9 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	limit := min(t.Top.Plus(rt.sliceCells), t.buffer.End)
 	slice := heap.Span{Start: t.Limit, End: limit}
 	t.Zero(slice)
-	heap.PrefetchSpan(t.Base, limit.Plus(aheadCells), min(slice.Cells(), aheadCells))
+	if ahead := limit.Plus(aheadCells); ahead < t.buffer.End || rt.tlabs != nil { // a free chunk ends at live objects
+		heap.PrefetchSpan(t.Base, ahead, min(slice.Cells(), aheadCells))
+	}
 	t.Limit = limit
 	t.Format(r, class, length)
 	return r

@@ -231,15 +231,24 @@ func (c *Compactor) compact(worker, i int) (moved int64) {
 	return moved
 }
 
+// wordsAhead is how far ahead of a walk objects are prefetched, in words of the bitmap.
+const wordsAhead = 6
+
 func (c *Compactor) adjust(s heap.Span) {
-	h, marks := c.rt.Heap, c.marks.Bitmap
-	for r := marks.NextSet(s.Start, s.End); r < s.End; {
+	h, marks, dense := c.rt.Heap, c.marks.Bitmap, c.dense
+	for r, word := marks.NextSet(s.Start, s.End), heap.Ref(0); r < s.End; {
 		for end := marks.NextClear(r, s.End); r < end; {
+			if r/heap.WordCells != word { // each object's size leads to the next, so a miss holds up the walk
+				word = r / heap.WordCells
+				if ahead := word + wordsAhead; int(ahead) < len(marks) && marks[ahead] != 0 {
+					heap.PrefetchSpan(h.Base, ahead*heap.WordCells, heap.WordCells)
+				}
+			}
 			class := h.Class(r)
 			first, last := h.SlotsAs(r, class)
 			for slot := first; slot < last; slot += heap.RefBytes {
-				if target := h.At(slot); *target >= c.dense {
-					*target = c.forward(*target)
+				if target := h.At(slot); *target >= dense {
+					*target = c.packed(*target)
 				}
 			}
 			r = r.Plus(h.SizeAs(r, class))

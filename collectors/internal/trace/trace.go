@@ -6,6 +6,8 @@
 package trace
 
 import (
+	"sync/atomic"
+
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -123,18 +125,21 @@ func (t *Tracer) markBatch(q *gang.Queue[heap.Ref]) {
 	}
 	stack := q.Stack
 	for _, r := range batch {
-		if bitmap.HasShared(r) {
+		word, bit := &bitmap[r/heap.WordCells], r%heap.WordCells
+		marked := atomic.LoadUint64(word)
+		if marked>>bit&1 != 0 {
 			continue
 		}
 		class := h.Class(r)
-		object := heap.Span{Start: r, End: r.Plus(h.SizeAs(r, class))}
-		if !t.shared {
-			bitmap.Set(object)
-		} else if !bitmap.ClaimShared(object) {
+		size := h.SizeAs(r, class)
+		if mask := (uint64(1)<<(size%heap.WordCells) - 1) << bit; heap.Cells(bit)+size >= heap.WordCells {
+			if !t.markAcross(r, size) {
+				continue
+			}
+		} else if !t.shared {
+			*word = marked | mask
+		} else if !atomic.CompareAndSwapUint64(word, marked, marked|mask) && !t.markAcross(r, size) {
 			continue
-		}
-		for chunk := r/ChunkCells + 1; chunk*ChunkCells < object.End; chunk++ {
-			t.marks.spill[chunk] = object.End
 		}
 		first, end := h.SlotsAs(r, class)
 		if end-first > gang.LongArray {
@@ -148,4 +153,18 @@ func (t *Tracer) markBatch(q *gang.Queue[heap.Ref]) {
 		}
 	}
 	q.Stack = stack
+}
+
+// markAcross marks an object whose bits may cross words and chunks, unless another worker has.
+func (t *Tracer) markAcross(r heap.Ref, size heap.Cells) bool {
+	object := heap.Span{Start: r, End: r.Plus(size)}
+	if !t.shared {
+		t.marks.Set(object)
+	} else if !t.marks.ClaimShared(object) {
+		return false
+	}
+	for chunk := r/ChunkCells + 1; chunk*ChunkCells < object.End; chunk++ {
+		t.marks.spill[chunk] = object.End
+	}
+	return true
 }
