@@ -12,9 +12,9 @@
 // something else.
 //
 // The barrier is the young collector's card mark. A reference into a part that the Remember phase
-// missed was stored or promoted later, so its card is dirty or among those that young collections
-// have set aside; each compaction pause scans both, the roots, and all of young. That scan and one
-// part are the shortest pause possible.
+// missed was promoted later, which remembers it, or stored, so that its card is dirty or among those
+// that young collections have set aside. Each compaction pause scans both, the roots, and all of
+// young. That scan and one part are the shortest pause possible.
 //
 // If old fills first, or no free block fits an object being promoted, one thread compacts the whole heap.
 //

@@ -44,7 +44,7 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 		reserve: sizes.Old * int64(100-settings.MarkOccupancy.In(rt.Settings)) / 100}
 	o.tracer.Within = g.OldSpan
 	o.series = series{g: g, space: o.Old, budget: settings.PauseGoal.Or(rt.Settings, defaultBudget),
-		changed: cards.NewSet(rt), pending: make([]*part, rt.Span.End/partCells+1)}
+		changed: cards.NewSet(rt), found: make([][]heap.Slot, g.Gang.Size()), pending: make([]*part, rt.Span.End/partCells+1)}
 	g.Old = o
 	o.thread = background.Start(rt, o.concurrentPhases)
 	return &collector{g, o}, nil
@@ -110,7 +110,7 @@ func (o *old) BeforeYoung(dirty []heap.Span) {
 
 func (o *old) Promoted(s heap.Span) {
 	if o.series.active() {
-		o.series.changed.Add(s)
+		o.series.rememberPromoted(s)
 	}
 }
 

@@ -3,6 +3,7 @@ package incremental
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/heaplab/heaplab/collectors/internal/background"
@@ -19,6 +20,10 @@ const (
 	partCells = swept.StepCells
 	// Every pause pays for the new references into all the parts still pending, so there are few.
 	maxParts = 128
+	// Each concurrent pass takes what changed behind the one before, and leaves less to the first pause.
+	rememberPasses = 3
+	// Workers claim runs of cards this many at a time.
+	runsPerClaim = 16
 )
 
 // part is the objects that start in one block of old.
@@ -40,9 +45,11 @@ type series struct {
 	pending    []*part // by block: the chosen parts that have not been emptied
 	changed    cards.Set
 	remembered bool
+	promoting  sync.Mutex
 
 	dirty     []heap.Span
-	outside   []*heap.Ref // roots and young slots that refer into pending parts, for one pause
+	found     [][]heap.Slot // by each worker, in one pause
+	outside   []*heap.Ref   // roots and young slots that refer into pending parts, for one pause
 	peakBytes int64
 }
 
@@ -83,8 +90,12 @@ func (s *series) drop() {
 }
 
 func (s *series) rememberAll(thread *background.Thread) {
-	for rest := s.g.OldSpan; !rest.Empty(); thread.Poll() {
-		s.g.Index.Scan(rest.Cut(min(16*cards.Cells, rest.Cells())), s.remember)
+	s.changed.Add(s.g.OldSpan)
+	for range rememberPasses {
+		s.changed.Drain(s.g.OldSpan, func(run heap.Span) {
+			s.g.Index.Scan(run, s.remember)
+			thread.Poll()
+		})
 	}
 	s.remembered = true
 }
@@ -98,6 +109,20 @@ func (s *series) remember(_ heap.Ref, first, end heap.Slot) {
 	}
 }
 
+// rememberPromoted is remember for objects that a worker has just promoted, while they are in its cache.
+func (s *series) rememberPromoted(objects heap.Span) {
+	h := s.g.Runtime.Heap
+	h.Walk(objects, func(r heap.Ref) {
+		for slot, end := h.SlotsAs(r, h.Class(r)); slot < end; slot += heap.RefBytes {
+			if s.holds(*h.At(slot)) {
+				s.promoting.Lock()
+				s.remember(r, slot, slot+heap.RefBytes)
+				s.promoting.Unlock()
+			}
+		}
+	})
+}
+
 // step is one compaction pause.
 func (s *series) step() {
 	event := s.g.Runtime.Begin(results.Old, "Fragmentation")
@@ -105,9 +130,13 @@ func (s *series) step() {
 	s.catchUp()
 	event.Phase("Find references", 1)
 
-	// Stop while there is time for another part that is twice as slow as the slowest so far.
-	first, fitted := s.next, true
-	for slowest := time.Duration(0); fitted && s.next < len(s.parts) && (s.next == first || event.Elapsed()+2*slowest < s.budget); s.next++ {
+	// Stop while there is time for another part that is twice as slow as the slowest so far. If finding
+	// references took all the time, moving still gets a share: every further pause would pay that again.
+	first, fitted, limit := s.next, true, s.budget
+	if event.Elapsed() > s.budget {
+		limit = event.Elapsed() + s.budget/4
+	}
+	for slowest := time.Duration(0); fitted && s.next < len(s.parts) && (s.next == first || event.Elapsed()+2*slowest < limit); s.next++ {
 		before := event.Elapsed()
 		fitted = s.empty(s.parts[s.next], event)
 		slowest = max(slowest, event.Elapsed()-before)
@@ -131,25 +160,53 @@ func (s *series) catchUp() {
 	g, h := s.g, s.g.Runtime.Heap
 	s.dirty = g.Cards.AppendRuns(s.dirty[:0], g.OldSpan)
 	s.changed.AddRuns(s.dirty)
-	s.changed.Drain(g.OldSpan, func(run heap.Span) { g.Index.Scan(run, s.remember) })
+	s.dirty = s.dirty[:0]
+	s.changed.Drain(g.OldSpan, func(run heap.Span) { s.dirty = append(s.dirty, run) })
 
+	g.Gang.Each(1+(len(s.dirty)+runsPerClaim-1)/runsPerClaim, func(worker, task int) {
+		if task == 0 {
+			s.findOutside()
+			return
+		}
+		found, pending := s.found[worker], s.pending
+		for _, run := range s.dirty[(task-1)*runsPerClaim : min(task*runsPerClaim, len(s.dirty))] {
+			g.Index.Scan(run, func(_ heap.Ref, first, end heap.Slot) {
+				for slot := first; slot < end; slot += heap.RefBytes {
+					if pending[*h.At(slot)/partCells] != nil {
+						found = append(found, slot)
+					}
+				}
+			})
+		}
+		s.found[worker] = found
+	})
+	for worker, found := range s.found {
+		for _, slot := range found {
+			s.remember(0, slot, slot+heap.RefBytes)
+		}
+		s.found[worker] = found[:0]
+	}
+	slots := 0
+	for _, p := range s.parts {
+		slots += cap(p.incoming)
+	}
+	s.peakBytes = max(s.peakBytes, int64(slots)*8)
+}
+
+func (s *series) findOutside() {
+	h := s.g.Runtime.Heap
 	s.outside = s.outside[:0]
 	note := func(ref *heap.Ref) {
 		if s.holds(*ref) {
 			s.outside = append(s.outside, ref)
 		}
 	}
-	g.Runtime.Roots(note)
-	g.YoungObjects(func(r heap.Ref) {
-		for slot, end := h.Slots(r); slot < end; slot += heap.RefBytes {
+	s.g.Runtime.Roots(note)
+	s.g.YoungObjects(func(r heap.Ref) {
+		for slot, end := h.SlotsAs(r, h.Class(r)); slot < end; slot += heap.RefBytes {
 			note(h.At(slot))
 		}
 	})
-	slots := 0
-	for _, p := range s.parts {
-		slots += cap(p.incoming)
-	}
-	s.peakBytes = max(s.peakBytes, int64(slots)*8)
 }
 
 // update follows a reference to an object that has moved in this pause.

@@ -71,7 +71,7 @@ func (x *Index) Scan(s heap.Span, visit func(object heap.Ref, first, end heap.Sl
 	for card := s.Start; card < s.End; card += Cells {
 		for starts := atomic.LoadUint64(&x.Starts[card/Cells]); starts != 0; starts &= starts - 1 {
 			r := card + heap.Ref(bits.TrailingZeros64(starts))
-			if first, end := x.h.Slots(r); first < min(end, high) {
+			if first, end := x.h.SlotsAs(r, x.h.Class(r)); first < min(end, high) {
 				visit(r, first, min(end, high))
 			}
 		}
