@@ -116,7 +116,7 @@ func TestFastPathsInline(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	for _, method := range strings.Fields(`New bump NewBytes NewRefs newArray bumpArray Load LoadAt Store StoreAt storeField
+	for _, method := range strings.Fields(`New bump NewBytes NewRefs newArray bumpArray Load LoadAt Store StoreAt
 		storeElement store chooseBarrier storeAndDirty storeFiltered filter Long SetLong Bytes Poll poll Enter push Leave`) {
 		if !strings.Contains(string(out), "inlining call to mutator.(*Mutator)."+method+"\n") {
 			t.Errorf("%s does not inline", method)

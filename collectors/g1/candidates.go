@@ -87,12 +87,17 @@ func (p *planner) rank(groups []group, counted *census) {
 }
 
 // groupsThatFit returns how many of the candidates a mixed collection takes: enough to be done in
-// mixedCountTarget collections, and more while the pause goal allows.
-func (p *planner) groupsThatFit(candidates []group, edenBytes int64) int {
+// mixedCountTarget collections, and more while the pause goal allows. It takes fewer if young alone
+// would meet the goal, while more regions are free than the reserve.
+func (p *planner) groupsThatFit(candidates []group, edenBytes int64, free int) int {
+	least := p.leastGroups
+	if free*100 > p.regions*reservePercent && p.predict(edenBytes, nil) < p.goal {
+		least = 1
+	}
 	regions, most := 0, ceilDiv(p.regions*oldSetPercent, 100)
 	for n, next := range candidates {
 		regions += next.regions
-		if n >= p.leastGroups && (regions > most || !p.fits(edenBytes, candidates[:n+1])) {
+		if n >= p.leastGroups && regions > most || n >= least && !p.fits(edenBytes, candidates[:n+1]) {
 			return n
 		}
 	}

@@ -182,9 +182,9 @@ func (p *planner) predict(edenBytes int64, groups []group) float64 {
 }
 
 // fits reports whether such a collection will very likely meet the goal. Predictions are stretched by
-// how far pauses have overrun them, plus two deviations.
+// how far pauses have overrun them, plus three deviations.
 func (p *planner) fits(edenBytes int64, groups []group) bool {
-	stretch := max(1, p.overrun.mean+2*math.Sqrt(p.overrun.variance))
+	stretch := max(1, p.overrun.mean+3*math.Sqrt(p.overrun.variance))
 	return p.predict(edenBytes, groups)*stretch <= p.goal
 }
 

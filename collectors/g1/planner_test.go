@@ -42,15 +42,18 @@ func TestEdenFollowsTheGoalWithinItsBounds(t *testing.T) {
 }
 
 func TestMixedCollectionsTakeWhatTheGoalAllows(t *testing.T) {
-	for goal, want := range map[string]int{"1ms": 3, "38ms": 6, "1s": 10} {
-		p := trained(t, "pause-goal="+goal)
+	for _, c := range []struct {
+		goal       string
+		free, want int
+	}{{"1ms", 500, 3}, {"18ms", 500, 2}, {"18ms", 50, 3}, {"38ms", 500, 6}, {"1s", 500, 10}} {
+		p := trained(t, "pause-goal="+c.goal)
 		groups := make([]group, maxGroups)
 		for i := range groups {
 			groups[i] = group{role: firstGroup << i, regions: 10, liveBytes: 5 * mib}
 		}
 		p.rank(groups, new(census))
-		if got := p.groupsThatFit(groups, 50*mib); got != want {
-			t.Errorf("a goal of %s takes %d groups, want %d", goal, got, want)
+		if got := p.groupsThatFit(groups, 50*mib, c.free); got != c.want {
+			t.Errorf("%+v: it takes %d groups", c, got)
 		}
 	}
 }

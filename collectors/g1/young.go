@@ -29,7 +29,7 @@ func (g *collector) collectYoung(cause string) {
 
 	var chosen []group
 	if kind == results.Mixed {
-		n := p.groupsThatFit(c.candidates, done.edenBytes)
+		n := p.groupsThatFit(c.candidates, done.edenBytes, g.pool.Free())
 		chosen, c.candidates = c.candidates[:n], c.candidates[n:]
 	}
 	done.predicted = p.predict(done.edenBytes, chosen)
