@@ -9,10 +9,10 @@ import (
 
 // sliceCells is how much of a buffer is zeroed at a time. A slice is still in the cache when it is
 // used, and running out of one is the poll of code that allocates.
-const sliceCells heap.Cells = 128
+const sliceCells heap.Cells = 256
 
 // aheadCells is how far past the slice memory is prefetched. The processor's own prefetching stops at each page.
-const aheadCells = 3 * sliceCells
+const aheadCells = 2 * sliceCells
 
 // Allocate is the slow path of every allocation, and a safepoint. An instance ignores length.
 func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
