@@ -3,6 +3,7 @@ package collectors
 import (
 	"testing"
 
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"
 )
@@ -33,6 +34,31 @@ func BenchmarkAllocate(b *testing.B) {
 		b.ResetTimer()
 		for i := range b.N {
 			m.NewBytes(i & 127)
+		}
+	})
+}
+
+// BenchmarkZero only zeroes an Eden over and over: the floor under any allocator.
+func BenchmarkZero(b *testing.B) {
+	const eden = 100 << 20
+	memory, err := host.Map(eden)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer memory.Free()
+	memory.UseHugePages()
+	memory.Touch(0)
+	b.SetBytes(eden)
+	for b.Loop() {
+		clear(memory.Bytes)
+	}
+}
+
+// BenchmarkEmptyPause stops the world, collects nothing and records it: a bound on what recording costs.
+func BenchmarkEmptyPause(b *testing.B) {
+	bench(b, "semispace", "semispace", "", func(b *testing.B, m *mutator.Mutator) {
+		for b.Loop() {
+			m.Collect()
 		}
 	})
 }

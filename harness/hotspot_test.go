@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
 	"github.com/heaplab/heaplab/results"
@@ -88,9 +87,6 @@ func TestSizesMatchHotSpot(t *testing.T) {
 func TestBehaviourMatchesHotSpot(t *testing.T) {
 	skipLarge(t)
 	for _, r := range readRows(t, "hotspot-behaviour.tsv") {
-		if _, err := collectors.Find(r["collector"]); err != nil {
-			continue
-		}
 		t.Run(r["collector"]+" "+r["flags"]+" "+r["workload"]+" "+r["params"], func(t *testing.T) {
 			// The table was measured with two GC threads.
 			cfg := config(t, r["collector"], r["flags"]+" -XX:ParallelGCThreads=2 -XX:-AlwaysPreTouch", r["workload"], r["params"])
