@@ -145,17 +145,17 @@ func (t *Thread) TryStop() (Stop, bool) {
 		}
 	}
 	c.armed.Or(armedForStop)
-	last := t.id
-	if others > 0 {
-		// Spinning would only keep a core from the others if they outnumber the rest.
-		for others < c.cores && c.last.Load() == nil && host.Now()-asked < spinLimit {
-		}
-		if c.last.CompareAndSwap(nil, t) {
-			<-c.arrived
-		}
-		last = c.last.Swap(nil).id
+	if others == 0 {
+		return Stop{host.Now() - asked, t.id}, true
 	}
-	return Stop{host.Now() - asked, last}, true
+	// Spinning would only keep a core from the others if they outnumber the rest.
+	for others < c.cores && c.last.Load() == nil && host.Now()-asked < spinLimit {
+	}
+	if c.last.Load() == nil && c.last.CompareAndSwap(nil, t) {
+		<-c.arrived
+	}
+	reach := host.Now() - asked
+	return Stop{reach, c.last.Swap(nil).id}, true
 }
 
 // Resume ends the caller's stop. The caller is running before any other thread can stop again.
