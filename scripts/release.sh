@@ -12,7 +12,7 @@ archives=()
 for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64; do
   name=heaplab-$version-${platform/\//-}
   mkdir "$stage/$name"
-  CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "$stage/$name/" ./cmd/heaplab
+  CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -buildvcs=true -o "$stage/$name/" ./cmd/heaplab
   git archive HEAD README.md docs | tar -x -C "$stage/$name" --exclude='*.go'
   if [[ $platform == windows/* ]]; then
     archives+=("$name.zip")
