@@ -138,14 +138,14 @@ func (s *Suite) merge(c table, engine, workload, collector string) matrix {
 	m.collector, _ = collectors.Find(collector) // checked when it was read
 	m.sized = m.collector.Traits.NeverCollects && m.engine != results.EngineGo
 	for _, t := range []table{s.top, c, s.flags} {
-		maps.Copy(m.axes, t.axes)
-		maps.Copy(m.axes, t.when[condition{keyWorkload, workload}].axes)
-		maps.Copy(m.axes, t.when[condition{keyEngine, engine}].axes)
+		m.overlay(t.axes)
+		m.overlay(t.when[condition{keyWorkload, workload}].axes)
+		m.overlay(t.when[condition{keyEngine, engine}].axes)
 		if m.engine == results.EngineGo {
 			continue
 		}
 		own := t.when[condition{keyCollector, collector}].axes
-		maps.Copy(m.axes, own)
+		m.overlay(own)
 		if _, given := own[settings.Heap.Name]; given {
 			m.sized = false
 		}
@@ -153,7 +153,37 @@ func (s *Suite) merge(c table, engine, workload, collector string) matrix {
 	delete(m.axes, keyEngine)
 	delete(m.axes, keyCollector)
 	delete(m.axes, keyWorkload)
+	m.shareOps()
 	return m
+}
+
+// overlay lets a later table win, also where the two give the amount of work in different ways.
+func (m matrix) overlay(axes map[string]axis) {
+	maps.Copy(m.axes, axes)
+	if _, given := axes[keyOps]; given {
+		delete(m.axes, keyTotalOps)
+	}
+}
+
+// shareOps divides total-ops by the largest thread count. The smaller counts get the same ops, since
+// a sweep of threads must differ in nothing else.
+func (m matrix) shareOps() {
+	total, given := m.axes[keyTotalOps]
+	if !given {
+		return
+	}
+	most := int64(1)
+	for _, text := range m.axes[keyThreads].values {
+		threads, _ := strconv.ParseInt(text, 10, 64) // checked when it was read
+		most = max(most, threads)
+	}
+	var each []string
+	for _, text := range total.values {
+		ops, _ := strconv.ParseInt(text, 10, 64)
+		each = append(each, strconv.FormatInt(max(1, ops/most), 10))
+	}
+	m.axes[keyOps] = axis{values: distinct(each), place: total.place}
+	delete(m.axes, keyTotalOps)
 }
 
 // prune drops the parameters that the workload lacks, and a heap that is to be found. A setting that

@@ -244,3 +244,31 @@ func TestBuiltinSuitesPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestTotalOpsIsSharedAmongTheMostThreads(t *testing.T) {
+	const text = "collector = 'serial'\nworkload = 'churn'\nthreads = [1, 4]\nparams.ops = 7\n[[case]]\ntotal-ops = 6400\n"
+	for want, overrides := range map[string][]string{"1600": nil, "100": {"threads", "2,64"}, "9": {"params.ops", "9"}} {
+		for _, e := range mustPlan(t, text, overrides...).entries {
+			if got := e.config.Params["ops"]; got != want {
+				t.Errorf("with %q, each of %d threads has %s operations; want %s", overrides, e.config.Threads, got, want)
+			}
+		}
+	}
+	if _, err := planOf(t, "workload = 'churn'\ntotal-ops = 0\n", Shard{}); err == nil || !strings.Contains(err.Error(), "s.toml:2: total-ops") {
+		t.Errorf("a total of 0 gives %v", err)
+	}
+}
+
+func TestTheLatencySuiteCollectsOld(t *testing.T) {
+	text, err := Text("latency")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The rate sets only how long the trial takes.
+	for _, e := range mustPlan(t, text, "collector", "serial", "params.rate", "1000000000").entries {
+		trial, err := harness.Run(t.Context(), e.config, harness.Options{})
+		if err != nil || trial.GC.Full == 0 {
+			t.Errorf("%v: no full collection, or %v", e.config.Settings, err)
+		}
+	}
+}

@@ -28,6 +28,9 @@ const (
 	keySeed      = "seed"
 	keyWarmup    = "warmup"
 	keyMinHeap   = "min-heap"
+	// keyTotalOps becomes keyOps once the thread counts are known.
+	keyTotalOps = "total-ops"
+	keyOps      = paramPrefix + "ops"
 	// keyJVMFlags is an axis only for the flags that heaplab does not model.
 	keyJVMFlags = "jvm-flags"
 	paramPrefix = "params."
@@ -65,7 +68,7 @@ func (s *Suite) readKey(t *table, n *node, otherKeys ...string) error {
 	case keyJVMFlags:
 		return s.readJVMFlags(t, n)
 	}
-	known := append(otherKeys, "params", "when", keyJVMFlags, keyEngine, keyCollector, keyWorkload, keyThreads, keySeed, keyWarmup, keyMinHeap)
+	known := append(otherKeys, "params", "when", keyJVMFlags, keyEngine, keyCollector, keyWorkload, keyThreads, keySeed, keyWarmup, keyMinHeap, keyTotalOps)
 	for _, info := range settings.All() {
 		known = append(known, info.Name)
 	}
@@ -119,8 +122,8 @@ func (s *Suite) canonical(key, text string) (string, error) {
 			return names[i], nil
 		}
 		return "", suggest.Unknown(key, text, names)
-	case keyThreads, keySeed, keyWarmup:
-		least := map[string]int64{keyThreads: 1, keySeed: math.MinInt64}[key]
+	case keyThreads, keySeed, keyWarmup, keyTotalOps:
+		least := map[string]int64{keyThreads: 1, keyTotalOps: 1, keySeed: math.MinInt64}[key]
 		n, err := wholeNumber(key, text, least, math.MaxInt64)
 		return strconv.FormatInt(n, 10), err
 	case keyMinHeap:
