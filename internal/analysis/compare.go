@@ -1,9 +1,11 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heaplab/heaplab/internal/sample"
 )
@@ -71,7 +73,23 @@ func Matches(before, after *Set) ([]Match, error) {
 		return nil, fmt.Errorf("times from different machines cannot be compared (old: %s; new: %s): run both on one kind of machine",
 			listed(olds, 2), listed(news, 2))
 	}
-	return nil, errors.New("the two sides have no configuration in common: run the same suite for both")
+	return nil, fmt.Errorf("the two sides have no configuration in common (%s): run the same suite for both, or to compare settings, give them to \"heaplab report\"",
+		nearestMiss(before.Cells[0], after.Cells))
+}
+
+// nearestMiss says how the most similar of the new cells differs from an old one.
+func nearestMiss(old *Cell, news []*Cell) string {
+	differences := mapped(news, func(c *Cell) (words []string) {
+		if c.Collector != old.Collector {
+			words = append(words, fmt.Sprintf("collector is %s in old and %s in new", old.Collector, c.Collector))
+		}
+		for _, d := range varying([]*Case{{dims: old.dims}, {dims: c.dims}}) {
+			words = append(words, fmt.Sprintf("%s is %s in old and %s in new", d, cmp.Or(old.dims[d], "not given"), cmp.Or(c.dims[d], "not given")))
+		}
+		return words
+	})
+	nearest := slices.MinFunc(differences, func(a, b []string) int { return len(a) - len(b) })
+	return strings.Join(nearest[:min(len(nearest), 3)], "; ")
 }
 
 func exactKey(c *Cell) string { return c.Collector + "\x00" + c.dims.key() }

@@ -17,6 +17,8 @@ const (
 	mostSweeps = 3
 )
 
+const mayBeChance = "With so few trials, this may be chance."
+
 // Findings says in sentences who won on what, by how much, and where no difference was found.
 func (s *Set) Findings() []string {
 	var findings []string
@@ -26,6 +28,7 @@ func (s *Set) Findings() []string {
 	for _, c := range s.highlights(mostCases) {
 		findings = append(findings, caseFinding(c))
 	}
+	findings = append(findings, s.countFindings()...)
 	for _, d := range s.Swept() {
 		findings = append(findings, sweepFindings(s.Over(d))...)
 	}
@@ -41,8 +44,12 @@ func overall(cases []*Case) string {
 		return ""
 	}
 	behind := mapped(ranked[1:], func(s Standing) string { return s.Collector + " " + page.Ratio.Format(s.Wall/ranked[0].Wall) })
-	return fmt.Sprintf("Over %d cases, %s has the lowest wall time by geometric mean. Relative to it: %s.",
+	finding := fmt.Sprintf("Over %d cases, %s has the lowest wall time by geometric mean. Relative to it: %s.",
 		len(cases), ranked[0].Collector, listed(behind, 12))
+	if !slices.ContainsFunc(cases, func(c *Case) bool { r, ok := c.Rank(Wall); return ok && !r.Blind }) {
+		finding += " " + mayBeChance
+	}
+	return finding
 }
 
 // Rival is a collector measured against the best of its case.
@@ -96,7 +103,7 @@ func caseFinding(c *Case) string {
 		}
 	}
 	if blind {
-		sentences = append(sentences, "With so few trials, this may be chance.")
+		sentences = append(sentences, mayBeChance)
 	}
 	var failed []string
 	for _, cell := range c.Cells {
@@ -201,10 +208,10 @@ func sweepFindings(sweeps []*Sweep) []string {
 	case len(all) == 0:
 		return nil
 	case len(found) == 0 && blind:
-		return []string{fmt.Sprintf("There are too few trials to tell whether %s makes a difference.", name)}
+		return []string{fmt.Sprintf("There are too few trials to tell whether %s makes a difference to %s.", name, all[0].sweep.metric().Label)}
 	case len(found) == 0:
-		return []string{fmt.Sprintf("No difference found between the values of %s (%s), in %s.",
-			name, listed(mapped(sweeps[0].Steps, func(s Step) string { return s.Value }), 6), Plural(len(all), "comparison"))}
+		return []string{fmt.Sprintf("No difference found in %s between the values of %s (%s), in %s.",
+			all[0].sweep.metric().Label, name, listed(mapped(sweeps[0].Steps, func(s Step) string { return s.Value }), 6), Plural(len(all), "comparison"))}
 	}
 	slices.SortStableFunc(found, func(a, b effect) int {
 		return cmp.Compare(math.Abs(math.Log(b.Ratio.Value)), math.Abs(math.Log(a.Ratio.Value)))

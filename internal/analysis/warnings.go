@@ -37,6 +37,8 @@ func (s *Set) Warnings() []string {
 	warn(fmt.Sprintf("There were fewer than %d pauses in a trial, too few to judge a collector by", fewCollections), below(Pauses, fewCollections))
 	warn(fmt.Sprintf("With fewer than %d pauses in a trial, p99 is just the longest", fewForP99), below(Pauses, fewForP99))
 	warn("With fewer than 10000 requests in a trial, p99.99 is just the slowest", below(Requests, 10000))
+	warn("Requests queued faster than they were served, so latency grows with the length of the run: lower the rate", (*Cell).overloaded)
+	warn("Old was never collected, so latency leaves out the longest pauses: raise ops or shrink the heap", (*Cell).oldUntouched)
 	warn("The record lists only the first pauses, so plots of single pauses cover the start of the run",
 		func(c *Cell) bool { return slices.ContainsFunc(c.OK, PausesCut) })
 	warn("Trials of different commits were pooled", func(c *Cell) bool {
@@ -46,6 +48,16 @@ func (s *Set) Warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("The trials ran on %d kinds of machine. Their times are kept apart, and only ratios are averaged.", len(machines)))
 	}
 	return append(warnings, s.recorded()...)
+}
+
+// overloaded reports whether the median request waited longer than any one pause explains.
+func (c *Cell) overloaded() bool {
+	return c.Median(LatencyP50).Value > max(c.Median(PauseMax).Value, c.Median(Wall).Value/100)
+}
+
+// oldUntouched reports whether an open loop had young collections alone.
+func (c *Cell) oldUntouched() bool {
+	return c.OK[0].Latency != nil && c.Median(Young).Value > 0 && c.Median(Full).Value+c.Median(Old).Value+c.Median(Mixed).Value == 0
 }
 
 // where names cells after a warning, unless the set has no others.

@@ -13,10 +13,10 @@ const mostPanels = 12
 func chartSections(s *analysis.Set) []page.Section {
 	groups := s.Groups(mostPanels)
 	return []page.Section{
-		{Title: "Speed", Blocks: []page.Block{throughputChart(groups), tradeChart(groups), overheadChart(groups)}},
+		{Title: "Speed", Blocks: []page.Block{throughputChart(groups, whiskers(s)), tradeChart(groups, whiskers(s)), overheadChart(groups)}},
 		{Title: "What was varied", Blocks: sweepCharts(s)},
-		{Title: "Pauses and latency", Blocks: []page.Block{pauseChart(groups), latencyChart(groups), mmuChart(groups),
-			kindChart(groups), phaseChart(groups), safepointChart(groups)}},
+		{Title: "Pauses and latency", Blocks: []page.Block{pauseChart(groups), latencyChart(groups, whiskers(s)), mmuChart(groups),
+			kindChart(groups), phaseChart(groups), safepointChart(groups, whiskers(s))}},
 		{Title: "Heap and threads", Blocks: slices.Concat([]page.Block{timelineChart(groups), ageChart(groups), survivalChart(groups), fairnessChart(groups)},
 			runCharts(s))},
 	}
@@ -78,17 +78,17 @@ func linePanel(g analysis.Group, x, y page.Axis, mark page.Mark, points func(ana
 
 var throughputAxis = page.Axis{Label: "operations a second", Unit: page.PerSecond}
 
-func throughputChart(groups []analysis.Group) page.Chart {
+func throughputChart(groups []analysis.Group, whiskers string) page.Chart {
 	return page.Chart{Name: "throughput", Title: "Throughput",
-		HowToRead: "Work done in a second over all threads: longer is better. Bars are medians, and whiskers their 95% intervals.",
+		HowToRead: "Work done in a second over all threads: longer is better. Bars are medians." + whiskers,
 		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
 			return barPanel(g, throughputAxis, medianBar("", analysis.Throughput))
 		})}
 }
 
-func tradeChart(groups []analysis.Group) page.Chart {
+func tradeChart(groups []analysis.Group, whiskers string) page.Chart {
 	return page.Chart{Name: "throughput-against-pause", Title: "Throughput against p99 pause",
-		HowToRead: "Up and to the left is better. The dashed line joins those that nothing beats on both counts; whiskers are 95% intervals of throughput.",
+		HowToRead: "Up and to the left is better. The dashed line joins those that nothing beats on both counts." + whiskers,
 		Panels: panels(compared(groups), func(g analysis.Group) page.XY {
 			if g.Members[0].Case.OpenLoop() {
 				return page.XY{}

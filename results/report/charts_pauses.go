@@ -36,10 +36,10 @@ func pauseChart(groups []analysis.Group) page.Chart {
 		})}
 }
 
-func latencyChart(groups []analysis.Group) page.Chart {
+func latencyChart(groups []analysis.Group, whiskers string) page.Chart {
 	metrics := []*analysis.Metric{analysis.LatencyP50, analysis.LatencyP90, analysis.LatencyP99, analysis.LatencyP999, analysis.LatencyP9999}
 	return page.Chart{Name: "latency-percentiles", Title: "Request latency percentiles",
-		HowToRead: "Each request is timed from when it fell due, so it includes waiting out pauses and the queue behind them. Lower is better; whiskers are 95% intervals over trials.",
+		HowToRead: "Each request is timed from when it fell due, so it includes waiting out pauses and the queue behind them. Lower is better." + whiskers,
 		Panels: panels(groups, func(g analysis.Group) page.XY {
 			return linePanel(g, percentileAxis, page.Axis{Label: "latency", Unit: page.Nanoseconds, Log: true}, page.LineAndPoints, func(m analysis.Member) []page.Point {
 				var points []page.Point
@@ -108,10 +108,10 @@ func kindChart(groups []analysis.Group) page.Chart {
 		})}
 }
 
-func safepointChart(groups []analysis.Group) page.Chart {
+func safepointChart(groups []analysis.Group, whiskers string) page.Chart {
 	threaded := slices.DeleteFunc(compared(groups), func(g analysis.Group) bool { return g.Members[0].First().Threads < 2 })
 	return page.Chart{Name: "time-to-safepoint", Title: "Time to safepoint",
-		HowToRead: "From the request to stop until the last mutator has stopped, which is part of every pause. Lines are 95% intervals over trials.",
+		HowToRead: "From the request to stop until the last mutator has stopped, which is part of every pause." + whiskers,
 		Panels: panels(threaded, func(g analysis.Group) page.Bars {
 			return barPanel(g, page.Axis{Label: "time to safepoint", Unit: page.Nanoseconds, Log: true}, medianBar("p50", analysis.ReachP50), medianBar("p99", analysis.ReachP99))
 		})}

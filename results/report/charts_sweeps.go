@@ -20,7 +20,29 @@ func gaugeOf(m *analysis.Metric, log bool) gauge {
 	return gauge{page.Axis{Label: m.Label, Unit: m.Unit, Log: log}, medianOf(m)}
 }
 
-const intervalsNote = " Whiskers are 95% intervals."
+// whiskers ends a caption. A plot without whiskers must not pass for one with narrow intervals.
+func whiskers(s *analysis.Set) string {
+	if slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) >= sample.MinForInterval }) {
+		return " Whiskers are 95% intervals."
+	}
+	return fmt.Sprintf(" With fewer than %d trials there are no intervals, and differences in time may be chance.", sample.MinForInterval)
+}
+
+// coresNote says where a sweep of threads must level off.
+func coresNote(s *analysis.Set) string {
+	if cores := s.Cells[0].First().Machine.Cores; cores > 0 && len(s.Machines()) == 1 {
+		return fmt.Sprintf(" (%d here)", cores)
+	}
+	return ""
+}
+
+func steersTLABs(d analysis.Dim) bool {
+	return d.Group() == settings.GroupTLAB && d != analysis.DimTLAB
+}
+
+func steersSurvivors(d analysis.Dim) bool {
+	return slices.Contains([]settings.Group{settings.GroupGenerations, settings.GroupAges, settings.GroupPretenure}, d.Group())
+}
 
 func sweepCharts(s *analysis.Set) []page.Block {
 	const mostCharts = 12
@@ -28,7 +50,7 @@ func sweepCharts(s *analysis.Set) []page.Block {
 	contention := s.Contention()
 	var charts []page.Block
 	add := func(name, title, howToRead string, bundles []analysis.Bundle, gauges ...gauge) {
-		chart := page.Chart{Name: name, Title: title, HowToRead: howToRead + intervalsNote}
+		chart := page.Chart{Name: name, Title: title, HowToRead: howToRead + whiskers(s)}
 		for _, b := range bundles[:min(len(bundles), mostPanels/len(gauges))] {
 			for _, g := range gauges {
 				chart.Panels = append(chart.Panels, sweepPanel(b, g))
@@ -41,7 +63,7 @@ func sweepCharts(s *analysis.Set) []page.Block {
 	}
 	for _, d := range s.Swept() {
 		bundles := s.Bundles(d)
-		switch name, group := d.String(), d.Group(); {
+		switch name := d.String(); {
 		case !slices.ContainsFunc(s.Over(d), func(sweep *analysis.Sweep) bool { return !sweep.OpenLoop() }):
 			add("latency-against-"+name, "Latency against "+name, "Lower is better. Short pauses do not imply low latency, so both are shown.",
 				bundles, gaugeOf(analysis.LatencyP99, true), gaugeOf(analysis.PauseP99, true))
@@ -51,15 +73,15 @@ func sweepCharts(s *analysis.Set) []page.Block {
 				bundles, gauge{page.Axis{Label: "wall time ÷ baseline", Unit: page.Ratio, Log: true}, wallOverhead}, gauge{page.Axis{Label: "CPU time ÷ baseline", Unit: page.Ratio, Log: true}, cpuOverhead})
 		case d == analysis.DimThreads:
 			add("scaling", "Scaling by threads",
-				"Throughput over all threads. A line can rise only until the threads outnumber the cores; one that falls before then shows contention or serial collection.", bundles, speed)
+				"Throughput over all threads. A line can rise only until the threads outnumber the cores"+coresNote(s)+"; one that falls before then shows contention or serial collection.", bundles, speed)
 		case d == analysis.DimTLAB && len(contention) > 0:
 			add("contention", "Contention with and without TLABs",
 				"Without TLABs every object is a trip to the shared pointer, and with more threads those trips collide. A failure is a compare-and-swap that had to be tried again.",
 				contention, speed, gauge{page.Axis{Label: "trips to shared state a MiB", Log: true}, medianOf(analysis.Trips)}, gaugeOf(analysis.CASFailures, false))
-		case group == settings.GroupTLAB && d != analysis.DimTLAB:
+		case steersTLABs(d):
 			add("waste-against-"+name, "TLAB waste against "+name, "Larger buffers need fewer trips to shared state, and leave more unused at each collection.",
 				bundles, gaugeOf(analysis.Waste, false), gauge{page.Axis{Label: "trips to shared state a MiB", Log: true}, medianOf(analysis.Trips)}, speed)
-		case group == settings.GroupGenerations || group == settings.GroupAges || group == settings.GroupPretenure:
+		case steersSurvivors(d):
 			add("effect-of-"+name, "The effect of "+name, "Copying survivors costs GC time now; promoting them costs old collections later.",
 				bundles, gaugeOf(analysis.Wall, false), gaugeOf(analysis.Paused, false), gaugeOf(analysis.Promoted, false))
 		default:

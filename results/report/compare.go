@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -64,8 +65,9 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		return nil, err
 	}
 	c := &Comparison{Threshold: opts.Threshold}
-	if onlyOld, onlyNew := len(olds.Cells)-len(matches), len(news.Cells)-len(matches); onlyOld+onlyNew > 0 {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("Configurations without a match on the same kind of machine were left out: %d old, %d new.", onlyOld, onlyNew))
+	if len(olds.Cells)+len(news.Cells) > 2*len(matches) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("Configurations without a match on the same kind of machine were left out: %s, %s.",
+			unmatched(olds, matches, "old"), unmatched(news, matches, "new")))
 	}
 	if slices.ContainsFunc(matches, func(m analysis.Match) bool { return m.Old.First().Machine.Checked || m.New.First().Machine.Checked }) {
 		c.Warnings = append(c.Warnings, "Verification or the race detector was on, so times mean nothing.")
@@ -86,6 +88,9 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		if warning != "" {
 			c.Warnings = append(c.Warnings, warning)
 		}
+		if doubt := doubtOf(rows, m, opts.Threshold); doubt != "" {
+			c.Warnings = append(c.Warnings, doubt)
+		}
 		for i, row := range slices.Concat(rows, pooled) {
 			tally[row.Verdict]++
 			c.Regressed = c.Regressed || row.Verdict.Regression()
@@ -97,6 +102,37 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 	}
 	c.page.Sections = append(c.page.Sections, page.Section{Blocks: []page.Block{page.Warnings(c.Warnings), c.conclusion(tally)}})
 	return c, nil
+}
+
+// unmatched counts the configurations of one side that were left out, and names the first.
+func unmatched(s *analysis.Set, matches []analysis.Match, side string) string {
+	matched := map[*analysis.Cell]bool{}
+	for _, m := range matches {
+		matched[m.Old], matched[m.New] = true, true
+	}
+	left := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return matched[c] })
+	if len(left) == 0 {
+		return "0 " + side
+	}
+	return fmt.Sprintf("%d %s (such as %s)", len(left), side, left[0])
+}
+
+// doubtOf warns of the largest regression that noise could have hidden, lest a pass be taken as proof.
+func doubtOf(rows []analysis.Change, m *analysis.Metric, threshold float64) string {
+	open := slices.DeleteFunc(slices.Clone(rows), func(row analysis.Change) bool {
+		return row.Verdict != analysis.NoDifference || !row.Ratio.Bounded || row.Ratio.High <= 1+threshold
+	})
+	if len(open) == 0 {
+		return ""
+	}
+	worst := slices.MaxFunc(open, func(a, b analysis.Change) int { return cmp.Compare(a.Ratio.High, b.Ratio.High) })
+	return fmt.Sprintf("Noise could hide a growth of %s past the threshold in %s, of up to %.0f%% (%s on %s). More rounds or a quieter machine would narrow that.",
+		m.Label, analysis.Plural(len(open), "configuration"), 100*(worst.Ratio.High-1), worst.Collector, worst.Case)
+}
+
+// concludes reports whether the row says anything. A pool that finds nothing does not clear its members.
+func (c Change) concludes() bool {
+	return c.Verdict != string(analysis.TooFew) && !(c.Pooled && c.Verdict == string(analysis.NoDifference))
 }
 
 // WriteText prints the comparison for a terminal.
@@ -114,7 +150,7 @@ func (c *Comparison) conclusion(tally map[analysis.Verdict]int) page.Text {
 	switch {
 	case c.Regressed:
 		lead = "Regression"
-	case tally[analysis.TooFew] == len(c.Changes):
+	case !slices.ContainsFunc(c.Changes, Change.concludes):
 		lead = "Nothing can be concluded"
 	}
 	return page.Text(fmt.Sprintf("%s at a threshold of %s (%s).", lead, page.Share.Format(c.Threshold), strings.Join(counts, ", ")))

@@ -6,11 +6,13 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -62,7 +64,9 @@ func WritePage(dir string, p page.Page, pdf bool) error {
 	p.Sections = p.Filled()
 	var drawing errgroup.Group
 	drawing.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each holds a bitmap
-	taken := map[string]bool{}
+	plots, path := filepath.Join(dir, "plots"), filepath.Join(dir, "report.html")
+	taken, written := map[string]bool{}, map[string]string{}
+	var listing sync.Mutex
 	for _, section := range p.Sections {
 		for i, block := range section.Blocks {
 			chart, ok := block.(page.Chart)
@@ -78,7 +82,11 @@ func WritePage(dir string, p page.Page, pdf bool) error {
 			drawing.Go(func() error {
 				f := figure.New(chart, p.Collectors)
 				section.Blocks[i] = inline(chart, f)
-				return writePlot(filepath.Join(dir, "plots", chart.Name), f, pdf)
+				digests, err := writePlot(plots, chart.Name, f, pdf)
+				listing.Lock()
+				defer listing.Unlock()
+				maps.Copy(written, digests)
+				return err
 			})
 		}
 	}
@@ -86,10 +94,17 @@ func WritePage(dir string, p page.Page, pdf bool) error {
 		return err
 	}
 	var html bytes.Buffer
-	if err := pageTemplate.Execute(&html, p); err != nil {
+	if err := pageTemplate.Execute(&html, struct {
+		page.Page
+		Plots map[string]string
+	}{p, written}); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "report.html"), html.Bytes(), 0o666)
+	earlier, _ := os.ReadFile(path) // without one, nothing is stale
+	if err := removeStale(plots, earlier, written); err != nil {
+		return err
+	}
+	return os.WriteFile(path, html.Bytes(), 0o666)
 }
 
 func inline(chart page.Chart, f *figure.Figure) inlined {
@@ -104,22 +119,26 @@ func inline(chart page.Chart, f *figure.Figure) inlined {
 	return in
 }
 
-func writePlot(stem string, f *figure.Figure, pdf bool) error {
-	if err := os.MkdirAll(filepath.Dir(stem), 0o777); err != nil {
-		return err
+// writePlot returns the digest of each file by its name.
+func writePlot(dir, stem string, f *figure.Figure, pdf bool) (map[string]string, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
 	}
-	formats := map[string]func() ([]byte, error){".svg": f.SVG, ".png": f.PNG}
+	formats := map[string]func() ([]byte, error){stem + ".svg": f.SVG, stem + ".png": f.PNG}
 	if pdf {
-		formats[".pdf"] = f.PDF
+		formats[stem+".pdf"] = f.PDF
 	}
-	for extension, draw := range formats {
+	digests := map[string]string{}
+	for name, draw := range formats {
+		path := filepath.Join(dir, name)
 		file, err := draw()
 		if err != nil {
-			return fmt.Errorf("drawing %s: %w", stem+extension, err)
+			return nil, fmt.Errorf("drawing %s: %w", path, err)
 		}
-		if err := os.WriteFile(stem+extension, file, 0o666); err != nil {
-			return err
+		if err := os.WriteFile(path, file, 0o666); err != nil {
+			return nil, err
 		}
+		digests[name] = digest(file)
 	}
-	return nil
+	return digests, nil
 }

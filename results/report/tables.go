@@ -80,17 +80,30 @@ func cellTable(s *analysis.Set, title, note string, columns ...[]column) page.Ta
 
 // terminalTable is the one table that a terminal gets. It names each case once.
 func terminalTable(s *analysis.Set) page.Table {
-	last := analysis.PauseP99
-	if !slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 && c.OK[0].Latency == nil }) {
-		last = analysis.LatencyP99
-	}
-	table := cellTable(s, "", "Medians over n trials. "+guestNote(s), wallColumns(), medians(analysis.Paused, analysis.Pauses, last))
+	table := cellTable(s, "", "Medians over n trials. "+guestNote(s), terminalColumns(s))
 	for i := len(table.Rows) - 1; i > 0; i-- {
 		if table.Rows[i][0] == table.Rows[i-1][0] {
 			table.Rows[i][0] = page.Cell{}
 		}
 	}
 	return table
+}
+
+// terminalColumns picks the figures that answer the suite's question, since few fit.
+func terminalColumns(s *analysis.Set) []column {
+	swept := func(is func(analysis.Dim) bool) bool { return slices.ContainsFunc(s.Swept(), is) }
+	switch wall := wallColumns(); {
+	case !slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 && c.OK[0].Latency == nil }):
+		// The rate sets an open loop's wall time, so the interval goes to latency.
+		return slices.Concat(wall[:2], medians(analysis.PauseMax, analysis.LatencyP50),
+			withInterval(analysis.LatencyP99.Label, page.Nanoseconds, medianOf(analysis.LatencyP99)))
+	case swept(steersTLABs):
+		return append(wall, medians(analysis.Waste, analysis.Trips)...)
+	case swept(steersSurvivors):
+		return append(wall, medians(analysis.Paused, analysis.Promoted)...)
+	default:
+		return append(wall, medians(analysis.Paused, analysis.Pauses, analysis.PauseP99)...)
+	}
 }
 
 func guestNote(s *analysis.Set) string {

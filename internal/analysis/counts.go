@@ -1,0 +1,87 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/heaplab/heaplab/internal/settings"
+)
+
+const (
+	// wasteLimit is the tuner's default limit too.
+	wasteLimit  = 0.02
+	mostCounted = 6
+)
+
+// countFindings tells what counts show. They repeat almost exactly, so unlike times they give an
+// answer from one trial on a busy machine.
+func (s *Set) countFindings() []string {
+	tlabs, survivors := s.tlabFindings(), s.promotionFindings()
+	return slices.Concat(tlabs[:min(len(tlabs), mostCounted)], survivors[:min(len(survivors), mostCounted)])
+}
+
+func (c *Cell) shown(m *Metric) string { return m.Unit.Format(c.Median(m).Value) }
+
+// lowest orders cells by one metric, and breaks ties by another.
+func lowest(first, then *Metric) func(a, b *Cell) int {
+	return func(a, b *Cell) int {
+		return cmp.Or(cmp.Compare(a.Median(first).Value, b.Median(first).Value), cmp.Compare(a.Median(then).Value, b.Median(then).Value))
+	}
+}
+
+// tlabFindings names the size that makes fewest trips within the limit on waste.
+func (s *Set) tlabFindings() (findings []string) {
+	for _, sweep := range slices.Concat(s.Over(Dim(settings.TLABSize.Name)), s.Over(Dim(settings.TLABPercent.Name))) {
+		for _, collector := range sweep.Collectors {
+			cells := slices.DeleteFunc(mapped(sweep.Steps, func(step Step) *Cell { return step.Case.Cell(collector) }),
+				func(c *Cell) bool { return c == nil || c.Guest || c.Median(Waste).N == 0 })
+			if len(cells) < 2 {
+				continue
+			}
+			best, verdict := slices.MinFunc(cells, lowest(Waste, Trips)), "always wastes over %s of its TLABs, and least"
+			if within := slices.DeleteFunc(cells, func(c *Cell) bool { return c.Median(Waste).Value > wasteLimit }); len(within) > 0 {
+				best, verdict = slices.MinFunc(within, lowest(Trips, Waste)), "makes fewest trips to shared state within %s of TLAB waste"
+			}
+			finding := fmt.Sprintf("On %s, %s "+verdict+" with %s=%s: %s waste and %s trips a MiB.", sweep.Label, collector,
+				fmt.Sprint(100*wasteLimit, "%"), sweep.Dim, best.dims.value(sweep.Dim), best.shown(Waste), best.shown(Trips))
+			if best.crowded() {
+				finding += " With a core for each thread, expect more waste."
+			}
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+// promotionFindings names the settings of the generations that promote least, and that copy least.
+func (s *Set) promotionFindings() (findings []string) {
+	swept := slices.DeleteFunc(s.Swept(), func(d Dim) bool {
+		return !slices.Contains([]settings.Group{settings.GroupGenerations, settings.GroupAges, settings.GroupPretenure}, d.Group())
+	})
+	counted := slices.DeleteFunc(slices.Clone(s.Cells), func(c *Cell) bool { return c.Median(Promoted).N == 0 || c.Median(Copied).N == 0 })
+	for _, cells := range groupBy(counted, func(c *Cell) string { return c.Collector + "\x00" + c.dims.key(swept...) }) {
+		if len(cells) < 2 {
+			continue
+		}
+		describe := func(c *Cell) string {
+			name := cmp.Or(c.dims.label(swept), "the defaults")
+			if i := slices.IndexFunc(cells, func(other *Cell) bool { return other != c && lowest(Promoted, Copied)(other, c) == 0 }); i >= 0 {
+				name += ", or equally " + cmp.Or(cells[i].dims.label(swept), "the defaults")
+			}
+			return fmt.Sprintf("%s (%s promoted, %s copied)", name, c.shown(Promoted), c.shown(Copied))
+		}
+		keeps, copies := slices.MinFunc(cells, lowest(Promoted, Copied)), slices.MinFunc(cells, lowest(Copied, Promoted))
+		if lowest(Promoted, Copied)(keeps, slices.MaxFunc(cells, lowest(Promoted, Copied))) == 0 {
+			continue // the settings changed nothing
+		}
+		shared := slices.DeleteFunc(slices.Clone(keeps.Case.labels), func(d Dim) bool { return slices.Contains(swept, d) })
+		lead := fmt.Sprintf("On %s, %s promotes", keeps.dims.label(shared), keeps.Collector)
+		if keeps == copies {
+			findings = append(findings, fmt.Sprintf("%s and copies least with %s.", lead, describe(keeps)))
+		} else {
+			findings = append(findings, fmt.Sprintf("%s least with %s, and copies least with %s.", lead, describe(keeps), describe(copies)))
+		}
+	}
+	return findings
+}
