@@ -93,7 +93,7 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	m.blind = !slices.ContainsFunc(m.events, func(e gclog.Event) bool { return e.Tenuring != nil })
 	m.aged = slices.ContainsFunc(m.events, func(e gclog.Event) bool { return e.Aged && e.Tenuring != nil })
 	if filled := m.readCohorts(); filled < fewestCollections {
-		return nil, fmt.Errorf("the longest unbroken part of the log fills Eden %d times, and a model needs %d: record a longer run under load with %s", filled, fewestCollections, m.jvm.Logging())
+		return nil, fmt.Errorf("the longest unbroken part of the log has too few full Edens (%d, and a model needs %d): record a longer run under load with %s", filled, fewestCollections, m.jvm.Logging())
 	}
 	if err := m.readFlags(); err != nil {
 		return nil, err

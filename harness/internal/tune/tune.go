@@ -167,10 +167,23 @@ func (t *Tuner) Run(ctx context.Context, runner *suite.Runner, progress func(spe
 	if !t.hasNamesake() {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("HotSpot has no %s collector, so the JVM flags only spell the settings", t.Start.Collector))
 	}
+	if r.Changed {
+		r.Warnings = append(r.Warnings, tooShort(r.winner.trial)...)
+	}
 	if s.cut {
 		r.Warnings = append(r.Warnings, "the budget cut the search or its maps short: a larger --budget with the same --out carries on")
 	}
 	r.Warnings = slices.Concat(r.Warnings, s.start.trial.Warnings)
 	r.JVMFlags, r.Trials, r.SpentNs = jvmflags.Join(flags), c.trials, int64(c.spent)
 	return r, err
+}
+
+// tooShort warns when a trial may have ended before its survivors were old enough to be promoted.
+func tooShort(advised results.Trial) []string {
+	const enough = 10
+	if gc := advised.GC; gc != nil && gc.Young != nil && *gc.Young < enough {
+		return []string{fmt.Sprintf("with the advice a trial has too few young collections (%d of %d) to show what a long run promotes: check with --param ops=N, %d times as large",
+			*gc.Young, enough, enough/max(1, *gc.Young)+1)}
+	}
+	return nil
 }

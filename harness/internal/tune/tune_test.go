@@ -272,3 +272,12 @@ func TestEveryAdviceStartsItsJDK(t *testing.T) {
 		}
 	})
 }
+
+func TestAdviceFromFewCollectionsIsFlagged(t *testing.T) {
+	after := func(young int64) string {
+		return strings.Join(tooShort(results.Trial{GC: &results.GC{Young: &young}}), "")
+	}
+	if few, none, enough := after(3), after(0), after(10); !strings.Contains(few, "4 times as large") || none == "" || enough != "" {
+		t.Errorf("after 3 collections %q, after 0 %q, after 10 %q", few, none, enough)
+	}
+}

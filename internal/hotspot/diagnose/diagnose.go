@@ -29,6 +29,9 @@ type Unchecked struct {
 type Diagnosis struct {
 	Findings  []Finding   `json:"findings"`
 	Unchecked []Unchecked `json:"unchecked"`
+
+	// heavy is the share of time in pauses, if that is too much to call the log healthy.
+	heavy string
 }
 
 // verdict is a check's outcome. The zero verdict means that all is well.
@@ -86,6 +89,9 @@ func Log(log *gclog.Log) Diagnosis {
 			d.Unchecked = append(d.Unchecked, Unchecked{"pauses", lacksDetails(log).needs})
 		}
 		return d
+	}
+	if t := log.Trial; t.WallNs > 0 && t.GC.PauseTotalNs > t.WallNs/10 {
+		d.heavy = share(t.GC.PauseTotalNs, t.WallNs)
 	}
 	for _, c := range checks {
 		if c.collectors != nil && !slices.Contains(c.collectors, log.JVM.Collector) {

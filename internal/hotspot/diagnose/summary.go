@@ -106,7 +106,7 @@ func memory(log *gclog.Log) page.List {
 	flow := func(what string, bytes int64, rate *float64) {
 		text := what + ": " + size(bytes)
 		if rate != nil {
-			text += ", at " + page.BytesPerSecond.Format(*rate)
+			text += ", at " + page.BytesPerSecond.Format(*rate) + " between collections"
 		}
 		list = append(list, text)
 	}
@@ -165,7 +165,11 @@ func (d Diagnosis) Section() page.Section {
 		unchecked = append(unchecked, strings.Join(names[need], ", ")+": needs "+need)
 	}
 	section := page.Section{Title: "Diagnosis", Blocks: []page.Block{findings}}
-	if len(findings) == 0 {
+	switch {
+	case len(findings) > 0:
+	case d.heavy != "":
+		section.Blocks[0] = page.Text("No check found a fault, yet pauses took " + d.heavy + ` of the time. "heaplab tune --log" looks for flags that cut it.`)
+	default:
 		section.Blocks[0] = page.Text("No problem found.")
 	}
 	if len(unchecked) > 0 {
