@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/harness/internal/predict"
 	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
 )
 
 func (c *tuneCommand) tuneLog(e *env) error {
@@ -17,6 +19,7 @@ func (c *tuneCommand) tuneLog(e *env) error {
 	if err != nil {
 		return badInput(err)
 	}
+	e.warn(c.unusedWithLog()...)
 	log, err := c.readLog(e, c.Log)
 	if err != nil {
 		return err
@@ -30,6 +33,20 @@ func (c *tuneCommand) tuneLog(e *env) error {
 		return badInput(err)
 	}
 	return e.present(advice, advice.Page(), c.Out)
+}
+
+// unusedWithLog warns of flags for trials, lest advice pass for confirmed on a JVM, or for other threads.
+func (c *tuneCommand) unusedWithLog() (warnings []string) {
+	for flag, given := range map[string]bool{
+		"--engine": !strings.EqualFold(c.Engine, string(results.EngineHeaplab)), "--java": len(c.Java) > 0,
+		"--threads": c.Threads != 1, "--seed": c.Seed != 1, "--warmup": c.Warmup != 0, "--timeout": c.Timeout != 0,
+	} {
+		if given {
+			warnings = append(warnings, flag+" does nothing with --log, which runs no trials")
+		}
+	}
+	slices.Sort(warnings)
+	return warnings
 }
 
 func (c *tuneCommand) logRequest() (predict.Request, error) {

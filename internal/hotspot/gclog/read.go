@@ -35,7 +35,7 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 	}
 	p := newParser(opts)
 	for _, path := range paths {
-		label, known := path, p.known
+		label, known, earlier := path, p.known, p.jvm.Collector
 		if path == "-" {
 			label, err = "standard input", p.read(stdin)
 		} else {
@@ -47,6 +47,9 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 		if p.known == known {
 			p.warn(label + " holds no GC log lines")
 		}
+		if rivals(earlier, p.jvm.Collector) {
+			p.warn(fmt.Sprintf("%s is of %s and follows a log of %s, so the figures mix both: read each alone", label, p.jvm.Collector, earlier))
+		}
 		p.log.Files = append(p.log.Files, label)
 	}
 	log, err := p.finish()
@@ -54,6 +57,13 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 		return nil, fmt.Errorf("%s: %w", strings.Join(p.log.Files, ", "), err)
 	}
 	return log, nil
+}
+
+// rivals reports whether two collectors cannot be one run's. An old log reveals parnew or cms only
+// by degrees.
+func rivals(a, b string) bool {
+	kin := []string{"serial", "parnew", "cms"}
+	return a != "" && a != b && !(slices.Contains(kin, a) && slices.Contains(kin, b))
 }
 
 // inOrder sorts files by their first pause, and drops one that is named twice.

@@ -215,3 +215,15 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestFilesOfTwoCollectorsAreFlagged(t *testing.T) {
+	for other, want := range map[string]bool{"jdk25-g1-humongous": true, "jdk17-serial": false} {
+		log, err := ReadFiles([]string{"testdata/jdk17-serial.log.gz", "-"}, strings.NewReader(fixture(t, other)), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(log.Trial.Warnings, "\n"); strings.Contains(got, "read each alone") != want {
+			t.Errorf("followed by %s: %q", other, got)
+		}
+	}
+}
