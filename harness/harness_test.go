@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +51,14 @@ func TestEveryFailureIsAStatus(t *testing.T) {
 			if err != nil || trial.Status != c.want || trial.Error == "" || trial.Checksum != "" {
 				t.Errorf("%s: got %q (%s, %v), want %q with a cause and no checksum", info.Name, trial.Status, trial.Error, err, c.want)
 			}
+		}
+	}
+}
+
+func TestAnInstallByModulePathKnowsItsCommit(t *testing.T) {
+	for version, want := range map[string]string{"v0.0.0-20260102030405-0123456789ab": "0123456789ab", "v1.2.0": "", "(devel)": ""} {
+		if got := commitOf(&debug.BuildInfo{Main: debug.Module{Version: version}}); got != want {
+			t.Errorf("%s: got %q, want %q", version, got, want)
 		}
 	}
 }
