@@ -13,7 +13,7 @@ import (
 // forEach runs a test on every collector that collects, so a new one is covered by its line in the list.
 func forEach(t *testing.T, test func(*testing.T, Info)) {
 	for _, info := range All() {
-		if info.Name != "epsilon" {
+		if !info.Traits.NeverCollects {
 			t.Run(info.Name, func(t *testing.T) { test(t, info) })
 		}
 	}
@@ -106,6 +106,19 @@ func TestLongListsAndWideArraysWithAnyNumberOfWorkers(t *testing.T) {
 		for _, workers := range []int{1, 2, 3, 16} {
 			if workers == 1 || info.Obeys(settings.GroupWorkers) {
 				vmtest.Run(t, info, fmt.Sprint("heap=16m young=3m gc-threads=", workers), program, program)
+			}
+		}
+	})
+}
+
+func TestACollectionThatAllocatesNothingCountsNoContention(t *testing.T) {
+	forEach(t, func(t *testing.T, info Info) {
+		for _, allocator := range []string{"cas", "lock"} {
+			trial := vmtest.Run(t, info, "heap=8m allocator="+allocator, (*mutator.Mutator).Collect)
+			for _, trips := range []*int64{trial.Contention.CASAttempts, trial.Contention.LockAcquisitions} {
+				if trips != nil && *trips != 0 {
+					t.Errorf("%s: counted %d trips to shared state", allocator, *trips)
+				}
 			}
 		}
 	})

@@ -130,27 +130,24 @@ func (g *collector) Collect(request vm.Request) heap.Ref {
 			cause = causeEvacuation
 		}
 		g.collectYoung(cause)
-		if r := g.allocateInPause(t, n); r != 0 || n == 0 {
+		if r := g.allocateInPause(request); r != 0 || n == 0 {
 			return r
 		}
 		cause = causeCompaction
 	}
 	g.collectFull(cause)
-	r := g.allocateInPause(t, n)
+	r := g.allocateInPause(request)
 	if r == 0 && g.isHumongous(n) && g.regionsFor(n) <= g.pool.Free() {
 		t.Refusal = " (humongous objects never move, and the free regions between them are not in a row)"
 	}
 	return r
 }
 
-func (g *collector) allocateInPause(t *vm.Thread, n heap.Cells) heap.Ref {
-	switch {
-	case n == 0:
-		return 0
-	case g.isHumongous(n):
-		return g.takeHumongous(n)
+func (g *collector) allocateInPause(request vm.Request) heap.Ref {
+	if g.isHumongous(request.Cells) {
+		return g.takeHumongous(request.Cells)
 	}
-	return g.eden.Take(&t.Shared, n, n).Start
+	return request.TakeFrom(g.eden)
 }
 
 // Placed implements vm.Placer.

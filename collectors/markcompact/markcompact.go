@@ -55,5 +55,5 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 	c.compactor.Run(event, spaces, nil)
 	c.space.SetTop(spaces[0].Top)
 	event.End()
-	return c.space.Take(&request.Thread.Shared, request.Cells, request.Cells).Start
+	return request.TakeFrom(c.space)
 }

@@ -92,7 +92,7 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 		t.Refusal = " (GC overhead limit exceeded)"
 		return 0
 	}
-	if r := c.Eden.Take(&t.Shared, n, n).Start; r != 0 {
+	if r := request.TakeFrom(c.Eden); r != 0 {
 		return r
 	}
 	if scavenged {

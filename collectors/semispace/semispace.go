@@ -60,5 +60,5 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 	c.from.SetTop(c.from.Start)
 	c.from, c.to = c.to, c.from
 	event.End()
-	return c.from.Take(&request.Thread.Shared, request.Cells, request.Cells).Start
+	return request.TakeFrom(c.from)
 }

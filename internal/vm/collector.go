@@ -66,6 +66,14 @@ type Request struct {
 	Full bool
 }
 
+// TakeFrom returns the cells requested from a space, or 0 if there are none or they do not fit.
+func (r Request) TakeFrom(space Eden) heap.Ref {
+	if r.Cells == 0 {
+		return 0 // an empty Take would count as a trip to the shared pointer
+	}
+	return space.Take(&r.Thread.Shared, r.Cells, r.Cells).Start
+}
+
 // What follows are the parts that only some collectors have.
 
 // SlowStorer is a collector whose Barrier filters stores.

@@ -52,7 +52,7 @@ func (g *Heap) Collect(request vm.Request) heap.Ref {
 		if g.crowded || !g.YoungIsSafe() {
 			g.Guarantee.Record(0) // so that the estimate decays, and young collections get another try
 		} else if g.CollectYoung(request.Cause) && g.Old.FreeBytes() >= minOldFreeBytes {
-			if r := g.allocateWhereItBelongs(t, n); r != 0 || n == 0 {
+			if r := g.allocateWhereItBelongs(request); r != 0 || n == 0 {
 				return r
 			}
 		}
@@ -63,7 +63,7 @@ func (g *Heap) Collect(request vm.Request) heap.Ref {
 		if n == 0 {
 			return 0
 		}
-		if r := g.allocateWhereItBelongs(t, n); r != 0 {
+		if r := g.allocateWhereItBelongs(request); r != 0 {
 			return r
 		}
 		if r := g.AllocateAnywhere(t, n); r != 0 || prefix == nil {
@@ -72,12 +72,9 @@ func (g *Heap) Collect(request vm.Request) heap.Ref {
 	}
 }
 
-func (g *Heap) allocateWhereItBelongs(t *vm.Thread, n heap.Cells) heap.Ref {
-	switch {
-	case n == 0:
-		return 0
-	case g.belongsInOld(n):
-		return g.Old.Allocate(t, n)
+func (g *Heap) allocateWhereItBelongs(request vm.Request) heap.Ref {
+	if g.belongsInOld(request.Cells) {
+		return g.Old.Allocate(request.Thread, request.Cells)
 	}
-	return g.Eden.Take(&t.Shared, n, n).Start
+	return request.TakeFrom(g.Eden)
 }
