@@ -24,44 +24,36 @@ var Info = vm.Info{
 	New:      newCollector,
 }
 
-type collector struct {
-	*generational.Heap
-	old *old
-}
-
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	workers := gang.Size(rt.Settings)
 	v := policy.CMSDefaults(rt.Settings, workers)
-	sizes, err := policy.SerialSizes(v)
+	g, err := generational.NewSerial(rt, v, workers)
 	if err != nil {
 		return nil, err
 	}
-	g := generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(v), Workers: workers})
 	o := &old{Old: swept.New(g), g: g, modUnion: cards.NewSet(rt), tracer: trace.New(rt, gang.New(rt, 1), g.Marks), trigger: newTrigger(v)}
 	o.tracer.Within = g.OldSpan
 	g.Old = o
 	o.thread = background.Start(rt, o.cycle)
-	return &collector{g, o}, nil
+	return g, nil
 }
 
 // CheckObject also counts what is really live in old when a remark is verified.
-func (c *collector) CheckObject(r heap.Ref) error {
-	if c.OldSpan.Has(r) {
-		c.old.reachableBytes += c.Runtime.Heap.Size(r).Bytes()
+func (o *old) CheckObject(r heap.Ref) error {
+	if o.g.OldSpan.Has(r) {
+		o.reachableBytes += o.g.Runtime.Heap.Size(r).Bytes()
 	}
-	return c.old.CheckMarked(r)
+	return o.Old.CheckObject(r)
 }
 
-func (c *collector) ResetFigures() {
-	c.Heap.ResetFigures()
-	c.old.ResetFigures()
-	c.old.floatingBytes, c.old.floatingSamples = 0, 0
+func (o *old) ResetFigures() {
+	o.Old.ResetFigures()
+	o.floatingBytes, o.floatingSamples = 0, 0
 }
 
-func (c *collector) Report(trial *results.Trial) {
-	c.Heap.Report(trial)
-	c.old.Report(trial)
-	if c.old.floatingSamples > 0 {
-		trial.GC.FloatingBytes = new(c.old.floatingBytes / c.old.floatingSamples)
+func (o *old) Report(trial *results.Trial) {
+	o.Old.Report(trial)
+	if o.floatingSamples > 0 {
+		trial.GC.FloatingBytes = new(o.floatingBytes / o.floatingSamples)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/collectors/internal/generational"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"
@@ -16,10 +17,12 @@ import (
 
 const small = "heap=16m young=5m max-tenuring=0 cms-occupancy-only=true verify=true "
 
+func oldOf(rt *vm.Runtime) *old { return rt.Collector.(*generational.Heap).Old.(*old) }
+
 // byHand returns a runtime whose cycles never start by themselves, and a way to run their pauses.
 func byHand(t *testing.T, chaos vm.Chaos) (*vm.Runtime, *old, func(*mutator.Mutator, func())) {
 	rt := vmtest.New(t, Info, small+"cms-occupancy=100", chaos)
-	o := rt.Collector.(*collector).old
+	o := oldOf(rt)
 	o.thread = background.Start(rt, func(*background.Thread) {})
 	return rt, o, func(m *mutator.Mutator, op func()) {
 		m.Block(func() {
@@ -106,7 +109,7 @@ func TestFragmentationCausesPromotionFailure(t *testing.T) {
 
 func TestCyclesReclaimOldWhileMutatorsRun(t *testing.T) {
 	rt := vmtest.New(t, Info, small+"cms-occupancy=10", vm.Chaos{})
-	o := rt.Collector.(*collector).old
+	o := oldOf(rt)
 	trial := vmtest.Try(rt, func(m *mutator.Mutator) {
 		table := m.NewLocal(m.NewRefs(1000))
 		for range 30 {

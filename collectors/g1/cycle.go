@@ -190,10 +190,8 @@ func (g *collector) scrub(r *region) {
 		return
 	}
 	if g.rt.Chaos.Poison && r.kind == old {
-		for dead := g.marks.NextClear(r.Start, top); dead < top; {
-			end := g.marks.NextSet(dead, top)
-			g.rt.Freed(heap.Span{Start: dead, End: end})
-			dead = g.marks.NextClear(end, top)
+		for dead := range g.marks.Gaps(heap.Span{Start: r.Start, End: top}) {
+			g.rt.Freed(dead)
 		}
 	}
 	end := (top + heap.WordCells - 1) / heap.WordCells

@@ -3,7 +3,6 @@ package g1
 import (
 	"runtime"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/heaplab/heaplab/allocators"
@@ -89,27 +88,21 @@ func newEvacuator(g *collector) *evacuator {
 	return e
 }
 
-// Workers claim runs of dirty cards this many at a time.
-const runsPerClaim = 8
-
 // run evacuates what the roots and the runs of cards lead to, with the world stopped.
 func (e *evacuator) run(runs []heap.Span, threshold int, bufferCells heap.Cells) (total tally) {
 	buffers := evacuate.Buffers{Cells: bufferCells, Bypass: bufferCells / 10}
 	for _, w := range e.workers {
 		w.tally, w.threshold, w.survivor.space.Buffers, w.old.space.Buffers = tally{}, threshold, buffers, buffers
 	}
-	var claimed atomic.Int64
+	dirty := cards.Runs{All: runs}
 	e.pool.Run(func(id int) {
 		w := e.workers[id]
 		w.started = host.Now()
 		if id == 0 {
 			w.g.rt.Roots(w.updateRoot)
 		}
-		for first := 0; ; {
-			if first = int(claimed.Add(runsPerClaim)) - runsPerClaim; first >= len(runs) {
-				return
-			}
-			w.scanCards(runs[first:min(first+runsPerClaim, len(runs))])
+		for claim := dirty.Claim(); len(claim) > 0; claim = dirty.Claim() {
+			w.scanCards(claim)
 		}
 	}, func(id int) {
 		e.workers[id].drain(0)

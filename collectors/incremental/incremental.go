@@ -10,7 +10,6 @@ import (
 	"github.com/heaplab/heaplab/collectors/internal/swept"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -35,13 +34,12 @@ type collector struct {
 }
 
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
-	sizes, err := policy.SerialSizes(rt.Settings)
+	g, err := generational.NewSerial(rt, rt.Settings, gang.Size(rt.Settings))
 	if err != nil {
 		return nil, err
 	}
-	g := generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(rt.Settings), Workers: gang.Size(rt.Settings)})
 	o := &old{Old: swept.New(g), g: g, tracer: trace.New(rt, g.Gang, g.Marks),
-		reserve: sizes.Old * int64(100-settings.MarkOccupancy.In(rt.Settings)) / 100}
+		reserve: g.OldSpan.Bytes() * int64(100-settings.MarkOccupancy.In(rt.Settings)) / 100}
 	o.tracer.Within = g.OldSpan
 	o.series = series{g: g, space: o.Old, budget: settings.PauseGoal.Or(rt.Settings, defaultBudget),
 		changed: cards.NewSet(rt), found: make([][]heap.Slot, g.Gang.Size()), pending: make([]*part, rt.Span.End/partCells+1)}
@@ -72,19 +70,6 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 		}
 	}
 	return c.Heap.Collect(request)
-}
-
-func (c *collector) CheckObject(r heap.Ref) error { return c.old.CheckMarked(r) }
-
-func (c *collector) ResetFigures() {
-	c.Heap.ResetFigures()
-	c.old.ResetFigures()
-}
-
-func (c *collector) Report(trial *results.Trial) {
-	c.Heap.Report(trial)
-	c.old.Report(trial)
-	*trial.Heap.SideTableBytes += c.old.series.peakBytes
 }
 
 // old is the old generation and its cycle. Its state is written by the concurrent thread and in pauses.
@@ -162,4 +147,9 @@ func (o *old) abandon() {
 func (o *old) BeforeFull(*vm.Collection) {
 	o.abandon()
 	o.promoted = 0
+}
+
+func (o *old) Report(trial *results.Trial) {
+	o.Old.Report(trial)
+	*trial.Heap.SideTableBytes += o.series.peakBytes
 }

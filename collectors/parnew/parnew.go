@@ -15,7 +15,6 @@ package parnew
 import (
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/collectors/internal/generational"
-	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -28,10 +27,6 @@ var Info = vm.Info{
 	Traits:   vm.Traits{Moves: true},
 	Validate: generational.Validate,
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
-		sizes, err := policy.SerialSizes(rt.Settings)
-		if err != nil {
-			return nil, err
-		}
-		return generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(rt.Settings), Workers: gang.Size(rt.Settings)}), nil
+		return generational.NewSerial(rt, rt.Settings, gang.Size(rt.Settings))
 	},
 }

@@ -238,14 +238,6 @@ func (s *space) inUse() heap.Cells {
 	return s.usedCells + heap.Cells(taken)
 }
 
-// runs visits each run of used cells in span, and each run of free ones.
-func (s *space) runs(span heap.Span, used, free func(heap.Span)) {
-	for !span.Empty() {
-		free(span.Cut(heap.Cells(s.used.NextSet(span.Start, span.End) - span.Start)))
-		used(span.Cut(heap.Cells(s.used.NextClear(span.Start, span.End) - span.Start)))
-	}
-}
-
 // sweptHoles visits the memory that holds new objects and listed blocks.
 func (s *space) sweptHoles(visit func(heap.Span)) {
 	for i := 0; i < len(s.chunks); i++ {
@@ -254,13 +246,20 @@ func (s *space) sweptHoles(visit func(heap.Span)) {
 			i++
 		}
 		if i > first {
-			s.runs(heap.Span{Start: s.chunkSpan(first).Start, End: s.chunkSpan(i - 1).End}, func(heap.Span) {}, visit)
+			for hole := range s.used.Gaps(heap.Span{Start: s.chunkSpan(first).Start, End: s.chunkSpan(i - 1).End}) {
+				visit(hole)
+			}
 		}
 	}
 }
 
 func (s *space) counted(visit func(heap.Ref)) {
-	s.runs(s.rt.Span, func(run heap.Span) { s.rt.Heap.Walk(run, visit) }, func(heap.Span) {})
+	next := s.rt.Span.Start
+	for hole := range s.used.Gaps(s.rt.Span) {
+		s.rt.Heap.Walk(heap.Span{Start: next, End: hole.Start}, visit)
+		next = hole.End
+	}
+	s.rt.Heap.Walk(heap.Span{Start: next, End: s.rt.Span.End}, visit)
 }
 
 func (s *space) objects(visit func(heap.Ref)) {
@@ -270,6 +269,8 @@ func (s *space) objects(visit func(heap.Ref)) {
 
 // largestHole returns the largest free block, as the last pause left them. It reads the whole bitmap.
 func (s *space) largestHole() (largest heap.Cells) {
-	s.runs(s.rt.Span, func(heap.Span) {}, func(hole heap.Span) { largest = max(largest, hole.Cells()) })
+	for hole := range s.used.Gaps(s.rt.Span) {
+		largest = max(largest, hole.Cells())
+	}
 	return largest
 }

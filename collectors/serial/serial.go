@@ -22,7 +22,6 @@ package serial
 
 import (
 	"github.com/heaplab/heaplab/collectors/internal/generational"
-	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -35,10 +34,6 @@ var Info = vm.Info{
 	Traits:   vm.Traits{Moves: true},
 	Validate: generational.Validate,
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
-		sizes, err := policy.SerialSizes(rt.Settings)
-		if err != nil {
-			return nil, err
-		}
-		return generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(rt.Settings)}), nil
+		return generational.NewSerial(rt, rt.Settings, 0)
 	},
 }

@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"iter"
 	"math/bits"
 	"sync/atomic"
 )
@@ -100,6 +101,19 @@ func (b Bitmap) NextSet(r, end Ref) Ref { return b.next(r, end, 0) }
 
 // NextClear returns the first cell from r up to end whose bit is clear, or end.
 func (b Bitmap) NextClear(r, end Ref) Ref { return b.next(r, end, ^uint64(0)) }
+
+// Gaps yields each run of clear bits in s.
+func (b Bitmap) Gaps(s Span) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for r := b.NextClear(s.Start, s.End); r < s.End; {
+			gap := Span{r, b.NextSet(r, s.End)}
+			if !yield(gap) {
+				return
+			}
+			r = b.NextClear(gap.End, s.End)
+		}
+	}
+}
 
 func (b Bitmap) next(r, end Ref, flip uint64) Ref {
 	for r < end {

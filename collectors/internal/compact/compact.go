@@ -258,11 +258,9 @@ func (c *Compactor) adjust(s heap.Span) {
 }
 
 func (c *Compactor) fillGaps(s heap.Span) {
-	for r := c.marks.NextClear(s.Start, s.End); r < s.End; {
-		gap := heap.Span{Start: r, End: c.marks.NextSet(r, s.End)}
+	for gap := range c.marks.Gaps(s) {
 		c.rt.Freed(gap)
 		c.rt.Heap.Fill(gap)
-		r = c.marks.NextClear(gap.End, s.End)
 	}
 }
 

@@ -11,14 +11,13 @@ import (
 // the long-lived objects between them.
 func DeadWood(marks *trace.Marks, space Space) heap.Ref {
 	allowed := space.Cells() / 20
-	for r := space.Start; ; {
-		gap := heap.Span{Start: marks.NextClear(r, space.Top)}
-		gap.End = marks.NextSet(gap.Start, space.Top)
+	for gap := range marks.Gaps(space.used()) {
 		if gap.End == space.Top || gap.Cells() > allowed {
 			return gap.Start
 		}
-		r, allowed = gap.End, allowed-gap.Cells()
+		allowed -= gap.Cells()
 	}
+	return space.Top
 }
 
 // regionCells is the size of Parallel Old's regions.

@@ -6,8 +6,6 @@
 package evacuate
 
 import (
-	"sync/atomic"
-
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/internal/heap"
@@ -61,26 +59,19 @@ func New(rt *vm.Runtime, g *gang.Gang) *Evacuator {
 	return e
 }
 
-// Workers claim dirty runs this many at a time.
-const runsPerClaim = 8
-
 // Run evacuates, with the world stopped.
 func (e *Evacuator) Run(plan Plan) Outcome {
 	for _, w := range e.workers {
 		w.Plan, w.Outcome, w.promoted = plan, Outcome{}, 0
 	}
-	var claimed atomic.Int64
+	dirty := cards.Runs{All: plan.Dirty}
 	e.pool.Run(func(id int) {
 		w := e.workers[id]
 		if id == 0 {
 			e.rt.Roots(w.updateRoot)
 		}
-		for {
-			first := min(int(claimed.Add(runsPerClaim)-runsPerClaim), len(plan.Dirty))
-			if first == len(plan.Dirty) {
-				return
-			}
-			w.scanCards(plan.Dirty[first:min(first+runsPerClaim, len(plan.Dirty))])
+		for claim := dirty.Claim(); len(claim) > 0; claim = dirty.Claim() {
+			w.scanCards(claim)
 		}
 	}, func(id int) {
 		e.workers[id].drain(0)

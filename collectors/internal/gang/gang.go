@@ -3,10 +3,9 @@ package gang
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -39,22 +38,21 @@ func Size(v settings.Values) int { return policy.GCThreads(v, runtime.GOMAXPROCS
 // New starts a gang, which lasts as long as the runtime. A gang of one has no goroutine of its own.
 func New(rt *vm.Runtime, size int) *Gang {
 	g := &Gang{rt: rt, figures: make([]figures, size)}
-	var helpers errgroup.Group
+	var helpers sync.WaitGroup
 	for worker := 1; worker < size; worker++ {
 		wake := make(chan struct{}, 1)
 		g.wake = append(g.wake, wake)
-		helpers.Go(func() error {
+		helpers.Go(func() {
 			for range wake {
 				g.help(worker)
 			}
-			return nil
 		})
 	}
 	rt.OnClose(func() {
 		for _, wake := range g.wake {
 			close(wake)
 		}
-		_ = helpers.Wait()
+		helpers.Wait()
 	})
 	return g
 }

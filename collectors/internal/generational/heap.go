@@ -27,7 +27,7 @@ func Groups(more ...settings.Group) []settings.Group {
 	return append([]settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupCards}, more...)
 }
 
-// Validate is the vm.Info.Validate of a collector with Serial's sizes.
+// Validate is the vm.Info.Validate that goes with NewSerial.
 func Validate(v settings.Values) error {
 	_, err := policy.SerialSizes(v)
 	return err
@@ -110,6 +110,15 @@ func New(rt *vm.Runtime, config Config) *Heap {
 	return g
 }
 
+// NewSerial is New with the sizes and tenuring that Serial, ParNew and CMS take from v.
+func NewSerial(rt *vm.Runtime, v settings.Values, workers int) (*Heap, error) {
+	sizes, err := policy.SerialSizes(v)
+	if err != nil {
+		return nil, err
+	}
+	return New(rt, Config{Sizes: sizes, Tenuring: policy.NewTenuring(v), Workers: workers}), nil
+}
+
 // StoreSlow is the conditional barrier on a clean card. Cards are cleaned only in pauses, so it
 // does not matter that the card was read before the store.
 func (g *Heap) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
@@ -159,7 +168,12 @@ func (g *Heap) YoungObjects(visit func(heap.Ref)) {
 }
 
 // CheckObject implements vm.Checker.
-func (g *Heap) CheckObject(heap.Ref) error { return nil }
+func (g *Heap) CheckObject(r heap.Ref) error {
+	if concurrent, ok := g.Old.(Concurrent); ok {
+		return concurrent.CheckObject(r)
+	}
+	return nil
+}
 
 // CheckSlot implements vm.Checker.
 func (g *Heap) CheckSlot(slot heap.Slot, target heap.Ref) error {
@@ -170,11 +184,19 @@ func (g *Heap) CheckSlot(slot heap.Slot, target heap.Ref) error {
 }
 
 // ResetFigures implements vm.Reporter.
-func (g *Heap) ResetFigures() { g.Gang.ResetFigures() }
+func (g *Heap) ResetFigures() {
+	g.Gang.ResetFigures()
+	if concurrent, ok := g.Old.(Concurrent); ok {
+		concurrent.ResetFigures()
+	}
+}
 
 // Report implements vm.Reporter.
 func (g *Heap) Report(trial *results.Trial) {
 	if g.config.Workers > 0 {
 		trial.GC.Workers = g.Gang.Figures()
+	}
+	if concurrent, ok := g.Old.(Concurrent); ok {
+		concurrent.Report(trial)
 	}
 }

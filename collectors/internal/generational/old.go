@@ -23,6 +23,9 @@ type Old interface {
 // Concurrent is an Old with work of its own in progress, which the other collections must respect.
 type Concurrent interface {
 	Old
+	vm.Reporter
+	// CheckObject is vm.Checker's, for its marks.
+	CheckObject(heap.Ref) error
 	// BeforeYoung shows it the dirty cards that a young collection is about to clean.
 	BeforeYoung(dirty []heap.Span)
 	// Promoted is called by any worker for each span of promoted objects.

@@ -73,7 +73,7 @@ func (o *Old) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	if r != 0 {
 		return r
 	}
-	if !o.Sweeping() {
+	if !o.sweeping() {
 		return o.list.Take(&t.Shared, n).Start // the sweep may have ended since
 	}
 	t.Stall(func() {
@@ -120,8 +120,7 @@ func (o *Old) StartSweep(withheld func(step heap.Ref) bool, heldBack heap.Cells)
 	return marked.Bytes()
 }
 
-// Sweeping reports whether a sweep has begun and not ended.
-func (o *Old) Sweeping() bool {
+func (o *Old) sweeping() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return !o.rest.Empty()
@@ -194,8 +193,8 @@ func (o *Old) Abandon() {
 	o.g.Marks.Reset(o.g.OldSpan)
 }
 
-// CheckMarked is the vm.Checker.CheckObject that compares a marking with the verifier's own trace.
-func (o *Old) CheckMarked(r heap.Ref) error {
+// CheckObject implements generational.Concurrent. It compares a marking with the verifier's own trace.
+func (o *Old) CheckObject(r heap.Ref) error {
 	if o.rest.Has(r) && !o.g.Marks.Has(r) {
 		return errors.New("it is reachable, but marking missed it")
 	}
