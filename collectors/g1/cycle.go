@@ -2,10 +2,8 @@ package g1
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -180,73 +178,6 @@ func (g *collector) remark() (sources []source) {
 	event.Phase("Reclaim Empty Regions", 1)
 	event.End()
 	return sources
-}
-
-// scrub makes the index forget a region's dead objects, and clears its marks. The concurrent thread
-// calls it after Remark, or a pause if that needs the region first.
-func (g *collector) scrub(r *region) {
-	top := g.cycle.tops[r.number]
-	if top == 0 {
-		return
-	}
-	if g.rt.Chaos.Poison && r.kind == old {
-		for dead := range g.marks.Gaps(heap.Span{Start: r.Start, End: top}) {
-			g.rt.Freed(dead)
-		}
-	}
-	end := (top + heap.WordCells - 1) / heap.WordCells
-	g.marks.Set(heap.Span{Start: top, End: end * heap.WordCells})
-	for word := r.Start / heap.WordCells; word < end; word++ {
-		g.index.Starts[word] &= g.marks.Bitmap[word]
-	}
-	clear(g.rememberedIn(r.Span))
-	g.dropSnapshot(r)
-}
-
-// dropSnapshot clears a region's marks, so that all of it counts as live.
-func (g *collector) dropSnapshot(r *region) {
-	if top := &g.cycle.tops[r.number]; *top != 0 {
-		g.marks.Reset(r.Span)
-		*top = 0
-	}
-}
-
-// rebuildCells is how much the rebuild scans between polls.
-const rebuildCells = 16 * cards.Cells
-
-// rebuild scrubs the sources, and fills the candidates' remembered sets from what is left. The barrier
-// dirties the card of any reference into a candidate that is stored meanwhile.
-func (g *collector) rebuild(t *background.Thread, sources []source) {
-	h, l, candidates := g.rt.Heap, g.layout, g.cycle.candidates
-	var census census
-	for _, s := range sources {
-		g.scrub(s.region)
-		t.Poll()
-		if len(candidates) == 0 || s.used.Empty() {
-			continue
-		}
-		others := anyGroup &^ l.roles[s.number]
-		for rest := s.used; !rest.Empty(); t.Poll() {
-			g.index.Scan(rest.Cut(min(rebuildCells, rest.Cells())), func(_ heap.Ref, first, end heap.Slot) {
-				for first < end {
-					card, seen := first.Cell()/cards.Cells, role(0)
-					for stop := min(end, first|(vm.CardBytes-1)+1); first < stop; first += heap.RefBytes {
-						seen |= l.role(heap.LoadRef(h.At(first)))
-					}
-					g.remember(card, seen&others)
-				}
-			})
-		}
-		census.add(g.rememberedIn(s.used))
-	}
-	g.planner.rank(candidates, &census)
-}
-
-// remember adds a card to the remembered sets of some groups. Any GC thread may call it.
-func (g *collector) remember(card heap.Ref, groups role) {
-	if entry := (*uint32)(&g.remembered[card]); groups&^role(atomic.LoadUint32(entry)) != 0 {
-		atomic.OrUint32(entry, uint32(groups))
-	}
 }
 
 // cleanup ends the concurrent work: the remembered sets are complete, so mixed collections may begin.

@@ -1,7 +1,6 @@
 package g1
 
 import (
-	"fmt"
 	"math"
 	"sort"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
-	"github.com/heaplab/heaplab/internal/vm"
 )
 
 // HotSpot's defaults for sizing.
@@ -67,7 +65,8 @@ type pause struct {
 }
 
 // planner sizes the young generation and the collection sets, and says when to mark. Only pauses
-// change it, apart from humongousRegions, which the pool's lock guards. Times are in nanoseconds.
+// change it, apart from rank, which the concurrent thread calls, and humongousRegions, which the
+// pool's lock guards. Times are in nanoseconds.
 type planner struct {
 	settings    settings.Values
 	regions     int
@@ -228,20 +227,6 @@ func (p *planner) plan(free, survivors int, due []group, mixing bool) (reason st
 	p.copyRegions = p.survivors(0, due) / float64(p.regionBytes)
 	p.startMarkingAt = p.markingThreshold()
 	return reason
-}
-
-// resize plans the next collection, and notes any change in the event.
-func (g *collector) resize(event *vm.Collection) {
-	p, c := g.planner, &g.cycle
-	var due []group
-	if c.stage == mixing {
-		due = c.candidates[:min(len(c.candidates), p.leastGroups)]
-	}
-	before := p.edenRegions
-	reason := p.plan(g.pool.Free(), g.counts[survivor], due, c.stage == mixing)
-	if p.edenRegions != before && reason != "" {
-		event.Decisions = append(event.Decisions, fmt.Sprintf("Eden from %d to %d regions: %s", before, p.edenRegions, reason))
-	}
 }
 
 // edenMayGrow reports whether an Eden of so many regions may take another of the free ones. It stops

@@ -1,9 +1,12 @@
 package g1
 
 import (
+	"fmt"
+
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -69,6 +72,20 @@ func (g *collector) collectYoung(cause string) {
 	event.Tenuring = &results.Tenuring{Threshold: p.threshold, SurvivedBytes: done.survivedBytes,
 		PromotedBytes: done.promotedBytes, Overflow: done.overflow, AgeBytes: done.ages.Rows()}
 	event.End()
+}
+
+// resize plans the next collection, and notes any change in the event.
+func (g *collector) resize(event *vm.Collection) {
+	p, c := g.planner, &g.cycle
+	var due []group
+	if c.stage == mixing {
+		due = c.candidates[:min(len(c.candidates), p.leastGroups)]
+	}
+	before := p.edenRegions
+	reason := p.plan(g.pool.Free(), g.counts[survivor], due, c.stage == mixing)
+	if p.edenRegions != before && reason != "" {
+		event.Decisions = append(event.Decisions, fmt.Sprintf("Eden from %d to %d regions: %s", before, p.edenRegions, reason))
+	}
 }
 
 func (g *collector) usedBytes(k kind) (bytes int64) {

@@ -1,11 +1,7 @@
 package vm
 
 import (
-	"time"
-
-	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
-	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/safepoint"
 )
 
@@ -33,104 +29,15 @@ func (rt *Runtime) tryPause(self *safepoint.Thread, op func()) bool {
 	return stopped
 }
 
-// Collection is one collection in progress. The collector fills in what Begin and End do not.
-type Collection struct {
-	results.Collection
-	// CopiedBytes is the size of the objects that moved.
-	CopiedBytes int64
-
-	rt         *Runtime
-	phaseStart time.Duration
-}
-
-// Begin starts a collection, with the world stopped. It leaves every buffer walkable, and takes
-// the buffers away unless the kind is results.Old.
-func (rt *Runtime) Begin(kind results.Kind, cause string) *Collection {
-	c := &Collection{rt: rt}
-	c.Kind, c.Cause, c.Before = kind, cause, rt.Collector.Usage()
-	c.StartNs = rt.recorder.since(host.Now())
-	if kind == results.Old {
-		for _, t := range rt.threads {
-			t.seal()
-		}
-	} else {
-		c.TLAB = rt.retireBuffers(c.Before)
-	}
-	if rt.verifier != nil {
-		rt.verifier.Before(c)
-	}
-	rt.recorder.roots = results.Roots{}
-	c.phaseStart = host.Now()
-	return c
-}
-
-// Phase ends a phase that began with the collection, or with the end of the phase before.
-func (c *Collection) Phase(name string, workers int) {
-	now := host.Now()
-	phase := results.Phase{Name: name, StartNs: c.rt.recorder.since(c.phaseStart), DurationNs: int64(now - c.phaseStart)}
-	if workers > 1 {
-		phase.Workers = workers
-	}
-	c.Phases, c.phaseStart = append(c.Phases, phase), now
-}
-
-// Elapsed returns how long the collection has taken so far.
-func (c *Collection) Elapsed() time.Duration {
-	return time.Duration(c.rt.recorder.since(host.Now()) - c.StartNs)
-}
-
-// End records the collection. Every space must be walkable again.
-func (c *Collection) End() {
-	rt := c.rt
-	c.After = rt.Collector.Usage()
-	if c.Kind != results.Old {
-		rt.measureEden(c.After)
-		if rt.tlabs != nil {
-			for _, t := range rt.threads {
-				t.sizer.Resize(rt.edenCells)
-			}
+// quietly runs op with the collector's own threads stopped, and records no pause.
+func (rt *Runtime) quietly(op func()) {
+	self := rt.Join()
+	defer self.Leave(safepoint.Blocked)
+	for {
+		if _, stopped := self.TryStop(); stopped {
+			defer self.Resume()
+			rt.Guard(op)
+			return
 		}
 	}
-	c.DurationNs = int64(c.Elapsed())
-	rt.recorder.collected(c)
-	if rt.verifier != nil {
-		rt.verifier.After(c)
-	}
-}
-
-// measureEden notes what TLABs will be carved from: without generations, all that is free.
-func (rt *Runtime) measureEden(usage results.Usage) {
-	rt.edenCells = heap.CellsOf(usage.Eden.CapacityBytes)
-	if usage.Old.CapacityBytes == 0 && usage.Eden.CapacityBytes == 0 {
-		rt.edenCells = heap.CellsOf(usage.CapacityBytes - usage.UsedBytes)
-	}
-}
-
-// retireBuffers returns the TLAB counts since the last collection, if there are TLABs.
-func (rt *Runtime) retireBuffers(usage results.Usage) *results.TLAB {
-	if rt.tlabs == nil {
-		for _, t := range rt.threads {
-			t.retire()
-		}
-		return nil
-	}
-	eden := usage.Eden
-	if eden.CapacityBytes == 0 {
-		eden.CapacityBytes = rt.edenCells.Bytes()
-		eden.UsedBytes = eden.CapacityBytes - (usage.CapacityBytes - usage.UsedBytes)
-	}
-	counts, active := rt.recorder.exitedTLAB, 0
-	rt.recorder.exitedTLAB = results.TLAB{}
-	for _, t := range rt.threads {
-		if t.sizer.Counts.Refills > 0 {
-			active++
-		}
-		// As on JDK 17, what is in the open TLAB counts toward the next interval.
-		t.sizer.Sample(t.allocated-t.sampled, eden)
-		t.sampled = t.allocated
-		t.sizer.Counts.GCWasteBytes += t.retire()
-		t.sizer.Drain(&counts, t.family.TLAB, &rt.recorder.tlab)
-	}
-	rt.tlabs.CountThreads(active)
-	return &counts
 }

@@ -50,19 +50,6 @@ func (rt *Runtime) startRecording() {
 	}
 }
 
-// quietly runs op with the collector's own threads stopped, and records no pause.
-func (rt *Runtime) quietly(op func()) {
-	self := rt.Join()
-	defer self.Leave(safepoint.Blocked)
-	for {
-		if _, stopped := self.TryStop(); stopped {
-			defer self.Resume()
-			rt.Guard(op)
-			return
-		}
-	}
-}
-
 func (r *recorder) since(t time.Duration) int64 { return int64(t - r.start) }
 
 // keeps reports whether a list of this length may grow.

@@ -1,0 +1,37 @@
+package g1
+
+import (
+	"errors"
+
+	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/internal/heap"
+)
+
+// CheckObject implements vm.Checker: once marking has ended, all that is reachable must be marked.
+func (g *collector) CheckObject(r heap.Ref) error {
+	if g.cycle.stage != marking && g.inSnapshot(r) && !g.marks.Has(r) {
+		return errors.New("it is reachable, but concurrent marking missed it")
+	}
+	return nil
+}
+
+// CheckSlot implements vm.Checker: a pause must be able to find every reference from old that it needs.
+func (g *collector) CheckSlot(slot heap.Slot, target heap.Ref) error {
+	cell := slot.Cell()
+	if g.regionOf(cell).kind.isYoung() {
+		return nil
+	}
+	if g.filter.IsDirty(slot) && (g.cycle.stage == marking || !g.dirty.IsDirty(slot)) {
+		return errors.New("stores into it would pass the barrier unseen")
+	}
+	missing := g.role(target) &^ g.role(cell) &^ g.remembered[cell/cards.Cells]
+	switch {
+	case missing == 0 || g.dirty.IsDirty(slot):
+		return nil
+	case missing&anyGroup == 0:
+		return errors.New("lost object: it refers from old to a young or humongous region, but its card is clean")
+	case g.cycle.stage == rebuilding:
+		return nil
+	}
+	return errors.New("lost object: it refers into a candidate region, but its card is in no remembered set")
+}
