@@ -11,8 +11,7 @@ import (
 // TrialsFile is the name of the file of trials in a folder of results.
 const TrialsFile = "trials.jsonl"
 
-// ErrLocked is returned by OpenStore while another process writes to the same file.
-var ErrLocked = errors.New("another heaplab is writing there: wait for it, or choose another folder with --out")
+var errLocked = errors.New("another heaplab is writing there: wait for it, or choose another folder with --out")
 
 // Store appends trials to a file, one JSON object a line. It locks the file until Close, or until
 // its process ends. Readers need no lock.
@@ -23,6 +22,7 @@ type Store struct {
 
 // OpenStore opens a file of trials for appending, and creates it and its folder if need be. It
 // calls visit with each trial that is already there. A torn last line is cut off, with a warning.
+// It fails while another process writes to the same file.
 func OpenStore(path string, visit func(Trial)) (store *Store, warnings []string, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, nil, err

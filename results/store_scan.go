@@ -9,8 +9,8 @@ import (
 	"hash/maphash"
 	"io"
 	"runtime"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -102,14 +102,13 @@ func scan(file io.Reader, path string, visit func(record)) (findings, error) {
 }
 
 func decodeAll(batch []record) {
-	var group errgroup.Group
+	var group sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
-		group.Go(func() error {
+		group.Go(func() {
 			for i := worker; i < len(batch); i += workers {
 				batch[i].decode()
 			}
-			return nil
 		})
 	}
 	group.Wait()

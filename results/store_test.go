@@ -121,7 +121,7 @@ func TestOneWriterAtATime(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := OpenStore(path, func(Trial) {}); !errors.Is(err, ErrLocked) {
+	if _, _, err := OpenStore(path, func(Trial) {}); !errors.Is(err, errLocked) {
 		t.Errorf("a second writer got %v", err)
 	}
 	if ids, _ := readIDs(t, path); ids != "a" {

@@ -11,7 +11,7 @@ import (
 func lock(file *os.File) error {
 	err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
 	if err == unix.EWOULDBLOCK {
-		return ErrLocked
+		return errLocked
 	}
 	return err
 }

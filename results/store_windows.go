@@ -12,7 +12,7 @@ func lock(file *os.File) error {
 	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
 	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &windows.Overlapped{OffsetHigh: math.MaxInt32})
 	if err == windows.ERROR_LOCK_VIOLATION {
-		return ErrLocked
+		return errLocked
 	}
 	return err
 }

@@ -72,7 +72,7 @@ type Phase struct {
 	DurationNs int64  `json:"duration_ns"`
 	// CPUNs is given for concurrent phases.
 	CPUNs int64 `json:"cpu_ns,omitempty"`
-	// Workers is how many GC threads took part, when more than one did.
+	// Workers is how many GC threads could take part, when that is more than one.
 	Workers int `json:"workers,omitempty"`
 }
 
@@ -82,7 +82,7 @@ type Usage struct {
 	Eden     Space `json:"eden,omitzero"`
 	Survivor Space `json:"survivor,omitzero"`
 	Old      Space `json:"old,omitzero"`
-	// Humongous is the part of Old that g1 gives to objects of over half a region.
+	// HumongousBytes is the part of Old that g1 gives to objects of over half a region.
 	HumongousBytes int64 `json:"humongous_bytes,omitempty"`
 }
 

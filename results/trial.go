@@ -1,4 +1,4 @@
-// Package results defines the record of a trial, stores records, and computes statistics over them.
+// Package results defines the record of a trial, and stores and reads records.
 //
 // Times are nanoseconds from the start of the timed work. A figure that does not apply is a nil
 // pointer, and absent from JSON.
@@ -108,7 +108,8 @@ type Heap struct {
 type GC struct {
 	Young *int64 `json:"young,omitempty"`
 	Mixed *int64 `json:"mixed,omitempty"`
-	// Old counts completed collections of the old generation alone, such as concurrent cycles.
+	// Old counts completed collections of the old generation alone, such as concurrent cycles, or
+	// the counting pauses of refcount.
 	Old  *int64 `json:"old,omitempty"`
 	Full int64  `json:"full"`
 	// PromotedBytes is the growth of old over the young collections.
@@ -133,6 +134,7 @@ type GC struct {
 	// Failures counts the collections that carry each failure.
 	Failures map[Failure]int64 `json:"failures,omitempty"`
 	// Fragmentation is the mean share of free memory outside the largest free block after a sweep.
+	// refcount measures it once, at the end.
 	Fragmentation *float64 `json:"fragmentation,omitempty"`
 	// FloatingBytes is the mean garbage that a concurrent cycle kept, where it was measured.
 	FloatingBytes *int64 `json:"floating_garbage_bytes,omitempty"`

@@ -18,7 +18,7 @@ var arrays = Workload{
 	},
 	Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
-			return runArrays(m, dice{newRandom(s, thread)}, s.Int("ops"), s.Int("size"), s.Int("entries"))
+			return runArrays(m, newDice(s, thread), s.Int("ops"), s.Int("size"), s.Int("entries"))
 		}), nil
 	},
 }

@@ -37,7 +37,7 @@ var custom = Workload{
 		}
 		busiest := slices.Max(weights)
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
-			c := &mimic{m: m, dice: dice{newRandom(s, thread)}, f: m.Enter(2)}
+			c := &mimic{m: m, dice: newDice(s, thread), f: m.Enter(2)}
 			defer m.Leave(c.f)
 			c.defineSizes(app.Sizes)
 			c.buildLiveSet(app.LiveBytes / int64(s.Threads))

@@ -1,37 +1,12 @@
 package workloads
 
-import "github.com/heaplab/heaplab/mutator"
+// dice is the reference workloads' 64-bit linear congruential generator.
+type dice struct{ state uint64 }
 
-// dice is a random that keeps its own state.
-type dice struct{ state random }
+func newDice(s Setup, thread int) dice { return dice{uint64(s.Seed + int64(thread))} }
 
-func (d *dice) below(bound int) (n int) {
-	d.state, n = d.state.below(bound)
-	return n
-}
-
-// newPayload returns an array of at least one byte, with a mark at each end. It is a safepoint.
-func newPayload(m *mutator.Mutator, length, mark int) mutator.Ref {
-	payload := m.NewBytes(length)
-	data := m.Bytes(payload)
-	data[0], data[length-1] = byte(mark>>8), byte(mark)
-	return payload
-}
-
-// digestPayload reads back what newPayload made. Null gives 0.
-func digestPayload(m *mutator.Mutator, payload mutator.Ref) uint64 {
-	if payload == 0 {
-		return 0
-	}
-	data := m.Bytes(payload)
-	return uint64(len(data)) + uint64(data[0])<<8 + uint64(data[len(data)-1])
-}
-
-// digestAll sums up the elements of the array in a root. It is a safepoint.
-func digestAll(m *mutator.Mutator, array *mutator.Ref, digest func(*mutator.Mutator, mutator.Ref) uint64) (sum uint64) {
-	for i := range m.Len(*array) {
-		m.Poll()
-		sum += digest(m, m.LoadAt(*array, i))
-	}
-	return sum
+// below returns a number from 0 up to bound, which must fit 31 bits.
+func (d *dice) below(bound int) int {
+	d.state = d.state*6364136223846793005 + 1442695040888963407
+	return int(d.state >> 32 * uint64(bound) >> 32)
 }

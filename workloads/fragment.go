@@ -13,7 +13,7 @@ var fragment = Workload{
 	},
 	Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
-			return runFragment(m, dice{newRandom(s, thread)}, s.Int("ops"), s.Int("phases"), s.Int("live-size"), s.Int("every"))
+			return runFragment(m, newDice(s, thread), s.Int("ops"), s.Int("phases"), s.Int("live-size"), s.Int("every"))
 		}), nil
 	},
 }

@@ -13,7 +13,7 @@ var graph = Workload{
 		made, filled := newGate(s.Threads), newGate(s.Threads)
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
 			each := max(1, s.Int("nodes")/s.Threads)
-			g := rewirer{m: m, class: m.Define(mutator.Layout{Refs: nodeEdges + 1, Longs: 1}), f: m.Enter(2), dice: dice{newRandom(s, thread)},
+			g := rewirer{m: m, class: m.Define(mutator.Layout{Refs: nodeEdges + 1, Longs: 1}), f: m.Enter(2), dice: newDice(s, thread),
 				first: thread * each, each: each, nodes: each * s.Threads}
 			defer m.Leave(g.f)
 			g.value = m.LongField(g.class, 0)

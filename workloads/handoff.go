@@ -13,7 +13,7 @@ var handoff = Workload{
 	},
 	Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
-			return produce(m, dice{newRandom(s, thread)}, s.Int("ops"), s.Int("batch"), s.Int("backlog"), s.Int("shift"))
+			return produce(m, newDice(s, thread), s.Int("ops"), s.Int("batch"), s.Int("backlog"), s.Int("shift"))
 		}), nil
 	},
 }

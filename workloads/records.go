@@ -26,7 +26,7 @@ func recordWorkload(name, summary string, run func(*records) uint64) Workload {
 	return Workload{Name: name, Summary: summary, Params: recordParams, Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
 			class := m.Define(cellLayout)
-			r := &records{m: m, class: class, value: m.LongField(class, 0), random: newRandom(s, thread), f: m.Enter(recordRoots),
+			r := &records{m: m, class: class, value: m.LongField(class, 0), dice: newDice(s, thread), f: m.Enter(recordRoots),
 				ops: s.Int("ops"), entries: s.Int("entries"), every: s.Int("every"), size: s.Int("size")}
 			defer m.Leave(r.f)
 			return run(r)
@@ -36,10 +36,10 @@ func recordWorkload(name, summary string, run func(*records) uint64) Workload {
 
 // records is one thread that makes cells with payloads, and keeps some.
 type records struct {
-	m                         *mutator.Mutator
-	class                     mutator.Class
-	value                     mutator.LongField
-	random                    random
+	m     *mutator.Mutator
+	class mutator.Class
+	value mutator.LongField
+	dice
 	f                         mutator.Frame
 	ops, entries, every, size int
 }
@@ -52,11 +52,6 @@ const (
 	rootTail
 	recordRoots
 )
-
-func (r *records) below(bound int) (n int) {
-	r.random, n = r.random.below(bound)
-	return n
-}
 
 // record returns a cell with a payload of 1 to size bytes. The payload is allocated first.
 func (r *records) record(i int) mutator.Ref {

@@ -59,7 +59,7 @@ type handler struct {
 
 // newHandler fills the tables, so that the first request meets the same heap as the last.
 func newHandler(m *mutator.Mutator, s Setup, thread int) *handler {
-	h := &handler{m: m, class: m.Define(cellLayout), f: m.Enter(serverRoots), dice: dice{newRandom(s, thread)}, objects: s.Int("objects")}
+	h := &handler{m: m, class: m.Define(cellLayout), f: m.Enter(serverRoots), dice: newDice(s, thread), objects: s.Int("objects")}
 	h.value = m.LongField(h.class, 0)
 	for table, entries := range [...]int{serverClients: s.Int("clients"), serverCache: s.Int("entries")} {
 		h.f[table] = m.NewRefs(entries)

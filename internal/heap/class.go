@@ -61,9 +61,6 @@ func (c Class) Refs() int { return int(uint8(c >> 8)) }
 // Longs returns how many 8-byte fields an instance has.
 func (c Class) Longs() int { return int(uint8(c >> 16)) }
 
-// ElementShift returns log2 of the size of an array's elements.
-func (c Class) ElementShift() uint { return uint(c>>8) & 3 }
-
 // IsFiller reports whether c marks dead space.
 func (c Class) IsFiller() bool { return c&tagMask == tagFiller }
 
@@ -80,8 +77,7 @@ func (h Heap) Class(r Ref) Class {
 	return *(*Class)(unsafe.Add(h.Base, uintptr(r)*CellBytes+classOffset))
 }
 
-// Length returns the length of the array r.
-func (h Heap) Length(r Ref) uint32 {
+func (h Heap) length(r Ref) uint32 {
 	return *(*uint32)(unsafe.Add(h.Base, Slot(r)*CellBytes+h.Header))
 }
 
@@ -111,7 +107,7 @@ func (h Heap) SlotsAs(r Ref, c Class) (first, end Slot) {
 	if c != RefArray {
 		return 0, 0
 	}
-	return first + h.Elements, first + h.Elements + Slot(h.Length(r))*RefBytes
+	return first + h.Elements, first + h.Elements + Slot(h.length(r))*RefBytes
 }
 
 // Slots returns the range of the references in r.

@@ -81,16 +81,15 @@ func New(base unsafe.Pointer, compressedClassPointers bool) Heap {
 // At returns the address of a slot. Where other threads may use it, go through LoadRef and StoreRef.
 func (h Heap) At(s Slot) *Ref { return (*Ref)(unsafe.Add(h.Base, s)) }
 
-// Words returns the cells of s.
-func (h Heap) Words(s Span) []uint64 {
+func (h Heap) words(s Span) []uint64 {
 	return unsafe.Slice((*uint64)(unsafe.Add(h.Base, s.Start.Slot())), s.Cells())
 }
 
 // Zero clears s.
-func (h Heap) Zero(s Span) { clear(h.Words(s)) }
+func (h Heap) Zero(s Span) { clear(h.words(s)) }
 
 // Move copies the cells of s to dest. The two may overlap.
-func (h Heap) Move(dest Ref, s Span) { copy(h.Words(Span{dest, dest.Plus(s.Cells())}), h.Words(s)) }
+func (h Heap) Move(dest Ref, s Span) { copy(h.words(Span{dest, dest.Plus(s.Cells())}), h.words(s)) }
 
 // SmallCells is the size up to which CopySmall can stand in for Move, and save its call.
 const SmallCells = 4
@@ -106,7 +105,7 @@ func (h Heap) CopySmall(to, from Ref, size Cells) {
 
 // Poison overwrites s with bits that are neither a class, nor a mark word, nor a likely Ref.
 func (h Heap) Poison(s Span) {
-	words := h.Words(s)
+	words := h.words(s)
 	if len(words) == 0 {
 		return
 	}

@@ -17,21 +17,22 @@ type Mark uint64
 
 // Parts of a mark word.
 const (
-	Locked   Mark = 1
-	Stayed   Mark = 1 << 2
-	AgeOne   Mark = 1 << ageShift
-	HashMask Mark = (1<<31 - 1) << hashShift
+	Locked Mark = 1
+	Stayed Mark = 1 << 2
+	AgeOne Mark = 1 << ageShift
 	// Identity is what a move must preserve.
-	Identity = HashMask | stateMask
+	Identity = hashMask | stateMask
 	// SpareShift is the position of the bits that are free for the collector.
 	SpareShift = 39
 
+	hashMask  Mark = (1<<31 - 1) << hashShift
 	stateMask Mark = 3
 	forwarded Mark = 3
 	// padding fills a gap of one cell, which has no room for a class word.
-	padding   Mark = 2
-	ageShift       = 3
-	hashShift      = 8
+	padding Mark = 2
+
+	ageShift  = 3
+	hashShift = 8
 )
 
 // Mark returns the address of r's mark word.
@@ -58,7 +59,7 @@ func (m Mark) Forwardee() Ref { return Ref(m >> 32) }
 func (m Mark) Age() int { return int(m>>ageShift) & 15 }
 
 // Hash returns the identity hash, or 0.
-func (m Mark) Hash() uint32 { return uint32(m & HashMask >> hashShift) }
+func (m Mark) Hash() uint32 { return uint32(m & hashMask >> hashShift) }
 
 // WithHash returns m, which has no hash yet, with the low 31 bits of hash.
-func (m Mark) WithHash(hash uint32) Mark { return m | Mark(hash)<<hashShift&HashMask }
+func (m Mark) WithHash(hash uint32) Mark { return m | Mark(hash)<<hashShift&hashMask }

@@ -20,7 +20,7 @@ func (t *AgeTable) Rows() []int64 {
 // Tenuring is the rule by which Serial, ParNew, CMS and G1 choose when to promote.
 type Tenuring struct {
 	Max           int // the first threshold, and the highest
-	TargetPercent int
+	targetPercent int
 }
 
 // NewTenuring reads the rule from the settings.
@@ -30,7 +30,7 @@ func NewTenuring(v settings.Values) Tenuring {
 
 // Desired returns the bytes that a survivor space of this capacity should hold.
 func (t Tenuring) Desired(survivorBytes int64) int64 {
-	return survivorBytes / 8 * int64(t.TargetPercent) / 100 * 8
+	return survivorBytes / 8 * int64(t.targetPercent) / 100 * 8
 }
 
 // Threshold returns the age from which the next collection promotes: the lowest at which the

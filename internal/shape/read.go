@@ -68,9 +68,9 @@ func Parse(text, source string) (s Shape, err error) {
 	}
 	// The version comes first: a newer file's keys are not mistakes.
 	if version, ok := given["version"]; !ok {
-		return s, fmt.Errorf("%s: the format's version is missing: start the file with version = %d", source, Version)
-	} else if text := p.text(version); text != strconv.Itoa(Version) {
-		return s, p.blame(version, fmt.Errorf("version: this heaplab reads version %d, not %.40q: correct it, or upgrade heaplab", Version, text))
+		return s, fmt.Errorf("%s: the format's version is missing: start the file with version = %d", source, formatVersion)
+	} else if text := p.text(version); text != strconv.Itoa(formatVersion) {
+		return s, p.blame(version, fmt.Errorf("version: this heaplab reads version %d, not %.40q: correct it, or upgrade heaplab", formatVersion, text))
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if err := p.set(&s, key, given[key]); err != nil {
@@ -87,15 +87,15 @@ func (p *parser) set(s *Shape, key string, value toml.Primitive) (err error) {
 	switch key {
 	case "version":
 	case "sizes":
-		s.Sizes, err = p.mix(key, value, MinObjectBytes, MaxObjectBytes)
+		s.Sizes, err = p.mix(key, value, minObjectBytes, maxObjectBytes)
 		return err
 	case "lifetimes":
-		s.Lifetimes, err = p.mix(key, value, 0, MaxLifetime)
+		s.Lifetimes, err = p.mix(key, value, 0, maxLifetime)
 		return err
 	case "live-set":
 		s.LiveBytes, err = size(p.text(value), 0, MaxLiveBytes)
 	case "stores":
-		s.Stores, err = number(p.text(value), MaxStores)
+		s.Stores, err = number(p.text(value), maxStores)
 	case "skew":
 		s.Skew, err = skew(p.value(value))
 	default:
@@ -109,8 +109,8 @@ func (p *parser) set(s *Shape, key string, value toml.Primitive) (err error) {
 
 func (p *parser) mix(key string, value toml.Primitive, least, most int64) (mix Mix, err error) {
 	var entries table
-	if p.meta.PrimitiveDecode(value, &entries) != nil || len(entries) == 0 || len(entries) > MaxEntries {
-		return nil, p.blame(value, fmt.Errorf("%s must be a table: [%[1]s], and then 1 to %d lines of bytes = weight", key, MaxEntries))
+	if p.meta.PrimitiveDecode(value, &entries) != nil || len(entries) == 0 || len(entries) > maxEntries {
+		return nil, p.blame(value, fmt.Errorf("%s must be a table: [%[1]s], and then 1 to %d lines of bytes = weight", key, maxEntries))
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		var share Share
@@ -140,8 +140,8 @@ func (p *parser) mix(key string, value toml.Primitive, least, most int64) (mix M
 
 func skew(value any) ([]float64, error) {
 	list, _ := value.([]any)
-	if len(list) == 0 || len(list) > MaxEntries {
-		return nil, fmt.Errorf("give a list of 1 to %d weights, such as [4, 1]", MaxEntries)
+	if len(list) == 0 || len(list) > maxEntries {
+		return nil, fmt.Errorf("give a list of 1 to %d weights, such as [4, 1]", maxEntries)
 	}
 	weights := make([]float64, len(list))
 	for i, item := range list {

@@ -10,17 +10,16 @@ import (
 	"github.com/heaplab/heaplab/internal/units"
 )
 
-// Version is that of the format.
-const Version = 1
+const formatVersion = 1
 
 // Limits of a shape.
 const (
-	MinObjectBytes = 24 // a header, a reference and something to read back
-	MaxObjectBytes = units.GiB
-	MaxLifetime    = 16 * units.TiB
+	minObjectBytes = 24 // a header, a reference and something to read back
+	maxObjectBytes = units.GiB
+	maxLifetime    = 16 * units.TiB
 	MaxLiveBytes   = 32 * units.GiB
-	MaxStores      = 1000
-	MaxEntries     = 1000 // of a mix, and of the skew
+	maxStores      = 1000
+	maxEntries     = 1000 // of a mix, and of the skew
 	maxWeight      = 1e18
 )
 
@@ -69,7 +68,7 @@ func (s Shape) Text(comment string) (string, error) {
 	for line := range strings.Lines(comment) {
 		fmt.Fprintf(&text, "# %s\n", strings.Join(strings.Fields(line), " "))
 	}
-	fmt.Fprintf(&text, "version = %d\nlive-set = %q\nstores = %s\n", Version, units.ExactSize(s.LiveBytes), decimal(s.Stores))
+	fmt.Fprintf(&text, "version = %d\nlive-set = %q\nstores = %s\n", formatVersion, units.ExactSize(s.LiveBytes), decimal(s.Stores))
 	if len(s.Skew) > 0 {
 		var weights []string
 		for _, weight := range s.Skew {

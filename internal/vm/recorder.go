@@ -26,7 +26,7 @@ type recorder struct {
 	timeline        results.Timeline
 	pauseKind       results.Kind // of the pause in progress; "" if it collected nothing
 	roots           results.Roots
-	pauses, reaches []float64
+	pauses, reaches []int64
 	pauseCPU        time.Duration
 	concurrentCPU   time.Duration
 
@@ -102,7 +102,7 @@ func (r *recorder) paused(start time.Duration, stop safepoint.Stop, cpu time.Dur
 	}
 	pause := results.Pause{Kind: r.pauseKind, StartNs: r.since(start), DurationNs: int64(host.Now() - start)}
 	r.pauseKind = ""
-	r.pauses, r.reaches = append(r.pauses, float64(pause.DurationNs)), append(r.reaches, float64(stop.Reach))
+	r.pauses, r.reaches = append(r.pauses, pause.DurationNs), append(r.reaches, int64(stop.Reach))
 	r.pauseCPU += cpu
 	if r.keeps(len(r.timeline.Pauses), MaxPauses) {
 		pause.ReachNs = new(int64(stop.Reach))

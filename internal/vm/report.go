@@ -4,9 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/montanaflynn/stats"
-
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -17,6 +16,8 @@ func (rt *Runtime) Report(trial *results.Trial) {
 		r := &rt.recorder
 		trial.WallNs, trial.CPUNs = r.since(host.Now()), new(int64(host.ProcessCPU()-r.startCPU))
 		trial.Timeline = r.timeline
+		slices.Sort(r.pauses)
+		slices.Sort(r.reaches)
 		trial.Heap, trial.GC, trial.Contention = rt.heapFigures(), rt.gcFigures(), rt.contentionFigures()
 		if len(r.reaches) > 0 {
 			trial.Safepoint = &results.Safepoint{Count: int64(len(r.reaches)),
@@ -48,13 +49,12 @@ func (rt *Runtime) Report(trial *results.Trial) {
 	}
 }
 
-// rank returns a nearest-rank percentile, or nil if there are no values.
-func rank(values []float64, percent float64) *int64 {
-	value, err := stats.PercentileNearestRank(values, percent)
-	if err != nil {
+// rank returns a nearest-rank percentile of sorted values, or nil if there are none.
+func rank(sorted []int64, percent float64) *int64 {
+	if len(sorted) == 0 {
 		return nil
 	}
-	return new(int64(value))
+	return new(sample.Percentile(sorted, percent))
 }
 
 func (rt *Runtime) heapFigures() *results.Heap {
@@ -72,7 +72,7 @@ func (rt *Runtime) gcFigures() *results.GC {
 		PauseP50Ns: rank(r.pauses, 50), PauseP90Ns: rank(r.pauses, 90), PauseP99Ns: rank(r.pauses, 99), PauseMaxNs: rank(r.pauses, 100),
 		PauseCPUNs: new(int64(r.pauseCPU))}
 	for _, pause := range r.pauses {
-		gc.PauseTotalNs += int64(pause)
+		gc.PauseTotalNs += pause
 	}
 	if rt.info.Obeys(settings.GroupGenerations) {
 		gc.Young, gc.PromotedBytes, gc.Threshold = new(r.kinds[results.Young]), new(r.promoted), lowerMedian(r.thresholds[:])
