@@ -19,7 +19,8 @@ import (
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
-// Info describes a collector.
+// Info describes a collector. Other modules can rely on Name and Summary: the rest is made of
+// internal types, and may change.
 type Info = vm.Info
 
 // All returns every collector, in the order that tables show them.

@@ -15,17 +15,17 @@ var errIndex = errors.New("array index out of bounds")
 
 // Load returns an instance's reference number i.
 func (m *Mutator) Load(object Ref, i int) Ref {
-	return heap.LoadRef((*Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4)))
+	return Ref(heap.LoadRef((*heap.Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4))))
 }
 
 // Store sets an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Store(object Ref, i int, value Ref) {
-	m.chooseBarrier((*Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4)), value,
+	m.chooseBarrier((*heap.Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4)), heap.Ref(value),
 		(*Mutator).storeAndDirty, (*Mutator).storeFiltered)
 }
 
 // LoadAt returns element i of an array of references.
-func (m *Mutator) LoadAt(array Ref, i int) Ref { return heap.LoadRef(m.element(array, i)) }
+func (m *Mutator) LoadAt(array Ref, i int) Ref { return Ref(heap.LoadRef(m.element(array, i))) }
 
 // StoreAt sets element i of an array of references, through the collector's barrier.
 func (m *Mutator) StoreAt(array Ref, i int, value Ref) {
@@ -33,23 +33,23 @@ func (m *Mutator) StoreAt(array Ref, i int, value Ref) {
 }
 
 func (m *Mutator) storeElement(array Ref, i int, value Ref, store storeStep) {
-	store(m, m.element(array, i), value)
+	store(m, m.element(array, i), heap.Ref(value))
 }
 
-func (m *Mutator) element(array Ref, i int) *Ref {
+func (m *Mutator) element(array Ref, i int) *heap.Ref {
 	if uint(i) >= uint(m.Len(array)) {
 		panic(errIndex)
 	}
-	return (*Ref)(unsafe.Add(m.items(array), i*4))
+	return (*heap.Ref)(unsafe.Add(m.items(array), i*4))
 }
 
-type storeStep func(m *Mutator, slot *Ref, value Ref)
+type storeStep func(m *Mutator, slot *heap.Ref, value heap.Ref)
 
-func (m *Mutator) store(slot *Ref, value Ref) {
+func (m *Mutator) store(slot *heap.Ref, value heap.Ref) {
 	m.chooseBarrier(slot, value, (*Mutator).storeAndDirty, (*Mutator).storeFiltered)
 }
 
-func (m *Mutator) chooseBarrier(slot *Ref, value Ref, dirty, filtered storeStep) {
+func (m *Mutator) chooseBarrier(slot *heap.Ref, value heap.Ref, dirty, filtered storeStep) {
 	if m.t.Dirties {
 		dirty(m, slot, value)
 	} else {
@@ -57,21 +57,23 @@ func (m *Mutator) chooseBarrier(slot *Ref, value Ref, dirty, filtered storeStep)
 	}
 }
 
-func (m *Mutator) card(slot *Ref) *byte {
+func (m *Mutator) card(slot *heap.Ref) *byte {
 	if host.RaceDetector { // its pointer checks refuse an address that is made from a number
 		return (*byte)(unsafe.Add(unsafe.Pointer(m.t.Cards), (uintptr(unsafe.Pointer(slot))-uintptr(m.t.Base))>>vm.CardShift))
 	}
 	return (*byte)(unsafe.Add(nil, m.t.CardBias+uintptr(unsafe.Pointer(slot))>>vm.CardShift))
 }
 
-func (m *Mutator) storeAndDirty(slot *Ref, value Ref) {
+func (m *Mutator) storeAndDirty(slot *heap.Ref, value heap.Ref) {
 	heap.StoreRef(slot, value)
 	heap.StoreByte(m.card(slot), vm.CardDirty)
 }
 
-func (m *Mutator) storeFiltered(slot *Ref, value Ref) { m.filter(slot, value, (*Mutator).storeSlow) }
+func (m *Mutator) storeFiltered(slot *heap.Ref, value heap.Ref) {
+	m.filter(slot, value, (*Mutator).storeSlow)
+}
 
-func (m *Mutator) filter(slot *Ref, value Ref, slow storeStep) {
+func (m *Mutator) filter(slot *heap.Ref, value heap.Ref, slow storeStep) {
 	if m.t.Filter && heap.LoadByte(m.card(slot)) != vm.CardDirty {
 		slow(m, slot, value)
 	} else {
@@ -80,7 +82,7 @@ func (m *Mutator) filter(slot *Ref, value Ref, slow storeStep) {
 }
 
 //go:noinline
-func (m *Mutator) storeSlow(slot *Ref, value Ref) {
+func (m *Mutator) storeSlow(slot *heap.Ref, value heap.Ref) {
 	m.t.StoreSlow(heap.Slot(uintptr(unsafe.Pointer(slot))-uintptr(m.t.Base)), value)
 }
 

@@ -31,17 +31,17 @@ func (m *Mutator) New(c Class) Ref { return m.bump(c.word, (*Mutator).newSlow) }
 
 func (m *Mutator) bump(c heap.Class, slow func(*Mutator, heap.Class) Ref) Ref {
 	r := m.t.Top
-	top := r + Ref(uint8(c))
+	top := r + heap.Ref(uint8(c))
 	if top > m.t.Limit {
 		return slow(m, c)
 	}
 	m.t.Top = top
 	*(*heap.Class)(unsafe.Add(m.t.Base, uintptr(r)*8+8)) = c
-	return r
+	return Ref(r)
 }
 
 //go:noinline
-func (m *Mutator) newSlow(c heap.Class) Ref { return m.t.Allocate(c, 0) }
+func (m *Mutator) newSlow(c heap.Class) Ref { return Ref(m.t.Allocate(c, 0)) }
 
 // NewBytes allocates a zeroed array of bytes. Like the three below, it is a safepoint.
 func (m *Mutator) NewBytes(length int) Ref {
@@ -77,7 +77,7 @@ func (m *Mutator) bumpArray(c heap.Class, shift uint8, length int) Ref {
 	if top > heap.Slot(m.t.Limit) || uint(length) > heap.MaxLength {
 		return 0
 	}
-	m.t.Top = Ref(top)
+	m.t.Top = heap.Ref(top)
 	*(*heap.Class)(unsafe.Add(m.t.Base, r*8+8)) = c
 	*(*uint32)(unsafe.Add(m.t.Fields, r*8)) = uint32(length)
 	return Ref(r)
@@ -87,8 +87,8 @@ func (m *Mutator) newArraySlow(c heap.Class, length int) Ref {
 	if length < 0 || length > heap.MaxLength {
 		panic(fmt.Sprintf("array length %d is outside 0 to %d", length, heap.MaxLength))
 	}
-	return m.t.Allocate(c, uint32(length))
+	return Ref(m.t.Allocate(c, uint32(length)))
 }
 
 // SizeOf returns the bytes that an object takes, with its header.
-func (m *Mutator) SizeOf(object Ref) int64 { return m.t.Size(object).Bytes() }
+func (m *Mutator) SizeOf(object Ref) int64 { return m.t.Size(heap.Ref(object)).Bytes() }

@@ -1,6 +1,10 @@
 package mutator
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/heaplab/heaplab/internal/heap"
+)
 
 // NewInFrame pushes a zeroed object on the thread's stack, as escape analysis could, and returns its
 // references and its 8-byte fields. The object has no header, never moves, and needs no barrier. Its
@@ -17,7 +21,7 @@ func (m *Mutator) pushObject(refs, longs int, enter func(*Mutator, int) Frame, p
 // Numbers are cut off the far end of the stack, where the collector does not look for roots.
 func (m *Mutator) pushLongs(n int) []int64 { return m.cutStack(n, (*Mutator).overflow, zeroedLongs) }
 
-func (m *Mutator) cutStack(n int, overflow func(*Mutator) any, zeroed func([]Ref, int) []int64) []int64 {
+func (m *Mutator) cutStack(n int, overflow func(*Mutator) any, zeroed func([]heap.Ref, int) []int64) []int64 {
 	end := len(m.t.Stack)&^1 - 2*n
 	if end < m.t.SP {
 		panic(overflow(m))
@@ -29,7 +33,7 @@ func (m *Mutator) cutStack(n int, overflow func(*Mutator) any, zeroed func([]Ref
 func (m *Mutator) overflow() any { return m.t.StackOverflow() }
 
 // zeroedLongs returns the n numbers that follow stack.
-func zeroedLongs(stack []Ref, n int) []int64 {
+func zeroedLongs(stack []heap.Ref, n int) []int64 {
 	longs := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(stack[len(stack):]))), n)
 	clear(longs)
 	return longs

@@ -9,7 +9,7 @@ import (
 
 // Hash returns an object's identity hash: 31 bits, never 0, and the same wherever the object moves.
 func (m *Mutator) Hash(object Ref) uint32 {
-	word := m.t.Mark(object)
+	word := m.t.Mark(heap.Ref(object))
 	for {
 		mark := word.Load()
 		if mark.Hash() != 0 {
@@ -30,7 +30,7 @@ const (
 // returns where the object is now.
 func (m *Mutator) Lock(object Ref) Ref {
 	for tries := 0; ; {
-		word := m.t.Mark(object)
+		word := m.t.Mark(heap.Ref(object))
 		mark := word.Load()
 		if mark&heap.Locked == 0 {
 			if word.Replace(mark, mark|heap.Locked) {
@@ -52,7 +52,7 @@ func (m *Mutator) Lock(object Ref) Ref {
 
 // Unlock gives up an object's lock.
 func (m *Mutator) Unlock(object Ref) {
-	word := m.t.Mark(object)
+	word := m.t.Mark(heap.Ref(object))
 	for {
 		mark := word.Load()
 		if mark&heap.Locked == 0 {

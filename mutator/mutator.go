@@ -12,7 +12,6 @@ package mutator
 import (
 	"sync"
 
-	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/safepoint"
@@ -24,7 +23,7 @@ import (
 // unless its line does other work, which is why Load and Store spell out their addresses.
 
 // Ref refers to an object. 0 is null, and using it crashes the trial.
-type Ref = heap.Ref
+type Ref uint32
 
 // Mutator is one thread's access to the heap. Only that thread's goroutine may use it.
 type Mutator struct {
@@ -34,7 +33,7 @@ type Mutator struct {
 }
 
 // Run makes the calling goroutine a mutator until body, and every thread that it starts, has ended.
-// The harness calls it for each of a workload's threads.
+// It is for heaplab's own harness, which alone can make a runtime. A workload uses Mutator.Go.
 func Run(rt *vm.Runtime, thread int, body func(*Mutator)) {
 	m := new(Mutator)
 	rt.Run(&m.t, thread, func() { body(m) })

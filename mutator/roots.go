@@ -34,7 +34,7 @@ func (m *Mutator) Leave(f Frame) { m.t.SP -= len(f) + linkSlots }
 
 // Handle is a root that is not tied to a frame. Use it only while running, not inside Block.
 type Handle struct {
-	root *Ref
+	root *heap.Ref
 	kind handleKind
 }
 
@@ -47,16 +47,16 @@ const (
 )
 
 // Get returns the object that h refers to now.
-func (h Handle) Get() Ref { return heap.LoadRef(h.root) }
+func (h Handle) Get() Ref { return Ref(heap.LoadRef(h.root)) }
 
 // Set makes h refer to another object.
-func (h Handle) Set(r Ref) { heap.StoreRef(h.root, r) }
+func (h Handle) Set(r Ref) { heap.StoreRef(h.root, heap.Ref(r)) }
 
 // NewLocal returns a handle for this thread alone. It lasts until Release, or the thread's end.
-func (m *Mutator) NewLocal(r Ref) Handle { return Handle{m.t.Handles.Add(r), local} }
+func (m *Mutator) NewLocal(r Ref) Handle { return Handle{m.t.Handles.Add(heap.Ref(r)), local} }
 
 // NewGlobal returns a handle that any thread may use and release.
-func (m *Mutator) NewGlobal(r Ref) Handle { return Handle{m.t.Runtime.AddGlobal(r), global} }
+func (m *Mutator) NewGlobal(r Ref) Handle { return Handle{m.t.Runtime.AddGlobal(heap.Ref(r)), global} }
 
 // Static returns the static variable with a name, the same for all threads. It is null at first.
 func (m *Mutator) Static(name string) Handle { return Handle{m.t.Runtime.Static(name), static} }
@@ -82,5 +82,5 @@ func (m *Mutator) Intern(text string) Ref {
 		copy(m.Bytes(array), text)
 		atomic.CompareAndSwapUint32((*uint32)(root), 0, uint32(array))
 	}
-	return heap.LoadRef(root)
+	return Ref(heap.LoadRef(root))
 }

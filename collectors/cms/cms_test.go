@@ -8,6 +8,7 @@ import (
 
 	"github.com/heaplab/heaplab/collectors/internal/background"
 	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"
@@ -44,8 +45,8 @@ func hide(t *testing.T, fault vm.Fault) results.Trial {
 		pause(m, func() {
 			o.initialMark()
 			o.tracer.Abandon()
-			o.tracer.Push(scanned.Get())
-			o.tracer.Push(doomed.Get())
+			o.tracer.Push(heap.Ref(scanned.Get()))
+			o.tracer.Push(heap.Ref(doomed.Get()))
 			o.tracer.Finish()
 		})
 		m.StoreAt(scanned.Get(), 0, m.LoadAt(unseen.Get(), 0))

@@ -80,7 +80,7 @@ func inPause(m *mutator.Mutator, rt *vm.Runtime, op func()) {
 // young allocates garbage until a young collection has run.
 func (l lab) young() {
 	l.f[3] = l.NewBytes(0)
-	for before := l.f[3]; l.f[3] == before && l.g.role(before) == young; {
+	for before := l.f[3]; l.f[3] == before && l.g.role(heap.Ref(before)) == young; {
 		l.NewBytes(64 << 10)
 	}
 	l.f[3] = 0
@@ -194,7 +194,7 @@ func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 		l.Collect()
 		// Keep between none and all of each region, in no order of address.
 		l.thin(func(i int) bool {
-			return i%10 < []int{4, 1, 0, 10, 3, 7, 2, 10, 6, 5, 10}[l.g.number(l.LoadAt(l.f[0], i))-l.g.regions[0].number]
+			return i%10 < []int{4, 1, 0, 10, 3, 7, 2, 10, 6, 5, 10}[l.g.number(heap.Ref(l.LoadAt(l.f[0], i)))-l.g.regions[0].number]
 		})
 		l.young()
 		l.await()
@@ -254,7 +254,7 @@ func TestEvacuationFailureKeepsObjectsInPlace(t *testing.T) {
 		l.fill(600)
 		table := l.f[0]
 		l.young()
-		if l.f[0] != table || l.g.regionOf(table).kind != old {
+		if l.f[0] != table || l.g.regionOf(heap.Ref(table)).kind != old {
 			t.Error("the table did not stay, in a region that became old")
 		}
 		failing.Store(false)
@@ -310,7 +310,7 @@ func TestEdenLeavesRoomForSurvivors(t *testing.T) {
 func TestHumongousMeansOverHalfARegion(t *testing.T) {
 	run(t, "", vm.Chaos{}, func(l lab) {
 		for length, want := range map[int]kind{mib/2 - 16: eden, mib/2 - 15: humongous} {
-			if got := l.g.regionOf(l.NewBytes(length)).kind; got != want {
+			if got := l.g.regionOf(heap.Ref(l.NewBytes(length))).kind; got != want {
 				t.Errorf("%d bytes went to a region of kind %d", length, got)
 			}
 		}

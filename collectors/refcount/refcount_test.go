@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/verify"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -306,7 +307,7 @@ func TestVerifyFindsAWrongCount(t *testing.T) {
 		f := m.Enter(1)
 		f[0] = newNode(m)
 		m.Collect()
-		*l.rt.Heap.Mark(f[0]) += countOne
+		*l.rt.Heap.Mark(heap.Ref(f[0])) += countOne
 		m.Collect()
 	})
 	if !strings.Contains(trial.Error, "a count of 2, and 1 references") {
