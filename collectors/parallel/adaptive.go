@@ -76,7 +76,7 @@ func newAdaptive(v settings.Values, sizes policy.Sizes) *adaptive {
 		youngBytes: sizes.Young(), maxSurvivor: policy.ParallelMaxSurvivor(v, sizes.Young()),
 		maxThreshold: settings.MaxTenuring.In(v), limitOverhead: settings.OverheadLimit.In(v),
 		young: newCosts(), full: newCosts(), survived: policy.Padded{Average: policy.Average{Weight: 10}, Padding: 3},
-		eden: sizes.Eden, survivor: sizes.Survivor, threshold: min(settings.InitialTenuring.In(v), settings.MaxTenuring.In(v)),
+		eden: sizes.Eden, survivor: sizes.Survivor, threshold: policy.ParallelThreshold(v),
 	}
 }
 
@@ -140,8 +140,8 @@ func (a *adaptive) adaptSurvivors(overflow bool) (decisions []string) {
 	default:
 		step = 0
 	}
-	// 0 and 16 mean always and never, which no policy overrides.
-	if next := min(max(a.threshold+step, 1), a.maxThreshold); next != a.threshold && a.threshold <= policy.MaxAge {
+	// A maximum of 0 or 16 means always or never promote, which the policy does not override.
+	if next := a.threshold + step; step != 0 && next >= 1 && next <= a.maxThreshold && a.maxThreshold <= policy.MaxAge {
 		decisions, a.threshold = append(decisions, fmt.Sprintf("threshold %d to %d: %s", a.threshold, next, reason)), next
 	}
 	return decisions

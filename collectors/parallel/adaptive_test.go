@@ -77,6 +77,15 @@ func TestTheThresholdSinksUntilFullCollectionsCostMore(t *testing.T) {
 	}
 }
 
+func TestCheapFullCollectionsLeaveAlwaysAndNeverAlone(t *testing.T) {
+	for given, want := range map[string]int{"max-tenuring=16": 16, "max-tenuring=0": 0, "initial-tenuring=0": 0} {
+		a := newPolicy(t, given)
+		if _, decisions := feed(a, 12, units.MiB); a.threshold != want || strings.Contains(decisions, "threshold") {
+			t.Errorf("%s: threshold %d, after %s", given, a.threshold, decisions)
+		}
+	}
+}
+
 func TestTheOverheadLimitNeedsFiveFutileCollections(t *testing.T) {
 	full, roomy := results.Space{UsedBytes: 99, CapacityBytes: 100}, results.Space{UsedBytes: 90, CapacityBytes: 100}
 	for _, c := range []struct {

@@ -45,6 +45,15 @@ func (t Tenuring) Threshold(ages *AgeTable, survivorBytes int64) int {
 	return t.Max
 }
 
+// ParallelThreshold returns the threshold that Parallel's adaptive policy starts from. Never stays never.
+func ParallelThreshold(v settings.Values) int {
+	most := settings.MaxTenuring.In(v)
+	if most > MaxAge {
+		return most
+	}
+	return min(settings.InitialTenuring.In(v), most)
+}
+
 // Guarantee predicts whether old can take what a young collection will promote.
 type Guarantee struct{ promoted Padded }
 
