@@ -112,6 +112,10 @@ func TestKnownLifetimes(t *testing.T) {
 			t.Errorf("%q: %+v, %v; want %d bytes promoted", flags, p, err, want)
 		}
 	}
+	p, err := m.Predict(parsed(t, "-XX:+UseParallelGC -XX:InitialTenuringThreshold=0 -XX:+NeverTenure"))
+	if err != nil || p.PromotedBytes != 0 {
+		t.Errorf("NeverTenure under Parallel: %+v, %v; want nothing promoted", p, err)
+	}
 }
 
 func TestTLABAdvice(t *testing.T) {

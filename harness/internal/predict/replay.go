@@ -238,8 +238,8 @@ func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) 
 // evacuate ages the batches, and returns the bytes promoted.
 func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted float64) {
 	if r.collector == "parallel" && r.adaptive {
-		r.threshold = min(r.rule.Max, settings.InitialTenuring.In(r.values))
-		if r.follows && c.event.Applied >= 0 {
+		r.threshold = policy.ParallelThreshold(r.values)
+		if r.follows && c.event.Applied >= 0 && r.threshold <= policy.MaxAge {
 			r.threshold = min(r.rule.Max, c.event.Applied)
 		}
 	}
