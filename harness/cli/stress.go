@@ -11,7 +11,6 @@ import (
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness/internal/stress"
-	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 )
 
@@ -85,7 +84,7 @@ func (c *stressCommand) run(e *env) error {
 			failed = append(failed, info.Name)
 		}
 		if !e.json {
-			printStress(e, info, result)
+			printStress(e, result)
 		}
 		if err := e.ctx.Err(); err != nil {
 			return err
@@ -100,14 +99,10 @@ func (c *stressCommand) run(e *env) error {
 	return err
 }
 
-func printStress(e *env, info collectors.Info, r stress.Result) {
+func printStress(e *env, r stress.Result) {
 	verdict := "ok"
 	if r.Bug != nil {
 		verdict = "FAILED"
-	}
-	var counting int64
-	if info.Obeys(settings.GroupRefcount) { // its pauses are recorded as old ones, but are no cycles
-		counting, r.Cycles = r.Cycles, 0
 	}
 	e.printf(stressRow, r.Collector, verdict, r.Rounds, r.Verified, units.Size(r.AllocatedBytes), r.Young, r.Mixed, r.Cycles, r.Full, r.Exhaustions)
 	detail := func(format string, args ...any) {
@@ -115,8 +110,8 @@ func printStress(e *env, info collectors.Info, r stress.Result) {
 			e.printf("  %s\n", strings.TrimRight(line, " \n"))
 		}
 	}
-	if counting > 0 {
-		detail("counting pauses: %d", counting)
+	if r.Counting > 0 {
+		detail("counting pauses: %d", r.Counting)
 	}
 	var reached []string
 	for _, failure := range slices.Sorted(maps.Keys(r.Reached)) {

@@ -68,6 +68,9 @@ func (p plan) run(ctx context.Context) Result {
 	}
 	if gc := trial.GC; gc != nil {
 		result.Young, result.Mixed, result.Cycles, result.Full = count(gc.Young), count(gc.Mixed), count(gc.Old), gc.Full
+		if p.info.Obeys(settings.GroupRefcount) { // its pauses are recorded as old ones, but are no cycles
+			result.Counting, result.Cycles = result.Cycles, 0
+		}
 		result.AllocatedBytes, result.Reached = trial.AllocatedBytes, gc.Failures
 	}
 	if r.full.Load() {

@@ -39,6 +39,8 @@ type Result struct {
 	// Cycles counts completed collections of the old generation alone.
 	Cycles int64 `json:"cycles,omitempty"`
 	Full   int64 `json:"full,omitempty"`
+	// Counting is the pauses in which reference counts were brought up to date.
+	Counting int64 `json:"counting,omitempty"`
 	// Exhaustions counts the rounds that filled the heap.
 	Exhaustions int `json:"exhaustions"`
 	// Reached counts the failures that the collector had to recover from.
@@ -103,6 +105,7 @@ func (r *Result) add(other Result) {
 	r.Mixed += other.Mixed
 	r.Cycles += other.Cycles
 	r.Full += other.Full
+	r.Counting += other.Counting
 	r.Exhaustions += other.Exhaustions
 	for failure, n := range other.Reached {
 		if r.Reached == nil {

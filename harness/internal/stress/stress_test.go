@@ -56,8 +56,11 @@ func TestEveryCollector(t *testing.T) {
 					t.Fatalf("round %d: %+v", i+1, *sum.Bug)
 				}
 			}
-			if collections := sum.Young + sum.Mixed + sum.Cycles + sum.Full; sum.Exhaustions != 1 || collections == 0 && !info.Traits.NeverCollects {
+			if collections := sum.Young + sum.Mixed + sum.Cycles + sum.Full + sum.Counting; sum.Exhaustions != 1 || collections == 0 && !info.Traits.NeverCollects {
 				t.Errorf("the rounds exercised too little: %+v", sum)
+			}
+			if counts := info.Name == "refcount"; counts != (sum.Counting > 0) || counts && sum.Cycles > 0 {
+				t.Errorf("counting pauses belong to refcount, and are no cycles: %+v", sum)
 			}
 		})
 	}
