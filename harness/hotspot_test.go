@@ -90,7 +90,11 @@ func TestBehaviourMatchesHotSpot(t *testing.T) {
 		t.Run(r["collector"]+" "+r["flags"]+" "+r["workload"]+" "+r["params"], func(t *testing.T) {
 			// The table was measured with two GC threads.
 			cfg := config(t, r["collector"], r["flags"]+" -XX:ParallelGCThreads=2 -XX:-AlwaysPreTouch", r["workload"], r["params"])
-			checkBehaviour(t, r, mustRun(t, cfg))
+			if cfg.Threads > 1 {
+				checkBehaviour(t, r, runInStep(t, cfg))
+			} else {
+				checkBehaviour(t, r, mustRun(t, cfg))
+			}
 		})
 	}
 }

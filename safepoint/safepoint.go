@@ -68,6 +68,8 @@ type Thread struct {
 	c     *Coordinator
 	id    int
 	state atomic.Uint32
+	// others is how many threads were running when this one last asked for a stop.
+	others int64
 }
 
 // Join returns a running thread, after waiting out any stop. A thread exits by calling Leave.
@@ -133,23 +135,22 @@ type Stop struct {
 func (t *Thread) TryStop() (Stop, bool) {
 	c := t.c
 	asked := host.Now()
-	var others int64
 	for {
 		s := c.state.Load()
 		if s&stopBit != 0 {
 			t.yield()
 			return Stop{}, false
 		}
-		if others = s - 1; c.state.CompareAndSwap(s, others|stopBit) {
+		if t.others = s - 1; c.state.CompareAndSwap(s, t.others|stopBit) {
 			break
 		}
 	}
 	c.armed.Or(armedForStop)
-	if others == 0 {
+	if t.others == 0 {
 		return Stop{host.Now() - asked, t.id}, true
 	}
 	// Spinning would only keep a core from the others if they outnumber the rest.
-	for others < c.cores && c.last.Load() == nil && host.Now()-asked < spinLimit {
+	for t.others < c.cores && c.last.Load() == nil && host.Now()-asked < spinLimit {
 	}
 	if c.last.Load() == nil && c.last.CompareAndSwap(nil, t) {
 		<-c.arrived
@@ -166,4 +167,9 @@ func (t *Thread) Resume() {
 	c.state.Store(1)
 	c.mu.Unlock()
 	c.released.Broadcast()
+	// Left alone, each thread would keep its core for the whole run, and on cores of unequal speed
+	// one would finish early. A JVM's threads all sleep through a pause, and wake on any core.
+	if t.others > 0 && t.others < c.cores {
+		runtime.Gosched()
+	}
 }
