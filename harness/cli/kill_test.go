@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -77,7 +78,10 @@ func TestASuiteKilledTwentyTimesEndsWithThePlannedTrials(t *testing.T) {
 }
 
 func TestNoChildOutlivesItsParent(t *testing.T) {
-	for _, signal := range []os.Signal{os.Kill, os.Interrupt, syscall.SIGHUP} {
+	// Under nohup a child would inherit an ignored SIGHUP, but it does not inherit a handler.
+	_, stop := signal.NotifyContext(t.Context(), syscall.SIGHUP)
+	defer stop()
+	for _, sent := range []os.Signal{os.Kill, os.Interrupt, syscall.SIGHUP} {
 		t.Chdir(t.TempDir())
 		args := []string{"suite", "--workload=stuck", "--collector=serial", "--out=."}
 		parent := start(t, args...)
@@ -90,13 +94,13 @@ func TestNoChildOutlivesItsParent(t *testing.T) {
 		if said, err := exec.Command("heaplab", args...).CombinedOutput(); err == nil || !bytes.Contains(said, []byte("another heaplab is writing")) {
 			t.Errorf("a second writer got %v: %s", err, said)
 		}
-		parent.Process.Signal(signal)
+		parent.Process.Signal(sent)
 		parent.Wait()
-		await(t, fmt.Sprint("the child to end after ", signal), func() bool {
+		await(t, fmt.Sprint("the child to end after ", sent), func() bool {
 			state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", child)) // a container may never reap it
 			return syscall.Kill(child, 0) != nil || bytes.Contains(state, []byte(") Z "))
 		})
-		if status := parent.ProcessState.ExitCode(); signal == os.Interrupt && status != exitInterrupted {
+		if status := parent.ProcessState.ExitCode(); sent == os.Interrupt && status != exitInterrupted {
 			t.Errorf("Ctrl-C gave exit status %d", status)
 		}
 	}
