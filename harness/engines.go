@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
-	"github.com/heaplab/heaplab/internal/goengine"
-	"github.com/heaplab/heaplab/internal/hotspot/jvm"
+	"github.com/heaplab/heaplab/harness/internal/goengine"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -41,11 +41,11 @@ func checkPeer(cfg results.Config, groups ...settings.Group) error {
 }
 
 func checkHotSpot(cfg results.Config, opts Options) (results.Config, error) {
-	cfg.Collector, cfg.JVMFlags = strings.ToLower(strings.TrimSpace(cfg.Collector)), jvm.Passable(cfg.JVMFlags)
+	cfg.Collector, cfg.JVMFlags = strings.ToLower(strings.TrimSpace(cfg.Collector)), hotspot.Passable(cfg.JVMFlags)
 	if err := checkPeer(cfg, settings.GroupGenerations); err != nil {
 		return cfg, err
 	}
-	jdk, err := jvm.Find(opts.Java, cfg.Collector)
+	jdk, err := hotspot.FindJDK(opts.Java, cfg.Collector)
 	if err == nil {
 		_, _, err = jdk.Flags(cfg)
 	}
@@ -53,7 +53,7 @@ func checkHotSpot(cfg results.Config, opts Options) (results.Config, error) {
 }
 
 func runHotSpot(ctx context.Context, trial *results.Trial, opts Options) error {
-	jdk, err := jvm.Find(opts.Java, trial.Collector)
+	jdk, err := hotspot.FindJDK(opts.Java, trial.Collector)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/hotspot/jvm"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
 )
@@ -22,7 +22,7 @@ func TestEnginesAgree(t *testing.T) {
 			}
 			cfg.Engine = engine
 			peer, err := Run(t.Context(), cfg, Options{})
-			if errors.Is(err, jvm.ErrUnavailable) {
+			if errors.Is(err, hotspot.ErrNoJDK) {
 				t.Skip(err)
 			}
 			if err != nil || peer.Checksum != own.Checksum || peer.Ops != own.Ops || peer.Engine != engine || peer.Machine.Cores == 0 {

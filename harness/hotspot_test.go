@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/host"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -44,7 +44,7 @@ func readRows(t *testing.T, name string) (rows []row) {
 
 // config builds a trial from JVM flags and key=value parameters, among which may be threads.
 func config(t *testing.T, collector, flags, workload, params string) results.Config {
-	options, err := jvmflags.Parse(flags, 0)
+	options, err := hotspot.ParseFlags(flags, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

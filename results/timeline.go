@@ -29,6 +29,8 @@ const (
 	PromotionFailure      Failure = "promotion_failure"
 	ConcurrentModeFailure Failure = "concurrent_mode_failure"
 	EvacuationFailure     Failure = "evacuation_failure"
+	// Degenerated is a concurrent cycle that ran out of room, and was finished in a pause.
+	Degenerated Failure = "degenerated"
 )
 
 // Pause runs from a stop request to the release. It may hold several collections.
@@ -84,6 +86,8 @@ type Usage struct {
 	Old      Space `json:"old,omitzero"`
 	// HumongousBytes is the part of Old that g1 gives to objects of over half a region.
 	HumongousBytes int64 `json:"humongous_bytes,omitempty"`
+	// CommittedBytes is the heap's size, with the spaces that CapacityBytes leaves out.
+	CommittedBytes int64 `json:"committed_bytes,omitempty"`
 }
 
 // Space is the use of one part of the heap.

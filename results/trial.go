@@ -94,7 +94,11 @@ type Plan struct {
 
 // Heap gives sizes at the start of the timed work, unless a field says otherwise.
 type Heap struct {
-	TotalBytes    int64  `json:"total_bytes"`
+	TotalBytes int64 `json:"total_bytes"`
+	// MaxBytes is the most that the heap may grow to.
+	MaxBytes *int64 `json:"max_bytes,omitempty"`
+	// EndTotalBytes is the committed size when the work ended.
+	EndTotalBytes *int64 `json:"end_total_bytes,omitempty"`
 	EdenBytes     *int64 `json:"eden_bytes,omitempty"`
 	SurvivorBytes *int64 `json:"survivor_bytes,omitempty"`
 	OldBytes      *int64 `json:"old_bytes,omitempty"`
@@ -115,6 +119,8 @@ type GC struct {
 	// PromotedBytes is the growth of old over the young collections.
 	PromotedBytes *int64 `json:"promoted_bytes,omitempty"`
 	CopiedBytes   *int64 `json:"copied_bytes,omitempty"`
+	// TracedBytes is what was marked or copied. An object counts once in each collection that traces it.
+	TracedBytes *int64 `json:"traced_bytes,omitempty"`
 	// Threshold is the lower median of the tenuring thresholds computed.
 	Threshold *int64 `json:"threshold,omitempty"`
 

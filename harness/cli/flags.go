@@ -12,8 +12,7 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/suite"
-	"github.com/heaplab/heaplab/internal/hotspot/jvm"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -66,10 +65,10 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 		return cfg, fmt.Errorf("--jdk %d is negative: give a release, such as 17", release)
 	}
 	if release == 0 && cfg.Engine == results.EngineHotSpot {
-		jdk, _ := jvm.Find(opts.Java, cmp.Or(strings.ToLower(f.Collector), suite.DefaultCollector)) // Check reports a missing one
+		jdk, _ := hotspot.FindJDK(opts.Java, cmp.Or(strings.ToLower(f.Collector), suite.DefaultCollector)) // Check reports a missing one
 		release = jdk.Release
 	}
-	java, err := jvmflags.Load(f.JVMFlags, release)
+	java, err := hotspot.LoadFlags(f.JVMFlags, release)
 	if err != nil {
 		return cfg, fmt.Errorf("--jvm-flags: %w", err)
 	}
@@ -79,7 +78,7 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 		cfg.Collector = cmp.Or(cfg.Collector, suite.DefaultCollector)
 	}
 	if cfg.Engine == results.EngineHotSpot {
-		cfg.JVMFlags = jvm.Passable(java.Unmodelled)
+		cfg.JVMFlags = hotspot.Passable(java.Unmodelled)
 		java.Unmodelled = slices.DeleteFunc(java.Unmodelled, func(flag string) bool { return slices.Contains(cfg.JVMFlags, flag) })
 	}
 	if cfg, err = harness.Check(cfg, opts); err != nil {

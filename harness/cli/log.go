@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/hotspot/diagnose"
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
@@ -20,18 +19,18 @@ type windowFlags struct {
 	To   time.Duration `placeholder:"DURATION" help:"Leave out the log's pauses after this uptime."`
 }
 
-func (f *windowFlags) readLog(e *env, paths []string) (*gclog.Log, error) {
+func (f *windowFlags) readLog(e *env, paths []string) (*hotspot.Log, error) {
 	if f.From < 0 || f.To < 0 || f.To != 0 && f.To <= f.From {
 		return nil, badInput(errors.New("--from and --to make no window: give uptimes, with --from before --to"))
 	}
 	type outcome struct {
-		log *gclog.Log
+		log *hotspot.Log
 		err error
 	}
 	// A read of standard input cannot be cancelled, so Ctrl-C leaves it behind.
 	done := make(chan outcome, 1)
 	go func() {
-		log, err := gclog.ReadFiles(paths, os.Stdin, gclog.Options{From: f.From, To: f.To})
+		log, err := hotspot.ReadLog(paths, os.Stdin, hotspot.LogOptions{From: f.From, To: f.To})
 		done <- outcome{log, err}
 	}()
 	select {
@@ -74,15 +73,15 @@ func (c *logCommand) run(e *env) error {
 			return badInput(fmt.Errorf("--out: %w", err))
 		}
 	}
-	diagnosis := diagnose.Log(log)
-	receipt, findings := []page.Section{diagnose.Receipt(log)}, []page.Section{diagnosis.Section()}
+	diagnosis := hotspot.Diagnose(log)
+	receipt, findings := []page.Section{hotspot.Receipt(log)}, []page.Section{diagnosis.Section()}
 	if e.json {
-		err = e.printJSON(diagnose.NewRecord(log, diagnosis))
+		err = e.printJSON(hotspot.NewRecord(log, diagnosis))
 	} else {
-		err = page.Page{Title: "GC log", Sections: slices.Concat(receipt, diagnose.Figures(log), findings)}.WriteText(e.stdout)
+		err = page.Page{Title: "GC log", Sections: slices.Concat(receipt, hotspot.Figures(log), findings)}.WriteText(e.stdout)
 	}
 	if err != nil || c.Out == "" {
 		return err
 	}
-	return e.writeReport(c.Out, []results.Trial{log.Trial}, report.Options{Title: "GC log", Sections: slices.Concat(findings, receipt, diagnose.Figures(log))})
+	return e.writeReport(c.Out, []results.Trial{log.Trial}, report.Options{Title: "GC log", Sections: slices.Concat(findings, receipt, hotspot.Figures(log))})
 }

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/heaplab/heaplab/harness/internal/predict"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results/report"
 )
@@ -40,11 +39,11 @@ func (c *predictCommand) run(e *env) error {
 	if err != nil {
 		return err
 	}
-	model, err := predict.Fit(log, c.JDK)
+	model, err := hotspot.Fit(log, c.JDK)
 	if err != nil {
 		return badInput(err)
 	}
-	flags, err := jvmflags.Load(c.JVMFlags, model.JDK())
+	flags, err := hotspot.LoadFlags(c.JVMFlags, model.JDK())
 	if err != nil {
 		return badInput(fmt.Errorf("--jvm-flags: %w", err))
 	}

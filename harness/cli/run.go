@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/harness/internal/suite"
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
 )
@@ -37,7 +37,7 @@ func (c *runCommand) run(e *env) error {
 		return err
 	}
 	if c.GCLog != "" {
-		if err := gclog.CheckWritable(cfg.Collector); err != nil {
+		if err := hotspot.CheckWritable(cfg.Collector); err != nil {
 			return badInput(err)
 		}
 	}
@@ -64,7 +64,7 @@ func (c *runCommand) run(e *env) error {
 	} else {
 		err = report.Summary(e.stdout, trial)
 	}
-	err = errors.Join(err, writeTrial(c.GCLog, trial, gclog.Write), writeTrial(c.Trace, trial, report.Trace), c.keep(e, store, trial))
+	err = errors.Join(err, writeTrial(c.GCLog, trial, hotspot.WriteLog), writeTrial(c.Trace, trial, report.Trace), c.keep(e, store, trial))
 	if err == nil && trial.Status != results.OK {
 		return fmt.Errorf("%s: %s", strings.ReplaceAll(string(trial.Status), "_", " "), trial.Error)
 	}

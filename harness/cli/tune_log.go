@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heaplab/heaplab/harness/internal/predict"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -26,7 +25,7 @@ func (c *tuneCommand) tuneLog(e *env) error {
 	}
 	ctx, cancel := context.WithTimeout(e.ctx, c.Budget)
 	defer cancel()
-	advice, err := predict.Advise(ctx, log, request)
+	advice, err := hotspot.Advise(ctx, log, request)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the search did not finish in %v: raise --budget", c.Budget)
 	} else if err != nil {
@@ -49,8 +48,8 @@ func (c *tuneCommand) unusedWithLog() (warnings []string) {
 	return warnings
 }
 
-func (c *tuneCommand) logRequest() (predict.Request, error) {
-	r := predict.Request{Goal: predict.Goal(strings.ToLower(c.Goal)), JDK: c.JDK, PauseLimit: c.MaxPause}
+func (c *tuneCommand) logRequest() (hotspot.Request, error) {
+	r := hotspot.Request{Goal: hotspot.Goal(strings.ToLower(c.Goal)), JDK: c.JDK, PauseLimit: c.MaxPause}
 	if c.Workload != "" || len(c.Param) > 0 || len(c.Range) > 0 || c.MaxWaste != 0 || c.MaxGCTime != 0 {
 		return r, errors.New("--workload, --param, --range, --max-waste and --max-gc-time are for trials, and --log runs none: leave them out")
 	}
@@ -65,8 +64,8 @@ func (c *tuneCommand) logRequest() (predict.Request, error) {
 		r.Pinned = append(r.Pinned, info)
 	}
 	own, err := c.values()
-	r.Start = func(jdk int) (jvmflags.Options, error) {
-		start, err := jvmflags.Load(c.JVMFlags, jdk)
+	r.Start = func(jdk int) (hotspot.Flags, error) {
+		start, err := hotspot.LoadFlags(c.JVMFlags, jdk)
 		if err != nil {
 			return start, fmt.Errorf("--jvm-flags: %w", err)
 		}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 func tableOf(t *testing.T, trials []results.Trial) string {

@@ -3,8 +3,8 @@ package report
 import (
 	"slices"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // mostPanels is as many as a figure can hold and still be read.

@@ -4,9 +4,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 var timeAxis = page.Axis{Label: "time", Unit: page.Nanoseconds}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // gauge is what a sweep is measured by.

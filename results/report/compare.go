@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // CompareOptions says what counts as a regression.

@@ -13,11 +13,11 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 var exporters = map[string]func(io.Writer, *analysis.Set) error{

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // peerSection puts heaplab beside HotSpot wherever both ran the same configuration.

@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // Options adjusts a report. The zero value is fine.

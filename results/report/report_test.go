@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 func printed(t *testing.T, write func(io.Writer) error) string {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // facts describes one trial, a topic to a line.

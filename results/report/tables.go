@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // mostRows keeps a page small enough to open; the CSV export has everything.

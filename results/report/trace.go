@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heaplab/heaplab/internal/analysis"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // event is a record of the Trace Event Format. Times are microseconds.

@@ -11,8 +11,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
-	"github.com/heaplab/heaplab/internal/hotspot/jvm"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
@@ -249,14 +248,14 @@ func (s *Suite) readJVMFlags(t *table, n *node) error {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		text = "@" + path
 	}
-	options, err := jvmflags.Load(text, 0)
+	options, err := hotspot.LoadFlags(text, 0)
 	if err != nil {
 		return err
 	}
 	if len(options.Unmodelled) > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("%s: not modelled: %s", n.place, jvmflags.Join(options.Unmodelled)))
+		s.notes = append(s.notes, fmt.Sprintf("%s: not modelled: %s", n.place, hotspot.JoinFlags(options.Unmodelled)))
 	}
-	implied := options.Settings.With(settings.Values{keyJVMFlags: strings.Join(jvm.Passable(options.Unmodelled), " ")})
+	implied := options.Settings.With(settings.Values{keyJVMFlags: strings.Join(hotspot.Passable(options.Unmodelled), " ")})
 	if options.Collector != "" {
 		if implied[keyCollector], err = s.canonical(keyCollector, options.Collector); err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
@@ -40,9 +40,9 @@ func (r *Result) Page(brief bool) page.Page {
 	return page.Page{
 		Title: fmt.Sprintf("Tuning %s on %s for %s", start.Collector, start.Workload, r.Goal),
 		Subtitle: fmt.Sprintf("%d trials in %v, from %s", r.Trials, time.Duration(r.SpentNs).Round(100*time.Millisecond),
-			jvmflags.Join(s.start.settings.Flags())),
+			hotspot.JoinFlags(s.start.settings.Flags())),
 		Sections: append(sections, page.Section{Title: "Settings", Blocks: []page.Block{
-			page.Code{Title: "As heaplab flags", Text: jvmflags.Join(slices.Insert(r.Settings.Flags(), 0, "--collector="+r.Collector))},
+			page.Code{Title: "As heaplab flags", Text: hotspot.JoinFlags(slices.Insert(r.Settings.Flags(), 0, "--collector="+r.Collector))},
 			page.Code{Title: "As a suite file", Text: suiteFile(start, r.Settings)},
 			page.Code{Title: fmt.Sprintf("As flags for JDK %d", r.JDK), Text: r.JVMFlags},
 		}}),

@@ -21,8 +21,7 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/suite"
-	"github.com/heaplab/heaplab/internal/hotspot/jvm"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -100,13 +99,13 @@ func New(r Request, options harness.Options) (*Tuner, error) {
 		return nil, err
 	}
 	if r.Start.Engine == results.EngineHotSpot && r.JDK == 0 {
-		jdk, err := jvm.Find(options.Java, collector.Name)
+		jdk, err := hotspot.FindJDK(options.Java, collector.Name)
 		if err != nil {
 			return nil, err
 		}
 		r.JDK = jdk.Release
 	}
-	r.JDK = cmp.Or(r.JDK, jvmflags.JDK(collector.Name))
+	r.JDK = cmp.Or(r.JDK, hotspot.ReleaseFor(collector.Name))
 	r.Start.Settings = settings.Values{settings.Heap.Name: settings.Heap.Default}.With(r.Start.Settings)
 	t := &Tuner{Request: r, options: options}
 	if _, _, err := t.jvmFlags(r.Start.Settings); err != nil {
@@ -121,7 +120,7 @@ func New(r Request, options harness.Options) (*Tuner, error) {
 func (t *Tuner) jvmFlags(v settings.Values) (flags, dropped []string, err error) {
 	v = v.With(nil)
 	delete(v, settings.Allocator.Name)
-	options := jvmflags.Options{Settings: v, Unmodelled: t.Unmodelled}
+	options := hotspot.Flags{Settings: v, Unmodelled: t.Unmodelled}
 	if t.hasNamesake() {
 		options.Collector = t.Start.Collector
 	}
@@ -129,7 +128,7 @@ func (t *Tuner) jvmFlags(v settings.Values) (flags, dropped []string, err error)
 }
 
 func (t *Tuner) hasNamesake() bool {
-	_, err := jvmflags.CollectorFlags(t.Start.Collector, jvmflags.JDK(t.Start.Collector))
+	_, err := hotspot.CollectorFlags(t.Start.Collector, hotspot.ReleaseFor(t.Start.Collector))
 	return err == nil
 }
 
@@ -162,7 +161,7 @@ func (t *Tuner) Run(ctx context.Context, runner *suite.Runner, progress func(spe
 	}
 	flags, dropped, err := t.jvmFlags(r.Settings)
 	if len(dropped) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("left out of the flags for JDK %d: %s", t.JDK, jvmflags.Join(dropped)))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("left out of the flags for JDK %d: %s", t.JDK, hotspot.JoinFlags(dropped)))
 	}
 	if !t.hasNamesake() {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("HotSpot has no %s collector, so the JVM flags only spell the settings", t.Start.Collector))
@@ -174,7 +173,7 @@ func (t *Tuner) Run(ctx context.Context, runner *suite.Runner, progress func(spe
 		r.Warnings = append(r.Warnings, "the budget cut the search or its maps short: a larger --budget with the same --out carries on")
 	}
 	r.Warnings = slices.Concat(r.Warnings, s.start.trial.Warnings)
-	r.JVMFlags, r.Trials, r.SpentNs = jvmflags.Join(flags), c.trials, int64(c.spent)
+	r.JVMFlags, r.Trials, r.SpentNs = hotspot.JoinFlags(flags), c.trials, int64(c.spent)
 	return r, err
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/suite"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
@@ -236,14 +236,14 @@ func TestEveryAdviceStartsItsJDK(t *testing.T) {
 	}
 	generational := slices.DeleteFunc(collectors.All(), func(c collectors.Info) bool { return !c.Obeys(settings.GroupGenerations) })
 	rapid.Check(t, func(t *rapid.T) {
-		pasted, _ := jvmflags.Parse(rapid.SampledFrom([]string{
+		pasted, _ := hotspot.ParseFlags(rapid.SampledFrom([]string{
 			"-Xmx8m", "-Xmx256m -XX:NewRatio=3 -XX:InitialTenuringThreshold=5 -XX:InitialSurvivorRatio=5", "-Xms16m -Xmx1g -XX:NewSize=8m -XX:+NeverTenure",
 			"-Xmx64m -XX:+CMSParallelRemarkEnabled -XX:CMSInitiatingOccupancyFraction=75 -XX:-UseBiasedLocking -XX:+PrintGCDateStamps",
 			"-Xmx100m -XX:MinTLABSize=8k -XX:MaxGCPauseMillis=20 -XX:-G1UseAdaptiveIHOP -XX:+UseParallelOldGC -Xlog:disable",
 		}).Draw(t, "flags"), 0)
 		r := request(Throughput, "churn", nil, pasted.Settings)
 		r.Start.Collector, r.Unmodelled = generational[rapid.IntRange(0, len(generational)-1).Draw(t, "collector")].Name, pasted.Unmodelled
-		if r.JDK = rapid.SampledFrom([]int{8, 17, 25}).Draw(t, "jdk"); jvmflags.JDK(r.Start.Collector) == 8 {
+		if r.JDK = rapid.SampledFrom([]int{8, 17, 25}).Draw(t, "jdk"); hotspot.ReleaseFor(r.Start.Collector) == 8 {
 			r.JDK = 8
 		}
 		if rapid.Bool().Draw(t, "wide") {
@@ -261,7 +261,7 @@ func TestEveryAdviceStartsItsJDK(t *testing.T) {
 			}
 		}
 		flags, dropped, _ := s.jvmFlags(v)
-		back, err := jvmflags.Parse(jvmflags.Join(flags), r.JDK)
+		back, err := hotspot.ParseFlags(hotspot.JoinFlags(flags), r.JDK)
 		if err != nil || len(dropped) == 0 && keyOf(back.Settings) != keyOf(v) {
 			t.Fatalf("%v was written as %q, and read as %v, %v", v, flags, back.Settings, err)
 		}

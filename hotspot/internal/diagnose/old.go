@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/results"
 )
 

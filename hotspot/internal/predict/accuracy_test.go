@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 )
 
 func readLog(t testing.TB, path string) *gclog.Log {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heaplab/heaplab/internal/hotspot/diagnose"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot/internal/diagnose"
+	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 )

@@ -19,7 +19,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 )
 
 //go:embed Reference.java

@@ -1,7 +1,7 @@
 package diagnose
 
 import (
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/results"
 )
 

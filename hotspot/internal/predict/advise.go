@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/hotspot/diagnose"
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot/internal/diagnose"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"

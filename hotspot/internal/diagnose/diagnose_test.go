@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 )
 
 func names(d Diagnosis) (found []string) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/results"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"

@@ -10,13 +10,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/heaplab/heaplab/internal/hotspot/gclog"
-	"github.com/heaplab/heaplab/internal/hotspot/jvm"
-	"github.com/heaplab/heaplab/internal/hotspot/jvmflags"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/hotspot/internal/jvm"
+	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/settings"
 )
 
-const recorded = "../../../internal/hotspot/gclog/testdata/"
+const recorded = "../gclog/testdata/"
 
 func advise(t testing.TB, log *gclog.Log, r Request, start string) *Advice {
 	t.Helper()

@@ -5,7 +5,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 
-	"github.com/heaplab/heaplab/internal/hotspot/diagnose"
+	"github.com/heaplab/heaplab/hotspot/internal/diagnose"
 	"github.com/heaplab/heaplab/results"
 )
 

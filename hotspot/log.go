@@ -1,0 +1,21 @@
+package hotspot
+
+import (
+	"github.com/heaplab/heaplab/hotspot/internal/diagnose"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+)
+
+type (
+	Log        = gclog.Log
+	LogOptions = gclog.Options
+)
+
+var (
+	ReadLog       = gclog.ReadFiles
+	WriteLog      = gclog.Write
+	CheckWritable = gclog.CheckWritable
+	Diagnose      = diagnose.Log
+	Figures       = diagnose.Figures
+	NewRecord     = diagnose.NewRecord
+	Receipt       = diagnose.Receipt
+)
