@@ -71,6 +71,11 @@ func (m *Mutator) Native(work func()) { m.t.Safely(safepoint.Native, work) }
 // Done is closed when the trial has failed or timed out.
 func (m *Mutator) Done() <-chan struct{} { return m.t.Runtime.Done() }
 
+// Steady marks the end of the thread's set-up. In a trial that times the steady state, it waits for
+// the workload's other threads to do the same, and the record then starts again. Otherwise, and on a
+// thread that Go started, it does nothing. It is a safepoint.
+func (m *Mutator) Steady() { m.t.Steady() }
+
 // Collect collects the whole heap, like System.gc. It is a safepoint.
 func (m *Mutator) Collect() { m.t.Collect(vm.CauseExplicit, true) }
 

@@ -41,6 +41,10 @@ type Config struct {
 	Seed    int64             `json:"seed"`
 	// Warmup counts untimed runs before the timed one.
 	Warmup int `json:"warmup,omitempty"`
+	// Steady leaves the workload's set-up out of the record.
+	Steady bool `json:"steady,omitempty"`
+	// Inputs are digests of the files that Params name, by parameter. Early records have none.
+	Inputs map[string]string `json:"inputs,omitempty"`
 	// Settings are the heap and collector settings that were given, by flag name.
 	Settings map[string]string `json:"settings,omitempty"`
 	// JVMFlags are flags that heaplab does not model, which only the hotspot engine passes on.

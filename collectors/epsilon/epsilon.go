@@ -36,10 +36,13 @@ type collector struct {
 }
 
 func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref { return t.AllocateIn(c.space, n) }
-func (c *collector) Collect(vm.Request) heap.Ref                  { return 0 }
 func (c *collector) Usage() results.Usage                         { return results.Usage{Space: c.space.Usage()} }
 func (c *collector) Objects(visit func(heap.Ref))                 { c.rt.Heap.Walk(c.space.Used(), visit) }
 
-// ResetFigures runs when a warm-up has ended, with no thread and no root left.
-func (c *collector) ResetFigures()         { c.space.Reset(c.rt.Span) }
-func (c *collector) Report(*results.Trial) {}
+func (c *collector) Collect(request vm.Request) heap.Ref {
+	if request.AfterWarmup {
+		request.Thread.SwapBuffer(heap.Span{})
+		c.space.Reset(c.rt.Span)
+	}
+	return 0
+}

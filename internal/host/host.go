@@ -5,6 +5,7 @@ package host
 import (
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -51,15 +52,28 @@ func (m Memory) UseHugePages() {
 	}
 }
 
-// Touch brings in every page from an offset on.
-func (m Memory) Touch(from int64) {
+var pageBytes = int64(os.Getpagesize())
+
+// Touch brings in the pages that start between two offsets, and leaves what they hold.
+func (m Memory) Touch(from, to int64) {
 	if m.mapping == nil {
 		return
 	}
-	for i, step := int(from), os.Getpagesize(); i < len(m.Bytes); i += step {
-		m.Bytes[i] = 0
+	for at := pageFrom(from); at < to; at += pageBytes {
+		atomic.AddUint32((*uint32)(unsafe.Pointer(&m.Bytes[at])), 0)
 	}
 }
+
+// Release gives the system the pages that lie between two offsets. What they held is lost.
+func (m Memory) Release(from, to int64) {
+	first := pageFrom(from)
+	end := to &^ (pageBytes - 1)
+	if m.mapping != nil && first < end {
+		releasePages(m.Bytes[first:end])
+	}
+}
+
+func pageFrom(offset int64) int64 { return (offset + pageBytes - 1) &^ (pageBytes - 1) }
 
 // Free returns the memory to the system.
 func (m Memory) Free() {

@@ -4,6 +4,8 @@ import "golang.org/x/sys/unix"
 
 func adviseHuge([]byte) {}
 
+func releasePages(b []byte) { _ = unix.Madvise(b, unix.MADV_FREE) }
+
 // TotalMemory returns the bytes of memory that the machine has.
 func TotalMemory() int64 {
 	total, _ := unix.SysctlUint64("hw.memsize")

@@ -1,41 +1,39 @@
 package host
 
 import (
-	"bufio"
-	"os"
-	"strconv"
-	"strings"
-
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
 func adviseHuge(b []byte) { _ = unix.Madvise(b, unix.MADV_HUGEPAGE) }
 
-// TotalMemory returns the bytes of memory that the machine has, or its container may use.
+func releasePages(b []byte) { _ = unix.Madvise(b, unix.MADV_DONTNEED) }
+
+// TotalMemory returns the bytes of memory that the machine has, or the least that its control
+// groups allow.
 func TotalMemory() int64 {
 	var info unix.Sysinfo_t
 	_ = unix.Sysinfo(&info)
-	total := int64(info.Totalram) * int64(info.Unit)
-	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max")
-	if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-		return min(total, limit)
+	total := uint64(info.Totalram) * uint64(info.Unit)
+	limit, err := memlimit.FromCgroup()
+	if err != nil { // no group, or no limit
+		return int64(total)
 	}
-	return total
+	return int64(min(total, limit))
 }
 
 // CPUModel returns the processor's name, or "".
 func CPUModel() string {
-	file, err := os.Open("/proc/cpuinfo")
+	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return ""
 	}
-	defer file.Close()
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		if key, value, _ := strings.Cut(lines.Text(), ":"); strings.TrimSpace(key) == "model name" {
-			return strings.TrimSpace(value)
-		}
+	processors, err := proc.CPUInfo()
+	if err != nil || len(processors) == 0 {
+		return ""
 	}
-	return ""
+	return processors[0].ModelName
 }
 
 // Yield offers the calling thread's core to any other thread that is waiting for it.

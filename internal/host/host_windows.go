@@ -27,6 +27,13 @@ func unmapPages(b []byte) {
 	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&b[0])), 0, windows.MEM_RELEASE)
 }
 
+// releasePages commits the pages again at once, which costs nothing until they are touched.
+func releasePages(b []byte) {
+	address, size := uintptr(unsafe.Pointer(&b[0])), uintptr(len(b))
+	_ = windows.VirtualFree(address, size, windows.MEM_DECOMMIT)
+	_, _ = windows.VirtualAlloc(address, size, windows.MEM_COMMIT, windows.PAGE_READWRITE)
+}
+
 func protect(b []byte) {
 	var old uint32
 	_ = windows.VirtualProtect(uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), windows.PAGE_NOACCESS, &old)

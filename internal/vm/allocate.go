@@ -79,9 +79,13 @@ func (t *Thread) Collect(cause string, full bool) {
 	t.Runtime.Pause(t.self, func() { t.Runtime.Collector.Collect(Request{Thread: t, Cause: cause, Full: full}) })
 }
 
+func (t *Thread) allocatedBytes() int64 {
+	return t.allocated + heap.Cells(t.Top-t.buffer.Start).Bytes()
+}
+
 func (t *Thread) countTowardForced(next heap.Cells) {
 	rt := t.Runtime
-	total := t.allocated + heap.Cells(t.Top-t.buffer.Start).Bytes() + next.Bytes()
+	total := t.allocatedBytes() + next.Bytes()
 	grown := total - t.counted
 	t.counted = total
 	if after := rt.sinceForced.Add(grown); after/rt.forceEvery > (after-grown)/rt.forceEvery {
@@ -127,7 +131,7 @@ func (t *Thread) AllocateIn(eden Eden, n heap.Cells) heap.Ref {
 // A collector that does not obey the TLAB settings calls it from Allocate, and returns next.Start.
 func (t *Thread) SwapBuffer(next heap.Span) (rest heap.Span) {
 	rest = heap.Span{Start: t.Top, End: t.buffer.End}
-	t.allocated += heap.Cells(t.Top - t.buffer.Start).Bytes()
+	t.allocated = t.allocatedBytes()
 	t.buffer, t.Top, t.Limit = next, next.Start, next.Start
 	return rest
 }

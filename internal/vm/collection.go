@@ -22,7 +22,8 @@ type Collection struct {
 // the buffers away unless the kind is results.Old.
 func (rt *Runtime) Begin(kind results.Kind, cause string) *Collection {
 	c := &Collection{rt: rt}
-	c.Kind, c.Cause, c.Before = kind, cause, rt.Collector.Usage()
+	c.Kind, c.Cause = kind, cause
+	c.Before = rt.usage()
 	c.StartNs = rt.recorder.since(host.Now())
 	if kind == results.Old {
 		for _, t := range rt.threads {
@@ -57,7 +58,7 @@ func (c *Collection) Elapsed() time.Duration {
 // End records the collection. Every space must be walkable again.
 func (c *Collection) End() {
 	rt := c.rt
-	c.After = rt.Collector.Usage()
+	c.After = rt.usage()
 	if c.Kind != results.Old {
 		rt.measureEden(c.After)
 		if rt.tlabs != nil {

@@ -64,6 +64,8 @@ type Request struct {
 	Cells heap.Cells
 	// Full asks for the whole heap to be collected.
 	Full bool
+	// AfterWarmup says that no root is left.
+	AfterWarmup bool
 }
 
 // TakeFrom returns the cells requested from a space, or 0 if there are none or they do not fit.
@@ -106,7 +108,7 @@ type Checker interface {
 
 // Reporter is a collector with figures of its own.
 type Reporter interface {
-	// ResetFigures starts them again, after warm-up. Both methods run with the world stopped.
+	// ResetFigures starts them again, after warm-up or set-up. Both methods run with the world stopped.
 	ResetFigures()
 	// Report adds them to a trial whose Heap and GC are filled in.
 	Report(*results.Trial)

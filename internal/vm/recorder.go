@@ -43,8 +43,9 @@ type recorder struct {
 }
 
 func (rt *Runtime) startRecording() {
+	rt.traced.Store(0)
 	rt.recorder = recorder{
-		unlimited: rt.recorder.unlimited, first: rt.Collector.Usage(),
+		unlimited: rt.recorder.unlimited, first: rt.usage(),
 		kinds: map[results.Kind]int64{}, failures: map[results.Failure]int64{}, families: map[int]*results.Mutator{},
 		startCPU: host.ProcessCPU(), start: host.Now(),
 	}
@@ -70,7 +71,7 @@ func (r *recorder) family(id int) *results.Mutator {
 
 func (r *recorder) exited(t *Thread) {
 	t.sizer.Drain(&r.exitedTLAB, t.family.TLAB, &r.tlab)
-	t.family.AllocatedBytes += t.allocated
+	t.family.AllocatedBytes += t.allocated - t.unrecorded
 	t.family.EndNs = r.since(host.Now())
 	r.counters.add(t.Counters)
 }
@@ -134,3 +135,7 @@ func (rt *Runtime) RecordCycle() {
 	defer rt.mu.Unlock()
 	rt.recorder.cycles++
 }
+
+// Traced counts bytes that a collection marked, or copied without marking them first. Any thread may
+// call it, but not for each object.
+func (rt *Runtime) Traced(bytes int64) { rt.traced.Add(bytes) }

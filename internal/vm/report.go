@@ -43,6 +43,9 @@ func (rt *Runtime) Report(trial *results.Trial) {
 			reporter.Report(trial)
 		}
 	})
+	if rt.steady != nil && !rt.steady.reached && rt.Failure() == nil {
+		trial.Warnings = append(trial.Warnings, "the workload does not mark the end of its set-up, so all of it was timed")
+	}
 	trial.Status = results.OK
 	if failure := rt.Failure(); failure != nil {
 		trial.Status, trial.Error = failure.Status, failure.Cause
@@ -58,7 +61,12 @@ func rank(sorted []int64, percent float64) *int64 {
 }
 
 func (rt *Runtime) heapFigures() *results.Heap {
-	figures := &results.Heap{TotalBytes: rt.Span.Bytes(), SideTableBytes: new(rt.sideBytes)}
+	figures := &results.Heap{
+		TotalBytes:     rt.recorder.first.CommittedBytes,
+		MaxBytes:       new(rt.Span.Bytes()),
+		EndTotalBytes:  new(rt.CommittedBytes()),
+		SideTableBytes: new(rt.tableBytes()),
+	}
 	if first := rt.recorder.first; rt.info.Obeys(settings.GroupGenerations) {
 		figures.EdenBytes, figures.SurvivorBytes, figures.OldBytes =
 			new(first.Eden.CapacityBytes), new(first.Survivor.CapacityBytes), new(first.Old.CapacityBytes)
@@ -78,6 +86,9 @@ func (rt *Runtime) gcFigures() *results.GC {
 		gc.Young, gc.PromotedBytes, gc.Threshold = new(r.kinds[results.Young]), new(r.promoted), lowerMedian(r.thresholds[:])
 	}
 	traits := rt.info.Traits
+	if !traits.NeverCollects {
+		gc.TracedBytes = new(rt.traced.Load())
+	}
 	if traits.Moves {
 		gc.CopiedBytes = new(r.copied)
 	}

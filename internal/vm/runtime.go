@@ -3,6 +3,7 @@
 package vm
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -66,18 +67,28 @@ type Runtime struct {
 	failure  atomic.Pointer[Failure]
 	done     chan struct{}
 	recorder recorder
+	traced   atomic.Int64
+	steady   *steadyMark // nil unless the record starts at the workload's mark
 
-	memory    []host.Memory
-	sideBytes int64
+	arena     host.Memory
+	tables    []host.Memory
+	committed atomic.Int64
+	preTouch  bool
 	closers   []func()
 }
 
 // New builds a runtime around a collector. The caller must Close it.
 func New(info Info, opts Options) (_ *Runtime, err error) {
 	rt := &Runtime{
-		Settings: opts.Settings, Chaos: opts.Chaos, MaxTLAB: heap.CellsOf(8 * units.GiB),
-		info: info, safepoints: safepoint.New(), done: make(chan struct{}),
-		forceEvery: settings.GCEvery.In(opts.Settings), sliceCells: sliceCells,
+		Settings:   opts.Settings,
+		Chaos:      opts.Chaos,
+		MaxTLAB:    heap.CellsOf(8 * units.GiB),
+		info:       info,
+		safepoints: safepoint.New(),
+		done:       make(chan struct{}),
+		forceEvery: settings.GCEvery.In(opts.Settings),
+		sliceCells: sliceCells,
+		preTouch:   settings.PreTouch.In(opts.Settings),
 	}
 	defer func() {
 		if failure := AsFailure(recover()); failure != nil {
@@ -87,9 +98,11 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 			rt.Close()
 		}
 	}()
-	if rt.Collector, err = info.New(rt); err != nil {
+	rt.Collector, err = info.New(rt)
+	if err != nil {
 		return nil, err
 	}
+	rt.touchTables()
 	rt.placer, _ = rt.Collector.(Placer)
 	rt.storer, _ = rt.Collector.(SlowStorer)
 	if info.Obeys(settings.GroupTLAB) && settings.TLAB.In(rt.Settings) {
@@ -135,8 +148,10 @@ func (rt *Runtime) Close() {
 	for i := len(rt.closers) - 1; i >= 0; i-- {
 		rt.closers[i]()
 	}
-	for _, memory := range append(rt.memory, rt.stacks...) {
+	for _, memory := range slices.Concat(rt.tables, rt.stacks) {
 		memory.Free()
 	}
-	rt.closers, rt.memory, rt.stacks = nil, nil, nil
+	rt.arena.Free()
+	rt.arena = host.Memory{}
+	rt.closers, rt.tables, rt.stacks = nil, nil, nil
 }

@@ -8,22 +8,31 @@ import (
 // StartRun starts the record, and its clock, again. After a warm-up it first drops every root and
 // collects the heap. No mutator may be alive.
 func (rt *Runtime) StartRun(warm bool) {
+	rt.steady = nil
 	if warm {
 		t := new(Thread)
 		rt.Run(t, 0, func() {
-			rt.Pause(t.self, func() { rt.shared = sharedRoots{} })
-			t.Collect(CauseExplicit, true)
+			rt.Pause(t.self, func() {
+				rt.shared = sharedRoots{}
+				rt.Collector.Collect(Request{Thread: t, Cause: CauseExplicit, Full: true, AfterWarmup: true})
+			})
 		})
 	}
 	if rt.tlabs != nil && rt.info.Obeys(settings.GroupGenerations) {
 		rt.runServiceThreads()
 	}
 	rt.quietly(func() {
-		if reporter, ok := rt.Collector.(Reporter); ok && warm {
-			reporter.ResetFigures()
+		if warm {
+			rt.resetFigures()
 		}
 		rt.startRecording()
 	})
+}
+
+func (rt *Runtime) resetFigures() {
+	if reporter, ok := rt.Collector.(Reporter); ok {
+		reporter.ResetFigures()
+	}
 }
 
 // runServiceThreads leaves Eden and the TLAB rules as a program finds them on a real JVM, whose main

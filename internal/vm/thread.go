@@ -40,14 +40,16 @@ type Thread struct {
 	// Refusal may be set by a Collect that fails, to a remark in brackets that says why.
 	Refusal string
 
-	buffer    heap.Span // what Top moves through; a TLAB's reserve follows it
-	allocated int64     // bytes of objects, apart from those in buffer
-	sampled   int64     // allocated, at the last collection
-	counted   int64     // bytes already counted toward a forced collection
-	sizer     tlab.Sizer
-	family    *results.Mutator
-	index     int // in Runtime.threads
-	self      *safepoint.Thread
+	buffer     heap.Span // what Top moves through; a TLAB's reserve follows it
+	allocated  int64     // bytes of objects, apart from those in buffer
+	sampled    int64     // allocated, at the last collection
+	counted    int64     // bytes already counted toward a forced collection
+	unrecorded int64     // bytes allocated before the record started
+	sizer      tlab.Sizer
+	awaited    bool // the steady state waits for this thread
+	family     *results.Mutator
+	index      int // in Runtime.threads
+	self       *safepoint.Thread
 
 	_ [64]byte // keeps the next thread's Top off this thread's cache lines
 }
@@ -81,6 +83,7 @@ func (rt *Runtime) Run(t *Thread, family int, body func()) {
 			tender.Attach(t)
 		}
 		rt.Guard(body) // abort before leaving, so that no pause sees a half-made object
+		rt.Guard(t.forgoSteady)
 		if tender != nil && rt.Failure() == nil {
 			tender.Detach(t)
 		}
@@ -106,6 +109,7 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 	t.Fields, t.Items = unsafe.Add(t.Base, t.Header), unsafe.Add(t.Base, t.Elements)
 	t.setBarrier(rt.barrier)
 	t.ID, t.index = int(rt.started.Add(1)-1), len(rt.threads)
+	t.awaited = rt.steady != nil && rt.steady.claim(family)
 	t.family = rt.recorder.family(family)
 	if rt.tlabs != nil {
 		t.sizer = rt.tlabs.NewSizer(rt.edenCells)
