@@ -1,16 +1,23 @@
 package g1
 
 import (
+	"github.com/heaplab/heaplab/collectors/internal/satb"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
+
+// Attach implements vm.Tender.
+func (g *collector) Attach(t *vm.Thread) { t.Local = new(satb.Buffer) }
+
+// Detach implements vm.Tender.
+func (g *collector) Detach(t *vm.Thread) { g.cycle.log.Close(t.Local.(*satb.Buffer)) }
 
 // StoreSlow implements vm.SlowStorer with both barriers. Stores into young regions never get here.
 func (g *collector) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
 	marking := g.cycle.stage == marking
 	if marking {
 		if lost := heap.LoadRef(t.At(slot)); g.inSnapshot(lost) && g.rt.Chaos.Fault != vm.FaultNoMarkingBarrier {
-			g.logOverwritten(t, lost)
+			g.cycle.log.Log(t.Local.(*satb.Buffer), lost)
 		}
 	}
 	heap.StoreRef(t.At(slot), value)

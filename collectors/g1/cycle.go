@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/collectors/internal/satb"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -29,7 +30,7 @@ type cycle struct {
 	// tops holds each region's top at mark start (TAMS), by number, until the region is scrubbed.
 	// What lies above counts as live.
 	tops   []heap.Ref
-	log    satbLog
+	log    *satb.Queue
 	tracer *trace.Tracer
 	thread *background.Thread
 	// candidates are the groups still to collect, best first.
@@ -39,6 +40,7 @@ type cycle struct {
 func (g *collector) startMarker() {
 	c := &g.cycle
 	c.tops = vm.Table[heap.Ref](g.rt, len(g.roles))
+	c.log = satb.New(g.rt)
 	c.tracer = trace.New(g.rt, g.gang, g.marks)
 	// A reference to anything else may have gone stale while it waited, so it is tested last of all.
 	c.tracer.Keep = func(batch []heap.Ref) []heap.Ref {
@@ -120,7 +122,7 @@ func (g *collector) runCycle(t *background.Thread) {
 
 // pushLogged gives the tracer what mutators have overwritten, and reports whether any of it is unmarked.
 func (g *collector) pushLogged() (more bool) {
-	for _, r := range g.cycle.log.take() {
+	for _, r := range g.cycle.log.Take() {
 		if g.inSnapshot(r) && !g.marks.Has(r) {
 			g.cycle.tracer.Push(r)
 			more = true
@@ -141,7 +143,7 @@ func (g *collector) remark() (sources []source) {
 	c := &g.cycle
 	event := g.rt.Begin(results.Old, "")
 	event.Name = nameRemark
-	c.log.flushAll(g.rt.Threads())
+	c.log.FlushAll()
 	g.pushLogged()
 	c.tracer.Finish()
 	c.stage = rebuilding
@@ -197,8 +199,7 @@ func (g *collector) abandonCycle() {
 	c := &g.cycle
 	c.thread.Cancel()
 	c.tracer.Abandon()
-	c.log.flushAll(g.rt.Threads())
-	c.log.take()
+	c.log.Discard()
 	for r := range g.tenured() {
 		g.dropSnapshot(r)
 	}

@@ -192,5 +192,5 @@ func (g *collector) ResetFigures() { g.gang.ResetFigures() }
 // Report implements vm.Reporter.
 func (g *collector) Report(trial *results.Trial) {
 	trial.GC.Workers = g.gang.Figures()
-	*trial.Heap.SideTableBytes += g.regionTableBytes() + g.cycle.log.largestBytes()
+	*trial.Heap.SideTableBytes += g.regionTableBytes() + g.cycle.log.PeakBytes()
 }

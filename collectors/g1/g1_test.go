@@ -408,9 +408,9 @@ func BenchmarkSlowStores(b *testing.B) {
 				if stage == marking {
 					inPause(m, rt, g.takeSnapshot) // the marker is never woken
 				}
-				for i := 0; b.Loop(); i = (i + 1) % satbBufferRefs {
+				for i := 0; b.Loop(); i = (i + 1) % 1024 {
 					if m.StoreAt(f[0], i, f[0]); i == 0 {
-						g.cycle.log.take()
+						g.cycle.log.Take()
 					}
 				}
 			})
