@@ -65,6 +65,20 @@ type Collection struct {
 	Roots *Roots `json:"roots,omitempty"`
 	// Decisions are what a sizing policy changed afterwards, each with its reason.
 	Decisions []string `json:"decisions,omitempty"`
+
+	// The rest is given for collections read from a JVM's log.
+
+	// AfterGap is set when the collection before is unknown: the JVM restarted, or lines are missing.
+	AfterGap bool `json:"after_gap,omitempty"`
+	// Idle marks a young attempt that did no work, since a full collection ran in its place.
+	Idle bool `json:"idle,omitempty"`
+	// AllocatedBytes is the growth of the heap since the collection before.
+	AllocatedBytes int64 `json:"allocated_bytes,omitempty"`
+	// UserNs and SystemNs are the processor time of all threads during the collection.
+	UserNs   int64 `json:"user_ns,omitempty"`
+	SystemNs int64 `json:"system_ns,omitempty"`
+	// TLABThreads counts the threads that took a TLAB since the collection before.
+	TLABThreads int `json:"tlab_threads,omitempty"`
 }
 
 // Phase is a timed step of a collection or of a concurrent cycle.
@@ -106,6 +120,14 @@ type Tenuring struct {
 	Overflow bool `json:"overflow,omitempty"`
 	// AgeBytes[i] is the survivors of age i+1, up to the oldest age present.
 	AgeBytes []int64 `json:"age_bytes,omitempty"`
+
+	// The rest is given where a JVM's log has it.
+
+	// DesiredBytes is the survivor occupancy aimed at, and MaxThreshold is MaxTenuringThreshold.
+	DesiredBytes int64 `json:"desired_bytes,omitempty"`
+	MaxThreshold int   `json:"max_threshold,omitempty"`
+	// Applied is the threshold that this collection obeyed.
+	Applied *int `json:"applied_threshold,omitempty"`
 }
 
 // Roots counts the references that a collection started from, by kind.
