@@ -19,7 +19,7 @@ import (
 var Info = vm.Info{
 	Name:    "parallel",
 	Summary: "HotSpot's Parallel: young and full collections on several threads, adaptive sizes",
-	Groups:  generational.Groups(settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupParallel),
+	Groups:  generational.Groups(settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupParallel, settings.GroupThroughput),
 	Traits:  vm.Traits{Moves: true},
 	Validate: func(v settings.Values) error {
 		_, err := policy.ParallelSizes(v)

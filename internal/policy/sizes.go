@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"math/bits"
 
 	"github.com/heaplab/heaplab/internal/settings"
@@ -14,9 +13,6 @@ const (
 	ParallelAlignment = 512 * units.KiB
 	heapAlignment     = 2 * units.MiB
 )
-
-// HotSpot's default OldSize, which an oversized young generation must leave room for.
-const defaultOldBytes = 5452592
 
 // Sizes are the bytes of a generational heap, which has two survivor spaces.
 type Sizes struct{ Eden, Survivor, Old int64 }
@@ -33,17 +29,16 @@ func Down(x, unit int64) int64 { return x / unit * unit }
 // Up rounds x up to a multiple of unit.
 func Up(x, unit int64) int64 { return Down(x+unit-1, unit) }
 
-// HeapBytes returns the size of the heap that the settings ask for.
-func HeapBytes(v settings.Values) int64 { return Up(settings.Heap.In(v), heapAlignment) }
-
-// SerialSizes divides the heap as Serial, ParNew and CMS do.
+// SerialSizes gives the first division of the heap under Serial, ParNew and CMS.
 func SerialSizes(v settings.Values) (Sizes, error) {
-	return divide(v, SerialAlignment, settings.SurvivorRatio.In(v)+2)
+	g, err := SerialGenerations(v)
+	return g.Initial(), err
 }
 
 // ParallelSizes gives Parallel's first division of the heap.
 func ParallelSizes(v settings.Values) (Sizes, error) {
-	return divide(v, ParallelAlignment, survivorDivisor(v, settings.InitialSurvivorRatio))
+	g, err := ParallelGenerations(v)
+	return g.Initial(), err
 }
 
 // ParallelMaxSurvivor returns how large Parallel's adaptive policy may make a survivor space.
@@ -60,48 +55,42 @@ func survivorDivisor(v settings.Values, own settings.Setting[int]) int {
 	return max(3, own.In(v))
 }
 
-func divide(v settings.Values, unit int64, divisor int) (Sizes, error) {
-	heap := HeapBytes(v)
-	if heap < 4*unit {
-		return Sizes{}, fmt.Errorf("heap %s is too small: give at least %s", units.Size(heap), units.Size(4*unit))
-	}
-	if ratio := int64(settings.SurvivorRatio.In(v)); settings.SurvivorRatio.Given(v) && ratio > heap/unit {
-		return Sizes{}, fmt.Errorf("survivor-ratio %d is too large for a heap of %s: give at most %d", ratio, units.Size(heap), heap/unit)
-	}
-	young := Down(settings.Young.Or(v, heap/int64(settings.NewRatio.In(v)+1)), unit)
-	young = min(young, heap-unit)
-	if old := Down(defaultOldBytes, unit); settings.Young.Given(v) && young+old > heap {
-		young = Down(int64(float64(young)*(float64(heap)/float64(young+old))), unit)
-	}
-	young = max(young, 3*unit)
-	survivor := max(unit, Down(young/int64(divisor), unit))
-	return Sizes{Eden: young - 2*survivor, Survivor: survivor, Old: heap - young}, nil
-}
-
 // CMSDefaults returns v with the defaults that CMS changes filled in.
 func CMSDefaults(v settings.Values, gcThreads int) settings.Values {
 	defaults := settings.Values{}
-	const youngPerThread = 64 * units.MiB * 13 / 10
-	limit := int64(youngPerThread * gcThreads)
-	if !settings.NewRatio.Given(v) && limit < HeapBytes(v)/3 {
-		defaults[settings.Young.Name] = settings.Young.Format(Down(limit, SerialAlignment))
-	}
 	if !settings.SurvivorRatio.Given(v) {
 		defaults[settings.MaxTenuring.Name] = "6"
+	}
+	initial, most := YoungGiven(v)
+	if most > 0 || settings.NewRatio.Given(v) {
+		return defaults.With(v)
+	}
+	const youngPerThread = 64 * units.MiB * 13 / 10
+	heap := HeapRange(v)
+	limit := int64(youngPerThread * gcThreads)
+	preferred := min(limit, heap.Max/3)
+	young := settings.Young.Format(Down(max(initial, preferred), SerialAlignment))
+	switch {
+	case initial > 0 || heap.Min <= preferred:
+		defaults[settings.MaxYoung.Name] = young
+	case limit < heap.Max/3 || !heap.Fixed(): // otherwise new-ratio gives the same
+		defaults[settings.Young.Name] = young
 	}
 	return defaults.With(v)
 }
 
 // GCThreads returns how many threads work in a pause on a machine with these cores.
 func GCThreads(v settings.Values, cores int) int {
-	return settings.GCThreads.Or(v, min(cores, 8+(cores-8)*5/8))
+	cores = settings.Processors.Or(v, cores)
+	byDefault := min(cores, 8+(cores-8)*5/8, int(settings.GCThreads.Max))
+	return settings.GCThreads.Or(v, byDefault)
 }
 
 // G1RegionBytes returns the size of a G1 region.
 func G1RegionBytes(v settings.Values) int64 {
 	size := settings.RegionSize.In(v)
 	if size == 0 {
-		size = settings.Heap.In(v) / 2048
+		size = maxHeap(v) / 2048
 	}
 	return min(32*units.MiB, int64(1)<<bits.Len64(uint64(max(size, units.MiB)-1)))
 }
