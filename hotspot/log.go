@@ -19,3 +19,6 @@ var (
 	NewRecord     = diagnose.NewRecord
 	Receipt       = diagnose.Receipt
 )
+
+// readOf returns what the reader made of a log, for the rest of this package.
+func readOf(log *Log) *gclog.Log { return log }

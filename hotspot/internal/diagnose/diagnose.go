@@ -16,6 +16,13 @@ type Finding struct {
 	Remedy   string `json:"remedy"`
 	// BeyondFlags is set when no heap flag cures it.
 	BeyondFlags bool `json:"beyond_heap_flags,omitempty"`
+	// CostNs is the stopped time that it explains.
+	CostNs int64 `json:"cost_ns,omitempty"`
+	// Set holds whole JVM flags to add or replace. Drop, Raise and Lower name flags.
+	Set   []string `json:"set,omitempty"`
+	Drop  []string `json:"drop,omitempty"`
+	Raise []string `json:"raise,omitempty"`
+	Lower []string `json:"lower,omitempty"`
 }
 
 // Unchecked is a problem that the log has no data on.
@@ -99,7 +106,7 @@ func Log(log *gclog.Log) Diagnosis {
 		}
 		switch v := c.run(log); {
 		case v.evidence != "":
-			d.Findings = append(d.Findings, Finding{c.name, v.evidence, c.remedy, c.beyondFlags})
+			d.Findings = append(d.Findings, Finding{Name: c.name, Evidence: v.evidence, Remedy: c.remedy, BeyondFlags: c.beyondFlags})
 		case v.needs != "":
 			d.Unchecked = append(d.Unchecked, Unchecked{c.name, v.needs})
 		}

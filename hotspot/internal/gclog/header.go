@@ -5,12 +5,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-)
 
-var announcements = map[string]string{
-	"Serial": "serial", "Parallel": "parallel", "Concurrent Mark Sweep": "cms", "G1": "g1",
-	"The Z Garbage Collector": "zgc", "Shenandoah": "shenandoah", "Epsilon": "epsilon",
-}
+	"github.com/heaplab/heaplab/hotspot/internal/family"
+)
 
 var headerMarks = []string{"Using ", "Version: ", "Heap Region Size: ", "Heap region size: ", "Heap Max Capacity: ", "CPUs: ", "Allocation Stall ("}
 
@@ -39,12 +36,12 @@ func (p *parser) unifiedHeader(text string) bool {
 	c.past(headerMarks[mark])
 	switch headerMarks[mark] {
 	case "Using ":
-		collector, ok := announcements[c.rest]
-		if !ok {
+		collector := family.Find(func(f family.Collector) bool { return f.Announcement == c.rest })
+		if !collector.Known() {
 			return decorated
 		}
 		p.restart()
-		p.jvm.Collector, p.jvm.Unified, p.announced = collector, true, true
+		p.jvm.Collector, p.jvm.Unified, p.announced = collector.Name, true, true
 	case "Version: ":
 		version, build, _ := strings.Cut(c.rest, " ")
 		if !strings.HasSuffix(build, "release)") && !strings.HasSuffix(build, "debug)") {
@@ -95,11 +92,10 @@ func (p *parser) legacyHeader(text string) bool {
 	case strings.Contains(text, "CommandLine flags: "):
 		c := cursor{rest: text}
 		p.jvm.Flags = strings.Clone(c.past("CommandLine flags: ").rest)
-		for _, use := range [][2]string{{"ConcMarkSweep", "cms"}, {"G1", "g1"}, {"Parallel", "parallel"}, {"ParallelOld", "parallel"}, {"Serial", "serial"}, {"ParNew", "parnew"}} {
-			if strings.Contains(text, "-XX:+Use"+use[0]+"GC") {
-				p.suggest(use[1])
-			}
-		}
+		selects := func(flag string) bool { return strings.Contains(text, "-XX:+"+flag) }
+		p.suggest(family.Find(func(f family.Collector) bool {
+			return selects(f.Flag) || slices.ContainsFunc(f.Aliases, selects)
+		}).Name)
 		p.jvm.MaxHeapBytes = c.past("-XX:MaxHeapSize=").count()
 	case text == "Heap" || strings.HasSuffix(text, " Heap"):
 		// The summary printed at exit. Nothing in it is needed.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -11,7 +12,7 @@ import (
 // output of other threads in between, so only the brackets of a pause and of its generations
 // outlive the line that opened them.
 type legacyState struct {
-	event Event
+	event draft
 	// frames are the open brackets, outermost first: pauseFrame, a generation's name, or otherFrame.
 	frames []string
 	// remarking is set from the start of a CMS remark until its closing figures.
@@ -88,9 +89,9 @@ func (p *parser) openBracket(head, text string) (known bool) {
 	case c.take("YG occupancy"):
 		l.event.Kind, l.event.Name, l.remarking = results.Old, "Remark", true
 	case c.take("1 CMS-initial-mark"):
-		l.event.Kind, l.event.Name, p.jvm.Collector = results.Old, "Initial Mark", "cms"
+		l.event.Kind, l.event.Name, p.jvm.Collector = results.Old, "Initial Mark", family.CMS.Name
 	case c.take("1 CMS-remark"):
-		l.remarking, p.jvm.Collector = false, "cms"
+		l.remarking, p.jvm.Collector = false, family.CMS.Name
 	case c.take("Eden:"):
 		p.legacyG1Sizes(c)
 	case c.take("Times: user="):
@@ -112,7 +113,7 @@ func (p *parser) beginLegacy(at stamp, full bool, text string) {
 	if p.legacy.open() {
 		p.log.Incomplete++
 	}
-	p.legacy = legacyState{event: Event{id: -1, at: at}, frames: p.legacy.frames[:0]}
+	p.legacy = legacyState{event: draft{id: -1, at: at}, frames: p.legacy.frames[:0]}
 	e := &p.legacy.event
 	e.Kind = results.Young
 	c := cursor{rest: strings.TrimPrefix(text, " ")}
@@ -120,7 +121,7 @@ func (p *parser) beginLegacy(at stamp, full bool, text string) {
 	case full:
 		e.Kind = results.Full
 	case c.take("pause "):
-		p.suggest("g1")
+		p.suggest(family.G1.Name)
 	case c.take("remark"):
 		e.Kind, e.Name = results.Old, "Remark"
 	case c.take("cleanup"):
@@ -130,7 +131,7 @@ func (p *parser) beginLegacy(at stamp, full bool, text string) {
 	case "", "young", "mixed", "partial":
 	case "CMS Initial Mark":
 		e.Kind, e.Name = results.Old, "Initial Mark"
-		p.suggest("cms")
+		p.suggest(family.CMS.Name)
 	case "CMS Final Remark":
 		e.Kind, e.Name = results.Old, "Remark"
 	default:
@@ -152,13 +153,13 @@ func (p *parser) closeBracket(head string) (known bool) {
 		known = true
 	case top == pauseFrame && timed && !l.remarking:
 		e := &l.event
-		if e.Kind == results.Young && !e.Sized && p.jvm.Collector != "g1" && !e.hasYoung {
+		if e.Kind == results.Young && !e.Sized && p.jvm.Family().Layout != family.Regions && !e.hasYoung {
 			e.Kind = results.Old // without details, JDK 6 and 7 give a CMS pause no name and one size
-			p.suggest("cms")
+			p.suggest(family.CMS.Name)
 		}
 		e.DurationNs, p.awaitsTimes = ns, true
 		p.emit(*e)
-		l.event, known = Event{}, true
+		l.event, known = draft{}, true
 	default:
 		return false // someone else's bracket
 	}
@@ -192,7 +193,7 @@ func (p *parser) dash(text string, i int) bool {
 		if !c.take("[PSYoungGen") {
 			c.change()
 		}
-		if !c.bad && p.jvm.Collector == "g1" {
+		if !c.bad && p.jvm.Family().Layout == family.Regions {
 			e.Failure = results.EvacuationFailure
 		} else if !c.bad {
 			e.Failure = results.PromotionFailure
@@ -247,7 +248,7 @@ func (p *parser) legacyConcurrent(at stamp, cms bool, text string) {
 	text, _, _ = strings.Cut(text[:min(len(text), maxNameBytes)], "]")
 	title, ns, ok := cutDuration(text, " secs", time.Second)
 	if cms {
-		p.jvm.Collector = "cms"
+		p.jvm.Collector = family.CMS.Name
 	}
 	if !ok {
 		return

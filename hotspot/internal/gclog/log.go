@@ -2,13 +2,14 @@
 //
 // It reads the unified format of JDK 9 and later and the bracketed one of JDK 6 to 8. Neither
 // parser anchors on the start of a line, so decorators and a wrapper's prefix make no difference.
-// A log streams through three stages: the parsers turn lines into events, the tally places them
+// A log streams through three stages: the parsers turn lines into events, the ledger places them
 // in time and sums them, and a last pass over the kept events infers the sizes that a log leaves out.
 package gclog
 
 import (
 	"time"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -43,8 +44,9 @@ type Log struct {
 	// of GC.Young the attempts that did no work, and joins collections that shared a safepoint
 	// into one pause. A pause lasts as long as its collections, without the time to reach it.
 	Trial results.Trial
-	// Events are Trial.Collections with what else the log says of each.
-	Events []Event
+	// Stretches are Trial.Collections, cut at each restart and gap.
+	Stretches []Stretch
+	Events    []Event
 	// YoungPauses, FullPauses and OtherPauses count pauses as the log prints them: mixed ones and
 	// attempts that did no work are young.
 	YoungPauses, FullPauses, OtherPauses int64
@@ -52,6 +54,14 @@ type Log struct {
 	AllocationRate, PromotionRate *float64
 	// StoppedNs is the time in safepoints of any kind, and ReachNs the part spent reaching them.
 	StoppedNs, ReachNs int64
+}
+
+// Stretch is an unbroken run of one JVM's collections.
+type Stretch struct {
+	JVM         JVM
+	Collections []results.Collection
+	// FromStart is set when it begins with the first collection of the JVM's life.
+	FromStart bool
 }
 
 // Receipt says how much of the input was understood.
@@ -74,15 +84,31 @@ type Receipt struct {
 
 // JVM is what a log says of the process that wrote it. What it does not say is zero.
 type JVM struct {
-	// Collector is serial, parallel, parnew, cms, g1, zgc, shenandoah or epsilon.
+	// Collector is a name from package family.
 	Collector string
 	Version   string
 	Unified   bool
 	// Flags is the command line, which only JDK 7 and 8 log.
-	Flags                     string
-	MaxHeapBytes, RegionBytes int64
-	Cores                     int
+	Flags string
+	// The heap's bounds are those that the log names, and never the size that it had grown to.
+	InitialHeapBytes, MinHeapBytes, MaxHeapBytes int64
+	RegionBytes                                  int64
+	// MemoryBytes is the memory of the machine, or of the container.
+	MemoryBytes int64
+	// Cores are those that the JVM may use, of MachineCores. Workers is ParallelGCThreads.
+	Cores, MachineCores, Workers int
 }
+
+var families = func() map[string]*family.Collector {
+	byName := map[string]*family.Collector{"": {}}
+	for _, c := range family.All() {
+		byName[c.Name] = &c
+	}
+	return byName
+}()
+
+// Family returns the facts of the JVM's collector, which are zero if the log does not reveal it.
+func (j JVM) Family() *family.Collector { return families[j.Collector] }
 
 // Major returns the JDK's feature release, such as 8 or 17, or 0 if the log does not name it.
 func (j JVM) Major() int {
@@ -99,8 +125,11 @@ func (j JVM) Logging() string {
 	return legacyLogging
 }
 
-// Event is one pause as the log prints it.
-type Event struct {
+// Event is on its way out: use Log.Stretches.
+type Event = draft
+
+// draft is a collection while it is being read.
+type draft struct {
 	results.Collection
 	// JVM is shared by the events of one run.
 	JVM *JVM
@@ -110,19 +139,12 @@ type Event struct {
 	Origin bool
 	// Sized is set when the heap's use is known, and Detailed when that of each generation is.
 	Sized, Detailed bool
-	// Idle marks a young attempt that did no work, since a full collection ran in its place.
-	Idle bool
 	// Aged is set when the ages of the survivors were logged.
 	Aged bool
-	// AllocatedBytes is the growth of the heap since the event before.
-	AllocatedBytes int64
 	// DesiredBytes is the survivor occupancy aimed at; 0 means that the tenuring line is absent.
 	DesiredBytes int64
 	// MaxThreshold is MaxTenuringThreshold. Applied is the threshold that this collection obeyed, or -1.
 	MaxThreshold, Applied int
-	UserNs, SystemNs      int64
-	// TLABThreads counts the threads that took a TLAB since the collection before.
-	TLABThreads int
 
 	id       int64 // GC(n), or -1
 	at       stamp // of the start
@@ -139,29 +161,10 @@ type Event struct {
 	reach  *int64
 }
 
-// Evacuates reports whether the event emptied Eden by copying.
-func (e *Event) Evacuates() bool {
-	return (e.Kind == results.Young || e.Kind == results.Mixed) && !e.Idle
-}
+func (e *draft) Evacuates() bool  { return Evacuates(&e.Collection) }
+func (e *draft) Explicit() bool   { return Explicit(&e.Collection) }
+func (e *draft) EdenFilled() bool { return EdenFilled(&e.Collection) }
 
-// Explicit reports whether the application or an operator asked for the collection.
-func (e *Event) Explicit() bool {
-	switch e.Cause {
-	case systemGC, "Heap Inspection Initiated GC", "Heap Dump Initiated GC", "Diagnostic Command", "JvmtiEnv ForceGarbageCollection":
-		return true
-	}
-	return false
-}
-
-// EdenFilled reports whether the collection ran because Eden was full. JDK 6 and 7 log no cause.
-func (e *Event) EdenFilled() bool {
-	switch e.Cause {
-	case "Allocation Failure", "G1 Evacuation Pause", "Ergonomics":
-		return true
-	}
-	return e.Cause == "" && e.Name != "Remark" && e.Evacuates()
-}
-
-func (e *Event) endNs() int64 { return e.StartNs + e.DurationNs }
+func (e *draft) endNs() int64 { return e.StartNs + e.DurationNs }
 
 const systemGC = "System.gc()"

@@ -11,7 +11,7 @@ import (
 
 // parser turns lines into events. This file has the lines that both formats share.
 type parser struct {
-	tally
+	ledger
 	unified unifiedState
 	legacy  legacyState
 	// known counts the lines recognised.
@@ -24,7 +24,7 @@ type parser struct {
 }
 
 func newParser(opts Options) *parser {
-	return &parser{tally: tally{opts: opts, jvm: &JVM{}, limit: maxPauses}}
+	return &parser{ledger: ledger{opts: opts, jvm: &JVM{}, limit: maxPauses}}
 }
 
 func (p *parser) line(text string) {
@@ -55,7 +55,7 @@ func (p *parser) finish() (*Log, error) {
 	return p.close()
 }
 
-func (p *parser) emit(e Event) {
+func (p *parser) emit(e draft) {
 	if e.Kind != results.Old {
 		e.TLAB, e.TLABThreads, p.tlab = p.tlab, p.tlabThreads, nil
 	}
@@ -63,7 +63,7 @@ func (p *parser) emit(e Event) {
 }
 
 // tenuringLine reads "Desired survivor size" and the rows of the age table.
-func tenuringLine(e *Event, text string) bool {
+func tenuringLine(e *draft, text string) bool {
 	c := cursor{rest: text}
 	switch {
 	case c.take("- age "):

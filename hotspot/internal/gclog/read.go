@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 )
 
 // Read reads one log, plain or gzipped.
@@ -62,8 +64,8 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 // rivals reports whether two collectors cannot be one run's. An old log reveals parnew or cms only
 // by degrees.
 func rivals(a, b string) bool {
-	kin := []string{"serial", "parnew", "cms"}
-	return a != "" && a != b && !(slices.Contains(kin, a) && slices.Contains(kin, b))
+	kin := family.Named(a).Layout == family.FixedSpaces && family.Named(b).Layout == family.FixedSpaces
+	return a != "" && a != b && !kin
 }
 
 // inOrder sorts files by their first pause, and drops one that is named twice.
@@ -71,7 +73,7 @@ func inOrder(paths []string) ([]string, error) {
 	type part struct {
 		path  string
 		info  os.FileInfo
-		first Event
+		first draft
 	}
 	var parts []part
 	for _, path := range paths {
@@ -89,7 +91,7 @@ func inOrder(paths []string) ([]string, error) {
 			continue
 		}
 		// A pipe can be read only once, so it goes last.
-		next.first = Event{id: math.MaxInt64, at: stamp{math.MaxInt64, math.MaxInt64, true, true}}
+		next.first = draft{id: math.MaxInt64, at: stamp{math.MaxInt64, math.MaxInt64, true, true}}
 		if len(paths) > 1 && next.info != nil && next.info.Mode().IsRegular() {
 			probe := newParser(Options{})
 			probe.probing = true
@@ -99,7 +101,7 @@ func inOrder(paths []string) ([]string, error) {
 			if len(probe.waiting) > 0 {
 				next.first = probe.waiting[0]
 			} else if probe.announced {
-				next.first = Event{at: stamp{hasUptime: true, hasWall: true}}
+				next.first = draft{at: stamp{hasUptime: true, hasWall: true}}
 			}
 		}
 		parts = append(parts, next)

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
 )
 
 // complete derives what an event implies, given the last one with sizes, which may be zero.
-func complete(e, last *Event) {
-	g1 := e.JVM.Collector == "g1"
+func complete(e, last *draft) {
+	g1 := e.JVM.Family().Layout == family.Regions
 	if e.Sized && !g1 && !e.JVM.Unified && e.hasYoung != e.hasOld {
 		deriveGeneration(e)
 	}
@@ -19,7 +20,7 @@ func complete(e, last *Event) {
 		e.Before, e.After, e.blended = results.Usage{Space: e.Before.Space}, results.Usage{Space: e.After.Space}, false
 	}
 	// A failed promotion is worked on, but leaves Eden full too.
-	e.Idle = e.Kind == results.Young && !g1 && e.Sized && e.Failure == "" && e.DesiredBytes == 0 && e.Before == e.After && e.EdenFilled() &&
+	e.Idle = e.Kind == results.Young && !g1 && e.Sized && e.Failure == "" && e.DesiredBytes == 0 && e.Before == e.After && EdenFilled(&e.Collection) &&
 		(!e.Detailed || e.Before.Eden.UsedBytes > 0)
 	if e.Detailed {
 		completeSpaces(e, last, g1)
@@ -42,14 +43,14 @@ func complete(e, last *Event) {
 		e.Phases[i].StartNs = start
 		start += e.Phases[i].DurationNs
 	}
-	if e.Detailed && e.Evacuates() {
+	if e.Detailed && Evacuates(&e.Collection) {
 		growth := e.After.Old.UsedBytes - e.After.HumongousBytes - (e.Before.Old.UsedBytes - e.Before.HumongousBytes)
 		e.Tenuring = &results.Tenuring{Threshold: e.threshold, SurvivedBytes: e.After.Survivor.UsedBytes, PromotedBytes: max(0, growth), AgeBytes: e.ages}
 	}
 }
 
 // deriveGeneration fills in the generation that an older log leaves to subtraction.
-func deriveGeneration(e *Event) {
+func deriveGeneration(e *draft) {
 	for _, u := range []*results.Usage{&e.Before, &e.After} {
 		known, rest := &u.Eden, &u.Old
 		if e.hasOld {
@@ -60,7 +61,7 @@ func deriveGeneration(e *Event) {
 	e.hasYoung, e.hasOld, e.blended = true, true, true
 }
 
-func completeSpaces(e, last *Event, g1 bool) {
+func completeSpaces(e, last *draft, g1 bool) {
 	if e.blended {
 		if e.Kind == results.Full && !e.JVM.Unified {
 			// After a failed young attempt the generations' own figures describe the moment in between.
@@ -69,7 +70,7 @@ func completeSpaces(e, last *Event, g1 bool) {
 		}
 		e.Before.Survivor.UsedBytes = min(last.After.Survivor.UsedBytes, e.Before.Eden.UsedBytes)
 		e.Before.Eden.UsedBytes -= e.Before.Survivor.UsedBytes
-		if e.Evacuates() && e.Failure == "" {
+		if Evacuates(&e.Collection) && e.Failure == "" {
 			e.After.Survivor.UsedBytes, e.After.Eden.UsedBytes = e.After.Eden.UsedBytes, 0
 		}
 	}
@@ -86,14 +87,14 @@ func completeSpaces(e, last *Event, g1 bool) {
 
 // inferSpaces fills in what takes a view of many events: survivor capacities that the log leaves
 // out, the threshold that each collection obeyed, and overflow.
-func inferSpaces(events []Event) {
+func inferSpaces(events []draft) {
 	spare := spareYoung(events)
 	// The older format prints no heading over an age table, so an empty one shows as no rows.
 	aged := map[*JVM]bool{}
 	for i := range events {
 		aged[events[i].JVM] = aged[events[i].JVM] || events[i].Aged
 	}
-	var last *Event // the last evacuation, if nothing since has emptied the survivor space
+	var last *draft // the last evacuation, if nothing since has emptied the survivor space
 	threshold := -1
 	for i := range events {
 		e := &events[i]
@@ -108,19 +109,26 @@ func inferSpaces(events []Event) {
 				e.Before.Survivor.CapacityBytes, e.After.Survivor.CapacityBytes = capacity, capacity
 			}
 		}
-		e.Aged = e.DesiredBytes > 0 && (aged[e.JVM] || e.Detailed && e.After.Survivor.UsedBytes == 0 && e.JVM.Collector != "parallel")
+		e.Aged = e.DesiredBytes > 0 && (aged[e.JVM] || e.Detailed && e.After.Survivor.UsedBytes == 0 && e.JVM.Family().Layout != family.AdaptiveSpaces)
 		if e.Origin {
 			threshold = policy.MaxAge + 1
 		}
 		e.Applied = -1
 		if e.DesiredBytes > 0 {
 			e.Applied, threshold = min(threshold, e.MaxThreshold), e.threshold
-			if e.JVM.Collector == "g1" { // which computes its threshold as the pause starts
+			if e.JVM.Family().Layout == family.Regions { // which computes its threshold as the pause starts
 				e.Applied = e.threshold
 			}
 		}
 		if e.Tenuring != nil {
 			e.Tenuring.Overflow = overflowed(e, last)
+			e.Tenuring.DesiredBytes, e.Tenuring.MaxThreshold = e.DesiredBytes, e.MaxThreshold
+			if e.Applied >= 0 {
+				e.Tenuring.Applied = new(e.Applied)
+			}
+			if e.Aged && e.ages == nil {
+				e.Tenuring.AgeBytes = []int64{}
+			}
 			last = e
 		} else if e.Kind == results.Full {
 			last = nil
@@ -130,11 +138,11 @@ func inferSpaces(events []Event) {
 
 // spareYoung returns, for each logged young capacity, what was left when Eden had filled. That is
 // one survivor space, or more if a large object did not fit, or less if allocation spilled into it.
-func spareYoung(events []Event) map[int64]int64 {
+func spareYoung(events []draft) map[int64]int64 {
 	lefts := map[int64][]int64{}
 	for i := range events {
 		e := &events[i]
-		if !e.blended || !e.EdenFilled() || e.First && !e.Origin {
+		if !e.blended || !EdenFilled(&e.Collection) || e.First && !e.Origin {
 			continue
 		}
 		capacity := e.Before.Eden.CapacityBytes
@@ -153,12 +161,12 @@ func spareYoung(events []Event) map[int64]int64 {
 	return spare
 }
 
-func splitCapacity(e *Event, spare int64) {
+func splitCapacity(e *draft, spare int64) {
 	const rounding = 2 << 10
 	survivor := policy.Down(spare+rounding, policy.SerialAlignment)
 	// The desired size gives the capacity exactly, if the target ratio is the one assumed.
 	exact := policy.Down(e.DesiredBytes*100/e.JVM.TargetSurvivorPercent()+rounding, policy.SerialAlignment)
-	if e.JVM.Collector != "parallel" && exact > 0 && exact >= e.After.Survivor.UsedBytes && (spare == 0 || exact <= survivor) {
+	if e.JVM.Family().Layout != family.AdaptiveSpaces && exact > 0 && exact >= e.After.Survivor.UsedBytes && (spare == 0 || exact <= survivor) {
 		survivor = exact
 	}
 	if survivor > e.After.Eden.CapacityBytes/2 || survivor < e.After.Survivor.UsedBytes {
@@ -171,7 +179,7 @@ func splitCapacity(e *Event, spare int64) {
 }
 
 // overflowed reports whether a collection promoted objects for lack of survivor space.
-func overflowed(e, last *Event) bool {
+func overflowed(e, last *draft) bool {
 	s, promoted := e.After.Survivor, e.Tenuring.PromotedBytes
 	if s.CapacityBytes == 0 || promoted == 0 {
 		return false
@@ -181,7 +189,7 @@ func overflowed(e, last *Event) bool {
 		return true
 	}
 	// Large objects leave more, but then promotion exceeds what was old enough.
-	if last == nil || !last.Aged || e.Applied < 1 || e.JVM.Collector == "g1" || s.UsedBytes < s.CapacityBytes/2 {
+	if last == nil || !last.Aged || e.Applied < 1 || e.JVM.Family().Layout == family.Regions || s.UsedBytes < s.CapacityBytes/2 {
 		return false
 	}
 	var due int64

@@ -2,34 +2,36 @@ package gclog
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/results"
 )
 
 // unifiedState gathers the lines of one pause of a JDK 9+ log.
 type unifiedState struct {
-	event           Event
+	event           draft
 	active, started bool
 	// regions is set when the generations' sizes are still counts of G1 regions.
 	regions bool
 	// outer is a pause that has started, and inside which the current one runs.
-	outer *Event
+	outer *draft
 }
 
 // current returns the event that a line of GC(id) describes.
-func (u *unifiedState) current(id int64) *Event {
+func (u *unifiedState) current(id int64) *draft {
 	switch {
 	case u.active && u.event.id == id:
 	case u.outer != nil && u.outer.id == id:
 		*u = unifiedState{event: *u.outer, active: true, started: true}
 	default:
-		var outer *Event
+		var outer *draft
 		if u.started {
 			outer = new(u.event)
 		}
-		*u = unifiedState{event: Event{id: id}, active: true, outer: outer}
+		*u = unifiedState{event: draft{id: id}, active: true, outer: outer}
 	}
 	return &u.event
 }
@@ -73,7 +75,7 @@ func (p *parser) unifiedEvent(text string) bool {
 		p.unifiedConcurrent(head, id, message)
 	case "Garbage", "Major":
 		if strings.Contains(message, "Collection (") {
-			p.suggest("zgc")
+			p.suggest(family.ZGC.Name)
 			if strings.Contains(message, "->") {
 				p.cycle()
 			}
@@ -147,22 +149,22 @@ func pauseKind(title string) (kind results.Kind, collector string, ok bool) {
 	case "Young":
 		return results.Young, "", true
 	case "Mixed":
-		return results.Mixed, "g1", true
+		return results.Mixed, family.G1.Name, true
 	case "Full":
 		return results.Full, "", true
 	case "Remark", "Initial Mark":
 		return results.Old, "", true
 	case "Cleanup":
-		return results.Old, "g1", true
+		return results.Old, family.G1.Name, true
 	case "Mark Start", "Mark End", "Relocate Start":
-		return results.Old, "zgc", true
+		return results.Old, family.ZGC.Name, true
 	}
 	shenandoah := strings.HasPrefix(title, "Init ") || strings.HasPrefix(title, "Final ") || title == "Degenerated GC"
-	return results.Old, "shenandoah", shenandoah
+	return results.Old, family.Shenandoah.Name, shenandoah
 }
 
 // describe reads the groups in parentheses after a pause's title.
-func (p *parser) describe(e *Event, groups string) {
+func (p *parser) describe(e *draft, groups string) {
 	for {
 		group, rest, ok := cutParenthesis(groups)
 		if !ok {
@@ -171,7 +173,7 @@ func (p *parser) describe(e *Event, groups string) {
 		groups = rest
 		switch {
 		case group == "Normal":
-			p.suggest("g1")
+			p.suggest(family.G1.Name)
 		case group == "Mixed":
 			e.Kind = results.Mixed
 		case group == "Concurrent Start", group == "Prepare Mixed", group == "Concurrent End":
@@ -184,23 +186,23 @@ func (p *parser) describe(e *Event, groups string) {
 	}
 }
 
-func (p *parser) setCause(e *Event, cause string) {
+func (p *parser) setCause(e *draft, cause string) {
 	e.Cause = name(cause)
 	switch {
 	case cause == "System":
 		e.Cause = systemGC
 	case cause == "Ergonomics":
-		p.suggest("parallel")
+		p.suggest(family.Parallel.Name)
 	case strings.HasPrefix(cause, "G1 "):
-		p.suggest("g1")
+		p.suggest(family.G1.Name)
 	case strings.HasPrefix(cause, "CMS "):
-		p.suggest("cms")
+		p.suggest(family.CMS.Name)
 	}
 }
 
 // enclose deals with a pause whose time includes that of the one just ended: up to JDK 12, a young
 // attempt around the full collection that replaced it, and CMS's remark around a young collection.
-func (p *parser) enclose(e *Event) bool {
+func (p *parser) enclose(e *draft) bool {
 	inner := p.newest()
 	if inner == nil || inner.id <= e.id || inner.DurationNs > e.DurationNs {
 		return false
@@ -215,23 +217,33 @@ func (p *parser) enclose(e *Event) bool {
 		e.After, inner.joined = e.Before, true
 		p.addBeforeNewest(*e)
 		return true
-	case e.Name == "Remark" && inner.Kind == results.Young && p.jvm.Collector == "cms" && inner.nested:
+	case e.Name == "Remark" && inner.Kind == results.Young && p.jvm.Family().Sweeps && inner.nested:
 		inner.DurationNs, inner.at, inner.Name = e.DurationNs, e.at, e.Name
 		return true
 	}
 	return false
 }
 
-// generations gives the collector that each generation's name reveals.
-var generations = map[string]struct {
+// generation is what a generation's name in a log reveals.
+type generation struct {
 	young     bool
 	collector string
-}{
-	"DefNew": {true, "serial"}, "ParNew": {true, "cms"}, "ASParNew": {true, "cms"}, "PSYoungGen": {true, "parallel"},
-	"Tenured": {false, ""}, "CMS": {false, "cms"}, "ASCMS": {false, "cms"}, "ParOldGen": {false, "parallel"}, "PSOldGen": {false, "parallel"},
 }
 
-func (p *parser) generationLine(e *Event, generation, text string) {
+var generations = func() map[string]generation {
+	byName := map[string]generation{}
+	for _, c := range slices.Backward(family.All()) {
+		for _, name := range c.Young {
+			byName[name] = generation{true, c.Name}
+		}
+		for _, name := range c.Old {
+			byName[name] = generation{false, c.Name}
+		}
+	}
+	return byName
+}()
+
+func (p *parser) generationLine(e *draft, generation, text string) {
 	c := cursor{rest: text}
 	before, after := c.change()
 	if c.bad {
@@ -247,24 +259,24 @@ func (p *parser) generationLine(e *Event, generation, text string) {
 	}
 }
 
-func (p *parser) setGeneration(e *Event, generation string, before, after results.Space) {
+func (p *parser) setGeneration(e *draft, generation string, before, after results.Space) {
 	g := generations[generation]
 	p.suggest(g.collector)
 	if g.young {
 		e.Before.Eden, e.After.Eden, e.hasYoung, e.blended = before, after, true, true
-		p.parNew = strings.HasSuffix(generation, "ParNew")
+		p.parNew = slices.Contains(family.ParNew.Young, generation)
 		return
 	}
 	e.Before.Old, e.After.Old, e.hasOld = before, after, true
-	if generation == "Tenured" && p.parNew {
-		p.jvm.Collector = "parnew"
-	} else if g.collector == "cms" {
-		p.jvm.Collector = "cms"
+	if p.parNew && slices.Contains(family.ParNew.Old, generation) {
+		p.jvm.Collector = family.ParNew.Name
+	} else if g.collector == family.CMS.Name {
+		p.jvm.Collector = family.CMS.Name
 	}
 }
 
 // regionLine reads "18->0(18)" as counts of regions.
-func (p *parser) regionLine(e *Event, space, text string) {
+func (p *parser) regionLine(e *draft, space, text string) {
 	const maxRegions = 1 << 20
 	c := cursor{rest: text}
 	before := c.integer()
@@ -275,7 +287,7 @@ func (p *parser) regionLine(e *Event, space, text string) {
 	if c.bad || max(before, after, limit) > maxRegions {
 		return
 	}
-	p.suggest("g1")
+	p.suggest(family.G1.Name)
 	p.unified.regions = true
 	switch space {
 	case "Eden":
@@ -294,7 +306,7 @@ func (p *parser) regionLine(e *Event, space, text string) {
 	}
 }
 
-func (p *parser) regionsToBytes(e *Event) {
+func (p *parser) regionsToBytes(e *draft) {
 	region := p.jvm.RegionBytes
 	if region == 0 {
 		// The header is in another file. Regions are a power of two, and mostly full before a pause.
@@ -323,12 +335,12 @@ func (p *parser) unifiedConcurrent(head string, id int64, message string) {
 	}
 	title = name(title[:cmp.Or(max(0, strings.IndexAny(title, "(0123456789")), len(title))])
 	// These span other phases, or are part of one.
-	if strings.HasSuffix(title, "Cycle") || p.jvm.Collector == "g1" && (title == "Concurrent Mark From Roots" || title == "Concurrent Preclean") {
+	if strings.HasSuffix(title, "Cycle") || p.jvm.Family().Layout == family.Regions && (title == "Concurrent Mark From Roots" || title == "Concurrent Preclean") {
 		return
 	}
 	at, _ := decorators(head)
 	p.concurrent(title, at, ns)
-	if title == "Concurrent Sweep" && p.jvm.Collector == "cms" {
+	if title == "Concurrent Sweep" && p.jvm.Family().Sweeps {
 		p.cycle()
 	}
 }

@@ -8,27 +8,16 @@ import (
 	"io"
 	"strings"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
 
-// dialect is how HotSpot names a collector's parts.
-type dialect struct{ announcement, young, old, operation string }
-
-var dialects = map[string]dialect{
-	"serial":   {"Serial", "DefNew", "Tenured", "GenCollectForAllocation"},
-	"parnew":   {"Serial", "ParNew", "Tenured", "GenCollectForAllocation"},
-	"cms":      {"Concurrent Mark Sweep", "ParNew", "CMS", "GenCollectForAllocation"},
-	"parallel": {"Parallel", "PSYoungGen", "ParOldGen", "ParallelGCFailedAllocation"},
-	"g1":       {announcement: "G1", operation: "G1CollectForAllocation"},
-	"epsilon":  {announcement: "Epsilon"},
-}
-
 // CheckWritable refuses a collector that HotSpot's format has no words for.
 func CheckWritable(collector string) error {
-	if _, ok := dialects[collector]; !ok {
+	if f := family.Named(collector); !f.Known() || f.MovesConcurrently {
 		return fmt.Errorf("HotSpot has no collector like %s, so there is no GC log to write: use serial, parnew, parallel, cms, g1 or epsilon", collector)
 	}
 	return nil
@@ -47,10 +36,11 @@ func Write(w io.Writer, trial results.Trial) error {
 	if err != nil {
 		return err
 	}
-	if trial.Collector == "cms" {
+	f := family.Named(trial.Collector)
+	if f.Sweeps {
 		v = policy.CMSDefaults(v, 1)
 	}
-	out := writer{Writer: bufio.NewWriter(w), dialect: dialects[trial.Collector], collector: trial.Collector,
+	out := writer{Writer: bufio.NewWriter(w), Collector: f,
 		rule: policy.NewTenuring(v), region: policy.G1RegionBytes(v), threads: max(1, trial.Threads), phases: trial.Concurrent, cycle: -1}
 	out.threshold = out.rule.Max
 	out.header(trial)
@@ -70,11 +60,10 @@ func Write(w io.Writer, trial results.Trial) error {
 
 type writer struct {
 	*bufio.Writer
-	dialect
-	collector string
-	rule      policy.Tenuring
-	region    int64
-	threads   int
+	family.Collector
+	rule    policy.Tenuring
+	region  int64
+	threads int
 	// phases are the concurrent ones not yet written.
 	phases []results.Phase
 	// next is the next GC(n), and cycle that of the concurrent cycle.
@@ -92,11 +81,11 @@ func (w *writer) line(level, tags, format string, args ...any) {
 func millis(ns int64) string { return fmt.Sprintf("%.3fms", float64(ns)/1e6) }
 
 func (w *writer) header(trial results.Trial) {
-	w.line("info", "gc", "Using %s", w.announcement)
+	w.line("info", "gc", "Using %s", w.Announcement)
 	if cores := trial.Machine.Cores; cores > 0 {
 		w.line("info", "gc,init", "CPUs: %d total, %[1]d available", cores)
 	}
-	if w.collector == "g1" {
+	if w.Layout == family.Regions {
 		w.line("info", "gc,init", "Heap Region Size: %dM", w.region/units.MiB)
 	}
 	if trial.Heap != nil {
@@ -120,7 +109,7 @@ func (w *writer) concurrentUntil(ns int64) {
 		phase := w.phases[0]
 		w.phases, w.nowNs = w.phases[1:], max(w.nowNs, phase.StartNs+phase.DurationNs)
 		tags := "gc"
-		if w.collector == "g1" {
+		if w.Layout == family.Regions {
 			tags = "gc,marking"
 		}
 		w.line("info", tags, "GC(%d) Concurrent %s %s", w.cycleID(), strings.TrimPrefix(titleCase(phase.Name), "Concurrent "), millis(phase.DurationNs))
@@ -147,7 +136,7 @@ func (w *writer) pause(pause results.Pause, collections []results.Collection) {
 	}
 	if pause.ReachNs != nil {
 		w.line("info", "safepoint", `Safepoint "%s", Time since last: %d ns, Reaching safepoint: %d ns, At safepoint: %d ns, Total: %d ns`,
-			w.operation, pause.StartNs-w.releasedNs, *pause.ReachNs, pause.DurationNs-*pause.ReachNs, pause.DurationNs)
+			w.Operation, pause.StartNs-w.releasedNs, *pause.ReachNs, pause.DurationNs-*pause.ReachNs, pause.DurationNs)
 	}
 	w.releasedNs = end
 }
@@ -159,7 +148,7 @@ func (w *writer) title(c results.Collection) string {
 		return "Full (" + cause + ")"
 	case c.Kind == results.Old:
 		return strings.TrimPrefix(cmp.Or(c.Name, "Remark"), "Final ")
-	case w.collector != "g1":
+	case w.Layout != family.Regions:
 		return "Young (" + cause + ")"
 	case cause == "Allocation Failure":
 		cause = "G1 Evacuation Pause"
@@ -209,7 +198,7 @@ func (w *writer) collection(c results.Collection, startNs, endNs int64) {
 		w.spaces(line, c.Before, c.After)
 	}
 	capacity := c.After.CapacityBytes
-	if w.collector != "g1" && c.After.Old.CapacityBytes > 0 {
+	if w.Layout != family.Regions && c.After.Old.CapacityBytes > 0 {
 		capacity = c.After.Eden.CapacityBytes + c.After.Survivor.CapacityBytes + c.After.Old.CapacityBytes
 	}
 	line("info", "gc", "Pause %s %dM->%dM(%dM) %s", w.title(c), c.Before.UsedBytes/units.MiB, c.After.UsedBytes/units.MiB, capacity/units.MiB, millis(endNs-startNs))
@@ -219,14 +208,14 @@ type lineFunc func(level, tags, format string, args ...any)
 
 func (w *writer) ages(line lineFunc, c results.Collection) {
 	desired, threshold := w.rule.Desired(c.After.Survivor.CapacityBytes), c.Tenuring.Threshold
-	switch w.collector {
-	case "parallel":
+	switch w.Layout {
+	case family.AdaptiveSpaces:
 		desired = c.After.Survivor.CapacityBytes
-	case "g1": // prints the threshold that the pause obeys
+	case family.Regions: // prints the threshold that the pause obeys
 		threshold, w.threshold = w.threshold, threshold
 	}
 	line("debug", "gc,age", "Desired survivor size %d bytes, new threshold %d (max threshold %d)", desired, threshold, w.rule.Max)
-	if w.collector == "parallel" {
+	if !w.HasAgeTable() {
 		return
 	}
 	line("trace", "gc,age", "Age table with threshold %d (max threshold %d)", threshold, w.rule.Max)
@@ -239,7 +228,7 @@ func (w *writer) ages(line lineFunc, c results.Collection) {
 }
 
 func (w *writer) spaces(line lineFunc, before, after results.Usage) {
-	if w.collector == "g1" {
+	if w.Layout == family.Regions {
 		n := func(bytes int64) int64 { return policy.Up(bytes, w.region) / w.region }
 		line("info", "gc,heap", "Eden regions: %d->%d(%d)", n(before.Eden.UsedBytes), n(after.Eden.UsedBytes), n(after.Eden.CapacityBytes))
 		line("info", "gc,heap", "Survivor regions: %d->%d(%d)", n(before.Survivor.UsedBytes), n(after.Survivor.UsedBytes), n(after.Survivor.CapacityBytes))
@@ -248,7 +237,7 @@ func (w *writer) spaces(line lineFunc, before, after results.Usage) {
 		return
 	}
 	change := func(before, after results.Space) string {
-		if w.young == "ParNew" { // as the last JDKs that had it wrote
+		if w.Young[0] == "ParNew" { // as the last JDKs that had it wrote
 			return fmt.Sprintf("%dK->%dK(%dK)", before.UsedBytes/units.KiB, after.UsedBytes/units.KiB, after.CapacityBytes/units.KiB)
 		}
 		return fmt.Sprintf("%dK(%dK)->%dK(%dK)", before.UsedBytes/units.KiB, before.CapacityBytes/units.KiB, after.UsedBytes/units.KiB, after.CapacityBytes/units.KiB)
@@ -257,9 +246,9 @@ func (w *writer) spaces(line lineFunc, before, after results.Usage) {
 		return results.Space{UsedBytes: u.Eden.UsedBytes + u.Survivor.UsedBytes, CapacityBytes: u.Eden.CapacityBytes + u.Survivor.CapacityBytes}
 	}
 	text := change(young(before), young(after))
-	if w.young != "ParNew" {
+	if w.Young[0] != "ParNew" {
 		text += " Eden: " + change(before.Eden, after.Eden) + " From: " + change(before.Survivor, after.Survivor)
 	}
-	line("info", "gc,heap", "%s: %s", w.young, text)
-	line("info", "gc,heap", "%s: %s", w.old, change(before.Old, after.Old))
+	line("info", "gc,heap", "%s: %s", w.Young[0], text)
+	line("info", "gc,heap", "%s: %s", w.Old[0], change(before.Old, after.Old))
 }

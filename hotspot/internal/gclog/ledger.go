@@ -8,8 +8,8 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// tally places events in time, and sums those that the options keep.
-type tally struct {
+// ledger places events in time, and sums those that the options keep.
+type ledger struct {
 	opts  Options
 	limit int64
 	log   Log
@@ -24,10 +24,10 @@ type tally struct {
 	awaitsTimes        bool
 	newFile            bool
 	// waiting holds the latest pauses, to which later lines may still add.
-	waiting []Event
+	waiting []draft
 
 	// previous is this run's last event, and sized its last that gave the heap's use.
-	previous, sized Event
+	previous, sized draft
 	hasPrevious     bool
 	longestGapNs    int64
 	// shiftNs turns this run's clock into the log's; endNs is the end of the last pause on it.
@@ -38,20 +38,20 @@ type tally struct {
 	outside bool
 }
 
-func (t *tally) warn(text string) {
+func (t *ledger) warn(text string) {
 	if !slices.Contains(t.log.Trial.Warnings, text) {
 		t.log.Trial.Warnings = append(t.log.Trial.Warnings, text)
 	}
 }
 
 // suggest names the collector, unless it is known.
-func (t *tally) suggest(collector string) {
+func (t *ledger) suggest(collector string) {
 	if t.jvm.Collector == "" {
 		t.jvm.Collector = collector
 	}
 }
 
-func (t *tally) newest() *Event {
+func (t *ledger) newest() *draft {
 	if len(t.waiting) == 0 {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (t *tally) newest() *Event {
 }
 
 // newRun forgets the JVM, if it has collected.
-func (t *tally) newRun() {
+func (t *ledger) newRun() {
 	t.release(len(t.waiting))
 	if t.hasPrevious {
 		t.log.Restarts++
@@ -69,7 +69,7 @@ func (t *tally) newRun() {
 }
 
 // add takes a pause that has just ended.
-func (t *tally) add(e Event) {
+func (t *ledger) add(e draft) {
 	last := t.newest()
 	if last == nil && t.hasPrevious {
 		last = &t.previous
@@ -98,13 +98,13 @@ func (t *tally) add(e Event) {
 	t.waiting = append(t.waiting, e)
 }
 
-func (t *tally) addBeforeNewest(e Event) {
+func (t *ledger) addBeforeNewest(e draft) {
 	e.First, t.newest().First = t.newest().First, false
 	t.waiting = slices.Insert(t.waiting, len(t.waiting)-1, e)
 }
 
 // restarted reports whether e comes from a later JVM than last.
-func restarted(last, e *Event) bool {
+func restarted(last, e *draft) bool {
 	// A concurrent cycle keeps its number while younger collections overtake it.
 	if e.id >= 0 && e.id < last.id && e.Kind != results.Old {
 		return true
@@ -122,7 +122,7 @@ func restarted(last, e *Event) bool {
 }
 
 // missing reports whether events were lost between two files.
-func (t *tally) missing(last, e *Event) bool {
+func (t *ledger) missing(last, e *draft) bool {
 	const slack = 3 // a concurrent cycle takes a number, and a file may end inside a pause
 	if e.id >= 0 {
 		return e.id > last.id+slack && last.Kind != results.Old
@@ -135,9 +135,9 @@ func (t *tally) missing(last, e *Event) bool {
 }
 
 // safepoint takes the end of a safepoint, which holds the waiting pauses that fit into it.
-func (t *tally) safepoint(totalNs int64, reach *int64) {
+func (t *ledger) safepoint(totalNs int64, reach *int64) {
 	// These two print a pause after its safepoint.
-	if n := len(t.waiting); n > 0 && t.jvm.Collector != "zgc" && t.jvm.Collector != "shenandoah" {
+	if n := len(t.waiting); n > 0 && !t.jvm.Family().MovesConcurrently {
 		const rounding = int64(time.Microsecond)
 		first, room := n-1, totalNs-t.waiting[n-1].DurationNs+rounding
 		for first > 0 && !t.waiting[first].First && t.waiting[first-1].DurationNs <= room+rounding {
@@ -155,27 +155,27 @@ func (t *tally) safepoint(totalNs int64, reach *int64) {
 	t.stoppedNs += totalNs
 	if reach != nil {
 		t.reachNs += *reach
-		t.reaches = append(t.reaches, *reach)
+		t.Reaches = append(t.Reaches, *reach)
 	}
 }
 
 // skips reports whether what happens after the last pause lies outside the time window.
-func (t *tally) skips() bool { return t.outside || t.pausesRead == 0 && t.opts.From > 0 }
+func (t *ledger) skips() bool { return t.outside || t.pausesRead == 0 && t.opts.From > 0 }
 
-func (t *tally) cycle() {
+func (t *ledger) cycle() {
 	if !t.skips() {
-		t.cycles++
+		t.Cycles++
 	}
 }
 
-func (t *tally) stall(ns int64) {
+func (t *ledger) stall(ns int64) {
 	if !t.skips() {
 		t.stalls++
 		t.stallNs += ns
 	}
 }
 
-func (t *tally) concurrent(title string, end stamp, ns int64) {
+func (t *ledger) concurrent(title string, end stamp, ns int64) {
 	if !end.known() {
 		return
 	}
@@ -185,7 +185,7 @@ func (t *tally) concurrent(title string, end stamp, ns int64) {
 }
 
 // place returns a moment on the log's clock: uptime, with each run after the one before.
-func (t *tally) place(at stamp) int64 {
+func (t *ledger) place(at stamp) int64 {
 	if !at.known() || t.clockSet && at.hasUptime != t.byUptime {
 		return t.endNs
 	}
@@ -203,7 +203,7 @@ func (t *tally) place(at stamp) int64 {
 	return min(max(0, clock+t.shiftNs), maxClockNs)
 }
 
-func (t *tally) within(ns int64) bool {
+func (t *ledger) within(ns int64) bool {
 	return ns >= int64(t.opts.From) && (t.opts.To == 0 || ns <= int64(t.opts.To))
 }
 
@@ -220,14 +220,14 @@ func keepLast[T any](list []T, item T, truncated *bool) []T {
 }
 
 // release settles the n oldest waiting events.
-func (t *tally) release(n int) {
+func (t *ledger) release(n int) {
 	for i := range n {
 		t.settle(&t.waiting[i])
 	}
 	t.waiting = slices.Delete(t.waiting, 0, n)
 }
 
-func (t *tally) settle(e *Event) {
+func (t *ledger) settle(e *draft) {
 	if t.pausesRead++; t.pausesRead > t.limit {
 		t.err = fmt.Errorf("more than %d pauses: read fewer files at a time", t.limit)
 	}
@@ -238,7 +238,7 @@ func (t *tally) settle(e *Event) {
 		e.StartNs = t.endNs
 	}
 	if e.First {
-		t.sized = Event{}
+		t.sized = draft{}
 	}
 	complete(e, &t.sized)
 	t.outside = !t.within(e.StartNs)
