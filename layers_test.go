@@ -13,7 +13,7 @@ var layers = [][]string{
 	{"internal/units", "internal/suggest", "internal/host", "internal/heap", "internal/sample"},
 	{"internal/settings", "internal/page", "internal/shape", "safepoint"},
 	{"internal/policy", "results"},
-	{"allocators", "tlab", "results/internal"},
+	{"allocators", "tlab", "internal/tally", "results/internal"},
 	{"internal/vm"},
 	{"mutator", "internal/verify"},
 	{"collectors/internal", "internal/vmtest"},

@@ -38,7 +38,7 @@ func TestBumpHandsOutEveryCellOnce(t *testing.T) {
 }
 
 func freeList(cells int) (heap.Heap, heap.Span, *FreeList) {
-	h := heap.New(unsafe.Pointer(&make([]uint64, cells+65)[0]), true)
+	h := heap.New(unsafe.Pointer(&make([]uint64, cells+65)[0]), heap.Compressed)
 	all := heap.Span{Start: 64, End: heap.Ref(cells + 64)}
 	list := NewFreeList(h, all.Cells())
 	cache := list.NewCache()

@@ -137,9 +137,9 @@ type sizeClasses struct {
 	queues   [64]struct{ head, tail heap.Ref }
 }
 
-func (s *sizeClasses) link(block, next heap.Ref) { *s.h.Mark(block) = heap.Mark(next) << 32 }
+func (s *sizeClasses) link(block, next heap.Ref) { *s.h.Link(block) = next }
 
-func (s *sizeClasses) next(block heap.Ref) heap.Ref { return heap.Ref(*s.h.Mark(block) >> 32) }
+func (s *sizeClasses) next(block heap.Ref) heap.Ref { return *s.h.Link(block) }
 
 // put adds a block. One too small for any object is lost until a sweep joins it to a neighbour.
 func (s *sizeClasses) put(block heap.Span) {

@@ -13,10 +13,32 @@ import (
 // As in compiled Java, an array index is checked, and that an object has the field is not.
 var errIndex = errors.New("array index out of bounds")
 
-// Load returns an instance's reference number i.
+// Load returns an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Load(object Ref, i int) Ref {
-	return Ref(heap.LoadRef((*heap.Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4))))
+	return m.load((*heap.Ref)(unsafe.Add(unsafe.Add(m.t.Fields, uintptr(object)*8), i*4)), (*Mutator).loadMoving)
 }
+
+type loadStep func(m *Mutator, slot *heap.Ref) Ref
+
+func (m *Mutator) load(slot *heap.Ref, moving loadStep) Ref {
+	if m.t.Moving != nil {
+		return moving(m, slot)
+	}
+	return Ref(heap.LoadRef(slot))
+}
+
+func (m *Mutator) loadMoving(slot *heap.Ref) Ref { return m.testMoving(slot, (*Mutator).loadSlow) }
+
+func (m *Mutator) testMoving(slot *heap.Ref, slow func(*Mutator, *heap.Ref, heap.Ref) heap.Ref) Ref {
+	r := heap.LoadRef(slot)
+	if m.t.MayMove(r) {
+		r = slow(m, slot, r)
+	}
+	return Ref(r)
+}
+
+//go:noinline
+func (m *Mutator) loadSlow(slot *heap.Ref, r heap.Ref) heap.Ref { return m.t.LoadSlow(slot, r) }
 
 // Store sets an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Store(object Ref, i int, value Ref) {
@@ -24,8 +46,14 @@ func (m *Mutator) Store(object Ref, i int, value Ref) {
 		(*Mutator).storeAndDirty, (*Mutator).storeFiltered)
 }
 
-// LoadAt returns element i of an array of references.
-func (m *Mutator) LoadAt(array Ref, i int) Ref { return Ref(heap.LoadRef(m.element(array, i))) }
+// LoadAt returns element i of an array of references, through the collector's barrier.
+func (m *Mutator) LoadAt(array Ref, i int) Ref { return m.loadElement(array, i, (*Mutator).loadSlot) }
+
+func (m *Mutator) loadElement(array Ref, i int, load loadStep) Ref {
+	return load(m, m.element(array, i))
+}
+
+func (m *Mutator) loadSlot(slot *heap.Ref) Ref { return m.load(slot, (*Mutator).loadMoving) }
 
 // StoreAt sets element i of an array of references, through the collector's barrier.
 func (m *Mutator) StoreAt(array Ref, i int, value Ref) {
@@ -95,7 +123,7 @@ type LongField struct{ offset uintptr }
 // IntField returns the class's 4-byte field number i.
 func (m *Mutator) IntField(c Class, i int) IntField {
 	offset := int(m.t.Header) + 4*(c.word.Refs()+i)
-	if i < 0 || offset >= (int(c.word.Cells())-c.word.Longs())*heap.CellBytes {
+	if i < 0 || offset >= (int(c.word.Cells())-c.longs)*heap.CellBytes {
 		panic(fmt.Sprintf("the class has no int field %d", i))
 	}
 	return IntField{uintptr(offset)}
@@ -103,10 +131,10 @@ func (m *Mutator) IntField(c Class, i int) IntField {
 
 // LongField returns the class's 8-byte field number i.
 func (m *Mutator) LongField(c Class, i int) LongField {
-	if i < 0 || i >= c.word.Longs() {
+	if i < 0 || i >= c.longs {
 		panic(fmt.Sprintf("the class has no long field %d", i))
 	}
-	return LongField{uintptr(int(c.word.Cells())-c.word.Longs()+i) * heap.CellBytes}
+	return LongField{uintptr(int(c.word.Cells())-c.longs+i) * heap.CellBytes}
 }
 
 // Int reads a 4-byte field.
@@ -149,7 +177,7 @@ func (m *Mutator) Ints(array Ref) []int32 {
 // Longs is Bytes for an array of 8-byte integers.
 func (m *Mutator) Longs(array Ref) []int64 {
 	n := m.Len(array)
-	return (*[anyLength]int64)(m.items(array))[:n:n]
+	return (*[anyLength]int64)(unsafe.Add(m.t.LongItems, uintptr(array)*8))[:n:n]
 }
 
 // Slicing an array type this long needs none of the checks of unsafe.Slice.

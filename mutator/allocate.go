@@ -8,7 +8,10 @@ import (
 )
 
 // Class describes instances. Define makes one, and all threads of a trial may share it.
-type Class struct{ word heap.Class }
+type Class struct {
+	word  heap.Class
+	longs int
+}
 
 // Layout counts the fields of a class. An instance has at most 255 references and 2040 bytes.
 type Layout struct {
@@ -23,7 +26,7 @@ func (m *Mutator) Define(layout Layout) Class {
 	if err != nil {
 		panic(err)
 	}
-	return Class{word}
+	return Class{word, layout.Longs}
 }
 
 // New allocates a zeroed instance. It is a safepoint.
@@ -36,7 +39,7 @@ func (m *Mutator) bump(c heap.Class, slow func(*Mutator, heap.Class) Ref) Ref {
 		return slow(m, c)
 	}
 	m.t.Top = top
-	*(*heap.Class)(unsafe.Add(m.t.Base, uintptr(r)*8+8)) = c
+	*(*heap.Class)(unsafe.Add(m.t.Classes, uintptr(r)*8)) = c
 	return Ref(r)
 }
 
@@ -78,7 +81,7 @@ func (m *Mutator) bumpArray(c heap.Class, shift uint8, length int) Ref {
 		return 0
 	}
 	m.t.Top = heap.Ref(top)
-	*(*heap.Class)(unsafe.Add(m.t.Base, r*8+8)) = c
+	*(*heap.Class)(unsafe.Add(m.t.Classes, r*8)) = c
 	*(*uint32)(unsafe.Add(m.t.Fields, r*8)) = uint32(length)
 	return Ref(r)
 }

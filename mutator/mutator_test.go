@@ -3,6 +3,7 @@ package mutator_test
 import (
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,13 +18,20 @@ import (
 )
 
 func TestObjectSizesAreHotSpots(t *testing.T) {
-	for compressed, want := range map[string][7]int64{"true": {16, 24, 32, 16, 24, 24, 32}, "false": {16, 24, 32, 24, 32, 32, 40}} {
-		vmtest.Run(t, epsilon.Info, "heap=2m compressed-class-pointers="+compressed, func(m *mutator.Mutator) {
-			instance := func(l mutator.Layout) int64 { return m.SizeOf(m.New(m.Define(l))) }
-			got := [7]int64{instance(mutator.Layout{}), instance(mutator.Layout{Refs: 2}), instance(mutator.Layout{Refs: 2, Longs: 1}),
-				m.SizeOf(m.NewBytes(0)), m.SizeOf(m.NewBytes(1)), m.SizeOf(m.NewRefs(2)), m.SizeOf(m.NewLongs(2))}
-			if got != want {
-				t.Errorf("compressed class pointers %s: sizes are %v, not %v", compressed, got, want)
+	for headers, want := range map[string][]int64{
+		"":                                {16, 24, 32, 16, 24, 24, 24, 32},
+		"compressed-class-pointers=false": {16, 24, 32, 24, 32, 32, 32, 40},
+		"compact-headers=true":            {8, 16, 24, 16, 16, 16, 24, 32},
+	} {
+		vmtest.Run(t, epsilon.Info, "heap=2m "+headers, func(m *mutator.Mutator) {
+			var got []int64
+			for _, layout := range []mutator.Layout{{}, {Refs: 2}, {Refs: 2, Longs: 1}} {
+				got = append(got, m.SizeOf(m.New(m.Define(layout))))
+			}
+			got = append(got, m.SizeOf(m.NewBytes(0)), m.SizeOf(m.NewBytes(1)), m.SizeOf(m.NewInts(1)))
+			got = append(got, m.SizeOf(m.NewRefs(2)), m.SizeOf(m.NewLongs(2)))
+			if !slices.Equal(got, want) {
+				t.Errorf("with %q, sizes are %v, not %v", headers, got, want)
 			}
 		})
 	}
@@ -116,7 +124,8 @@ func TestFastPathsInline(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	for _, method := range strings.Fields(`New bump NewBytes NewRefs newArray bumpArray Load LoadAt Store StoreAt
+	for _, method := range strings.Fields(`New bump NewBytes NewRefs newArray bumpArray Store StoreAt
+		Load LoadAt load loadElement loadSlot loadMoving testMoving
 		storeElement store chooseBarrier storeAndDirty storeFiltered filter Long SetLong Bytes Poll poll Enter push Leave`) {
 		if !strings.Contains(string(out), "inlining call to mutator.(*Mutator)."+method+"\n") {
 			t.Errorf("%s does not inline", method)

@@ -35,6 +35,7 @@ func (m *Mutator) Leave(f Frame) { m.t.SP -= len(f) + linkSlots }
 // Handle is a root that is not tied to a frame. Use it only while running, not inside Block.
 type Handle struct {
 	root *heap.Ref
+	rt   *vm.Runtime
 	kind handleKind
 }
 
@@ -47,19 +48,25 @@ const (
 )
 
 // Get returns the object that h refers to now.
-func (h Handle) Get() Ref { return Ref(heap.LoadRef(h.root)) }
+func (h Handle) Get() Ref { return Ref(h.rt.LoadRoot(h.root)) }
 
 // Set makes h refer to another object.
 func (h Handle) Set(r Ref) { heap.StoreRef(h.root, heap.Ref(r)) }
 
 // NewLocal returns a handle for this thread alone. It lasts until Release, or the thread's end.
-func (m *Mutator) NewLocal(r Ref) Handle { return Handle{m.t.Handles.Add(heap.Ref(r)), local} }
+func (m *Mutator) NewLocal(r Ref) Handle {
+	return Handle{m.t.Handles.Add(heap.Ref(r)), m.t.Runtime, local}
+}
 
 // NewGlobal returns a handle that any thread may use and release.
-func (m *Mutator) NewGlobal(r Ref) Handle { return Handle{m.t.Runtime.AddGlobal(heap.Ref(r)), global} }
+func (m *Mutator) NewGlobal(r Ref) Handle {
+	return Handle{m.t.Runtime.AddGlobal(heap.Ref(r)), m.t.Runtime, global}
+}
 
 // Static returns the static variable with a name, the same for all threads. It is null at first.
-func (m *Mutator) Static(name string) Handle { return Handle{m.t.Runtime.Static(name), static} }
+func (m *Mutator) Static(name string) Handle {
+	return Handle{m.t.Runtime.Static(name), m.t.Runtime, static}
+}
 
 // Release ends a handle's life, and must be called at most once for it. A static becomes null.
 func (m *Mutator) Release(h Handle) {
@@ -82,5 +89,5 @@ func (m *Mutator) Intern(text string) Ref {
 		copy(m.Bytes(array), text)
 		atomic.CompareAndSwapUint32((*uint32)(root), 0, uint32(array))
 	}
-	return Ref(heap.LoadRef(root))
+	return m.loadSlot(root)
 }

@@ -90,6 +90,9 @@ type Plan struct {
 	Round int    `json:"round"`
 	// Variant tells apart configurations that the suite labels.
 	Variant string `json:"variant,omitempty"`
+	// Question is what the trial's case is there to answer, and Metric the figure that answers it.
+	Question string `json:"question,omitempty"`
+	Metric   string `json:"metric,omitempty"`
 	// HeapFactor is the heap as a multiple of the workload's minimum heap, when given that way.
 	HeapFactor float64 `json:"heap_factor,omitempty"`
 	// ElapsedNs is how long the trial's process took, where that is charged to a budget.

@@ -241,11 +241,11 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 	}
 
 	if !w.shared {
-		*h.Mark(r) = heap.ForwardTo(to)
+		*h.Mark(r) = mark.ForwardTo(to)
 	} else if w.racy {
 		runtime.Gosched()
-		*h.Mark(r) = heap.ForwardTo(to)
-	} else if !h.Mark(r).Replace(mark, heap.ForwardTo(to)) {
+		*h.Mark(r) = mark.ForwardTo(to)
+	} else if !h.Mark(r).Replace(mark, mark.ForwardTo(to)) {
 		into.Undo(into.space, w.id, heap.Span{Start: to, End: to.Plus(size)})
 		return w.forward(r)
 	}

@@ -234,7 +234,7 @@ func (s *series) empty(p *part, event *vm.Collection) (fitted bool) {
 			return
 		}
 		h.Move(to, object)
-		*h.Mark(r) = heap.ForwardTo(to)
+		*h.Mark(r) = h.Mark(r).ForwardTo(to)
 		g.Index.Starts.Clear(heap.Span{Start: r, End: r + 1})
 		event.CopiedBytes += object.Bytes()
 	})

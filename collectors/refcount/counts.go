@@ -15,7 +15,7 @@ const (
 	onTrial                                           // during trial deletion: its references are subtracted
 	spilled                                           // counts.spills has more of its count
 
-	countShift           = 48
+	countShift           = heap.SpareShift + 4
 	countOne   heap.Mark = 1 << countShift
 	maxCount             = 1<<(64-countShift) - 1
 	// spillUnit is what moves between a header and the table at once. Half the range, so that a count
@@ -36,6 +36,8 @@ type counts struct {
 	spills    map[heap.Ref]int64
 	suspects  heap.Bitmap
 	suspected bool // suspects may have a bit set
+	// traced is the bytes adopted or put on trial in this pause.
+	traced int64
 	// work holds the targets of references that are still to be counted.
 	work *gang.Queue[heap.Ref]
 }
@@ -49,7 +51,8 @@ func newCounts(rt *vm.Runtime, s *space, log *storeLog) *counts {
 func (c *counts) raise(r heap.Ref) heap.Mark {
 	mark := c.h.Mark(r)
 	was := *mark
-	if *mark += countOne; was >= maxCount*countOne {
+	*mark += countOne
+	if was >= maxCount*countOne {
 		c.spill(r)
 	}
 	return was
@@ -80,7 +83,8 @@ func (c *counts) borrow(r heap.Ref) {
 		panic(fmt.Sprintf("refcount: lost object at %#x: a reference to it was never counted", r))
 	case 1:
 		*mark += spillUnit * countOne
-		if c.spills[r]--; c.spills[r] == 0 {
+		c.spills[r]--
+		if c.spills[r] == 0 {
 			delete(c.spills, r)
 			*mark &^= spilled
 		}
@@ -160,7 +164,9 @@ func (c *counts) incrementAll(batch []heap.Ref) {
 			continue
 		}
 		class := c.h.Class(r)
-		c.space.keep(heap.Span{Start: r, End: r.Plus(c.h.SizeAs(r, class))})
+		size := c.h.SizeAs(r, class)
+		c.traced += size.Bytes()
+		c.space.keep(heap.Span{Start: r, End: r.Plus(size)})
 		if first, end := c.h.SlotsAs(r, class); first < end {
 			c.log.watch(first, end)
 			c.pushSlots(first, end)

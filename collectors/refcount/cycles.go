@@ -62,6 +62,7 @@ func (c *counts) eachSuspect(visit func(heap.Ref, heap.Mark)) {
 
 func (c *counts) try(r heap.Ref) {
 	*c.h.Mark(r) |= onTrial
+	c.traced += c.h.Size(r).Bytes()
 	c.accuse(r)
 	c.pushSlots(c.h.Slots(r))
 }

@@ -95,6 +95,10 @@ func (c *collector) relieveLog(t *background.Thread) {
 
 func (c *collector) Collect(request vm.Request) heap.Ref {
 	r := c.reclaim(request)
+	if request.AfterWarmup { // the timed work answers for its own cycles only
+		c.freeLeaks()
+		c.planCycles()
+	}
 	if r == 0 && request.Cells > 0 {
 		leaks := ""
 		if !c.cycles {
@@ -110,7 +114,8 @@ func (c *collector) reclaim(request vm.Request) heap.Ref {
 	s, cause := c.space, request.Cause
 	ranOut, starved := s.ranOut, s.ranOut && s.thorough
 	if cause == vm.CauseAllocation && !ranOut {
-		if cause = causeBudget; c.log.full.Load() {
+		cause = causeBudget
+		if c.log.full.Load() {
 			cause = causeLog
 		}
 	}
@@ -138,6 +143,7 @@ func (c *collector) collect(cause string, full, thorough bool) {
 	} else {
 		c.countings++
 	}
+	c.counts.traced = 0
 	event := c.rt.Begin(kind, cause)
 	event.Name = name
 	c.counts.increment()
@@ -148,6 +154,7 @@ func (c *collector) collect(cause string, full, thorough bool) {
 		c.counts.deleteCycles(func(phase string) { event.Phase(phase, 1) })
 		c.planCycles()
 	}
+	c.rt.Traced(c.counts.traced)
 	c.reopen(thorough)
 	event.End()
 	if c.rt.Verifying() {
@@ -183,12 +190,7 @@ func (c *collector) Usage() results.Usage {
 
 func (c *collector) Objects(visit func(heap.Ref)) { c.space.objects(visit) }
 
-// ResetFigures also frees what the warm-up leaked, so that the timed work answers for its own cycles only.
-func (c *collector) ResetFigures() {
-	c.countings = 0
-	c.freeLeaks()
-	c.planCycles()
-}
+func (c *collector) ResetFigures() { c.countings = 0 }
 
 func (c *collector) Report(trial *results.Trial) {
 	trial.GC.Old = new(c.countings)

@@ -5,22 +5,21 @@ import (
 	"unsafe"
 )
 
-// Class is an object's class word. It spells out the layout, so tracing needs no table:
+// Class spells out an object's layout, so tracing needs no table. It is small enough to share the
+// mark word:
 //
 //	bits 0-7    an instance's size in cells; 0 for an array
 //	bits 8-15   an instance's references, which come first; log2 of an array's element size
-//	bits 16-23  an instance's 8-byte fields, which come last
-//	bits 24-31  a tag
+//	bits 16-18  a tag
 type Class uint32
 
-const classOffset = 8
-
 const (
-	tagInstance Class = (0xc1 + iota) << 24
+	tagInstance Class = (3 + iota) << 16
 	tagPrimitives
 	tagRefs
 	tagFiller
-	tagMask Class = 0xff << 24
+	tagMask   Class = 7 << 16
+	classMask Class = 1<<19 - 1
 )
 
 // The array classes.
@@ -34,7 +33,8 @@ const (
 	fillerObject = tagFiller | Class(MinCells)
 )
 
-// MinCells is the size of the smallest object.
+// MinCells is the smallest gap that can be kept on a free list. Only with compact headers is any
+// object smaller.
 const MinCells Cells = 2
 
 // MaxLength is the length of the longest array.
@@ -49,7 +49,7 @@ func (h Heap) Instance(refs, ints, longs int) (Class, error) {
 		return 0, fmt.Errorf("no class has %d references, %d ints and %d longs: the limits are %d references and %d bytes",
 			refs, ints, longs, maxInstanceField, maxInstanceField*CellBytes)
 	}
-	return tagInstance | Class(longs<<16|refs<<8|cells), nil
+	return tagInstance | Class(refs<<8|cells), nil
 }
 
 // Cells returns the size of an instance, or 0 for an array class.
@@ -58,27 +58,15 @@ func (c Class) Cells() Cells { return Cells(uint8(c)) }
 // Refs returns how many references an instance has.
 func (c Class) Refs() int { return int(uint8(c >> 8)) }
 
-// Longs returns how many 8-byte fields an instance has.
-func (c Class) Longs() int { return int(uint8(c >> 16)) }
-
 // IsFiller reports whether c marks dead space.
 func (c Class) IsFiller() bool { return c&tagMask == tagFiller }
 
 // Valid reports whether c is the class of an object that a mutator could have made.
 func (c Class) Valid() bool {
 	if c&tagMask == tagInstance {
-		return c.Cells() >= MinCells && c.Refs()/2+c.Longs() < int(c.Cells())
+		return c.Refs()/2 < int(c.Cells())
 	}
 	return c == ByteArray || c == IntArray || c == LongArray || c == RefArray
-}
-
-// Class returns the class of r.
-func (h Heap) Class(r Ref) Class {
-	return *(*Class)(unsafe.Add(h.Base, uintptr(r)*CellBytes+classOffset))
-}
-
-func (h Heap) length(r Ref) uint32 {
-	return *(*uint32)(unsafe.Add(h.Base, Slot(r)*CellBytes+h.Header))
 }
 
 // ArrayCells returns the size of an array.
@@ -99,23 +87,25 @@ func (h Heap) Size(r Ref) Cells { return h.SizeAs(r, h.Class(r)) }
 
 // SlotsAs returns the range of the references in r, whose class is c.
 func (h Heap) SlotsAs(r Ref, c Class) (first, end Slot) {
-	first = Slot(r) * CellBytes
+	first = Slot(r)*CellBytes + h.Header
 	if uint8(c) != 0 {
-		first += h.Header
 		return first, first + Slot(uint8(c>>8))*RefBytes
 	}
 	if c != RefArray {
 		return 0, 0
 	}
-	return first + h.Elements, first + h.Elements + Slot(h.length(r))*RefBytes
+	end = Slot(r)*CellBytes + h.Elements
+	return end, end + Slot(*(*uint32)(unsafe.Add(h.Base, first)))*RefBytes
 }
 
 // Slots returns the range of the references in r.
-func (h Heap) Slots(r Ref) (first, end Slot) { return h.SlotsAs(r, h.Class(r)) }
+func (h Heap) Slots(r Ref) (first, end Slot) {
+	return h.SlotsAs(r, h.Class(r))
+}
 
 // Format turns the zeroed memory at r into an object. An instance ignores length.
 func (h Heap) Format(r Ref, c Class, length uint32) {
-	*(*Class)(unsafe.Add(h.Base, r.Slot()+classOffset)) = c
+	*(*Class)(unsafe.Add(h.Classes, r.Slot())) = c
 	if c.Cells() == 0 {
 		*(*uint32)(unsafe.Add(h.Base, r.Slot()+h.Header)) = length
 	}
@@ -123,7 +113,7 @@ func (h Heap) Format(r Ref, c Class, length uint32) {
 
 // Fill covers s with a dead object, so that its space can be walked.
 func (h Heap) Fill(s Span) {
-	n, header := s.Cells(), Cells(h.Elements/CellBytes)
+	n, header := s.Cells(), h.ArrayCells(fillerArray, 0)
 	switch {
 	case n == 0:
 	case n < MinCells:

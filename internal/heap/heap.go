@@ -1,5 +1,5 @@
-// Package heap lays objects out in an arena, as HotSpot does: an 8-byte mark word, a 4-byte class
-// word, a 4-byte length for arrays, then the fields or elements.
+// Package heap lays objects out in an arena, as HotSpot does: an 8-byte mark word, a class word
+// unless the mark word holds the class, a 4-byte length for arrays, then the fields or elements.
 package heap
 
 import "unsafe"
@@ -63,19 +63,33 @@ func (s *Span) Cut(n Cells) Span {
 	return head
 }
 
-// Heap reads and writes the objects of one arena. It is small, so hot loops copy it into registers.
+// Heap reads and writes the objects of one arena. With four words, hot loops keep it in registers.
 type Heap struct {
 	Base     unsafe.Pointer
-	Header   Slot // offset of an instance's first field, and of an array's length
-	Elements Slot // offset of an array's first element
+	Classes  unsafe.Pointer // Base plus the offset of an object's class
+	Header   Slot           // offset of an instance's first field, and of an array's length
+	Elements Slot           // offset of an array's first element, before 8-byte ones are aligned
 }
 
+// Headers is a layout of object headers.
+type Headers int
+
+// The layouts.
+const (
+	Compressed Headers = iota // 12 bytes
+	Wide                      // 16 bytes
+	Compact                   // 8 bytes: the class is in the upper half of the mark word
+)
+
 // New returns a Heap over the memory at base.
-func New(base unsafe.Pointer, compressedClassPointers bool) Heap {
-	if compressedClassPointers {
-		return Heap{base, 12, 16}
+func New(base unsafe.Pointer, headers Headers) Heap {
+	switch headers {
+	case Wide:
+		return Heap{Base: base, Classes: unsafe.Add(base, 8), Header: 16, Elements: 24}
+	case Compact:
+		return Heap{Base: base, Classes: unsafe.Add(base, 4), Header: 8, Elements: 12}
 	}
-	return Heap{base, 16, 24}
+	return Heap{Base: base, Classes: unsafe.Add(base, 8), Header: 12, Elements: 16}
 }
 
 // At returns the address of a slot. Where other threads may use it, go through LoadRef and StoreRef.
@@ -96,14 +110,17 @@ const SmallCells = 4
 
 // CopySmall copies all but the mark word of an object of at most SmallCells.
 func (h Heap) CopySmall(to, from Ref, size Cells) {
+	if size == 1 {
+		return
+	}
 	dest, source := unsafe.Add(h.Base, uintptr(to)*CellBytes), unsafe.Add(h.Base, uintptr(from)*CellBytes)
-	middle, last := uintptr(size/2)*CellBytes, uintptr(size-1)*CellBytes
+	middle, last := size/2*CellBytes, size*CellBytes-CellBytes
 	*(*uint64)(unsafe.Add(dest, CellBytes)) = *(*uint64)(unsafe.Add(source, CellBytes))
 	*(*uint64)(unsafe.Add(dest, middle)) = *(*uint64)(unsafe.Add(source, middle))
 	*(*uint64)(unsafe.Add(dest, last)) = *(*uint64)(unsafe.Add(source, last))
 }
 
-// Poison overwrites s with bits that are neither a class, nor a mark word, nor a likely Ref.
+// Poison overwrites s with bits that are neither a class nor a likely Ref.
 func (h Heap) Poison(s Span) {
 	words := h.words(s)
 	if len(words) == 0 {

@@ -35,9 +35,9 @@ func TestBitmapAgreesWithAModel(t *testing.T) {
 }
 
 func TestAnyGapCanBeFilledAndWalked(t *testing.T) {
-	for _, compressed := range []bool{true, false} {
+	for _, headers := range []Headers{Compressed, Wide, Compact} {
 		for gap := range Ref(6) {
-			h := New(unsafe.Pointer(&make([]uint64, 20)[0]), compressed)
+			h := New(unsafe.Pointer(&make([]uint64, 20)[0]), headers)
 			h.Poison(Span{1, 1 + gap})
 			h.Fill(Span{1, 1 + gap})
 			h.Format(1+gap, ByteArray, 3)
@@ -51,11 +51,31 @@ func TestAnyGapCanBeFilledAndWalked(t *testing.T) {
 }
 
 func TestMarkFieldsAreIndependent(t *testing.T) {
-	mark := (15*AgeOne | Locked).WithHash(0xffffffff)
-	if mark.Age() != 15 || mark.Hash() != 1<<31-1 || mark.Forwarded() || mark&Stayed != 0 || mark>>SpareShift != 0 {
-		t.Errorf("mark %#x", mark)
+	h := New(unsafe.Pointer(&make([]uint64, 4)[0]), Compact)
+	class, err := h.Instance(255, 0, 126)
+	if err != nil {
+		t.Fatal(err)
 	}
-	if moved := ForwardTo(0xfffffff0); !moved.Forwarded() || moved.Forwardee() != 0xfffffff0 {
-		t.Errorf("mark %#x", moved)
+	h.Format(1, class, 0)
+	mark := h.Mark(1)
+	*mark = (*mark + 15*AgeOne | Locked).WithHash(0xffffffff)
+	if mark.Age() != 15 || mark.Hash() != 1<<31-1 || mark.Forwarded() || *mark&Stayed != 0 || h.Class(1) != class {
+		t.Errorf("mark %#x", *mark)
+	}
+	*mark = mark.ForwardTo(0xfffffff0)
+	if !mark.Forwarded() || mark.Forwardee() != 0xfffffff0 || h.Class(1) != class {
+		t.Errorf("forwarded mark %#x", *mark)
+	}
+}
+
+func TestCopySmallWritesOnlyTheBody(t *testing.T) {
+	for size := Cells(1); size <= SmallCells; size++ {
+		words := []uint64{0, 11, 12, 13, 14, 0, 0, 0, 0, 0}
+		New(unsafe.Pointer(&words[0]), Compact).CopySmall(5, 1, size)
+		want := make([]uint64, 5)
+		copy(want[1:size], words[2:])
+		if !slices.Equal(words[5:], want) {
+			t.Errorf("%d cells were copied as %v", size, words[5:])
+		}
 	}
 }

@@ -5,34 +5,36 @@ import (
 	"unsafe"
 )
 
-// Mark is an object's first word. The fields sit where HotSpot has them, but "unlocked" is 00, so
-// that zeroed memory already holds a new object's mark.
+// Mark is an object's first word. Zeroed memory already holds a new object's.
 //
-//	bits 0-1    00 unlocked, 01 locked, 11 forwarded: bits 32-63 are then the new address
-//	bit 2       the object could not be copied and stays where it is
-//	bits 3-6    age
-//	bits 8-38   identity hash, 0 until it is first asked for
-//	bits 39-63  free for the collector
+//	bits 0-31   identity hash, 0 until it is first asked for; or the address that it was forwarded to
+//	bits 32-50  the class, with compact headers
+//	bit 51      locked
+//	bit 52      the object could not be copied and stays where it is
+//	bit 53      forwarded
+//	bits 54-57  age
+//	bits 58-63  unused
+//
+// Whoever writes a mark word keeps the class in it.
 type Mark uint64
 
 // Parts of a mark word.
 const (
-	Locked Mark = 1
-	Stayed Mark = 1 << 2
+	Locked Mark = 1 << 51
+	Stayed Mark = 1 << 52
 	AgeOne Mark = 1 << ageShift
 	// Identity is what a move must preserve.
-	Identity = hashMask | stateMask
-	// SpareShift is the position of the bits that are free for the collector.
-	SpareShift = 39
+	Identity = hashMask | Locked
+	// SpareShift is the position of the bits that are free for a collector that keeps no ages.
+	SpareShift = ageShift
 
-	hashMask  Mark = (1<<31 - 1) << hashShift
-	stateMask Mark = 3
-	forwarded Mark = 3
+	hashMask  Mark = 1<<31 - 1
+	classBits      = Mark(classMask) << 32
+	forwarded Mark = 1 << 53
 	// padding fills a gap of one cell, which has no room for a class word.
-	padding Mark = 2
+	padding = Mark(tagFiller|1) << 32
 
-	ageShift  = 3
-	hashShift = 8
+	ageShift = 54
 )
 
 // Mark returns the address of r's mark word.
@@ -46,20 +48,23 @@ func (m *Mark) Replace(old, next Mark) bool {
 	return atomic.CompareAndSwapUint64((*uint64)(m), uint64(old), uint64(next))
 }
 
-// ForwardTo returns the mark left behind by an object that moved to r.
-func ForwardTo(r Ref) Mark { return Mark(r)<<32 | forwarded }
+// ForwardTo returns the mark left behind by an object that had m, and moved to r.
+func (m Mark) ForwardTo(r Ref) Mark { return m&classBits | forwarded | Mark(r) }
 
 // Forwarded reports whether the object has moved.
-func (m Mark) Forwarded() bool { return m&stateMask == forwarded }
+func (m Mark) Forwarded() bool { return m&forwarded != 0 }
 
 // Forwardee returns where a forwarded object went.
-func (m Mark) Forwardee() Ref { return Ref(m >> 32) }
+func (m Mark) Forwardee() Ref { return Ref(m) }
 
 // Age returns how many young collections the object has survived, up to 15.
 func (m Mark) Age() int { return int(m>>ageShift) & 15 }
 
 // Hash returns the identity hash, or 0.
-func (m Mark) Hash() uint32 { return uint32(m & hashMask >> hashShift) }
+func (m Mark) Hash() uint32 { return uint32(m & hashMask) }
 
 // WithHash returns m, which has no hash yet, with the low 31 bits of hash.
-func (m Mark) WithHash(hash uint32) Mark { return m | Mark(hash)<<hashShift&hashMask }
+func (m Mark) WithHash(hash uint32) Mark { return m | Mark(hash)&hashMask }
+
+// Link returns the word of a filler of at least MinCells in which a free list may keep the next.
+func (h Heap) Link(filler Ref) *Ref { return h.At(filler.Slot()) }

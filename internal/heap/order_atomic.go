@@ -35,3 +35,8 @@ func wordOf(p *byte) (word *uint32, shift uintptr) {
 	offset := uintptr(unsafe.Pointer(p)) % 4
 	return (*uint32)(unsafe.Add(unsafe.Pointer(p), -int(offset))), offset * 8
 }
+
+// Class returns the class of r, even if it is forwarded. Other threads may be changing its mark word.
+func (h Heap) Class(r Ref) Class {
+	return Class(atomic.LoadUint32((*uint32)(unsafe.Add(h.Classes, uintptr(r)*CellBytes)))) & classMask
+}

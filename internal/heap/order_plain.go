@@ -2,6 +2,8 @@
 
 package heap
 
+import "unsafe"
+
 // On amd64 every load acquires and every store releases, while a Go atomic store is a full fence.
 
 // LoadRef reads a reference that other threads may write, with acquire order.
@@ -15,3 +17,8 @@ func LoadByte(p *byte) byte { return *p }
 
 // StoreByte writes a side-table entry that other threads may read, with release order.
 func StoreByte(p *byte, b byte) { *p = b }
+
+// Class returns the class of r, even if it is forwarded.
+func (h Heap) Class(r Ref) Class {
+	return *(*Class)(unsafe.Add(h.Classes, uintptr(r)*CellBytes)) & classMask
+}

@@ -18,6 +18,8 @@ var (
 		Help: "Limit of each mutator's stack."})
 	CompressedClassPointers = boolean(Info{Name: "compressed-class-pointers", XX: "UseCompressedClassPointers", Group: GroupHeap, Default: "true",
 		Help: "Use 12-byte object headers instead of 16-byte ones."})
+	CompactHeaders = boolean(Info{Name: "compact-headers", XX: "UseCompactObjectHeaders", Group: GroupHeap, Default: "false",
+		Help: "Use 8-byte object headers, as JDK 25 can. It needs compressed-class-pointers."})
 	PreTouch = boolean(Info{Name: "pre-touch", XX: "AlwaysPreTouch", Group: GroupHeap, Default: "true",
 		Help: "Touch every page of the heap before the work starts."})
 	HugePages = boolean(Info{Name: "huge-pages", XX: "UseTransparentHugePages", Group: GroupHeap, Default: "true",

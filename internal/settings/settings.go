@@ -61,6 +61,9 @@ type Info struct {
 	Min, Max int64  // of a number, a size, or a duration in nanoseconds
 	Choices  []string
 	Help     string
+	// Stress is the values that the stress tester draws from, where - leaves the setting out. Without
+	// any, a switch or a choice takes all of its values.
+	Stress string
 
 	canonical func(text string) (string, error)
 }

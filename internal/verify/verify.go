@@ -2,7 +2,8 @@
 //
 // It checks that objects do not overlap, that everything reachable is an object with a sane header,
 // that the collector's own invariants hold for it, and that a collection leaves the reachable graph
-// as it was: the same shape, contents, identity hashes and locks.
+// as it was: the same shape, contents, identity hashes and locks. While there is a load barrier, it
+// follows forwarding addresses as the program would.
 package verify
 
 import (
@@ -94,7 +95,7 @@ func (v *verifier) traverse() (g graph, err error) {
 	clear(v.numbers)
 	v.order = v.order[:0]
 	v.rt.TrueRoots(func(root *heap.Ref) {
-		if lost := v.reach(*root, &g); lost != nil && err == nil {
+		if lost := v.reach(v.rt.Current(*root), &g); lost != nil && err == nil {
 			err = fmt.Errorf("a root: %w", lost)
 		}
 	})
@@ -137,6 +138,7 @@ func (v *verifier) visit(r heap.Ref, g *graph) error {
 			g.add(uint64(value))
 			continue
 		}
+		value = v.rt.Current(value)
 		err := v.reach(value, g)
 		if err == nil && value != 0 && v.checker != nil {
 			err = v.checker.CheckSlot(slot, value)

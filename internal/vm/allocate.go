@@ -76,7 +76,12 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 
 // Collect runs a collection that no allocation asked for. It is a safepoint.
 func (t *Thread) Collect(cause string, full bool) {
-	t.Runtime.Pause(t.self, func() { t.Runtime.Collector.Collect(Request{Thread: t, Cause: cause, Full: full}) })
+	rt := t.Runtime
+	if cycler, ok := rt.Collector.(Cycler); ok && cause == CauseExplicit {
+		cycler.AwaitCycle(t)
+		return
+	}
+	rt.Pause(t.self, func() { rt.Collector.Collect(Request{Thread: t, Cause: cause, Full: full}) })
 }
 
 func (t *Thread) allocatedBytes() int64 {

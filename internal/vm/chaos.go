@@ -24,6 +24,8 @@ const (
 	FaultNoCardMark Fault = "no-card-mark"
 	// FaultNoMarkingBarrier switches off what tells concurrent marking about stores.
 	FaultNoMarkingBarrier Fault = "no-marking-barrier"
+	// FaultNoLoadBarrier lets mutators go on using objects that are being moved.
+	FaultNoLoadBarrier Fault = "no-load-barrier"
 	// FaultMissedRoot hides the local handles from the collector.
 	FaultMissedRoot Fault = "missed-root"
 	// FaultRacyForwarding makes GC threads install forwarding addresses without a CAS.

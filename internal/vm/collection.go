@@ -14,8 +14,9 @@ type Collection struct {
 	// CopiedBytes is the size of the objects that moved.
 	CopiedBytes int64
 
-	rt         *Runtime
-	phaseStart time.Duration
+	rt          *Runtime
+	phaseStart  time.Duration
+	tookBuffers bool
 }
 
 // Begin starts a collection, with the world stopped. It leaves every buffer walkable, and takes
@@ -30,7 +31,7 @@ func (rt *Runtime) Begin(kind results.Kind, cause string) *Collection {
 			t.seal()
 		}
 	} else {
-		c.TLAB = rt.retireBuffers(c.Before)
+		c.TakeBuffers()
 	}
 	if rt.verifier != nil {
 		rt.verifier.Before(c)
@@ -38,6 +39,12 @@ func (rt *Runtime) Begin(kind results.Kind, cause string) *Collection {
 	rt.recorder.roots = results.Roots{}
 	c.phaseStart = host.Now()
 	return c
+}
+
+// TakeBuffers takes the threads' buffers away in a results.Old collection too.
+func (c *Collection) TakeBuffers() {
+	c.TLAB = c.rt.retireBuffers(c.Before)
+	c.tookBuffers = true
 }
 
 // Phase ends a phase that began with the collection, or with the end of the phase before.
@@ -59,7 +66,7 @@ func (c *Collection) Elapsed() time.Duration {
 func (c *Collection) End() {
 	rt := c.rt
 	c.After = rt.usage()
-	if c.Kind != results.Old {
+	if c.tookBuffers {
 		rt.measureEden(c.After)
 		if rt.tlabs != nil {
 			for _, t := range rt.threads {

@@ -39,6 +39,7 @@ func (i Info) Obeys(group settings.Group) bool {
 type Collector interface {
 	// Allocate finds n cells for a thread whose buffer cannot hold them, or returns 0 to ask for a
 	// collection. It may give the thread a new buffer. Threads call it at the same time.
+	// Before it takes any memory it may reach a safepoint, as a thread that is paced does.
 	Allocate(t *Thread, n heap.Cells) heap.Ref
 	// Collect runs with the world stopped, and brackets each collection with Runtime.Begin and
 	// Collection.End. It returns the cells requested, or 0 when nothing more can be done.
@@ -84,6 +85,20 @@ type SlowStorer interface {
 	StoreSlow(t *Thread, slot heap.Slot, value heap.Ref)
 }
 
+// SlowLoader is a collector that moves objects while mutators run.
+type SlowLoader interface {
+	// LoadSlow is given a reference r, just read from slot, whose byte in Barrier.Moving is set. It
+	// returns the copy that the program must use, and may mend the slot. It must not reach a
+	// safepoint. For a handle t is nil, since a handle does not know which running thread reads it.
+	LoadSlow(t *Thread, slot *heap.Ref, r heap.Ref) heap.Ref
+}
+
+// Cycler is a collector that answers an explicit request with a concurrent cycle.
+type Cycler interface {
+	// AwaitCycle blocks a running thread until a whole cycle has passed. It is a safepoint.
+	AwaitCycle(t *Thread)
+}
+
 // Placer is a collector that tracks objects allocated outside a thread's buffer.
 type Placer interface {
 	// Placed is called by the allocating thread once r has its header, before any safepoint.
@@ -113,20 +128,3 @@ type Reporter interface {
 	// Report adds them to a trial whose Heap and GC are filled in.
 	Report(*results.Trial)
 }
-
-// Barrier is what a thread's reference stores do. With the zero value they only store.
-type Barrier struct {
-	// Cards has a byte for every CardBytes of the arena.
-	Cards *byte
-	// Filter sends a store to SlowStorer.StoreSlow unless its card is CardDirty.
-	Filter bool
-	// Dirties makes the card CardDirty after the store. It excludes Filter.
-	Dirties bool
-}
-
-// Cards, as the barrier sees them.
-const (
-	CardShift      = 9
-	CardBytes      = 1 << CardShift
-	CardDirty byte = 1
-)

@@ -26,8 +26,19 @@ func (rt *Runtime) ReserveHeap(bytes, align int64) {
 	}
 	rt.arena = rt.mapMemory(end + heap.CellBytes) // one cell more, so that Span.End is an address
 	rt.arena.Guard(start)
-	rt.Heap = heap.New(unsafe.Pointer(&rt.arena.Bytes[0]), settings.CompressedClassPointers.In(rt.Settings))
+	rt.Heap = heap.New(unsafe.Pointer(&rt.arena.Bytes[0]), headers(rt.Settings))
 	rt.Span = heap.Span{Start: heap.Ref(start / heap.CellBytes), End: heap.Ref(end / heap.CellBytes)}
+}
+
+// headers follows the JVM, which gives up compact headers without compressed class pointers.
+func headers(v settings.Values) heap.Headers {
+	switch {
+	case !settings.CompressedClassPointers.In(v):
+		return heap.Wide
+	case settings.CompactHeaders.In(v):
+		return heap.Compact
+	}
+	return heap.Compressed
 }
 
 // Commit adds s, which is not committed, to the heap's size. Any thread may call it.

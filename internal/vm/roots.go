@@ -104,6 +104,13 @@ func (rt *Runtime) Roots(visit func(*heap.Ref)) {
 	rt.recorder.roots = rt.visitRoots(visit, rt.Chaos.Fault != FaultMissedRoot)
 }
 
+// FrameRoots visits the roots that mutators read without a load barrier. The world must be stopped.
+func (rt *Runtime) FrameRoots(visit func(*heap.Ref)) {
+	for _, t := range rt.threads {
+		visitAll(t.Stack[:t.SP], visit)
+	}
+}
+
 // TrueRoots is Roots for checks: it is not recorded, and has no planted fault.
 func (rt *Runtime) TrueRoots(visit func(*heap.Ref)) { rt.visitRoots(visit, true) }
 

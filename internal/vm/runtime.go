@@ -50,6 +50,7 @@ type Runtime struct {
 	verifier   Verifier
 	placer     Placer
 	storer     SlowStorer
+	loader     SlowLoader
 	barrier    Barrier
 
 	tlabs       *tlab.Rules // nil when threads allocate without TLABs
@@ -105,6 +106,7 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 	rt.touchTables()
 	rt.placer, _ = rt.Collector.(Placer)
 	rt.storer, _ = rt.Collector.(SlowStorer)
+	rt.loader, _ = rt.Collector.(SlowLoader)
 	if info.Obeys(settings.GroupTLAB) && settings.TLAB.In(rt.Settings) {
 		rt.tlabs = tlab.NewRules(rt.Settings, rt.MaxTLAB)
 	}
@@ -122,14 +124,6 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 
 // Verifying reports whether costly checks are wanted.
 func (rt *Runtime) Verifying() bool { return rt.verifier != nil }
-
-// SetBarrier changes what stores do, from a constructor or with the world stopped.
-func (rt *Runtime) SetBarrier(b Barrier) {
-	rt.barrier = b
-	for _, t := range rt.threads {
-		t.setBarrier(b)
-	}
-}
 
 // Threads returns the mutators that are alive. The world must be stopped.
 func (rt *Runtime) Threads() []*Thread { return rt.threads }

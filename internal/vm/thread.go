@@ -23,6 +23,8 @@ type Thread struct {
 	heap.Heap
 	// Fields and Items are Base plus Header and plus Elements, to save the fast paths an addition.
 	Fields, Items unsafe.Pointer
+	// LongItems is Items for arrays of 8-byte elements.
+	LongItems unsafe.Pointer
 	Barrier
 	// CardBias plus an address shifted by CardShift is the address of its card.
 	CardBias uintptr
@@ -107,6 +109,7 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 	t.Stack = unsafe.Slice((*heap.Ref)(unsafe.Pointer(&stack.Bytes[0])), len(stack.Bytes)/heap.RefBytes)
 	t.Heap, t.Armed, t.Runtime = rt.Heap, rt.safepoints.Armed(), rt
 	t.Fields, t.Items = unsafe.Add(t.Base, t.Header), unsafe.Add(t.Base, t.Elements)
+	t.LongItems = unsafe.Add(t.Base, t.ArrayCells(heap.LongArray, 0).Bytes())
 	t.setBarrier(rt.barrier)
 	t.ID, t.index = int(rt.started.Add(1)-1), len(rt.threads)
 	t.awaited = rt.steady != nil && rt.steady.claim(family)
@@ -127,10 +130,6 @@ func (rt *Runtime) detach(t *Thread, stack host.Memory) {
 	rt.threads[t.index], last.index = last, t.index
 	rt.threads = rt.threads[:len(rt.threads)-1]
 	rt.stacks = append(rt.stacks, stack)
-}
-
-func (t *Thread) setBarrier(b Barrier) {
-	t.Barrier, t.CardBias = b, uintptr(unsafe.Pointer(b.Cards))-uintptr(t.Base)>>CardShift
 }
 
 // Family returns the number of the workload thread that t is, or descends from.
@@ -171,10 +170,4 @@ func (t *Thread) Stall(f func()) {
 func (t *Thread) StackOverflow() *Failure {
 	return &Failure{results.StackOverflow, fmt.Sprintf("mutator %d overflowed its stack of %s: raise --stack, or recurse less deeply",
 		t.Family(), units.Size(int64(cap(t.Stack))*heap.RefBytes))}
-}
-
-// StoreSlow hands a store to the collector.
-func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
-	t.BarrierSlows++
-	t.Runtime.storer.StoreSlow(t, slot, value)
 }

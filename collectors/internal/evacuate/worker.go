@@ -103,8 +103,8 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 	}
 
 	if !w.shared {
-		*h.Mark(r) = heap.ForwardTo(to)
-	} else if !w.install(r, mark, heap.ForwardTo(to)) {
+		*h.Mark(r) = mark.ForwardTo(to)
+	} else if !w.install(r, mark, mark.ForwardTo(to)) {
 		buffer.Undo(w.destination(buffer), w.id, heap.Span{Start: to, End: to.Plus(size)})
 		return w.forward(r)
 	}

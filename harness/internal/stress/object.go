@@ -7,21 +7,25 @@ import (
 	"github.com/heaplab/heaplab/mutator"
 )
 
-// class is a class of instances whose last field holds a stamp.
+// class is a class of instances whose last field, if it has any, holds a stamp.
 type class struct {
 	mutator.Class
-	refs  int
-	stamp mutator.LongField
+	refs    int
+	stamped bool
+	stamp   mutator.LongField
 }
 
 // The first class is the cell of lists and tokens, with two references.
 func defineClasses(m *mutator.Mutator) (classes []class) {
 	for _, layout := range []mutator.Layout{
 		{Refs: 2, Longs: 1}, {Refs: 1, Longs: 1}, {Longs: 1}, {Refs: 3, Ints: 1, Longs: 1},
-		{Refs: 2, Ints: 3, Longs: 2}, {Refs: 7, Longs: 1}, {Refs: 200, Longs: 100},
+		{Refs: 2, Ints: 3, Longs: 2}, {Refs: 7, Longs: 1}, {}, {Refs: 200, Longs: 100},
 	} {
-		c := m.Define(layout)
-		classes = append(classes, class{c, layout.Refs, m.LongField(c, layout.Longs-1)})
+		c := class{Class: m.Define(layout), refs: layout.Refs, stamped: layout.Longs > 0}
+		if c.stamped {
+			c.stamp = m.LongField(c.Class, layout.Longs-1)
+		}
+		classes = append(classes, c)
 	}
 	return classes
 }
@@ -35,6 +39,8 @@ const (
 	intArray
 	longArray
 )
+
+func (k kind) holdsNumbers() bool { return k != instance && k != refArray }
 
 var elementBytes = [...]int{refArray: 4, byteArray: 1, intArray: 4, longArray: 8}
 
@@ -106,9 +112,9 @@ func (w *worker) create(n *node) (r mutator.Ref) {
 		w.follow(r, n, i)
 	}
 	n.stamp = w.Int64() | 1
-	if n.kind == instance {
+	if n.kind == instance && n.class.stamped {
 		m.SetLong(r, n.class.stamp, n.stamp)
-	} else if n.kind != refArray {
+	} else if n.kind.holdsNumbers() {
 		paint(w.data(r, n.kind), n.stamp)
 	}
 	return r
@@ -116,7 +122,11 @@ func (w *worker) create(n *node) (r mutator.Ref) {
 
 // data returns the elements of an array of numbers, as bytes.
 func (w *worker) data(r mutator.Ref, k kind) []byte {
-	return unsafe.Slice(unsafe.SliceData(w.m.Bytes(r)), w.m.Len(r)*elementBytes[k])
+	first := unsafe.SliceData(w.m.Bytes(r))
+	if k == longArray { // with compact headers these start later
+		first = (*byte)(unsafe.Pointer(unsafe.SliceData(w.m.Longs(r))))
+	}
+	return unsafe.Slice(first, w.m.Len(r)*elementBytes[k])
 }
 
 // Only so many bytes at each end of an array are painted, and every so many between.
@@ -161,9 +171,9 @@ func (w *worker) check(r mutator.Ref, n *node) {
 	case n.kind != instance && m.Len(r) != n.length:
 		fail("lost object: the array at %#x has %d elements, and should have %d", r, m.Len(r), n.length)
 	}
-	if n.kind == instance {
+	if n.kind == instance && n.class.stamped {
 		w.checkStamp(r, n.class, n.stamp)
-	} else if n.kind != refArray {
+	} else if n.kind.holdsNumbers() {
 		checkPaint(r, w.data(r, n.kind), n.stamp)
 	}
 	if n.hash != 0 && m.Hash(r) != n.hash {

@@ -115,7 +115,7 @@ func draw(info vm.Info, opts Options, round int) plan {
 func drawSettings(r *rand.Rand, info vm.Info) settings.Values {
 	v := settings.Values{}
 	for _, s := range settings.All() {
-		from := strings.Fields(choices[s])
+		from := strings.Fields(cmp.Or(s.Stress, choices[s]))
 		switch {
 		case !info.Obeys(s.Group):
 			continue
