@@ -141,7 +141,8 @@ func (t *Thread) TryStop() (Stop, bool) {
 			t.yield()
 			return Stop{}, false
 		}
-		if t.others = s - 1; c.state.CompareAndSwap(s, t.others|stopBit) {
+		t.others = s - 1
+		if c.state.CompareAndSwap(s, t.others|stopBit) {
 			break
 		}
 	}

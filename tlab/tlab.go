@@ -6,6 +6,7 @@ import (
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -124,11 +125,7 @@ func (s *Sizer) Resize(eden heap.Cells) {
 // Drain adds the counts to each of the totals, and starts them again.
 func (s *Sizer) Drain(totals ...*results.TLAB) {
 	for _, total := range totals {
-		total.Refills += s.Counts.Refills
-		total.SlowAllocations += s.Counts.SlowAllocations
-		total.RefillWasteBytes += s.Counts.RefillWasteBytes
-		total.GCWasteBytes += s.Counts.GCWasteBytes
-		total.BufferBytes += s.Counts.BufferBytes
+		tally.AddTLAB(total, s.Counts)
 	}
 	s.Counts = results.TLAB{}
 }

@@ -50,11 +50,12 @@ func (c *Collection) TakeBuffers() {
 // Phase ends a phase that began with the collection, or with the end of the phase before.
 func (c *Collection) Phase(name string, workers int) {
 	now := host.Now()
-	phase := results.Phase{Name: name, StartNs: c.rt.recorder.since(c.phaseStart), DurationNs: int64(now - c.phaseStart)}
+	phase := c.rt.recorder.phase(name, c.phaseStart, now)
 	if workers > 1 {
 		phase.Workers = workers
 	}
-	c.Phases, c.phaseStart = append(c.Phases, phase), now
+	c.Phases = append(c.Phases, phase)
+	c.phaseStart = now
 }
 
 // Elapsed returns how long the collection has taken so far.

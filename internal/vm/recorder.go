@@ -1,11 +1,10 @@
 package vm
 
 import (
-	"slices"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/host"
-	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/safepoint"
 )
@@ -23,18 +22,14 @@ type recorder struct {
 	startCPU  time.Duration
 	first     results.Usage
 
-	timeline        results.Timeline
-	pauseKind       results.Kind // of the pause in progress; "" if it collected nothing
-	roots           results.Roots
-	pauses, reaches []int64
-	pauseCPU        time.Duration
-	concurrentCPU   time.Duration
+	timeline      results.Timeline
+	pauseKind     results.Kind // of the pause in progress; "" if it collected nothing
+	roots         results.Roots
+	pauseCPU      time.Duration
+	concurrentCPU time.Duration
 
-	kinds            map[results.Kind]int64
-	failures         map[results.Failure]int64
-	cycles           int64
-	promoted, copied int64
-	thresholds       [policy.MaxAge + 2]int64
+	sums   tally.Sums
+	copied int64
 
 	families   map[int]*results.Mutator
 	counters   Counters
@@ -45,13 +40,19 @@ type recorder struct {
 func (rt *Runtime) startRecording() {
 	rt.traced.Store(0)
 	rt.recorder = recorder{
-		unlimited: rt.recorder.unlimited, first: rt.usage(),
-		kinds: map[results.Kind]int64{}, failures: map[results.Failure]int64{}, families: map[int]*results.Mutator{},
-		startCPU: host.ProcessCPU(), start: host.Now(),
+		unlimited: rt.recorder.unlimited,
+		first:     rt.usage(),
+		families:  map[int]*results.Mutator{},
+		startCPU:  host.ProcessCPU(),
+		start:     host.Now(),
 	}
 }
 
 func (r *recorder) since(t time.Duration) int64 { return int64(t - r.start) }
+
+func (r *recorder) phase(name string, start, end time.Duration) results.Phase {
+	return results.Phase{Name: name, StartNs: r.since(start), DurationNs: int64(end - start)}
+}
 
 // keeps reports whether a list of this length may grow.
 func (r *recorder) keeps(length, limit int) bool {
@@ -76,21 +77,13 @@ func (r *recorder) exited(t *Thread) {
 	r.counters.add(t.Counters)
 }
 
-var thoroughness = []results.Kind{results.Young, results.Mixed, results.Old, results.Full}
-
 func (r *recorder) collected(c *Collection) {
-	r.kinds[c.Kind]++
+	r.sums.Collected(&c.Collection)
 	r.copied += c.CopiedBytes
-	if c.Failure != "" {
-		r.failures[c.Failure]++
-	}
 	if c.Tenuring != nil {
-		r.promoted += c.Tenuring.PromotedBytes
-		r.thresholds[c.Tenuring.Threshold]++
+		r.sums.Thresholds = append(r.sums.Thresholds, int64(c.Tenuring.Threshold))
 	}
-	if slices.Index(thoroughness, c.Kind) > slices.Index(thoroughness, r.pauseKind) {
-		r.pauseKind = c.Kind
-	}
+	r.pauseKind = tally.Thorougher(r.pauseKind, c.Kind)
 	if r.keeps(len(r.timeline.Collections), MaxCollections) {
 		c.Roots = new(r.roots)
 		r.timeline.Collections = append(r.timeline.Collections, c.Collection)
@@ -103,7 +96,8 @@ func (r *recorder) paused(start time.Duration, stop safepoint.Stop, cpu time.Dur
 	}
 	pause := results.Pause{Kind: r.pauseKind, StartNs: r.since(start), DurationNs: int64(host.Now() - start)}
 	r.pauseKind = ""
-	r.pauses, r.reaches = append(r.pauses, pause.DurationNs), append(r.reaches, int64(stop.Reach))
+	r.sums.Pauses = append(r.sums.Pauses, pause.DurationNs)
+	r.sums.Reaches = append(r.sums.Reaches, int64(stop.Reach))
 	r.pauseCPU += cpu
 	if r.keeps(len(r.timeline.Pauses), MaxPauses) {
 		pause.ReachNs = new(int64(stop.Reach))
@@ -124,8 +118,9 @@ func (rt *Runtime) RecordConcurrent(name string, start, cpu time.Duration) {
 	}
 	r.concurrentCPU += cpu
 	if r.keeps(len(r.timeline.Concurrent), MaxCollections) {
-		r.timeline.Concurrent = append(r.timeline.Concurrent,
-			results.Phase{Name: name, StartNs: r.since(start), DurationNs: int64(host.Now() - start), CPUNs: int64(cpu)})
+		phase := r.phase(name, start, host.Now())
+		phase.CPUNs = int64(cpu)
+		r.timeline.Concurrent = append(r.timeline.Concurrent, phase)
 	}
 }
 
@@ -133,7 +128,7 @@ func (rt *Runtime) RecordConcurrent(name string, start, cpu time.Duration) {
 func (rt *Runtime) RecordCycle() {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	rt.recorder.cycles++
+	rt.recorder.sums.Cycles++
 }
 
 // Traced counts bytes that a collection marked, or copied without marking them first. Any thread may

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/host"
-	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -14,15 +14,13 @@ import (
 func (rt *Runtime) Report(trial *results.Trial) {
 	rt.quietly(func() {
 		r := &rt.recorder
-		trial.WallNs, trial.CPUNs = r.since(host.Now()), new(int64(host.ProcessCPU()-r.startCPU))
+		trial.WallNs = r.since(host.Now())
+		trial.CPUNs = new(int64(host.ProcessCPU() - r.startCPU))
 		trial.Timeline = r.timeline
-		slices.Sort(r.pauses)
-		slices.Sort(r.reaches)
-		trial.Heap, trial.GC, trial.Contention = rt.heapFigures(), rt.gcFigures(), rt.contentionFigures()
-		if len(r.reaches) > 0 {
-			trial.Safepoint = &results.Safepoint{Count: int64(len(r.reaches)),
-				ReachP50Ns: *rank(r.reaches, 50), ReachP99Ns: *rank(r.reaches, 99), ReachMaxNs: *rank(r.reaches, 100)}
-		}
+		trial.Heap = rt.heapFigures()
+		trial.GC = rt.gcFigures()
+		trial.Contention = rt.contentionFigures()
+		trial.Safepoint = r.sums.Safepoint()
 		hasTLABs := rt.info.Obeys(settings.GroupTLAB)
 		if hasTLABs {
 			trial.TLAB = new(r.tlab)
@@ -52,14 +50,6 @@ func (rt *Runtime) Report(trial *results.Trial) {
 	}
 }
 
-// rank returns a nearest-rank percentile of sorted values, or nil if there are none.
-func rank(sorted []int64, percent float64) *int64 {
-	if len(sorted) == 0 {
-		return nil
-	}
-	return new(sample.Percentile(sorted, percent))
-}
-
 func (rt *Runtime) heapFigures() *results.Heap {
 	figures := &results.Heap{
 		TotalBytes:     rt.recorder.first.CommittedBytes,
@@ -68,56 +58,36 @@ func (rt *Runtime) heapFigures() *results.Heap {
 		SideTableBytes: new(rt.tableBytes()),
 	}
 	if first := rt.recorder.first; rt.info.Obeys(settings.GroupGenerations) {
-		figures.EdenBytes, figures.SurvivorBytes, figures.OldBytes =
-			new(first.Eden.CapacityBytes), new(first.Survivor.CapacityBytes), new(first.Old.CapacityBytes)
+		figures.EdenBytes = new(first.Eden.CapacityBytes)
+		figures.SurvivorBytes = new(first.Survivor.CapacityBytes)
+		figures.OldBytes = new(first.Old.CapacityBytes)
 	}
 	return figures
 }
 
 func (rt *Runtime) gcFigures() *results.GC {
 	r := &rt.recorder
-	gc := &results.GC{Full: r.kinds[results.Full], Failures: r.failures, Pauses: int64(len(r.pauses)),
-		PauseP50Ns: rank(r.pauses, 50), PauseP90Ns: rank(r.pauses, 90), PauseP99Ns: rank(r.pauses, 99), PauseMaxNs: rank(r.pauses, 100),
-		PauseCPUNs: new(int64(r.pauseCPU))}
-	for _, pause := range r.pauses {
-		gc.PauseTotalNs += pause
-	}
-	if rt.info.Obeys(settings.GroupGenerations) {
-		gc.Young, gc.PromotedBytes, gc.Threshold = new(r.kinds[results.Young]), new(r.promoted), lowerMedian(r.thresholds[:])
-	}
 	traits := rt.info.Traits
+	gc := r.sums.GC(tally.Has{
+		Generations: rt.info.Obeys(settings.GroupGenerations),
+		Mixed:       traits.Mixed,
+		Cycles:      traits.Concurrent,
+	})
+	gc.PauseCPUNs = new(int64(r.pauseCPU))
 	if !traits.NeverCollects {
 		gc.TracedBytes = new(rt.traced.Load())
 	}
 	if traits.Moves {
 		gc.CopiedBytes = new(r.copied)
 	}
-	if traits.Mixed {
-		gc.Mixed = new(r.kinds[results.Mixed])
-	}
 	if traits.Concurrent {
-		gc.Old, gc.ConcurrentCPUNs = new(r.cycles), new(int64(r.concurrentCPU))
+		gc.ConcurrentCPUNs = new(int64(r.concurrentCPU))
 		gc.Stalls, gc.StallNs = new(r.counters.Stalls), new(int64(r.counters.StallTime))
 	}
 	if rt.barrier.Filter || r.counters.BarrierSlows > 0 {
 		gc.BarrierSlowPaths = new(r.counters.BarrierSlows)
 	}
 	return gc
-}
-
-// lowerMedian takes counts by value.
-func lowerMedian(counts []int64) *int64 {
-	var total int64
-	for _, n := range counts {
-		total += n
-	}
-	remaining := (total + 1) / 2
-	for value, n := range counts {
-		if remaining -= n; remaining <= 0 && n > 0 {
-			return new(int64(value))
-		}
-	}
-	return nil
 }
 
 func (rt *Runtime) contentionFigures() *results.Contention {
