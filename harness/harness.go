@@ -4,13 +4,14 @@ package harness
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
-	"slices"
+	"os"
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
@@ -33,15 +34,11 @@ const maxWarmup = 1000
 // Check refuses a configuration that cannot run, with the cause. It returns the configuration with
 // names and values in canonical form, and the workload's defaults filled in.
 func Check(cfg results.Config, opts Options) (results.Config, error) {
-	cfg.Engine = results.Engine(strings.ToLower(strings.TrimSpace(string(cmp.Or(cfg.Engine, results.EngineHeaplab)))))
-	engine, known := engines[cfg.Engine]
-	if !known {
-		var names []string
-		for name := range engines {
-			names = append(names, string(name))
-		}
-		slices.Sort(names)
-		return cfg, suggest.Unknown("engine", string(cfg.Engine), names)
+	name := cmp.Or(cfg.Engine, results.EngineHeaplab)
+	cfg.Engine = results.Engine(strings.ToLower(strings.TrimSpace(string(name))))
+	chosen, err := engine.Find(cfg.Engine)
+	if err != nil {
+		return cfg, err
 	}
 	if cfg.Threads < 1 || cfg.Threads > vm.MaxThreads {
 		return cfg, fmt.Errorf("threads: %d is out of range: give 1 to %d", cfg.Threads, vm.MaxThreads)
@@ -54,24 +51,33 @@ func Check(cfg results.Config, opts Options) (results.Config, error) {
 		return cfg, err
 	}
 	cfg.Workload = workload.Name
-	if cfg.Params, err = workload.Resolve(cfg.Params); err != nil {
+	cfg.Params, err = workload.Resolve(cfg.Params)
+	if err != nil {
 		return cfg, err
 	}
-	if cfg.Settings, err = settings.Parse(cfg.Settings); err != nil {
+	cfg.Settings, err = settings.Parse(cfg.Settings)
+	if err != nil {
 		return cfg, err
 	}
 	if _, err := prepare(cfg, opts); err != nil {
 		return cfg, err
 	}
-	return engine.check(cfg, opts)
+	cfg.Inputs = inputs(cfg.Params)
+	return chosen.Check(cfg, engine.Options(opts))
 }
 
 func prepare(cfg results.Config, opts Options) (workloads.Program, error) {
-	workload, err := workloads.Find(cfg.Workload, opts.Workloads...)
+	return engine.Prepare(cfg, engine.Options(opts))
+}
+
+// inputs identifies the file that describes a workload, so that trials from before and after an edit
+// do not pass for samples of one thing.
+func inputs(params map[string]string) map[string]string {
+	contents, err := os.ReadFile(params[engine.FileParam])
 	if err != nil {
-		return workloads.Program{}, err
+		return nil // a workload that needs the file has refused already
 	}
-	return workload.Prepare(workloads.Setup{Threads: cfg.Threads, Seed: cfg.Seed, Params: cfg.Params})
+	return map[string]string{engine.FileParam: fmt.Sprintf("%.10x", sha256.Sum256(contents))}
 }
 
 // Run runs a trial. A full heap, a stack overflow, a timeout or a crash is the trial's status; an
@@ -88,7 +94,8 @@ func Run(ctx context.Context, cfg results.Config, opts Options) (results.Trial, 
 		defer cancel()
 	}
 	trial := results.Trial{Schema: results.Schema, Config: cfg, Machine: describeMachine()}
-	if err := engines[cfg.Engine].run(limited, &trial, opts); err != nil {
+	chosen, _ := engine.Find(cfg.Engine) // checked
+	if err := chosen.Run(limited, &trial, engine.Options(opts)); err != nil {
 		return results.Trial{}, err
 	}
 	if trial.Status == results.Timeout {

@@ -33,9 +33,3 @@ func commitOf(build *debug.BuildInfo) string {
 
 // Machine describes this machine and this build, as a trial records them.
 func Machine() results.Machine { return describeMachine() }
-
-func goCollections() int64 {
-	var stats debug.GCStats
-	debug.ReadGCStats(&stats)
-	return stats.NumGC
-}

@@ -1,9 +1,41 @@
 package hotspot
 
-import "github.com/heaplab/heaplab/hotspot/internal/jvm"
+import (
+	"context"
 
-var (
-	FindJDK  = jvm.Find
-	Passable = jvm.Passable
-	ErrNoJDK = jvm.ErrUnavailable
+	"github.com/heaplab/heaplab/hotspot/internal/jvm"
+	"github.com/heaplab/heaplab/results"
 )
+
+// ErrNoJDK marks the errors that installing or naming another JDK would cure.
+var ErrNoJDK = jvm.ErrUnavailable
+
+// JDK is an installed Java.
+type JDK struct {
+	Release int    // 17
+	Version string // 17.0.15
+	Java    string // the path of its java program
+	Home    string // its java.home
+}
+
+// FindJDK returns the first JDK that has a collector. paths lists JDK folders or java programs, as
+// PATH does. When it is empty, JAVA_HOME and then PATH are tried.
+func FindJDK(paths, collector string) (JDK, error) {
+	found, err := jvm.Find(paths, collector)
+	return JDK(found), err
+}
+
+// Check refuses a configuration that would not start this JDK. It returns the configuration with
+// only those JVM flags that a trial passes on.
+func (j JDK) Check(cfg results.Config) (results.Config, error) {
+	cfg.JVMFlags = jvm.Passable(cfg.JVMFlags)
+	_, _, err := jvm.JDK(j).Flags(cfg)
+	return cfg, err
+}
+
+// Run measures a reference workload on this JDK, given a configuration that harness.Check has
+// returned. Whatever goes wrong in the JVM is the trial's status. harness.Run calls it, and adds
+// the configuration and the machine to the record.
+func (j JDK) Run(ctx context.Context, cfg results.Config) (results.Trial, error) {
+	return jvm.JDK(j).Run(ctx, cfg)
+}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/workloads"
 )
 
@@ -34,7 +34,7 @@ Start with "heaplab suite", which compares every collector and writes a report.`
 // Each trial runs in a new process of the same program, so call Main first thing in main, and with
 // the same workloads every time.
 func Main(extra ...workloads.Workload) {
-	suite.ServeChild(extra...)
+	runner.ServeChild(extra...)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
 	e := &env{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, workloads: extra}
@@ -98,7 +98,7 @@ func badInput(err error) error {
 	if err == nil {
 		return nil
 	}
-	return suite.Refusal{Err: err}
+	return runner.Refusal{Err: err}
 }
 
 // exitStatus reports how a command ended.
@@ -111,7 +111,7 @@ func (e *env) exitStatus(err error) int {
 		return exitInterrupted
 	}
 	e.notef("heaplab: %v", err)
-	if _, ok := errors.AsType[suite.Refusal](err); ok {
+	if _, ok := errors.AsType[runner.Refusal](err); ok {
 		return exitBadInput
 	}
 	return exitFailed

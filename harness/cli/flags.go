@@ -130,10 +130,15 @@ var placeholders = map[settings.Kind]string{
 	settings.KindDuration: "DURATION", settings.KindChoice: "NAME",
 }
 
+// plainSettings leaves out jdk, which each command declares in words of its own.
+func plainSettings() []*settings.Info {
+	return slices.DeleteFunc(settings.All(), func(info *settings.Info) bool { return info.Name == "jdk" })
+}
+
 // declareSettings builds the flags. It is called for every command that embeds them.
 func (f *settingFlags) declareSettings() {
 	var fields []reflect.StructField
-	for i, info := range settings.All() {
+	for i, info := range plainSettings() {
 		help := info.Help
 		if info.Default != "" {
 			help += " Default: " + info.Default + "."
@@ -153,7 +158,7 @@ func (f *settingFlags) declareSettings() {
 // given returns the text of each setting that has been given by its own flag.
 func (f *settingFlags) given() map[string]string {
 	given := map[string]string{}
-	for i, info := range settings.All() {
+	for i, info := range plainSettings() {
 		if field := reflect.ValueOf(f.Settings).Elem().Field(i); !field.IsNil() {
 			given[info.Name] = fmt.Sprint(field.Elem())
 		}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
@@ -55,7 +55,7 @@ func (c *runCommand) run(e *env) error {
 		}
 		defer store.Close()
 	}
-	trial, err := suite.Execute(e.ctx, cfg, opts)
+	trial, err := runner.Execute(e.ctx, cfg, opts)
 	if err != nil {
 		return err
 	}

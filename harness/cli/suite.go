@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/harness/internal/suite"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
@@ -27,6 +28,7 @@ type suiteCommand struct {
 	Seed      []string `group:"Trial" placeholder:"N" help:"Seeds of the workload."`
 	Warmup    []string `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
 	Engine    []string `group:"Trial" placeholder:"NAME" help:"What runs the trials: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
+	JDK       []string `name:"jdk" group:"Trial" placeholder:"N" help:"JDK releases whose rules apply."`
 	paramFlags
 	processFlags
 	settingFlags
@@ -84,7 +86,7 @@ func (c *suiteCommand) run(e *env) error {
 	if err := e.publish(folder.Dir, trials, report.Options{Warnings: warnings}, counts); err != nil {
 		return err
 	}
-	suite.Finish(folder.Dir)
+	runner.Finish(folder.Dir)
 	return nil
 }
 
@@ -99,6 +101,7 @@ func (c *suiteCommand) plan(e *env) (*suite.Plan, error) {
 	}
 	flags := map[string][]string{
 		"collector": c.Collector, "workload": c.Workload, "threads": c.Threads, "seed": c.Seed, "warmup": c.Warmup, "engine": c.Engine,
+		"jdk": c.JDK,
 	}
 	for name, text := range c.given() {
 		flags[name] = strings.Split(text, ",")

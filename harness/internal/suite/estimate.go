@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heaplab/heaplab/harness/internal/engine"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
@@ -29,7 +31,8 @@ func (p *Plan) Estimate(ctx context.Context) (estimate time.Duration, pilots int
 	var total float64
 	tried := 0
 	for e := range p.trials() {
-		if tried++; tried > len(p.entries) || ctx.Err() != nil || time.Now().After(deadline) {
+		tried++
+		if tried > len(p.entries) || ctx.Err() != nil || time.Now().After(deadline) {
 			break
 		}
 		if nanos, ok := p.pilot(ctx, e); ok {
@@ -58,7 +61,7 @@ func (p *Plan) pilot(ctx context.Context, e *entry) (nanos float64, ok bool) {
 	if e.sized {
 		cfg = work(cfg)
 	}
-	if cfg.Engine == results.EngineHotSpot {
+	if engine.FactsOf(cfg.Engine).JVM {
 		opts.Timeout = estimateBudget // a JVM is slow to start
 	}
 	if settings.Heap.In(cfg.Settings) > largestTouched {
@@ -68,14 +71,14 @@ func (p *Plan) pilot(ctx context.Context, e *entry) (nanos float64, ok bool) {
 	ops, _ := strconv.ParseInt(cfg.Params["ops"], 10, 64)
 	for part := ops; ; {
 		start := time.Now()
-		t, err := Execute(ctx, cfg, opts)
+		t, err := runner.Execute(ctx, cfg, opts)
 		switch {
 		case err != nil:
 			return 0, false
 		case t.Status != results.Timeout:
 			runs := float64(e.config.Warmup+1) * float64(max(ops, 1)) / float64(max(part, 1))
 			nanos = float64(time.Since(start)) + float64(t.WallNs)*(runs-1)
-			return min(nanos, float64(p.timeout())), true
+			return min(nanos, float64(runner.Timeout(p.Options))), true
 		case part <= 1:
 			return 0, false
 		}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/engine"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -62,15 +64,15 @@ func (p *Plan) groupSearches() {
 		if e.factor == 0 || e.minHeap != 0 {
 			continue
 		}
-		key := digest(work(e.config))
+		key := runner.Digest(work(e.config))
 		if searches[key] == nil {
 			searches[key] = &heapSearch{}
 		}
 		e.search = searches[key]
-		// Go's heap grows past its limit, so every size would do.
-		if e.config.Engine != results.EngineGo && !slices.ContainsFunc(e.search.candidates, func(c results.Config) bool {
+		listed := slices.ContainsFunc(e.search.candidates, func(c results.Config) bool {
 			return c.Engine == e.config.Engine && c.Collector == e.config.Collector
-		}) {
+		})
+		if !listed && !engine.FactsOf(e.config.Engine).SoftHeap {
 			e.search.candidates = append(e.search.candidates, e.config)
 		}
 	}
@@ -85,18 +87,18 @@ func (p *Plan) groupSearches() {
 				rivals = append(rivals, string(c.Engine)+" "+c.Collector)
 			}
 			slices.Sort(rivals)
-			e.key = digest(e.key, rivals)
+			e.key = runner.Digest(e.key, rivals)
 		case e.factor != 0:
-			e.key = digest(e.key, e.minHeap)
+			e.key = runner.Digest(e.key, e.minHeap)
 		}
 	}
 }
 
 // sizer finds heaps by running probes. It keeps them, so a resumed suite gets the same heaps.
 type sizer struct {
-	probes   *Runner
-	options  harness.Options
-	observer Observer
+	probes     *runner.Runner
+	options    harness.Options
+	note, show func(string)
 }
 
 // prepare gives an entry the heap that the suite left open.
@@ -120,7 +122,8 @@ func (z *sizer) multiply(ctx context.Context, e *entry) error {
 				return err
 			}
 		}
-		if e.minHeap = s.bytes; s.bytes == 0 {
+		e.minHeap = s.bytes
+		if s.bytes == 0 {
 			e.giveUp(s.failure.Status, "no minimum heap was found, because no collector finished: "+s.failure.Error)
 			return nil
 		}
@@ -130,7 +133,7 @@ func (z *sizer) multiply(ctx context.Context, e *entry) error {
 }
 
 func (z *sizer) findMinimum(ctx context.Context, s *heapSearch) error {
-	patience := z.options.Timeout
+	patience := runner.Timeout(z.options)
 	for _, cfg := range s.candidates {
 		// Most collectors cost one probe: that they fail just below the best so far.
 		fits := s.bytes - heapStep
@@ -139,7 +142,8 @@ func (z *sizer) findMinimum(ctx context.Context, s *heapSearch) error {
 			if err != nil {
 				return err
 			}
-			if s.failure = roomy; roomy.Status != results.OK {
+			s.failure = roomy
+			if roomy.Status != results.OK {
 				continue
 			}
 			fits = heap
@@ -163,8 +167,9 @@ func (z *sizer) findMinimum(ctx context.Context, s *heapSearch) error {
 		}
 		s.bytes = fits
 	}
-	if s.done = true; s.bytes > 0 {
-		z.observer.Note(fmt.Sprintf("The minimum heap of %s is %s.", describeWork(s.candidates[0]), units.Size(s.bytes)))
+	s.done = true
+	if s.bytes > 0 {
+		z.note(fmt.Sprintf("The minimum heap of %s is %s.", describeWork(s.candidates[0]), units.Size(s.bytes)))
 	}
 	return nil
 }
@@ -172,7 +177,7 @@ func (z *sizer) findMinimum(ctx context.Context, s *heapSearch) error {
 // grow tries larger and larger heaps until a configuration no longer runs out of memory.
 func (z *sizer) grow(ctx context.Context, cfg results.Config) (t results.Trial, heap int64, err error) {
 	for heap = firstHeap; ; heap *= 2 {
-		t, err = z.probe(ctx, cfg, heap, z.options.Timeout)
+		t, err = z.probe(ctx, cfg, heap, 0)
 		if err != nil || t.Status != results.OutOfMemory || 2*heap >= largestHeap || spare(2*heap) != nil {
 			return t, heap, err
 		}
@@ -181,13 +186,13 @@ func (z *sizer) grow(ctx context.Context, cfg results.Config) (t results.Trial, 
 
 // probe tries a heap. One that is refused counts as too small.
 func (z *sizer) probe(ctx context.Context, cfg results.Config, heap int64, timeout time.Duration) (results.Trial, error) {
-	z.observer.Running(fmt.Sprintf("trying %s: %s", units.Size(heap), describe(cfg)))
+	z.show(fmt.Sprintf("trying %s: %s", units.Size(heap), describe(cfg)))
 	cfg = withSetting(withSetting(cfg, settings.Heap, heap), settings.PreTouch, false)
 	cfg.Warmup = 0
-	z.probes.Options.Timeout = timeout
-	t, _, err := z.probes.Run(ctx, cfg, results.Plan{Suite: "probes", Variant: z.options.Timeout.String()})
-	if _, refused := errors.AsType[Refusal](err); refused {
-		return failed(cfg, results.OutOfMemory, err.Error()), nil
+	plan := results.Plan{Suite: "probes", Variant: runner.Timeout(z.options).String()}
+	t, err := z.probes.Run(ctx, runner.Job{Config: cfg, Plan: plan, Timeout: timeout})
+	if _, refused := errors.AsType[runner.Refusal](err); refused {
+		return runner.Failed(cfg, results.OutOfMemory, err.Error()), nil
 	}
 	return t, err
 }
@@ -212,13 +217,14 @@ func (z *sizer) fitAllocation(ctx context.Context, e *entry) error {
 	const margin, slack = 1.125, 8 * units.MiB
 	perThread := float64(settings.TLABSize.In(values)) + 64*units.KiB
 	need := float64(t.AllocatedBytes)*margin + float64(e.config.Threads)*perThread + slack
-	if e.config.Engine == results.EngineHotSpot {
+	if engine.FactsOf(e.config.Engine).JVM {
 		need *= float64(e.config.Warmup + 1) // heaplab gives a warm-up's memory back, and a JVM cannot
 	}
 	need /= 1 - min(0.5, float64(e.config.Threads)*settings.TLABPercent.In(values)/100)
 	heap := policy.Up(int64(min(need, units.TiB)), heapStep)
 	e.warning = e.config.Collector + " never collects, so the suite gave it the heap that it needs"
-	if z.setHeap(e, heap); e.failure != nil {
+	z.setHeap(e, heap)
+	if e.failure != nil {
 		e.failure.Error = e.config.Collector + " never collects, so it needs room for all that is allocated: " + e.failure.Error
 	}
 	return nil
@@ -226,8 +232,9 @@ func (z *sizer) fitAllocation(ctx context.Context, e *entry) error {
 
 func (z *sizer) setHeap(e *entry, heap int64) {
 	e.config = withSetting(e.config, settings.Heap, heap)
-	if _, err := harness.Check(e.config, z.options); cmp.Or(spare(heap), err) != nil {
-		e.giveUp(results.OutOfMemory, cmp.Or(spare(heap), err).Error())
+	_, refusal := harness.Check(e.config, z.options)
+	if err := cmp.Or(spare(heap), refusal); err != nil {
+		e.giveUp(results.OutOfMemory, err.Error())
 	}
 }
 
@@ -240,7 +247,7 @@ func spare(heap int64) error {
 }
 
 func (e *entry) giveUp(status results.Status, cause string) {
-	t := failed(e.config, status, cause)
+	t := runner.Failed(e.config, status, cause)
 	e.failure = &t
 }
 

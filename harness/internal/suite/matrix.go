@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
@@ -17,7 +18,7 @@ import (
 // matrix is the axes that apply to one case, workload, engine and collector.
 type matrix struct {
 	label, place string
-	engine       results.Engine
+	engine       engine.Facts
 	workload     string
 	collector    collectors.Info
 	// optional is set when the engine is one of several, and so may lack a collector or workload.
@@ -37,16 +38,17 @@ func (s *Suite) matrices() (all []matrix, notes []string, err error) {
 			return nil, nil, fmt.Errorf(`%s: no workload: add a key such as workload = "cache"`, c.place)
 		}
 		engines := s.choice(keyEngine, string(results.EngineHeaplab), s.top, c, s.flags)
-		for _, engine := range engines {
-			ofEngine := condition{keyEngine, engine}
+		for _, engineName := range engines {
+			facts := engine.FactsOf(results.Engine(engineName))
+			ofEngine := condition{keyEngine, engineName}
 			names := s.choice(keyCollector, "", s.top, s.top.when[ofEngine], c, c.when[ofEngine], s.flags)
-			if engine == string(results.EngineGo) {
+			if facts.OwnCollector {
 				names = []string{DefaultCollector} // it has one collector, whatever it is asked for
 			}
 			for _, workload := range workloads {
 				for _, name := range names {
-					m := s.merge(c, engine, workload, name)
-					m.optional = len(engines) > 1 && m.engine != results.EngineHeaplab
+					m := s.merge(c, facts, workload, name)
+					m.optional = len(engines) > 1 && facts.Name != results.EngineHeaplab
 					for key, a := range m.axes {
 						offered[key] = a.place
 					}
@@ -54,7 +56,8 @@ func (s *Suite) matrices() (all []matrix, notes []string, err error) {
 					for key := range m.axes {
 						taken[key] = taken[key] || !m.ignores(key)
 					}
-					if trials += m.size() * float64(s.Rounds); trials > maxTrials {
+					trials += m.size() * float64(s.Rounds)
+					if trials > maxTrials {
 						return nil, nil, fmt.Errorf("%s has more than %d trials, the limit: give fewer values or fewer rounds", s.source, maxTrials)
 					}
 					all = append(all, m)
@@ -133,15 +136,15 @@ func (s *Suite) choice(key, fallback string, tables ...table) []string {
 }
 
 // merge lays the tables over each other, from the most general to the most particular.
-func (s *Suite) merge(c table, engine, workload, collector string) matrix {
-	m := matrix{label: c.label, place: c.place, engine: results.Engine(engine), workload: workload, axes: map[string]axis{}}
+func (s *Suite) merge(c table, on engine.Facts, workload, collector string) matrix {
+	m := matrix{label: c.label, place: c.place, engine: on, workload: workload, axes: map[string]axis{}}
 	m.collector, _ = collectors.Find(collector) // checked when it was read
-	m.sized = m.collector.Traits.NeverCollects && m.engine != results.EngineGo
+	m.sized = m.collector.Traits.NeverCollects && !on.OwnCollector
 	for _, t := range []table{s.top, c, s.flags} {
 		m.overlay(t.axes)
 		m.overlay(t.when[condition{keyWorkload, workload}].axes)
-		m.overlay(t.when[condition{keyEngine, engine}].axes)
-		if m.engine == results.EngineGo {
+		m.overlay(t.when[condition{keyEngine, string(on.Name)}].axes)
+		if m.engine.OwnCollector {
 			continue
 		}
 		own := t.when[condition{keyCollector, collector}].axes
@@ -231,10 +234,10 @@ func (m matrix) points() iter.Seq[map[string]string] {
 // entry returns the configuration at a point, not yet checked as a whole.
 func (s *Suite) entry(m matrix, point map[string]string) *entry {
 	e := &entry{label: m.label, sized: m.sized, config: results.Config{
-		Engine: m.engine, Collector: m.collector.Name, Workload: m.workload, Threads: 1, Seed: 1,
+		Engine: m.engine.Name, Collector: m.collector.Name, Workload: m.workload, Threads: 1, Seed: 1,
 		Params: map[string]string{}, Settings: map[string]string{},
 	}}
-	if m.engine == results.EngineGo {
+	if m.engine.OwnCollector {
 		e.config.Collector = ""
 	}
 	for key, value := range point {
@@ -250,7 +253,7 @@ func (s *Suite) entry(m matrix, point map[string]string) *entry {
 		case key == keyWarmup:
 			e.config.Warmup, _ = strconv.Atoi(value)
 		case key == keyJVMFlags:
-			if m.engine == results.EngineHotSpot {
+			if m.engine.JVM {
 				e.config.JVMFlags = strings.Fields(value)
 			}
 		case key == keyMinHeap:

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -90,16 +91,16 @@ func (p *Plan) expand(matrices []matrix) error {
 			e := p.entry(m, point)
 			config, err := harness.Check(e.config, p.Options)
 			if err == nil {
-				e.config, e.key = config, configKey(config, p.Options)
+				e.config, e.key = config, runner.ConfigKey(config, p.Options)
 				p.entries = append(p.entries, e)
-				runnable[m.engine] = true
+				runnable[m.engine.Name] = true
 				continue
 			}
 			if !m.optional {
 				return placed(p.culprit(m, point), err)
 			}
-			lacking[m.engine] = placed(m.place, err)
-			p.Notes = append(p.Notes, fmt.Sprintf("left out on the %s engine: %v", m.engine, err))
+			lacking[m.engine.Name] = placed(m.place, err)
+			p.Notes = append(p.Notes, fmt.Sprintf("left out on the %s engine: %v", m.engine.Name, err))
 		}
 	}
 	for _, engine := range slices.Sorted(maps.Keys(lacking)) {
@@ -131,7 +132,7 @@ func (p *Plan) Trials() int { return len(p.entries) * len(p.rounds) }
 
 func (p *Plan) trial(e *entry, round int) results.Plan {
 	plan := results.Plan{Suite: p.Name, Round: round, Variant: e.label, HeapFactor: e.factor}
-	plan.ID = trialID(e.key, plan)
+	plan.ID = runner.TrialID(e.key, plan)
 	return plan
 }
 

@@ -1,28 +1,23 @@
 package suite
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/results"
 )
 
 // probesFile holds the trials that were run only to find heaps. Reports leave it out.
 const probesFile = "probes.jsonl"
 
-// Observer follows a suite. It is called only between trials, so it cannot disturb one.
-type Observer interface {
-	// Note tells the user something that should stay on the screen.
-	Note(text string)
-	// Start gives the number of trials that are still to run.
-	Start(trials int)
-	// Running names what is about to run.
-	Running(what string)
-	// Finished follows each trial.
-	Finished()
+// Folder is where a plan's trials go. It is locked until Close.
+type Folder struct {
+	Dir string
+	*runner.Runner
 }
 
 // Outcome counts the trials of a plan.
@@ -32,50 +27,69 @@ type Outcome struct {
 	Failed int
 }
 
+// OpenFolder locks the folder for a plan. Without a dir it takes the one under results/runs in
+// which the same plan was interrupted, or else a new one.
+func (p *Plan) OpenFolder(dir string) (f Folder, err error) {
+	if dir == "" {
+		ids := make([]string, len(p.entries))
+		for i, e := range p.entries {
+			ids[i] = p.trial(e, 0).ID
+		}
+		dir, err = runner.DefaultDir(p.Name, p.rounds, ids)
+		if err != nil {
+			return f, err
+		}
+	}
+	f.Dir = dir
+	f.Runner, err = runner.OpenFile(filepath.Join(dir, results.TrialsFile), p.Options, outline)
+	return f, err
+}
+
+// outline is what a suite needs of a stored trial. A million whole ones would not fit in memory.
+func outline(t results.Trial) results.Trial {
+	return results.Trial{Status: t.Status, Error: t.Error, Plan: t.Plan, WallNs: t.WallNs, AllocatedBytes: t.AllocatedBytes}
+}
+
 // Run runs the trials that the folder lacks. A trial that fails is a result, and the suite goes on.
-func (p *Plan) Run(ctx context.Context, f *Folder, observer Observer) (Outcome, error) {
-	var outcome Outcome
-	for _, plan := range p.trials() {
-		if status, stored := f.stored[plan.ID]; stored {
+func (p *Plan) Run(ctx context.Context, f Folder, observer runner.Observer) (outcome Outcome, err error) {
+	pace := newPace()
+	for e, plan := range p.trials() {
+		t, stored := f.Stored(plan.ID)
+		pace.plan(e)
+		if stored {
 			outcome.Reused++
-			outcome.count(status)
+			outcome.count(t.Status)
+			pace.finish(e, time.Duration(t.Plan.ElapsedNs))
 		}
 	}
 	for _, note := range f.notes(outcome.Reused, p.Trials()) {
 		observer.Note(note)
 	}
-	z := &sizer{options: p.Options, observer: observer}
-	z.options.Timeout = p.timeout()
+	show := func(doing string) { observer.Show(pace.progress(doing)) }
+	z := &sizer{options: p.Options, note: observer.Note, show: show}
 	if slices.ContainsFunc(p.entries, func(e *entry) bool { return e.sized || e.search != nil }) {
-		var err error
-		if z.probes, _, err = openFile(filepath.Join(f.Dir, probesFile), z.options); err != nil {
+		z.probes, err = runner.OpenFile(filepath.Join(f.Dir, probesFile), p.Options, outline)
+		if err != nil {
 			return outcome, err
 		}
 		defer z.probes.Close()
 	}
-	clock := readTicks()
-	observer.Start(p.Trials() - outcome.Reused)
 	for e, plan := range p.trials() {
-		if _, stored := f.stored[plan.ID]; stored {
+		if _, stored := f.Stored(plan.ID); stored {
 			continue
 		}
 		if err := z.prepare(ctx, e); err != nil {
 			return outcome, err
 		}
-		observer.Running(describe(e.config))
-		t, err := p.runEntry(ctx, e)
+		show(describe(e.config))
+		measure := func(ctx context.Context) (results.Trial, error) { return p.measure(ctx, e) }
+		t, err := f.Runner.Run(ctx, runner.Job{Plan: plan, Measure: measure})
 		if err != nil {
-			return outcome, err
-		}
-		if t.Plan = &plan; clock.busyUntil(readTicks()) {
-			t.Warnings = append(t.Warnings, busyWarning)
-		}
-		if err := save(f.store, t); err != nil {
 			return outcome, err
 		}
 		outcome.Ran++
 		outcome.count(t.Status)
-		observer.Finished()
+		pace.finish(e, time.Duration(t.Plan.ElapsedNs))
 	}
 	return outcome, nil
 }
@@ -86,15 +100,30 @@ func (o *Outcome) count(status results.Status) {
 	}
 }
 
-func (p *Plan) runEntry(ctx context.Context, e *entry) (results.Trial, error) {
+func (p *Plan) measure(ctx context.Context, e *entry) (results.Trial, error) {
 	if e.failure != nil {
 		return *e.failure, ctx.Err()
 	}
-	t, err := Execute(ctx, e.config, p.Options)
+	t, err := runner.Execute(ctx, e.config, p.Options)
 	if e.warning != "" {
 		t.Warnings = append(t.Warnings, e.warning)
 	}
 	return t, err
 }
 
-func (p *Plan) timeout() time.Duration { return cmp.Or(p.Options.Timeout, DefaultTimeout) }
+// notes say what the folder already holds.
+func (f Folder) notes(reused, planned int) (notes []string) {
+	for _, warning := range f.Warnings {
+		notes = append(notes, "warning: "+warning)
+	}
+	if reused == planned {
+		notes = append(notes, "Every trial is already there. To measure again, choose another folder with --out.")
+	} else if reused > 0 {
+		notes = append(notes, fmt.Sprintf("Resuming: %d of %d trials are already there.", reused, planned))
+	}
+	if others := f.Count() - reused; others > 0 {
+		const note = "Trials in the folder that this command did not plan: %d. The report covers them too."
+		notes = append(notes, fmt.Sprintf(note, others))
+	}
+	return notes
+}

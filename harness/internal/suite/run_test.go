@@ -7,16 +7,33 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/workloads"
 )
+
+func TestMain(m *testing.M) {
+	runner.ServeChild(testWorkloads...)
+	os.Setenv("GORACE", "atexit_sleep_ms=0") // or every child lingers for a second
+	os.Exit(m.Run())
+}
+
+var testWorkloads = []workloads.Workload{{Name: "keeps9m", Prepare: func(workloads.Setup) (workloads.Program, error) {
+	return workloads.Program{Thread: func(m *mutator.Mutator, _ int) uint64 {
+		frame := m.Enter(9)
+		for i := range frame {
+			frame[i] = m.NewBytes(1 << 20)
+		}
+		return 0
+	}}, nil
+}}}
 
 type notes []string
 
-func (n *notes) Note(text string) { *n = append(*n, text) }
-func (*notes) Start(int)          {}
-func (*notes) Running(string)     {}
-func (*notes) Finished()          {}
+func (n *notes) Note(text string)   { *n = append(*n, text) }
+func (*notes) Show(runner.Progress) {}
 
 func runPlan(t *testing.T, p *Plan, dir string) (Outcome, notes, []results.Trial) {
 	t.Helper()
@@ -82,7 +99,7 @@ func TestAHeapThatCannotBeHadIsRecorded(t *testing.T) {
 
 func TestTheDefaultFolderIsResumedUntilFinished(t *testing.T) {
 	t.Chdir(t.TempDir())
-	const text = "name = '../<b> x'\nworkload = 'pid'\n"
+	const text = "name = '../<b> x'\nworkload = 'churn'\n"
 	open := func(text string, finish bool) string {
 		folder, err := mustPlan(t, text).OpenFolder("")
 		if err != nil {
@@ -90,12 +107,12 @@ func TestTheDefaultFolderIsResumedUntilFinished(t *testing.T) {
 		}
 		defer folder.Close()
 		if finish {
-			Finish(folder.Dir)
+			runner.Finish(folder.Dir)
 		}
 		return folder.Dir
 	}
 	first := open(text, false)
-	if !strings.HasPrefix(first, filepath.Join(runsDir, "b-x-2")) {
+	if !strings.HasPrefix(first, filepath.Join("results", "runs", "b-x-2")) {
 		t.Errorf("got folder %s", first)
 	}
 	if open(text+"threads = 2", false) == first {

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"
-	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
 )
 
@@ -166,7 +166,7 @@ func paramName(w workloads.Workload, key string) string {
 func (s *Suite) names(key string) (names []string) {
 	switch key {
 	case keyEngine:
-		return []string{string(results.EngineHeaplab), string(results.EngineHotSpot), string(results.EngineGo)}
+		return engine.Names()
 	case keyCollector:
 		for _, info := range collectors.All() {
 			names = append(names, info.Name)
@@ -188,7 +188,7 @@ func readParams(t *table, params *node) error {
 		if err != nil {
 			return n.blame(err)
 		}
-		if n.key == fileParam {
+		if n.key == engine.FileParam {
 			for i, path := range values {
 				values[i] = t.resolve(path)
 			}

@@ -29,8 +29,8 @@ var source []byte
 type JDK struct {
 	Release int    // 17
 	Version string // 17.0.15
-	java    string
-	home    string
+	Java    string
+	Home    string
 }
 
 // ErrUnavailable marks the errors that another JDK would cure.
@@ -91,7 +91,7 @@ func inspect(path string) (JDK, error) {
 	for _, m := range property.FindAllStringSubmatch(string(output), -1) {
 		properties[m[1]] = m[2]
 	}
-	jdk := JDK{Version: properties["java.version"], java: java, home: properties["java.home"]}
+	jdk := JDK{Version: properties["java.version"], Java: java, Home: properties["java.home"]}
 	jdk.Release, _ = strconv.Atoi(strings.TrimPrefix(properties["java.specification.version"], "1."))
 	switch name := properties["java.vm.name"]; {
 	case err != nil || jdk.Release == 0:
@@ -109,12 +109,12 @@ func inspect(path string) (JDK, error) {
 }
 
 func (j JDK) compiler() (string, error) {
-	for _, home := range []string{j.home, filepath.Dir(j.home)} { // JDK 8's home is its jre folder
+	for _, home := range []string{j.Home, filepath.Dir(j.Home)} { // JDK 8's home is its jre folder
 		if javac, err := exec.LookPath(filepath.Join(home, "bin", "javac")); err == nil {
 			return javac, nil
 		}
 	}
-	return "", fmt.Errorf("%s has no javac to compile the workloads with: %w", j.home, ErrUnavailable)
+	return "", fmt.Errorf("%s has no javac to compile the workloads with: %w", j.Home, ErrUnavailable)
 }
 
 // classes returns a folder that holds the compiled workloads: in the user's cache, or else in

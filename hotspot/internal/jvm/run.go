@@ -106,7 +106,7 @@ func (j JDK) run(ctx context.Context, cfg results.Config, args []string) (result
 	for _, name := range slices.Sorted(maps.Keys(cfg.Params)) {
 		args = append(args, name+"="+cfg.Params[name])
 	}
-	java := command(ctx, j.java, args...)
+	java := command(ctx, j.Java, args...)
 	java.Dir = dir
 	output, exit := java.CombinedOutput()
 	log, _ := os.ReadFile(filepath.Join(dir, logFile)) // a missing one reads as empty, which is refused

@@ -1,9 +1,10 @@
-package harness
+package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -26,7 +27,18 @@ import (
 // abortGrace is how long threads get to notice that a trial is over.
 const abortGrace = 5 * time.Second
 
-func checkNative(cfg results.Config, _ Options) (results.Config, error) {
+// native is heaplab's own heap.
+type native struct{}
+
+func (native) Facts() Facts {
+	facts := Facts{Name: results.EngineHeaplab, Summary: "heaplab's own heap and collectors"}
+	for _, info := range collectors.All() {
+		facts.Collectors = append(facts.Collectors, info.Name)
+	}
+	return facts
+}
+
+func (native) Check(cfg results.Config, _ Options) (results.Config, error) {
 	info, err := collectors.Find(cfg.Collector)
 	if err != nil {
 		return cfg, err
@@ -65,7 +77,7 @@ func checkSizes(info collectors.Info, v settings.Values) error {
 	return nil
 }
 
-func runNative(ctx context.Context, trial *results.Trial, opts Options) error {
+func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error {
 	info, err := collectors.Find(trial.Collector)
 	if err != nil {
 		return err
@@ -109,7 +121,7 @@ func runNative(ctx context.Context, trial *results.Trial, opts Options) error {
 
 func measure(rt *vm.Runtime, trial *results.Trial, opts Options) error {
 	for run := 0; ; run++ {
-		program, err := prepare(trial.Config, opts)
+		program, err := Prepare(trial.Config, opts)
 		if err != nil {
 			return err
 		}
@@ -142,4 +154,10 @@ func runThreads(rt *vm.Runtime, program workloads.Program, threads int) uint64 {
 	}
 	_ = group.Wait() // a thread's failure is the runtime's
 	return checksum.Load()
+}
+
+func goCollections() int64 {
+	var stats debug.GCStats
+	debug.ReadGCStats(&stats)
+	return stats.NumGC
 }

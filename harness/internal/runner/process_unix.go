@@ -1,6 +1,6 @@
 //go:build unix
 
-package suite
+package runner
 
 import (
 	"os"
@@ -25,8 +25,11 @@ func nameProcess() {
 	}
 }
 
-// ownGroup puts a child, and any JVM that it starts, in a process group of their own.
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// OwnGroup puts a child, and any JVM that it starts, in a process group of their own.
+func OwnGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
-// endGroup kills the process that leads a group, and whatever it started.
-func endGroup(leader int) { syscall.Kill(-leader, syscall.SIGKILL) }
+// EndGroup kills the process that leads a group, and whatever it started.
+func EndGroup(leader int) { syscall.Kill(-leader, syscall.SIGKILL) }
+
+// StopGroup asks the process that leads a group, and whatever it started, to end.
+func StopGroup(leader int) { syscall.Kill(-leader, syscall.SIGTERM) }

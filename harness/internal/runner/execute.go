@@ -1,4 +1,4 @@
-package suite
+package runner
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,8 +18,7 @@ import (
 )
 
 const (
-	// DefaultTimeout limits a trial when the options do not.
-	DefaultTimeout = 10 * time.Minute
+	defaultTimeout = 10 * time.Minute
 	// A child reports its own timeout. One that is still there this much later is killed.
 	timeoutGrace = 2 * time.Second
 	// A scheduler signals a whole job, and the child may go first. Its death counts as a crash only
@@ -32,18 +32,27 @@ type Refusal struct{ Err error }
 func (r Refusal) Error() string { return r.Err.Error() }
 func (r Refusal) Unwrap() error { return r.Err }
 
+// Timeout returns the limit of a trial that runs with these options.
+func Timeout(opts harness.Options) time.Duration { return cmp.Or(opts.Timeout, defaultTimeout) }
+
 // Execute runs one trial in a fresh process of this program; see ServeChild. A process that hangs
 // or dies gives a trial with that status. Bad input gives a Refusal.
 func Execute(ctx context.Context, cfg results.Config, opts harness.Options) (results.Trial, error) {
+	planned := cfg.Inputs
 	cfg, err := harness.Check(cfg, opts)
 	if err != nil {
 		return results.Trial{}, Refusal{err}
+	}
+	for name, digest := range planned {
+		if cfg.Inputs[name] != digest {
+			return results.Trial{}, Refusal{fmt.Errorf("%s changed while its trials ran: start again", cfg.Params[name])}
+		}
 	}
 	program, err := ownProgram()
 	if err != nil {
 		return results.Trial{}, err
 	}
-	req := request{cfg, cmp.Or(opts.Timeout, DefaultTimeout), opts.Java, opts.FullTimeline}
+	req := request{cfg, Timeout(opts), opts.Java, opts.FullTimeline}
 	limited, cancel := context.WithTimeout(ctx, max(req.Timeout, req.Timeout+timeoutGrace))
 	defer cancel()
 
@@ -53,7 +62,7 @@ func Execute(ctx context.Context, cfg results.Config, opts harness.Options) (res
 	child.Args[0] = os.Args[0]
 	child.Env = append(os.Environ(), childVariable+"=1")
 	child.Stdout, child.Stderr = &stdout, &stderr
-	child.SysProcAttr = ownGroup()
+	child.SysProcAttr = OwnGroup()
 	lifeline, err := child.StdinPipe()
 	if err != nil {
 		return results.Trial{}, err
@@ -75,7 +84,7 @@ func Execute(ctx context.Context, cfg results.Config, opts harness.Options) (res
 			return results.Trial{}, Refusal{errors.New(answer.Refusal)}
 		}
 	}
-	endGroup(child.Process.Pid) // a JVM may have outlived it
+	EndGroup(child.Process.Pid) // a JVM may have outlived it
 	timedOut := limited.Err() != nil
 	select {
 	case <-ctx.Done():
@@ -83,16 +92,19 @@ func Execute(ctx context.Context, cfg results.Config, opts harness.Options) (res
 	case <-time.After(signalGrace):
 	}
 	if timedOut {
-		return failed(cfg, results.Timeout, fmt.Sprintf("killed after the timeout of %v", req.Timeout)), nil
+		return Failed(cfg, results.Timeout, fmt.Sprintf("killed after the timeout of %v", req.Timeout)), nil
 	}
 	cause := fmt.Sprintf("the trial's process ended without a result (%v)", cmp.Or(exit, errors.New("exit status 0")))
-	return failed(cfg, results.Crash, cause+stderr.cause()), nil
+	return Failed(cfg, results.Crash, cause+stderr.cause()), nil
 }
 
-// failed returns the record of a trial that left none of its own.
-func failed(cfg results.Config, status results.Status, cause string) results.Trial {
+// Failed returns the record of a trial that left none of its own.
+func Failed(cfg results.Config, status results.Status, cause string) results.Trial {
 	return results.Trial{Schema: results.Schema, Status: status, Error: cause, Config: cfg, Machine: harness.Machine()}
 }
+
+// Go follows these lines with stack traces.
+var fatalLine = regexp.MustCompile(`^(panic:|fatal error:|SIG)`)
 
 // lastWords keeps the line of a child's standard error that best explains its death.
 type lastWords struct {
@@ -114,8 +126,7 @@ func (w *lastWords) Write(p []byte) (int, error) {
 func (w *lastWords) endLine() {
 	if line := bytes.TrimSpace(w.line); len(line) > 0 && !w.fatal {
 		w.best = append(w.best[:0], line...)
-		// Go follows these with stack traces.
-		w.fatal = bytes.HasPrefix(line, []byte("panic:")) || bytes.HasPrefix(line, []byte("fatal error:")) || bytes.HasPrefix(line, []byte("SIG"))
+		w.fatal = fatalLine.Match(line)
 	}
 	w.line = w.line[:0]
 }

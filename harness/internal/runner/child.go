@@ -1,4 +1,4 @@
-package suite
+package runner
 
 import (
 	"context"
@@ -64,13 +64,13 @@ func serve(parent io.Reader, reply io.Writer, extra []workloads.Workload) error 
 		io.Copy(io.Discard, parent)
 		abandon()
 		time.Sleep(cleanupTime)
-		endGroup(os.Getpid())
+		EndGroup(os.Getpid())
 	}()
 	trial, err := harness.Run(ctx, req.Config, harness.Options{
 		Timeout: req.Timeout, Workloads: extra, Java: req.Java, FullTimeline: req.FullTimeline,
 	})
 	if ctx.Err() != nil {
-		endGroup(os.Getpid())
+		EndGroup(os.Getpid())
 		return errors.New("the trial was abandoned")
 	}
 	answer := response{Trial: &trial}

@@ -1,4 +1,4 @@
-package harness
+package engine
 
 import (
 	"context"
@@ -15,21 +15,6 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// engine is something that can run a workload.
-type engine struct {
-	// check is given a configuration whose workload, parameters and settings are canonical. It does
-	// the same for the collector.
-	check func(results.Config, Options) (results.Config, error)
-	// run completes a trial that has its Config and Machine. The end of ctx is a results.Timeout.
-	run func(context.Context, *results.Trial, Options) error
-}
-
-var engines = map[results.Engine]engine{
-	results.EngineHeaplab: {checkNative, runNative},
-	results.EngineHotSpot: {checkHotSpot, runHotSpot},
-	results.EngineGo:      {checkGo, runGo},
-}
-
 // The workloads that exist in Java and in plain Go too.
 var portable = []string{"churn", "trees", "cache", "window", "queue"}
 
@@ -40,19 +25,26 @@ func checkPeer(cfg results.Config, groups ...settings.Group) error {
 	return checkSizes(collectors.Info{Groups: groups}, cfg.Settings)
 }
 
-func checkHotSpot(cfg results.Config, opts Options) (results.Config, error) {
-	cfg.Collector, cfg.JVMFlags = strings.ToLower(strings.TrimSpace(cfg.Collector)), hotspot.Passable(cfg.JVMFlags)
+// jvm is a real HotSpot JVM.
+type jvm struct{}
+
+func (jvm) Facts() Facts {
+	return Facts{Name: results.EngineHotSpot, Summary: "A real JVM", Collectors: hotspot.Collectors(), JVM: true}
+}
+
+func (jvm) Check(cfg results.Config, opts Options) (results.Config, error) {
+	cfg.Collector = strings.ToLower(strings.TrimSpace(cfg.Collector))
 	if err := checkPeer(cfg, settings.GroupGenerations); err != nil {
 		return cfg, err
 	}
 	jdk, err := hotspot.FindJDK(opts.Java, cfg.Collector)
-	if err == nil {
-		_, _, err = jdk.Flags(cfg)
+	if err != nil {
+		return cfg, err
 	}
-	return cfg, err
+	return jdk.Check(cfg)
 }
 
-func runHotSpot(ctx context.Context, trial *results.Trial, opts Options) error {
+func (jvm) Run(ctx context.Context, trial *results.Trial, opts Options) error {
 	jdk, err := hotspot.FindJDK(opts.Java, trial.Collector)
 	if err != nil {
 		return err
@@ -62,8 +54,15 @@ func runHotSpot(ctx context.Context, trial *results.Trial, opts Options) error {
 	return runPeer(ctx, trial, opts, jdk.Run)
 }
 
-// checkGo keeps only the heap: Go has one collector, and no other setting means anything to it.
-func checkGo(cfg results.Config, _ Options) (results.Config, error) {
+// goRuntime is Go's own collector.
+type goRuntime struct{}
+
+func (goRuntime) Facts() Facts {
+	return Facts{Name: results.EngineGo, Summary: "Go's own collector", OwnCollector: true, SoftHeap: true}
+}
+
+// Check keeps only the heap: no other setting means anything to Go.
+func (goRuntime) Check(cfg results.Config, _ Options) (results.Config, error) {
 	kept := settings.Values{}
 	if settings.Heap.Given(cfg.Settings) {
 		kept[settings.Heap.Name] = cfg.Settings[settings.Heap.Name]
@@ -72,13 +71,15 @@ func checkGo(cfg results.Config, _ Options) (results.Config, error) {
 	return cfg, checkPeer(cfg)
 }
 
-func runGo(ctx context.Context, trial *results.Trial, opts Options) error {
+func (goRuntime) Run(ctx context.Context, trial *results.Trial, opts Options) error {
 	return runPeer(ctx, trial, opts, goengine.Run)
 }
 
+type measurer func(context.Context, results.Config) (results.Trial, error)
+
 // runPeer completes a trial with what another engine measured.
-func runPeer(ctx context.Context, trial *results.Trial, opts Options, run func(context.Context, results.Config) (results.Trial, error)) error {
-	program, err := prepare(trial.Config, opts)
+func runPeer(ctx context.Context, trial *results.Trial, opts Options, run measurer) error {
+	program, err := Prepare(trial.Config, opts)
 	if err != nil {
 		return err
 	}
@@ -90,17 +91,26 @@ func runPeer(ctx context.Context, trial *results.Trial, opts Options, run func(c
 		return err
 	}
 	measured.Schema, measured.Config, measured.Machine = trial.Schema, trial.Config, trial.Machine
-	if *trial = measured; trial.Status == results.OK {
+	*trial = measured
+	if trial.Status == results.OK {
 		trial.Ops = program.Ops
 	}
 	rankPauses(trial)
-	if line := &trial.Timeline; !opts.FullTimeline {
-		line.Truncated = line.Truncated || max(len(line.Collections), len(line.Concurrent)) > vm.MaxCollections || len(line.Pauses) > vm.MaxPauses
-		line.Collections = line.Collections[:min(len(line.Collections), vm.MaxCollections)]
-		line.Concurrent = line.Concurrent[:min(len(line.Concurrent), vm.MaxCollections)]
-		line.Pauses = line.Pauses[:min(len(line.Pauses), vm.MaxPauses)]
+	if !opts.FullTimeline {
+		line := &trial.Timeline
+		line.Collections = shorten(line.Collections, vm.MaxCollections, &line.Truncated)
+		line.Concurrent = shorten(line.Concurrent, vm.MaxCollections, &line.Truncated)
+		line.Pauses = shorten(line.Pauses, vm.MaxPauses, &line.Truncated)
 	}
 	return nil
+}
+
+func shorten[T any](list []T, most int, truncated *bool) []T {
+	if len(list) <= most {
+		return list
+	}
+	*truncated = true
+	return list[:most]
 }
 
 func rankPauses(trial *results.Trial) {

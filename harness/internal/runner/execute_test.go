@@ -1,9 +1,10 @@
-package suite
+package runner
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
@@ -23,7 +25,7 @@ func TestMain(m *testing.M) {
 }
 
 func workloadOf(name string, thread func(*mutator.Mutator) uint64) workloads.Workload {
-	return workloads.Workload{Name: name, Params: []workloads.Param{{Name: fileParam}},
+	return workloads.Workload{Name: name, Params: []workloads.Param{{Name: engine.FileParam}},
 		Prepare: func(workloads.Setup) (workloads.Program, error) {
 			return workloads.Program{Thread: func(m *mutator.Mutator, _ int) uint64 { return thread(m) }}, nil
 		}}
@@ -34,13 +36,7 @@ var testWorkloads = []workloads.Workload{
 	workloadOf("panics", func(*mutator.Mutator) uint64 { go panic("lost my way"); select {} }),
 	workloadOf("exits", func(*mutator.Mutator) uint64 { os.Exit(0); return 0 }),
 	workloadOf("hangs", func(*mutator.Mutator) uint64 { time.Sleep(time.Hour); return 0 }),
-	workloadOf("keeps9m", func(m *mutator.Mutator) uint64 {
-		frame := m.Enter(9)
-		for i := range frame {
-			frame[i] = m.NewBytes(1 << 20)
-		}
-		return 0
-	}),
+	workloadOf("fills", func(m *mutator.Mutator) uint64 { return uint64(m.NewBytes(9 << 20)) }),
 }
 
 var testOptions = harness.Options{Workloads: testWorkloads}
@@ -59,7 +55,7 @@ func TestEveryEndIsAStatus(t *testing.T) {
 		{"panics", 0, results.Crash, "panic: lost my way"},
 		{"exits", 0, results.Crash, "without a result"},
 		{"hangs", 50 * time.Millisecond, results.Timeout, "50ms"},
-		{"keeps9m", 0, results.OutOfMemory, ""},
+		{"fills", 0, results.OutOfMemory, ""},
 	} {
 		t.Run(c.workload, func(t *testing.T) {
 			t.Parallel()
@@ -82,20 +78,21 @@ func TestCancellingRecordsNothing(t *testing.T) {
 func TestRunnerReusesWhatTheFolderHas(t *testing.T) {
 	dir := t.TempDir()
 	cfg := configOf("pid")
-	cfg.Params = map[string]string{fileParam: filepath.Join(dir, "shape")}
+	cfg.Params = map[string]string{engine.FileParam: filepath.Join(dir, "shape")}
 	run := func(shape string, round int) (pid string, reused bool) {
 		t.Helper()
-		os.WriteFile(cfg.Params[fileParam], []byte(shape), 0o666)
-		r, _, err := Open(dir, testOptions)
+		os.WriteFile(cfg.Params[engine.FileParam], []byte(shape), 0o666)
+		r, err := Open(dir, testOptions)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer r.Close()
-		trial, reused, err := r.Run(t.Context(), cfg, results.Plan{Suite: "s", Round: round})
+		before := r.Count()
+		trial, err := r.Run(t.Context(), Job{Config: cfg, Plan: results.Plan{Suite: "s", Round: round}})
 		if err != nil || trial.Status != results.OK {
 			t.Fatalf("got %+v, %v", trial, err)
 		}
-		return trial.Checksum, reused
+		return trial.Checksum, r.Count() == before
 	}
 	first, reused := run("a", 1)
 	if reused || first == fmt.Sprint(os.Getpid()) {
@@ -109,5 +106,21 @@ func TestRunnerReusesWhatTheFolderHas(t *testing.T) {
 	}
 	if _, reused := run("b", 1); reused {
 		t.Error("a trial was reused after its workload's file had changed")
+	}
+}
+
+func TestATrialRecordsWhatItsFileHeld(t *testing.T) {
+	cfg := configOf("pid")
+	path := filepath.Join(t.TempDir(), "shape")
+	cfg.Params = map[string]string{engine.FileParam: path}
+	os.WriteFile(path, []byte("a"), 0o666)
+	first, _ := Execute(t.Context(), cfg, testOptions)
+	os.WriteFile(path, []byte("b"), 0o666)
+	second, _ := Execute(t.Context(), cfg, testOptions)
+	if maps.Equal(first.Inputs, second.Inputs) {
+		t.Errorf("both files are recorded as %v", first.Inputs)
+	}
+	if _, err := Execute(t.Context(), first.Config, testOptions); err == nil || !strings.Contains(err.Error(), "changed") {
+		t.Errorf("a trial planned for the first file ran with the second: %v", err)
 	}
 }

@@ -1,0 +1,30 @@
+package runner
+
+import (
+	"os"
+	"syscall"
+)
+
+func ownProgram() (string, error) { return os.Executable() }
+
+func nameProcess() {}
+
+// OwnGroup keeps Ctrl-C from reaching a child, which would look like a crash.
+func OwnGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}
+
+// EndGroup can end only the calling process here. A JVM that it started has by then been stopped
+// through its context.
+func EndGroup(leader int) {
+	if leader == os.Getpid() {
+		os.Exit(1)
+	}
+}
+
+// StopGroup kills the leader, since Windows cannot ask a process to end.
+func StopGroup(leader int) {
+	if process, err := os.FindProcess(leader); err == nil {
+		process.Kill()
+	}
+}
