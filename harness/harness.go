@@ -59,15 +59,11 @@ func Check(cfg results.Config, opts Options) (results.Config, error) {
 	if err != nil {
 		return cfg, err
 	}
-	if _, err := prepare(cfg, opts); err != nil {
+	if _, err := engine.Prepare(cfg, engine.Options(opts)); err != nil {
 		return cfg, err
 	}
 	cfg.Inputs = inputs(cfg.Params)
 	return chosen.Check(cfg, engine.Options(opts))
-}
-
-func prepare(cfg results.Config, opts Options) (workloads.Program, error) {
-	return engine.Prepare(cfg, engine.Options(opts))
 }
 
 // inputs identifies the file that describes a workload, so that trials from before and after an edit

@@ -127,7 +127,7 @@ func measure(rt *vm.Runtime, trial *results.Trial, opts Options) error {
 		}
 		collections := goCollections()
 		rt.StartRun(run > 0)
-		checksum := runThreads(rt, program, trial.Threads)
+		checksum := RunThreads(rt, program, trial.Threads)
 		if run < trial.Warmup && rt.Failure() == nil {
 			continue
 		}
@@ -143,7 +143,8 @@ func measure(rt *vm.Runtime, trial *results.Trial, opts Options) error {
 	}
 }
 
-func runThreads(rt *vm.Runtime, program workloads.Program, threads int) uint64 {
+// RunThreads runs a program to its end, and returns its checksum.
+func RunThreads(rt *vm.Runtime, program workloads.Program, threads int) uint64 {
 	var checksum atomic.Uint64
 	var group errgroup.Group
 	for thread := range threads {
