@@ -14,7 +14,7 @@ var arrays = Workload{
 	Params: []Param{
 		opsParam(3000, "Arrays that each thread allocates"),
 		{Name: "size", Default: "4194304", Help: "Largest array, in bytes", Min: smallestArray, Max: 1 << 30},
-		{Name: "entries", Default: "16", Help: "Arrays that each thread keeps", Min: 1, Max: 1 << 30},
+		countParam("entries", 16, "Arrays that each thread keeps"),
 	},
 	Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {

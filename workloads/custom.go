@@ -130,7 +130,8 @@ func (c *mimic) run(ops int, share, stores float64) (sum uint64) {
 	m := c.m
 	var objectsDue, storesDue float64
 	for i := range ops {
-		if objectsDue += share; objectsDue < 1 {
+		objectsDue += share
+		if objectsDue < 1 {
 			m.Poll()
 			sum += c.digest(m, c.anyLive())
 			continue
@@ -143,13 +144,15 @@ func (c *mimic) run(ops int, share, stores float64) (sum uint64) {
 			dying := m.LoadAt(slots, r.next)
 			m.StoreAt(slots, r.next, object)
 			object = dying
-			if r.next++; r.next == r.slots {
+			r.next++
+			if r.next == r.slots {
 				r.next = 0
 			}
 		}
 		sum += c.digest(m, object)
 		// Only what never dies is stored, so that stores change no lifetime.
-		for storesDue += stores; storesDue >= 1; storesDue-- {
+		storesDue += stores
+		for ; storesDue >= 1; storesDue-- {
 			m.Poll()
 			m.Store(c.anyLive(), 0, c.anyLive())
 		}

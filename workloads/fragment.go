@@ -6,10 +6,10 @@ var fragment = Workload{
 	Name:    "fragment",
 	Summary: "Interleaved lifetimes, with sizes that double by phase: free lists and promotion failure",
 	Params: []Param{
-		opsParam(5_000_000, "Arrays that each thread allocates: half in the first phase, a quarter in the next, and so on"),
+		opsParam(5_000_000, "Arrays that each thread allocates; each phase has half of those that are left"),
 		{Name: "phases", Default: "6", Help: "Phases; the arrays of the first have 32 to 64 bytes", Min: 1, Max: 20},
-		{Name: "live-size", Default: "8388608", Help: "Bytes that each thread keeps during a phase", Min: 1, Max: 16 << 30},
-		{Name: "every", Default: "16", Help: "One kept array in this many outlives its phase", Min: 1, Max: 1 << 30},
+		{Name: "live-size", Default: "8388608", Help: "Bytes a thread keeps in a phase", Min: 1, Max: 16 << 30},
+		countParam("every", 16, "One kept array in this many outlives its phase"),
 	},
 	Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {

@@ -9,7 +9,7 @@ var gcbench = Workload{
 	Summary: "The classic GCBench: trees built top-down and bottom-up, with old-to-young stores",
 	Params: []Param{
 		{Name: "ops", Default: "1", Help: "Times that each thread runs the whole benchmark", Max: 1_000_000},
-		{Name: "depth", Default: "16", Help: "Depth of the tree that is kept, and of the largest that are dropped", Min: 4, Max: 26},
+		{Name: "depth", Default: "16", Help: "Depth of the kept tree, and of the largest dropped", Min: 4, Max: 26},
 		{Name: "doubles", Default: "500000", Help: "Length of the array that is kept", Max: 1 << 30},
 	},
 	Prepare: func(s Setup) (Program, error) {

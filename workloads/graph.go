@@ -7,16 +7,16 @@ var graph = Workload{
 	Summary: "A shared cyclic graph under constant rewiring: reference counting and concurrent marking",
 	Params: []Param{
 		opsParam(1_000_000, "Nodes that each thread replaces"),
-		{Name: "nodes", Default: "50000", Help: "Nodes of the graph, shared out among the threads", Min: 1, Max: 1 << 30},
+		countParam("nodes", 50_000, "Nodes of the graph, shared out among the threads"),
 	},
 	Prepare: func(s Setup) (Program, error) {
 		made, filled := newGate(s.Threads), newGate(s.Threads)
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
 			each := max(1, s.Int("nodes")/s.Threads)
-			g := rewirer{m: m, class: m.Define(mutator.Layout{Refs: nodeEdges + 1, Longs: 1}), f: m.Enter(2), dice: newDice(s, thread),
+			class := m.Define(mutator.Layout{Refs: nodeEdges + 1, Longs: 1})
+			g := rewirer{m: m, class: class, value: m.LongField(class, 0), f: m.Enter(2), dice: newDice(s, thread),
 				first: thread * each, each: each, nodes: each * s.Threads}
 			defer m.Leave(g.f)
-			g.value = m.LongField(g.class, 0)
 			table := m.Static("graph")
 			if thread == 0 {
 				table.Set(m.NewRefs(g.nodes))

@@ -7,9 +7,9 @@ var handoff = Workload{
 	Summary: "Producers allocate and consumers drop; threads block, start and exit",
 	Params: []Param{
 		opsParam(4_000_000, "Messages that each thread produces"),
-		{Name: "batch", Default: "500", Help: "Messages that are handed over together", Min: 1, Max: 1 << 30},
+		countParam("batch", 500, "Messages that are handed over together"),
 		{Name: "backlog", Default: "16", Help: "Batches that may wait before the producer blocks", Max: 1 << 20},
-		{Name: "shift", Default: "100", Help: "Batches that a consumer takes before it exits and another starts", Min: 1, Max: 1 << 30},
+		countParam("shift", 100, "Batches that a consumer takes before it exits and another starts"),
 	},
 	Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {

@@ -21,6 +21,9 @@ type openLoop struct {
 	longest    []time.Duration
 }
 
+// timetable says how long after the start a request falls due.
+type timetable func(request int) time.Duration
+
 func newOpenLoop(threads int) *openLoop {
 	return &openLoop{ready: newGate(threads), start: sync.OnceValue(time.Now),
 		histograms: make([]*hdrhistogram.Histogram, threads), longest: make([]time.Duration, threads)}
@@ -32,14 +35,15 @@ const longestCounted = time.Hour
 func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(longestCounted), 3) }
 
 // run serves a thread's requests, each no sooner than its time after the start. It is a safepoint.
-func (l *openLoop) run(m *mutator.Mutator, thread, requests int, dueAt func(request int) time.Duration, serve func(request int)) {
+func (l *openLoop) run(m *mutator.Mutator, thread, requests int, dueAt timetable, serve func(request int)) {
 	histogram := newHistogram()
 	l.ready.pass(m)
 	start := l.start()
 	var due, now, longest time.Duration
 	wait := func() { waitUntil(start.Add(due), m.Done()) }
 	for i := range requests {
-		if due = dueAt(i); now < due {
+		due = dueAt(i)
+		if now < due {
 			m.Block(wait)
 		}
 		serve(i)

@@ -59,7 +59,8 @@ func TestAPauseDelaysEveryRequestThatFellDueInIt(t *testing.T) {
 		}
 	}
 	latency := loop.latency()
-	if held < 200 || latency.Requests != requests || latency.MaxNs < int64(resumed-dueAt(pausedAt)) || latency.P90Ns < int64(15*time.Millisecond) {
+	showsPause := latency.MaxNs >= int64(resumed-dueAt(pausedAt)) && latency.P90Ns >= int64(15*time.Millisecond)
+	if held < 200 || latency.Requests != requests || !showsPause {
 		t.Errorf("%d requests were held up, and the latency is %+v", held, latency)
 	}
 }

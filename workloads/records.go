@@ -26,7 +26,8 @@ func recordWorkload(name, summary string, run func(*records) uint64) Workload {
 	return Workload{Name: name, Summary: summary, Params: recordParams, Prepare: func(s Setup) (Program, error) {
 		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
 			class := m.Define(cellLayout)
-			r := &records{m: m, class: class, value: m.LongField(class, 0), dice: newDice(s, thread), f: m.Enter(recordRoots),
+			r := &records{m: m, class: class, value: m.LongField(class, 0),
+				f: m.Enter(recordRoots), dice: newDice(s, thread),
 				ops: s.Int("ops"), entries: s.Int("entries"), every: s.Int("every"), size: s.Int("size")}
 			defer m.Leave(r.f)
 			return run(r)
@@ -85,7 +86,8 @@ func (r *records) table(oldest bool) (sum uint64) {
 		if !oldest {
 			slot = r.below(r.entries)
 		}
-		if next++; next == r.entries {
+		next++
+		if next == r.entries {
 			next = 0
 		}
 		if old := m.LoadAt(f[rootTable], slot); old != 0 {

@@ -13,9 +13,9 @@ var server = Workload{
 		opsParam(15_000, "Requests that each thread serves"),
 		{Name: "rate", Default: "50000", Help: "Requests that fall due each second, for each thread", Min: 1, Max: 1e9},
 		{Name: "burst", Default: "4", Help: "Requests that fall due together", Min: 1, Max: 1e9},
-		{Name: "objects", Default: "100", Help: "Records, of about 200 bytes, that a request makes", Min: 1, Max: 1 << 30},
-		{Name: "clients", Default: "2000", Help: "Clients of each thread; each keeps a record of its last request", Min: 1, Max: 1 << 30},
-		{Name: "entries", Default: "50000", Help: "Entries in each thread's cache; a request replaces one", Min: 1, Max: 1 << 30},
+		countParam("objects", 100, "Records, of about 200 bytes, that a request makes"),
+		countParam("clients", 2000, "Clients of each thread; each keeps a record of its last request"),
+		countParam("entries", 50_000, "Entries in each thread's cache; a request replaces one"),
 	},
 	Prepare: func(s Setup) (Program, error) {
 		loop := newOpenLoop(s.Threads)
@@ -31,7 +31,7 @@ var server = Workload{
 }
 
 // schedule says when a thread's requests fall due. The threads' bursts take turns, evenly spaced.
-func schedule(rate, burst, thread, threads int) func(request int) time.Duration {
+func schedule(rate, burst, thread, threads int) timetable {
 	offset := float64(burst) * float64(thread) / float64(threads)
 	return func(request int) time.Duration {
 		return time.Duration((float64(request-request%burst) + offset) * float64(time.Second) / float64(rate))
@@ -59,8 +59,9 @@ type handler struct {
 
 // newHandler fills the tables, so that the first request meets the same heap as the last.
 func newHandler(m *mutator.Mutator, s Setup, thread int) *handler {
-	h := &handler{m: m, class: m.Define(cellLayout), f: m.Enter(serverRoots), dice: newDice(s, thread), objects: s.Int("objects")}
-	h.value = m.LongField(h.class, 0)
+	class := m.Define(cellLayout)
+	h := &handler{m: m, class: class, value: m.LongField(class, 0), f: m.Enter(serverRoots),
+		dice: newDice(s, thread), objects: s.Int("objects")}
 	for table, entries := range [...]int{serverClients: s.Int("clients"), serverCache: s.Int("entries")} {
 		h.f[table] = m.NewRefs(entries)
 		for i := range entries {

@@ -62,19 +62,8 @@ type Program struct {
 // All returns the built-in workloads.
 func All() []Workload {
 	return []Workload{
-		churn,
-		trees,
-		cache,
-		window,
-		queue,
-		gcbench,
-		server,
-		handoff,
-		graph,
-		fragment,
-		arrays,
-		escape,
-		custom,
+		churn, trees, cache, window, queue,
+		gcbench, server, handoff, graph, fragment, arrays, escape, custom,
 	}
 }
 
@@ -94,10 +83,12 @@ func Find(name string, extra ...Workload) (Workload, error) {
 func (w Workload) Resolve(given map[string]string) (map[string]string, error) {
 	params, names := map[string]string{}, []string{}
 	for _, p := range w.Params {
-		params[p.Name], names = p.Default, append(names, p.Name)
+		params[p.Name] = p.Default
+		names = append(names, p.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, strings.TrimSpace(name)) })
+		typed := strings.TrimSpace(name)
+		i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, typed) })
 		if i < 0 {
 			return nil, suggest.Unknown(w.Name+" parameter", name, names)
 		}
@@ -130,6 +121,11 @@ const maxOps = 1e15
 // opsParam is the parameter that every built-in workload has.
 func opsParam(fallback int, help string) Param {
 	return Param{Name: "ops", Default: strconv.Itoa(fallback), Help: help, Max: maxOps}
+}
+
+// countParam is a number of things, of which there is at least one.
+func countParam(name string, fallback int, help string) Param {
+	return Param{Name: name, Default: strconv.Itoa(fallback), Help: help, Min: 1, Max: 1 << 30}
 }
 
 // perThread is the Program of threads that each do ops of the same work.

@@ -27,12 +27,16 @@ func pairs(text string) map[string]string {
 	return all
 }
 
-func run(t *testing.T, collector, workload string, threads int, params map[string]string, settings string) results.Trial {
+func config(collector, workload string, threads int, params, settings string) results.Config {
+	return results.Config{Collector: collector, Workload: workload, Threads: threads, Seed: 1,
+		Params: pairs(params), Settings: pairs("pre-touch=false huge-pages=false " + settings)}
+}
+
+func run(t *testing.T, cfg results.Config) results.Trial {
 	t.Helper()
-	trial, err := harness.Run(t.Context(), results.Config{Collector: collector, Workload: workload, Threads: threads, Seed: 1,
-		Params: params, Settings: pairs("pre-touch=false huge-pages=false " + settings)}, harness.Options{Timeout: time.Minute})
+	trial, err := harness.Run(t.Context(), cfg, harness.Options{Timeout: time.Minute})
 	if err != nil || trial.Status != results.OK {
-		t.Fatalf("%s with %d threads and %s: %s %s %v", collector, threads, settings, trial.Status, trial.Error, err)
+		t.Fatalf("%+v: %s %s %v", cfg, trial.Status, trial.Error, err)
 	}
 	return trial
 }
@@ -61,6 +65,7 @@ var small = map[string]struct {
 }
 
 func TestChecksumsAreEqualEverywhere(t *testing.T) {
+	const eager = "heap=12m young=1m max-tenuring=1 cms-occupancy=1 ihop=1 "
 	for w, workload := range workloads.All() {
 		t.Run(workload.Name, func(t *testing.T) {
 			t.Parallel()
@@ -69,7 +74,7 @@ func TestChecksumsAreEqualEverywhere(t *testing.T) {
 				t.Fatal("add small parameters for it")
 			}
 			for i, threads := range threadCounts {
-				baseline := run(t, "epsilon", workload.Name, threads, pairs(c.params), "heap=16m")
+				baseline := run(t, config("epsilon", workload.Name, threads, c.params, "heap=16m"))
 				want := cmp.Or(c.checksums[i], baseline.Checksum)
 				if want == "0" {
 					t.Fatal("the checksum reads nothing back")
@@ -81,9 +86,9 @@ func TestChecksumsAreEqualEverywhere(t *testing.T) {
 						if testing.Short() && (w+k+3*i+mode)%9 != 0 {
 							continue // each pair of workload and collector still runs once
 						}
-						trial := run(t, collector.Name, workload.Name, threads, pairs(c.params), "heap=12m young=1m max-tenuring=1 cms-occupancy=1 ihop=1 "+settings)
-						if trial.Checksum != want {
-							t.Errorf("%s with %d threads and %q: checksum %s, want %s", collector.Name, threads, settings, trial.Checksum, want)
+						cfg := config(collector.Name, workload.Name, threads, c.params, eager+settings)
+						if got := run(t, cfg).Checksum; got != want {
+							t.Errorf("%+v: checksum %s, want %s", cfg, got, want)
 						}
 					}
 				}
@@ -97,7 +102,7 @@ func TestGCBenchAllocatesItsNodes(t *testing.T) {
 		t.Skip("it allocates 500 MB")
 	}
 	const nodes, nodeBytes, arrayBytes = 15_333_862, 32, 16 + 8*500_000
-	trial := run(t, "serial", "gcbench", 1, nil, "heap=64m")
+	trial := run(t, config("serial", "gcbench", 1, "", "heap=64m"))
 	if trial.Checksum != fmt.Sprint(nodes) || trial.AllocatedBytes != nodes*nodeBytes+arrayBytes {
 		t.Errorf("counted %s nodes and allocated %d bytes", trial.Checksum, trial.AllocatedBytes)
 	}
@@ -106,10 +111,12 @@ func TestGCBenchAllocatesItsNodes(t *testing.T) {
 func TestEscapeModesAgreeAndOnlyOneFillsTheHeap(t *testing.T) {
 	const ops, labelBytes = 2560, 10 * 24
 	var checksum string
-	for mode, bytes := range map[string]int64{"heap": labelBytes + ops*2*32, "Frame": labelBytes, "scalar": labelBytes} {
-		trial := run(t, "semispace", "escape", 1, pairs(fmt.Sprint("mode=", mode, " ops=", ops)), "heap=2m verify=true gc-every=1k")
-		if checksum = cmp.Or(checksum, trial.Checksum); trial.Checksum != checksum || trial.AllocatedBytes != bytes {
-			t.Errorf("%s: checksum %s and %d bytes, want %s and %d", mode, trial.Checksum, trial.AllocatedBytes, checksum, bytes)
+	for mode, vectorBytes := range map[string]int64{"heap": ops * 2 * 32, "Frame": 0, "scalar": 0} {
+		params := fmt.Sprint("mode=", mode, " ops=", ops)
+		trial := run(t, config("semispace", "escape", 1, params, "heap=2m verify=true gc-every=1k"))
+		checksum = cmp.Or(checksum, trial.Checksum)
+		if trial.Checksum != checksum || trial.AllocatedBytes != labelBytes+vectorBytes {
+			t.Errorf("%s: checksum %s and %d bytes, want %s", mode, trial.Checksum, trial.AllocatedBytes, checksum)
 		}
 	}
 }
@@ -121,7 +128,9 @@ func runShape(t *testing.T, s shape.Shape, threads int, settings string) results
 	if err := cmp.Or(err, os.WriteFile(path, []byte(text), 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	return run(t, "semispace", "custom", threads, map[string]string{"ops": "50000", "file": path}, settings)
+	cfg := config("semispace", "custom", threads, "ops=50000", settings)
+	cfg.Params["file"] = path
+	return run(t, cfg)
 }
 
 func TestCustomFollowsItsFile(t *testing.T) {
@@ -146,8 +155,11 @@ func TestCustomFollowsItsFile(t *testing.T) {
 }
 
 func TestBadParametersAreRefused(t *testing.T) {
-	for _, c := range [][3]string{{"escape", "mode=fraem", `did you mean "frame"`}, {"custom", "file=absent.toml", "absent.toml"}} {
-		_, err := harness.Check(results.Config{Collector: "serial", Workload: c[0], Threads: 1, Params: pairs(c[1])}, harness.Options{})
+	for _, c := range [][3]string{
+		{"escape", "mode=fraem", `did you mean "frame"`},
+		{"custom", "file=absent.toml", "absent.toml"},
+	} {
+		_, err := harness.Check(config("serial", c[0], 1, c[1], ""), harness.Options{})
 		if err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s %s: got %v, want %s", c[0], c[1], err, c[2])
 		}

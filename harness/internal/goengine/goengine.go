@@ -74,7 +74,8 @@ func (r *run) leastLive() float64 {
 }
 
 func (r *run) outOfMemory() results.Trial {
-	return results.Trial{Status: results.OutOfMemory, Error: fmt.Sprintf("the live data outgrows the heap of %s: raise --heap", units.Size(r.heap))}
+	cause := fmt.Sprintf("the live data outgrows the heap of %s: raise --heap", units.Size(r.heap))
+	return results.Trial{Status: results.OutOfMemory, Error: cause}
 }
 
 func (r *run) measure(ctx context.Context) results.Trial {
@@ -87,7 +88,8 @@ func (r *run) measure(ctx context.Context) results.Trial {
 	cycles := cycleLog{start: time.Now(), seen: int64(before.NumGC)}
 	for t := range r.cfg.Threads {
 		threads.Go(func() {
-			checksum.Add(programs[r.cfg.Workload](&worker{random: uint64(r.cfg.Seed) + uint64(t), stop: &stop}, r.params))
+			w := &worker{random: uint64(r.cfg.Seed) + uint64(t), stop: &stop}
+			checksum.Add(w.run(r.cfg.Workload, r.params))
 		})
 	}
 	finished := make(chan time.Duration)

@@ -10,8 +10,11 @@ import (
 )
 
 func config(workload, heap, ops, entries string) results.Config {
-	return results.Config{Workload: workload, Threads: 2, Seed: 7, Settings: map[string]string{"heap": heap},
-		Params: map[string]string{"ops": ops, "entries": entries, "every": "20", "size": "128", "depth": "2", "keep": "10"}}
+	params := map[string]string{
+		"ops": ops, "entries": entries, "every": "20", "size": "128", "depth": "2", "keep": "10",
+	}
+	settings := map[string]string{"heap": heap}
+	return results.Config{Workload: workload, Threads: 2, Seed: 7, Settings: settings, Params: params}
 }
 
 // The checksums are those that Reference.java prints.
@@ -29,7 +32,8 @@ func TestChecksums(t *testing.T) {
 		if err != nil || trial.Checksum != want {
 			t.Fatalf("%s: got %q (%s), %v; want %s", workload, trial.Checksum, trial.Error, err, want)
 		}
-		if gc := trial.GC; *gc.Old < trial.AllocatedBytes/trial.Heap.TotalBytes/2 || gc.Pauses == 0 || gc.PauseTotalNs < trial.Pauses[0].DurationNs {
+		gc, leastCycles := trial.GC, trial.AllocatedBytes/trial.Heap.TotalBytes/2
+		if *gc.Old < leastCycles || gc.Pauses == 0 || gc.PauseTotalNs < trial.Pauses[0].DurationNs {
 			t.Errorf("%s: %d cycles and %d pauses for %d bytes", workload, *gc.Old, gc.Pauses, trial.AllocatedBytes)
 		}
 	}

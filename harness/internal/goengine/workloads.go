@@ -20,18 +20,18 @@ type worker struct {
 	_      [64]byte // keeps the next worker's generator off this cache line
 }
 
-var programs = map[string]func(w *worker, params map[string]int64) int64{
-	"churn": func(w *worker, p map[string]int64) int64 { return w.churn(p["ops"]) },
-	"trees": func(w *worker, p map[string]int64) int64 { return w.trees(p["ops"], p["depth"], p["keep"]) },
-	"cache": func(w *worker, p map[string]int64) int64 {
-		return w.table(p["ops"], p["entries"], p["every"], p["size"], false)
-	},
-	"window": func(w *worker, p map[string]int64) int64 {
-		return w.table(p["ops"], p["entries"], p["every"], p["size"], true)
-	},
-	"queue": func(w *worker, p map[string]int64) int64 {
+func (w *worker) run(workload string, p map[string]int64) (checksum int64) {
+	switch workload {
+	case "churn":
+		return w.churn(p["ops"])
+	case "trees":
+		return w.trees(p["ops"], p["depth"], p["keep"])
+	case "cache", "window":
+		return w.table(p["ops"], p["entries"], p["every"], p["size"], workload == "window")
+	case "queue":
 		return w.queue(p["ops"], p["entries"], p["every"], p["size"])
-	},
+	}
+	panic("the go engine has no workload " + workload)
 }
 
 func (w *worker) below(bound int64) int64 {
@@ -87,7 +87,8 @@ func (w *worker) table(ops, entries, every, size int64, oldest bool) (sum int64)
 		if !oldest {
 			slot = w.below(entries)
 		}
-		if next++; next == entries {
+		next++
+		if next == entries {
 			next = 0
 		}
 		if table[slot] != nil {
