@@ -7,6 +7,8 @@ import (
 	"testing"
 )
 
+const module = "github.com/heaplab/heaplab/"
+
 // layers lists the packages from the bottom up. A package may import those of earlier layers, and
 // those that the same pattern covers; "*" is one name, and covers what lies below it.
 var layers = [][]string{
@@ -23,6 +25,7 @@ var layers = [][]string{
 	{"results/report"},
 	{"hotspot/internal", "harness/internal/goengine"},
 	{"hotspot"},
+	{"harness/internal/engine"},
 	{"harness"},
 	{"harness/internal"},
 	{"harness/cli"},
@@ -44,7 +47,6 @@ func place(pkg string) (layer int, group string) {
 }
 
 func TestPackagesImportOnlyFromBelow(t *testing.T) {
-	const module = "github.com/heaplab/heaplab/"
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	if err != nil {
 		t.Fatal(err)

@@ -47,7 +47,7 @@ func BenchmarkZero(b *testing.B) {
 	}
 	defer memory.Free()
 	memory.UseHugePages()
-	memory.Touch(0)
+	memory.Touch(0, eden)
 	b.SetBytes(eden)
 	for b.Loop() {
 		clear(memory.Bytes)
