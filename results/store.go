@@ -1,11 +1,14 @@
 package results
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 )
 
 // TrialsFile is the name of the file of trials in a folder of results.
@@ -17,6 +20,7 @@ var errLocked = errors.New("another heaplab is writing there: wait for it, or ch
 // its process ends. Readers need no lock.
 type Store struct {
 	file *os.File
+	lock *flock.Flock
 	size int64
 }
 
@@ -31,19 +35,23 @@ func OpenStore(path string, visit func(Trial)) (store *Store, warnings []string,
 	if err != nil {
 		return nil, nil, err
 	}
+	// The lock is on a file of its own, because Windows keeps readers out of a locked one.
+	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"), flock.SetPermissions(0o666))
 	defer func() {
 		if err != nil {
 			file.Close()
+			lock.Close()
 		}
 	}()
-	if err := lock(file); err != nil {
-		return nil, nil, fmt.Errorf("cannot lock %s: %w", path, err)
+	locked, err := lock.TryLock()
+	if !locked {
+		return nil, nil, fmt.Errorf("cannot lock %s: %w", path, cmp.Or(err, errLocked))
 	}
 	found, err := scan(file, path, func(r record) { visit(r.trial) })
 	if err != nil {
 		return nil, nil, err
 	}
-	store = &Store{file: file}
+	store = &Store{file: file, lock: lock}
 	return store, found.warnings, store.mendEnd(found.tornBytes)
 }
 
@@ -95,4 +103,4 @@ func (s *Store) write(line []byte) error {
 }
 
 // Close releases the file.
-func (s *Store) Close() error { return s.file.Close() }
+func (s *Store) Close() error { return errors.Join(s.file.Close(), s.lock.Close()) }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -51,16 +52,17 @@ func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 	return trials, slices.Concat(warnings, collections.warnings(), pauses.warnings()), nil
 }
 
-// identity is what duplicates share. The same planned trial on another processor or from another
-// commit is a measurement of something else.
+// identity is what duplicates share. The same planned trial with another configuration, on another
+// processor or from another commit is a measurement of something else.
 type identity struct {
-	id, cpu, commit string
-	line            uint64
+	id, config, cpu, commit string
+	line                    uint64
 }
 
 func (r record) identity() identity {
 	if t := r.trial; t.Plan != nil && t.Plan.ID != "" {
-		return identity{id: t.Plan.ID, cpu: t.Machine.CPU, commit: t.Machine.Commit}
+		config, _ := json.Marshal(t.Config) // it was read from JSON
+		return identity{id: t.Plan.ID, config: string(config), cpu: t.Machine.CPU, commit: t.Machine.Commit}
 	}
 	return identity{line: r.hash}
 }

@@ -67,7 +67,7 @@ type findings struct {
 func scan(file io.Reader, path string, visit func(record)) (findings, error) {
 	lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(file, 256<<10), unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 256<<10), maxLineBytes)
-	lines.Split(linesWithEndings)
+	lines.Split(linesWithEndings())
 	var found findings
 	var batch []record
 	for number, more := 0, true; more; {
@@ -135,10 +135,19 @@ func (f *findings) add(r record, path string, visit func(record)) error {
 	return nil
 }
 
-func linesWithEndings(data []byte, atEOF bool) (int, []byte, error) {
-	advance, token, err := bufio.ScanLines(data, atEOF)
-	if advance > 0 {
-		token = data[:advance]
+// linesWithEndings remembers how far it has searched, or a long line would be searched again from
+// its start after every read.
+func linesWithEndings() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		length := len(data)
+		if i := bytes.IndexByte(data[searched:], '\n'); i >= 0 {
+			length = searched + i + 1
+		} else if !atEOF || length == 0 {
+			searched = length
+			return 0, nil, nil
+		}
+		searched = 0
+		return length, data[:length], nil
 	}
-	return advance, token, err
 }

@@ -26,13 +26,14 @@ Example:
   heaplab compare runs/before runs/after --threshold 10% --metric wall,pause`
 }
 
+func (c *compareCommand) markdown() bool { return strings.EqualFold(c.Format, "markdown") }
+
 func (c *compareCommand) run(e *env) error {
 	percent, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(c.Threshold, "%")), 64)
 	if err != nil {
 		return badInput(fmt.Errorf("--threshold %q is not a percentage, such as 5%%", c.Threshold))
 	}
-	markdown := strings.EqualFold(c.Format, "markdown")
-	if c.Format != "" && !markdown {
+	if c.Format != "" && !c.markdown() {
 		return badInput(suggest.Unknown("format", c.Format, []string{"markdown"}))
 	}
 	before, _, err := e.readTrials(c.Old)
@@ -44,16 +45,10 @@ func (c *compareCommand) run(e *env) error {
 		return err
 	}
 	comparison, err := report.Compare(before, after, report.CompareOptions{Threshold: percent / 100, Metrics: c.Metric})
-	switch {
-	case err != nil:
+	if err != nil {
 		return badInput(err)
-	case e.json:
-		err = e.printJSON(comparison)
-	case markdown:
-		err = comparison.WriteMarkdown(e.stdout)
-	default:
-		err = comparison.WriteText(e.stdout)
 	}
+	err = e.present(answer{page: comparison.Page(), object: comparison, markdown: c.markdown()})
 	if err == nil && comparison.Regressed {
 		return errors.New("the new trials are a regression")
 	}

@@ -5,15 +5,76 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"path/filepath"
 
-	"github.com/jedib0t/go-pretty/v6/table"
-	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
+
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report"
 )
 
 // lineWidth is what tables and help must fit.
 const lineWidth = 100
+
+// answer is what a command has to say, in each form that a user can ask for.
+type answer struct {
+	page page.Page
+	// object is what --json prints.
+	object   any
+	markdown bool
+	// dir, if set, gets a report: of the trials if there are any, or else of the page.
+	dir     string
+	trials  []results.Trial
+	options report.Options
+}
+
+// present is how every command gives its answer.
+func (e *env) present(a answer) error {
+	var err error
+	switch {
+	case e.json:
+		err = e.printJSON(a.object)
+	case a.markdown:
+		err = report.PrintPage(e.stdout, a.page, report.Markdown)
+	default:
+		err = report.PrintPage(e.stdout, a.page, report.Text)
+	}
+	if err != nil || a.dir == "" {
+		return err
+	}
+	if a.trials != nil {
+		return e.writeReport(a.dir, a.trials, a.options)
+	}
+	return e.draw(a.dir, func() error { return report.WritePage(a.dir, a.page, a.options.PDF) })
+}
+
+func (e *env) writeReport(dir string, trials []results.Trial, opts report.Options) error {
+	return e.draw(dir, func() error { return report.Write(dir, trials, opts) })
+}
+
+func (e *env) draw(dir string, write func() error) error {
+	if err := e.interruptible(write); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	e.notef("\nReport: %s", reportPath(dir))
+	return nil
+}
+
+func reportPath(dir string) string { return filepath.Join(dir, "report.html") }
+
+// interruptible runs work that cannot be cancelled. Ctrl-C and SIGTERM leave it behind, to end with
+// the process.
+func (e *env) interruptible(work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-e.ctx.Done():
+		return e.ctx.Err()
+	}
+}
 
 // printJSON prints the command's one object, on one line.
 func (e *env) printJSON(object any) error {
@@ -35,35 +96,15 @@ func (e *env) warn(warnings ...string) {
 	}
 }
 
-// printTable prints indented rows under a title, with the last column wrapped to fit the line.
+// printTable prints indented rows under a title. Use present.
 func (e *env) printTable(title string, rows [][]string) {
-	if len(rows) == 0 {
-		return
-	}
-	const gap = "  "
-	last := len(rows[0]) - 1
-	widths := make([]int, last)
-	writer := table.NewWriter()
-	for _, row := range rows {
-		cells := make(table.Row, len(row))
-		for i, cell := range row {
-			cells[i] = cell
-			if i < last {
-				widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(cell))
-			}
+	listing := page.Table{Title: title, Rows: make([][]page.Cell, len(rows))}
+	for i, row := range rows {
+		for _, cell := range row {
+			listing.Rows[i] = append(listing.Rows[i], page.Word(cell))
 		}
-		writer.AppendRow(cells)
 	}
-	room := lineWidth - len(gap)
-	for _, width := range widths {
-		room -= width + len(gap)
-	}
-	writer.SetStyle(table.Style{Box: table.BoxStyle{PaddingLeft: gap}})
-	writer.SetColumnConfigs([]table.ColumnConfig{{Number: last + 1, WidthMax: max(room, 20), WidthMaxEnforcer: text.WrapSoft}})
-	e.printf("%s\n", title)
-	for line := range strings.Lines(writer.Render()) {
-		e.printf("%s\n", strings.TrimRight(line, " \n"))
-	}
+	_ = e.present(answer{page: page.Page{Sections: []page.Section{{Blocks: []page.Block{listing}}}}})
 }
 
 // isTerminal reports whether progress and colour may be written to w.

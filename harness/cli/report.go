@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -108,13 +107,3 @@ func (e *env) publish(dir string, trials []results.Trial, opts report.Options, e
 	extra["out"], extra["report"] = dir, reportPath(dir)
 	return e.printJSON(extra)
 }
-
-func (e *env) writeReport(dir string, trials []results.Trial, opts report.Options) error {
-	if err := report.Write(dir, trials, opts); err != nil {
-		return fmt.Errorf("cannot write the report: %w", err)
-	}
-	e.notef("\nReport: %s", reportPath(dir))
-	return nil
-}
-
-func reportPath(dir string) string { return filepath.Join(dir, "report.html") }

@@ -1,8 +1,13 @@
-// Package page describes a report as plain data: sections of text, tables and charts. It prints
-// them on a terminal and as Markdown; package report draws them and writes them as HTML.
+// Package page describes an answer as plain data: sections of text, tables and charts. Any command
+// can build one; package report prints and draws it.
 //
 // Every string is text, never markup.
 package page
+
+import (
+	"strings"
+	"unicode"
+)
 
 // Page is a whole document.
 type Page struct {
@@ -17,10 +22,34 @@ type Page struct {
 type Section struct {
 	Title  string
 	Blocks []Block
+	// Folded marks detail: it is closed on a web page, and left off a terminal.
+	Folded bool
 }
 
-// Block is one of Text, List, Warnings, Facts, Code, Table and Chart.
+// Block is one of Verdict, Findings, Text, List, Warnings, Facts, Code, Table and Chart.
 type Block interface{ empty() bool }
+
+// Verdict is the answer in a sentence or two. It goes first.
+type Verdict struct {
+	Text string
+	Tone Tone
+}
+
+// Tone colours a verdict.
+type Tone string
+
+// The tones.
+const (
+	Neutral Tone = ""
+	Good    Tone = "good"
+	Bad     Tone = "bad"
+)
+
+// Findings is a numbered list, the weightiest first.
+type Findings []Finding
+
+// Finding is a claim, with the question that it answers and its cause where those are known.
+type Finding struct{ Question, Claim, Cause string }
 
 // Text is a paragraph.
 type Text string
@@ -40,7 +69,7 @@ type Fact struct{ Name, Value string }
 // Code is text to be copied, and is never wrapped.
 type Code struct{ Title, Text string }
 
-// Table is sortable in HTML.
+// Table is sortable in HTML. One without Columns is a plain listing, with no headings.
 type Table struct {
 	Title   string
 	Columns []string
@@ -60,6 +89,8 @@ type Cell struct {
 // Word returns a cell of text.
 func Word(text string) Cell { return Cell{Text: text} }
 
+func (v Verdict) empty() bool  { return v.Text == "" }
+func (f Findings) empty() bool { return len(f) == 0 }
 func (t Text) empty() bool     { return t == "" }
 func (l List) empty() bool     { return len(l) == 0 }
 func (w Warnings) empty() bool { return len(w) == 0 }
@@ -86,13 +117,17 @@ func (p Page) Filled() []Section {
 			blocks = append(blocks, block)
 		}
 		if len(blocks) > 0 {
-			sections = append(sections, Section{section.Title, blocks})
+			section.Blocks = blocks
+			sections = append(sections, section)
 		}
 	}
 	return sections
 }
 
 func (t Table) filled() Table {
+	if t.Columns == nil {
+		return t
+	}
 	kept := Table{Title: t.Title, Note: t.Note, Rows: make([][]Cell, len(t.Rows))}
 	for i, name := range t.Columns {
 		column, used := make([]Cell, len(t.Rows)), false
@@ -114,9 +149,19 @@ func (t Table) filled() Table {
 // Numeric reports whether a column holds numbers.
 func (t Table) Numeric(column int) bool {
 	for _, row := range t.Rows {
-		if row[column].Numeric {
+		if column < len(row) && row[column].Numeric {
 			return true
 		}
 	}
 	return false
+}
+
+// Printable replaces control characters, which would steer a terminal or break a line of output.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, s)
 }

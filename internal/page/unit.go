@@ -9,17 +9,17 @@ import (
 )
 
 // Unit says what a number measures, and so how it is written.
-type Unit int
+type Unit string
 
 // The units.
 const (
-	Count          Unit = iota // 1.25M
-	Nanoseconds                // 1.25 ms
-	Bytes                      // 1.25 MiB
-	BytesPerSecond             // 1.25 GiB/s
-	PerSecond                  // 1.25M/s
-	Share                      // 12.5%, of 0.125
-	Ratio                      // 1.25×
+	Count          Unit = ""        // 1.25M
+	Nanoseconds    Unit = "ns"      // 1.25 ms
+	Bytes          Unit = "bytes"   // 1.25 MiB
+	BytesPerSecond Unit = "bytes/s" // 1.25 GiB/s
+	PerSecond      Unit = "/s"      // 1.25M/s
+	Share          Unit = "share"   // 12.5%, of 0.125
+	Ratio          Unit = "ratio"   // 1.25×
 )
 
 type multiple struct {
@@ -27,7 +27,7 @@ type multiple struct {
 	suffix string
 }
 
-var multiples = [...][]multiple{
+var multiples = map[Unit][]multiple{
 	Count:          {{1, ""}, {1e3, "k"}, {1e6, "M"}, {1e9, "G"}},
 	Nanoseconds:    {{1, " ns"}, {1e3, " µs"}, {1e6, " ms"}, {1e9, " s"}},
 	Bytes:          {{1, " B"}, {1 << 10, " KiB"}, {1 << 20, " MiB"}, {1 << 30, " GiB"}, {1 << 40, " TiB"}},

@@ -59,7 +59,7 @@ func TestLatencyThatMisleadsIsFlagged(t *testing.T) {
 
 func TestFewTrialsPromiseNoIntervals(t *testing.T) {
 	for n, few := range map[int]bool{1: true, 6: false} {
-		s := analysis.New(rounds(1, n, ragged("serial", "g1")...))
+		s := arrange(rounds(1, n, ragged("serial", "g1")...))
 		var captions string
 		for _, section := range (page.Page{Sections: chartSections(s)}).Filled() {
 			for _, block := range section.Blocks {

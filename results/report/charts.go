@@ -136,7 +136,7 @@ func fairnessChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "fairness", Title: "Fairness between threads",
 		HowToRead: "Jain's index of the mutators' allocation rates: 100% when all allocate equally fast, and 100% ÷ threads when one gets everything.",
 		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
-			return barPanel(g, page.Axis{Label: "Jain's index", Unit: page.Share, Ticks: shareTicks}, medianBar("", analysis.Fairness))
+			return barPanel(g, page.Axis{Label: "Jain's index", Unit: page.Share, Ticks: shareTicks}, medianBar("", analysis.Named("fairness")))
 		})}
 }
 

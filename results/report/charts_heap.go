@@ -43,7 +43,7 @@ func timelineChart(groups []analysis.Group) page.Chart {
 	for _, g := range groups {
 		paused := 0.0
 		for _, m := range g.Members {
-			if outside := m.Median(analysis.Utilisation); outside.N > 0 {
+			if outside := m.Median(analysis.Named("outside-pauses")); outside.N > 0 {
 				paused += 1 - outside.Value
 			}
 		}

@@ -37,7 +37,7 @@ func pauseChart(groups []analysis.Group) page.Chart {
 }
 
 func latencyChart(groups []analysis.Group, whiskers string) page.Chart {
-	metrics := []*analysis.Metric{analysis.LatencyP50, analysis.LatencyP90, analysis.LatencyP99, analysis.LatencyP999, analysis.LatencyP9999}
+	metrics := []*analysis.Metric{analysis.LatencyP50, analysis.Named("p90-latency"), analysis.LatencyP99, analysis.Named("p999-latency"), analysis.Named("p9999-latency")}
 	return page.Chart{Name: "latency-percentiles", Title: "Request latency percentiles",
 		HowToRead: "Each request is timed from when it fell due, so it includes waiting out pauses and the queue behind them. Lower is better." + whiskers,
 		Panels: panels(groups, func(g analysis.Group) page.XY {
@@ -113,7 +113,7 @@ func safepointChart(groups []analysis.Group, whiskers string) page.Chart {
 	return page.Chart{Name: "time-to-safepoint", Title: "Time to safepoint",
 		HowToRead: "From the request to stop until the last mutator has stopped, which is part of every pause." + whiskers,
 		Panels: panels(threaded, func(g analysis.Group) page.Bars {
-			return barPanel(g, page.Axis{Label: "time to safepoint", Unit: page.Nanoseconds, Log: true}, medianBar("p50", analysis.ReachP50), medianBar("p99", analysis.ReachP99))
+			return barPanel(g, page.Axis{Label: "time to safepoint", Unit: page.Nanoseconds, Log: true}, medianBar("p50", analysis.Named("p50-reach")), medianBar("p99", analysis.Named("p99-reach")))
 		})}
 }
 

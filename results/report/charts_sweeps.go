@@ -17,7 +17,7 @@ type gauge struct {
 }
 
 func gaugeOf(m *analysis.Metric, log bool) gauge {
-	return gauge{page.Axis{Label: m.Label, Unit: m.Unit, Log: log}, medianOf(m)}
+	return gauge{page.Axis{Label: m.Label, Unit: analysis.UnitOf(m), Log: log}, medianOf(m)}
 }
 
 // whiskers ends a caption. A plot without whiskers must not pass for one with narrow intervals.
@@ -77,7 +77,7 @@ func sweepCharts(s *analysis.Set) []page.Block {
 		case d == analysis.DimTLAB && len(contention) > 0:
 			add("contention", "Contention with and without TLABs",
 				"Without TLABs every object is a trip to the shared pointer, and with more threads those trips collide. A failure is a compare-and-swap that had to be tried again.",
-				contention, speed, gauge{page.Axis{Label: "trips to shared state a MiB", Log: true}, medianOf(analysis.Trips)}, gaugeOf(analysis.CASFailures, false))
+				contention, speed, gauge{page.Axis{Label: "trips to shared state a MiB", Log: true}, medianOf(analysis.Trips)}, gaugeOf(analysis.Named("cas-failures"), false))
 		case steersTLABs(d):
 			add("waste-against-"+name, "TLAB waste against "+name, "Larger buffers need fewer trips to shared state, and leave more unused at each collection.",
 				bundles, gaugeOf(analysis.Waste, false), gauge{page.Axis{Label: "trips to shared state a MiB", Log: true}, medianOf(analysis.Trips)}, speed)

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
@@ -18,13 +17,17 @@ import (
 type CompareOptions struct {
 	// Threshold is the share by which a cost may grow: 0.05 lets 5% pass.
 	Threshold float64
-	// Metrics are the costs to compare: wall (the default), cpu, gc, pause, latency, promoted.
+	// Metrics are the figures to compare, as results.FindMetric names them. The default is wall.
 	Metrics []string
 }
 
-var costs = map[string]*analysis.Metric{
-	"wall": analysis.Wall, "cpu": analysis.CPU, "gc": analysis.Paused,
-	"pause": analysis.PauseP99, "latency": analysis.LatencyP99, "promoted": analysis.Promoted,
+// judged returns the metric with a name, if it is one by which trials can be ranked.
+func judged(name string) (*results.Metric, error) {
+	m, err := results.FindMetric(name)
+	if err == nil && m.Better == results.Neither {
+		return nil, fmt.Errorf("%s is neither better high nor low: choose another metric", m.Name)
+	}
+	return m, err
 }
 
 // Comparison is what changed between two sets of trials. It marshals as JSON.
@@ -59,7 +62,7 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 	if !(opts.Threshold >= 0 && opts.Threshold <= 1000) {
 		return nil, fmt.Errorf("a threshold of %g%% makes no sense: give a percentage from 0, such as 5", 100*opts.Threshold)
 	}
-	olds, news := analysis.New(before), analysis.New(after)
+	olds, news := arrange(before), arrange(after)
 	matches, err := analysis.Matches(olds, news)
 	if err != nil {
 		return nil, err
@@ -76,14 +79,16 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		opts.Metrics = []string{"wall"}
 	}
 	tally := map[analysis.Verdict]int{}
+	var absent []string
 	for _, name := range opts.Metrics {
-		m := costs[strings.ToLower(strings.TrimSpace(name))]
-		if m == nil {
-			return nil, suggest.Unknown("metric", name, slices.Sorted(maps.Keys(costs)))
+		m, err := judged(name)
+		if err != nil {
+			return nil, err
 		}
 		rows, pooled, warning := analysis.Changes(matches, m, opts.Threshold)
 		if len(rows) == 0 {
-			return nil, fmt.Errorf("no configuration has a %s on both sides: choose another metric", m.Label)
+			absent = append(absent, fmt.Sprintf("no configuration has the figure %q on both sides", m.Name))
+			continue
 		}
 		if warning != "" {
 			c.Warnings = append(c.Warnings, warning)
@@ -100,6 +105,10 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		c.page.Sections = append(c.page.Sections, page.Section{Blocks: []page.Block{
 			changeTable("Median "+m.Label, m, rows), changeTable("Pooled, as geometric means", m, pooled)}})
 	}
+	if len(c.Changes) == 0 {
+		return nil, fmt.Errorf("%s: choose another metric", absent[0])
+	}
+	c.Warnings = append(c.Warnings, absent...)
 	c.page.Sections = append(c.page.Sections, page.Section{Blocks: []page.Block{page.Warnings(c.Warnings), c.conclusion(tally)}})
 	return c, nil
 }
@@ -135,11 +144,14 @@ func (c Change) concludes() bool {
 	return c.Verdict != string(analysis.TooFew) && !(c.Pooled && c.Verdict == string(analysis.NoDifference))
 }
 
+// Page returns the comparison for heaplab's own commands to present.
+func (c *Comparison) Page() page.Page { return c.page }
+
 // WriteText prints the comparison for a terminal.
-func (c *Comparison) WriteText(w io.Writer) error { return c.page.WriteText(w) }
+func (c *Comparison) WriteText(w io.Writer) error { return PrintPage(w, c.page, Text) }
 
 // WriteMarkdown prints the comparison as Markdown.
-func (c *Comparison) WriteMarkdown(w io.Writer) error { return c.page.WriteMarkdown(w) }
+func (c *Comparison) WriteMarkdown(w io.Writer) error { return PrintPage(w, c.page, Markdown) }
 
 func (c *Comparison) conclusion(tally map[analysis.Verdict]int) page.Text {
 	var counts []string
@@ -173,7 +185,7 @@ func changeTable(title string, m *analysis.Metric, rows []analysis.Change) page.
 			verdict = strings.ToUpper(verdict)
 		}
 		table.Rows = append(table.Rows, []page.Cell{page.Word(row.Case), page.Word(row.Collector),
-			m.Unit.Median(row.Old), m.Unit.Median(row.New), change, interval, p, page.Word(verdict)})
+			analysis.UnitOf(m).Median(row.Old), analysis.UnitOf(m).Median(row.New), change, interval, p, page.Word(verdict)})
 	}
 	return table
 }

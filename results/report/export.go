@@ -24,7 +24,7 @@ var exporters = map[string]func(io.Writer, *analysis.Set) error{
 	"bench":    writeBench,
 	"csv":      writeCSV,
 	"json":     writeJSON,
-	"markdown": func(w io.Writer, s *analysis.Set) error { return fullPage(s, Options{}).WriteMarkdown(w) },
+	"markdown": func(w io.Writer, s *analysis.Set) error { return PrintPage(w, fullPage(s, Options{}), Markdown) },
 }
 
 // Export writes trials in a format:
@@ -41,7 +41,7 @@ func Export(w io.Writer, format string, trials []results.Trial) error {
 	if len(trials) == 0 {
 		return errNoTrials
 	}
-	return write(w, analysis.New(trials))
+	return write(w, arrange(trials))
 }
 
 // benchUnits are costs only, since benchstat takes lower to be better.
@@ -96,7 +96,7 @@ func benchName(c *analysis.Cell) benchfmt.Name {
 func writeCSV(w io.Writer, s *analysis.Set) error {
 	writer := csv.NewWriter(w)
 	header := []string{"suite", "round", "case", "variant", "engine", "collector", "workload", "params", "threads", "seed", "settings", "heap_factor", "machine", "status", "error", "checksum"}
-	for _, m := range analysis.Metrics {
+	for _, m := range results.Metrics() {
 		header = append(header, m.Key)
 	}
 	_ = writer.Write(header) // Error reports what any Write met
@@ -113,7 +113,7 @@ func writeCSV(w io.Writer, s *analysis.Set) error {
 			row := []string{inert(plan.Suite), round, inert(c.Case.Label), inert(plan.Variant), inert(string(t.Engine)), inert(t.Collector), inert(t.Workload),
 				inert(assignments(t.Params)), strconv.Itoa(t.Threads), strconv.FormatInt(t.Seed, 10), inert(assignments(t.Settings)), factor,
 				inert(analysis.MachineName(t.Machine)), inert(string(t.Status)), inert(t.Error), inert(t.Checksum)}
-			for _, m := range analysis.Metrics {
+			for _, m := range results.Metrics() {
 				field := ""
 				if v, ok := m.Of(t); ok {
 					field = strconv.FormatFloat(v, 'f', -1, 64)
@@ -161,7 +161,7 @@ func writeJSON(w io.Writer, s *analysis.Set) error {
 	out.Findings, out.Warnings = findings(s), s.Warnings()
 	for _, c := range s.Cells {
 		figures := map[string]sample.Estimate{"wall_overhead": c.WallOverhead, "cpu_overhead": c.CPUOverhead}
-		for _, m := range analysis.Metrics {
+		for _, m := range results.Metrics() {
 			figures[m.Key] = c.Median(m)
 		}
 		maps.DeleteFunc(figures, func(_ string, e sample.Estimate) bool { return e.N == 0 })

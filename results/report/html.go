@@ -80,7 +80,7 @@ func WritePage(dir string, p page.Page, pdf bool) error {
 			}
 			taken[chart.Name] = true
 			drawing.Go(func() error {
-				f := figure.New(chart, p.Collectors)
+				f := figure.New(chart, collectorOrder(p.Collectors...))
 				section.Blocks[i] = inline(chart, f)
 				digests, err := writePlot(plots, chart.Name, f, pdf)
 				listing.Lock()

@@ -22,7 +22,7 @@ func peerSection(s *analysis.Set) page.Section {
 	}
 	stops := page.Table{
 		Title:   "One pause: heaplab / HotSpot, and heaplab ÷ HotSpot",
-		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", analysis.ReachP50.Label, "ratio"},
+		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", analysis.Named("p50-reach").Label, "ratio"},
 	}
 	chart := page.Chart{Name: "hotspot", Title: "heaplab ÷ HotSpot",
 		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Left of the dashed line heaplab is faster."}
@@ -40,11 +40,11 @@ func peerSection(s *analysis.Set) page.Section {
 			names := []page.Cell{page.Word(p.Case.Label), page.Word(collector)}
 			wall, paused := p.Ratio(analysis.Wall), p.Ratio(analysis.Paused)
 			behaviour.Rows = append(behaviour.Rows, slices.Concat(names, []page.Cell{checksumCell(p), both(p, analysis.Young), both(p, analysis.Full),
-				both(p, analysis.Promoted), both(p, analysis.Threshold), both(p, analysis.Refills)}))
+				both(p, analysis.Promoted), both(p, analysis.Named("threshold")), both(p, analysis.Named("refills"))}))
 			speed.Rows = append(speed.Rows, slices.Concat(names, []page.Cell{both(p, analysis.Wall), page.Ratio.Median(wall), page.Ratio.Interval(wall),
 				both(p, analysis.Paused), page.Ratio.Median(paused)}))
 			stops.Rows = append(stops.Rows, slices.Concat(names, []page.Cell{both(p, analysis.PauseP50), page.Ratio.Median(p.Ratio(analysis.PauseP50)),
-				both(p, analysis.ReachP50), page.Ratio.Median(p.Ratio(analysis.ReachP50))}))
+				both(p, analysis.Named("p50-reach")), page.Ratio.Median(p.Ratio(analysis.Named("p50-reach")))}))
 			if len(panel.Categories) < mostPanels {
 				panel.Categories = append(panel.Categories, p.Case.Label)
 				panel.Series[0].Bars = append(panel.Series[0].Bars, page.BarOf(wall))
@@ -91,5 +91,5 @@ func both(p analysis.Pair, m *analysis.Metric) page.Cell {
 	if ours.N+theirs.N == 0 {
 		return page.Cell{}
 	}
-	return page.Cell{Text: m.Unit.Pair(ours, theirs), Value: p.Ratio(m).Value, Numeric: true}
+	return page.Cell{Text: analysis.UnitOf(m).Pair(ours, theirs), Value: p.Ratio(m).Value, Numeric: true}
 }

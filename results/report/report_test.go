@@ -53,7 +53,7 @@ func wantAll(t *testing.T, text string, wanted ...string) {
 
 func TestOnlyPlotsWithDataAreMade(t *testing.T) {
 	var names []string
-	for _, section := range fullPage(analysis.New(rounds(1, 6, ragged(eleven...)...)), Options{}).Filled() {
+	for _, section := range fullPage(arrange(rounds(1, 6, ragged(eleven...)...)), Options{}).Filled() {
 		for _, block := range section.Blocks {
 			if chart, ok := block.(page.Chart); ok {
 				names = append(names, chart.Name)
@@ -91,7 +91,7 @@ func TestNoiseFindsNoDifference(t *testing.T) {
 		for i := range trials {
 			trials[i].Plan.Variant = []string{"a", "b"}[i%2]
 		}
-		if strings.HasPrefix(findings(analysis.New(trials))[0], "No difference found") {
+		if strings.HasPrefix(findings(arrange(trials))[0], "No difference found") {
 			quiet++
 		}
 	}

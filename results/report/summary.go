@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,60 +16,71 @@ import (
 func facts(t *results.Trial) page.Facts {
 	var lines page.Facts
 	line := func(topic string, parts ...string) {
-		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+		if len(parts) > 0 {
 			lines = append(lines, page.Fact{Name: topic, Value: strings.Join(parts, ", ")})
 		}
 	}
 	// What a failed trial did before it failed is worth seeing, though no statistic may use it.
 	sofar := *t
 	sofar.Status = results.OK
-	say := func(format string, m *analysis.Metric) string {
-		if v, ok := m.Of(&sofar); ok {
-			return fmt.Sprintf(format, m.Unit.Format(v))
+	// say fills in the metric that is named in braces, if it applies; some, if it is also not 0.
+	fill := func(phrase string, zeroToo bool) string {
+		before, rest, _ := strings.Cut(phrase, "{")
+		name, after, _ := strings.Cut(rest, "}")
+		m := analysis.Named(name)
+		if v, ok := m.Of(&sofar); ok && (v != 0 || zeroToo) {
+			return before + m.Format(v) + after
 		}
 		return ""
 	}
-	some := func(format string, m *analysis.Metric) string {
-		if v, _ := m.Of(&sofar); v == 0 {
-			return ""
-		}
-		return say(format, m)
-	}
-	size := func(format string, bytes *int64) string {
+	say := func(phrase string) string { return fill(phrase, true) }
+	some := func(phrase string) string { return fill(phrase, false) }
+	size := func(space string, bytes *int64) string {
 		if bytes == nil {
 			return ""
 		}
-		return fmt.Sprintf(format, page.Bytes.Format(float64(*bytes)))
+		return space + " " + page.Bytes.Format(float64(*bytes))
 	}
 
 	if t.Status != results.OK {
 		line("Failed", strings.ReplaceAll(string(t.Status), "_", " "))
 		line("Cause", t.Error)
 	}
-	line("Time", say("%s wall", analysis.Wall), say("%s CPU", analysis.CPU), say("%s outside pauses", analysis.Utilisation))
-	line("Throughput", strings.Replace(say("%s", analysis.Throughput), "/s", " operations/s", 1))
-	line("Allocated", say("%s", analysis.Allocated), say("at %s", analysis.AllocationRate))
+	line("Time", say("{wall} wall"), say("{cpu} CPU"), say("{outside-pauses} outside pauses"))
+	line("Throughput", strings.Replace(say("{throughput}"), "/s", " operations/s", 1))
+	line("Allocated", say("{allocated}"), say("at {allocation-rate}"))
 	if h := t.Heap; h != nil {
-		line("Heap", some("%s", analysis.HeapSize), size("Eden %s", h.EdenBytes), size("survivor %s", h.SurvivorBytes),
-			size("old %s", h.OldBytes), some("side tables %s", analysis.SideTables))
+		line("Heap", some("{heap}"), size("Eden", h.EdenBytes), size("survivor", h.SurvivorBytes),
+			size("old", h.OldBytes), some("side tables {side-tables}"))
+		if h.MaxBytes != nil && *h.MaxBytes > h.TotalBytes {
+			line("Growth", say("{end-heap} at the end"), say("of at most {max-heap}"))
+		}
 	}
 	if t.GC != nil {
-		counts := []string{say("%s young", analysis.Young), some("%s mixed", analysis.Mixed), some("%s old", analysis.Old), say("%s full", analysis.Full)}
+		counts := []string{say("{young} young"), some("{mixed} mixed"), some("{old} old"), say("{full} full")}
 		for _, failure := range slices.Sorted(maps.Keys(t.GC.Failures)) {
-			counts = append(counts, analysis.Plural(int(t.GC.Failures[failure]), strings.ReplaceAll(string(failure), "_", " ")))
+			name := strings.ReplaceAll(string(failure), "_", " ")
+			counts = append(counts, analysis.Plural(int(t.GC.Failures[failure]), name))
 		}
 		line("Collections", counts...)
 	}
-	line("Pauses", some("%s", analysis.Pauses), some("total %s", analysis.Paused), say("p50 %s", analysis.PauseP50), say("p99 %s", analysis.PauseP99), say("max %s", analysis.PauseMax))
-	line("To safepoint", say("p50 %s", analysis.ReachP50), say("p99 %s", analysis.ReachP99), say("max %s", analysis.ReachMax))
-	line("Latency", say("%s requests", analysis.Requests), say("p50 %s", analysis.LatencyP50), say("p99 %s", analysis.LatencyP99),
-		say("p99.9 %s", analysis.LatencyP999), say("max %s", analysis.LatencyMax))
-	line("Survivors", some("%s copied", analysis.Copied), say("%s promoted", analysis.Promoted), say("tenuring threshold %s", analysis.Threshold))
-	line("Beside pauses", some("%s concurrent CPU", analysis.ConcurrentCPU), some("%s stalled for memory", analysis.Stalled), some("%s barrier slow paths", analysis.SlowPaths))
-	line("Lost memory", some("%s fragmentation", analysis.Fragmentation), some("%s floating garbage", analysis.Floating), some("%s leaked", analysis.Leaked))
-	line("TLABs", say("%s refills", analysis.Refills), say("mean size %s", analysis.TLABSize), say("%s slow allocations", analysis.Slow), say("%s wasted", analysis.Waste))
-	line("Contention", some("%s CAS attempts", analysis.CASAttempts), some("%s failed", analysis.CASFailures), some("%s locks taken", analysis.Locks), some("%s waiting", analysis.LockWait))
-	line("Fairness", say("%s (Jain's index of the threads' allocation rates)", analysis.Fairness))
+	line("Pauses", some("{pauses}"), some("total {gc}"), say("p50 {p50-pause}"), say("p99 {pause}"),
+		say("max {max-pause}"))
+	line("Beside pauses", some("{stalled} stalled for memory"), some("{concurrent-cpu} concurrent CPU"),
+		some("{barriers} barrier slow paths"))
+	line("To safepoint", say("p50 {p50-reach}"), say("p99 {p99-reach}"), say("max {max-reach}"))
+	line("Latency", say("{requests} requests"), say("p50 {p50-latency}"), say("p99 {latency}"),
+		say("p99.9 {p999-latency}"), say("max {max-latency}"))
+	line("Traced", some("{traced}"), some("mark/cons {mark-cons}"))
+	line("Survivors", some("{copied} copied"), say("{promoted} promoted"), say("tenuring threshold {threshold}"))
+	line("Lost memory", some("{fragmentation} fragmentation"), some("{floating} floating garbage"),
+		some("{leaked} leaked"))
+	line("TLABs", say("{refills} refills"), say("mean size {mean-tlab}"), say("{slow} slow allocations"),
+		say("{waste} wasted"))
+	line("Contention", some("{cas} CAS attempts"), some("{cas-failures} failed"), some("{locks} locks taken"),
+		some("{lock-wait} waiting"))
+	line("Fairness", say("{fairness} (Jain's index of the threads' allocation rates)"))
 	line("Checksum", t.Checksum)
 	return lines
 }

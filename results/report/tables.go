@@ -23,7 +23,7 @@ type column struct {
 func medians(metrics ...*analysis.Metric) []column {
 	columns := make([]column, len(metrics))
 	for i, m := range metrics {
-		columns[i] = column{m.Label, func(c *analysis.Cell) page.Cell { return m.Unit.Median(c.Median(m)) }}
+		columns[i] = column{m.Label, func(c *analysis.Cell) page.Cell { return analysis.UnitOf(m).Median(c.Median(m)) }}
 	}
 	return columns
 }
@@ -131,20 +131,20 @@ func detailTables(s *analysis.Set) []page.Block {
 	}
 	return []page.Block{
 		cellTable(s, "Time", "Medians over n trials. Throughput is operations a second, over all threads. Overheads are lower bounds, from means. "+guestNote(s),
-			wallColumns(), medians(analysis.Throughput, analysis.CPU, analysis.Paused, analysis.Utilisation),
+			wallColumns(), medians(analysis.Throughput, analysis.CPU, analysis.Paused, analysis.Named("outside-pauses")),
 			withInterval("wall overhead", page.Ratio, wallOverhead)[:1], withInterval("CPU overhead", page.Ratio, cpuOverhead)[:1]),
 		cellTable(s, "Pauses", "Percentiles are nearest-rank over the pauses of one trial; each figure is the median over trials.",
 			medians(analysis.Pauses, analysis.PauseP50), withInterval(analysis.PauseP99.Label, page.Nanoseconds, medianOf(analysis.PauseP99)),
-			medians(analysis.PauseMax), []column{pauseOf(results.Young), pauseOf(results.Full)}, medians(analysis.ReachP50, analysis.ReachP99)),
+			medians(analysis.PauseMax), []column{pauseOf(results.Young), pauseOf(results.Full)}, medians(analysis.Named("p50-reach"), analysis.Named("p99-reach"))),
 		cellTable(s, "Request latency", "Each request is timed from when it fell due.",
 			medians(analysis.Requests, analysis.LatencyP50), withInterval(analysis.LatencyP99.Label, page.Nanoseconds, medianOf(analysis.LatencyP99)),
-			medians(analysis.LatencyP999, analysis.LatencyP9999, analysis.LatencyMax)),
+			medians(analysis.Named("p999-latency"), analysis.Named("p9999-latency"), analysis.Named("max-latency"))),
 		cellTable(s, "Collections and memory", "Survivor spaces and copy reserve count inside the heap; side tables lie outside it.",
-			medians(analysis.HeapSize, analysis.SideTables, analysis.Young, analysis.Mixed, analysis.Old, analysis.Full,
-				analysis.Promoted, analysis.Threshold, analysis.ConcurrentCPU, analysis.Fragmentation)),
+			medians(analysis.HeapSize, analysis.Named("side-tables"), analysis.Young, analysis.Mixed, analysis.Old, analysis.Full,
+				analysis.Promoted, analysis.Named("threshold"), analysis.ConcurrentCPU, analysis.Named("fragmentation"))),
 		cellTable(s, "Allocation", "Fairness is Jain's index of the mutators' allocation rates: 100% when they are equal.",
-			medians(analysis.AllocationRate, analysis.Refills, analysis.Slow, analysis.Waste,
-				analysis.CASAttempts, analysis.CASFailures, analysis.LockWait, analysis.Fairness)),
+			medians(analysis.Named("allocation-rate"), analysis.Named("refills"), analysis.Named("slow"), analysis.Waste,
+				analysis.Named("cas"), analysis.Named("cas-failures"), analysis.Named("lock-wait"), analysis.Named("fairness"))),
 	}
 }
 

@@ -4,11 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/results"
-	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // event is a record of the Trace Event Format. Times are microseconds.
@@ -31,7 +29,7 @@ type trace struct {
 // and each GC thread, one for concurrent work, and counters of heap use.
 func Trace(w io.Writer, t results.Trial) error {
 	tr := &trace{tracks: map[string]int{}}
-	name := title(analysis.New([]results.Trial{t}), Options{})
+	name := title(arrange([]results.Trial{t}), Options{})
 	tr.events = append(tr.events, event{Name: "process_name", Type: "M", Process: 1, Args: map[string]any{"name": name}})
 	for _, p := range t.Pauses {
 		args := map[string]any{}
@@ -99,9 +97,10 @@ func (tr *trace) collection(c *results.Collection) {
 		if u == (results.Usage{}) {
 			continue
 		}
+		// Perfetto stacks a counter's series, so the total stands alone or not at all.
 		used := map[string]any{"used": u.UsedBytes}
-		if slices.ContainsFunc([]results.Space{u.Eden, u.Old}, func(s results.Space) bool { return s != results.Space{} }) {
-			used["eden"], used["survivor"], used["old"] = u.Eden.UsedBytes, u.Survivor.UsedBytes, u.Old.UsedBytes
+		if u.Eden != (results.Space{}) || u.Old != (results.Space{}) {
+			used = map[string]any{"eden": u.Eden.UsedBytes, "survivor": u.Survivor.UsedBytes, "old": u.Old.UsedBytes}
 		}
 		tr.events = append(tr.events, event{Name: "heap bytes", Type: "C", Process: 1, Time: float64(c.StartNs+int64(i)*c.DurationNs) / 1e3, Args: used})
 	}

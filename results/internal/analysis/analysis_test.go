@@ -116,13 +116,6 @@ func TestSurvivalCountsOnlyAgesThatCouldStay(t *testing.T) {
 	}
 }
 
-func TestFairness(t *testing.T) {
-	run := results.Trial{Status: results.OK, Mutators: []results.Mutator{{EndNs: 10, AllocatedBytes: 30}, {EndNs: 30, AllocatedBytes: 30}}}
-	if got, _ := Fairness.Of(&run); got != 0.8 {
-		t.Errorf("rates of 3 and 1 have fairness %v, want 0.8", got)
-	}
-}
-
 func TestWarnings(t *testing.T) {
 	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1)}
 	trials[0].Threads, trials[1].Machine.Checked, trials[1].Warnings = 3, true, []string{"the machine was busy"}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/results"
 )
 
 // Verdict is what a comparison concludes about one row.
@@ -114,14 +115,14 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Chan
 		if match.Old.Collector != match.New.Collector {
 			row.Collector = match.Old.Collector + " → " + match.New.Collector
 		}
-		if row.Verdict == "" && (row.Old.N == 0 || row.New.N == 0 || row.Old.Value == 0 && row.New.Value == 0) {
+		if row.Verdict == "" && (row.Old.N == 0 || row.New.N == 0) {
 			continue
 		}
 		if rows = append(rows, row); row.Verdict == "" {
 			measured, tested = append(measured, match), append(tested, &rows[len(rows)-1])
 		}
 	}
-	if needed := judge(tested, threshold); needed > 0 {
+	if needed := judge(tested, m, threshold); needed > 0 {
 		warning = fmt.Sprintf("Testing %s of %s takes %d trials a side. With fewer, a change counts only if no old and new trials overlap, and there are at least %d of each.",
 			Plural(len(tested), "configuration"), m.Label, needed, fewestApart)
 	}
@@ -139,7 +140,7 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Chan
 	for i := range pooled {
 		tested = append(tested, &pooled[i])
 	}
-	judge(tested, threshold)
+	judge(tested, m, threshold)
 	return rows, pooled, warning
 }
 
@@ -199,7 +200,7 @@ func pool(matches []Match, m *Metric) (Change, bool) {
 const fewestApart = 5
 
 // judge gives a family its verdicts. It returns the trials needed if some row had fewer, else 0.
-func judge(family []*Change, threshold float64) (short int) {
+func judge(family []*Change, m *Metric, threshold float64) (short int) {
 	needed := sample.RoundsNeeded(len(family))
 	for i, p := range corrected(mapped(family, func(c *Change) sample.Difference { return c.Difference })) {
 		c := family[i]
@@ -210,14 +211,20 @@ func judge(family []*Change, threshold float64) (short int) {
 			// No p-value could survive the correction, and a gate that cannot close is no gate.
 			short, significant = needed, significant || c.Apart && n >= fewestApart
 		}
+		// There is no ratio to an old median of 0, and any growth from it counts.
+		grew := c.Ratio.Value > 1+threshold || c.Ratio.N == 0 && c.New.Value > 0
+		shrank := c.Ratio.N > 0 && c.Ratio.Value < 1/(1+threshold)
+		if m.Better == results.Higher {
+			grew, shrank = shrank, grew
+		}
 		switch {
 		case !significant && n < min(needed, fewestApart):
 			c.Verdict = TooFew
 		case !significant:
 			c.Verdict = NoDifference
-		case c.Ratio.N == 0 || c.Ratio.Value > 1+threshold: // there is no ratio to an old median of 0
+		case grew:
 			c.Verdict = Worse
-		case c.Ratio.Value < 1/(1+threshold):
+		case shrank:
 			c.Verdict = Better
 		default:
 			c.Verdict = Within

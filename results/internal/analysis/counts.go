@@ -21,7 +21,7 @@ func (s *Set) countFindings() []string {
 	return slices.Concat(tlabs[:min(len(tlabs), mostCounted)], survivors[:min(len(survivors), mostCounted)])
 }
 
-func (c *Cell) shown(m *Metric) string { return m.Unit.Format(c.Median(m).Value) }
+func (c *Cell) shown(m *Metric) string { return m.Format(c.Median(m).Value) }
 
 // lowest orders cells by one metric, and breaks ties by another.
 func lowest(first, then *Metric) func(a, b *Cell) int {

@@ -2,7 +2,9 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,12 +84,20 @@ func compareDims(a, b Dim) int {
 type dims map[Dim]string
 
 func dimsOf(t *results.Trial) dims {
-	d := dims{DimWorkload: t.Workload, dimSeed: strconv.FormatInt(t.Seed, 10)}
-	if t.Threads > 0 {
-		d[DimThreads] = strconv.Itoa(t.Threads)
-	}
-	if t.Warmup > 0 {
-		d[dimWarmup] = strconv.Itoa(t.Warmup)
+	d := dims{dimSeed: "0"}
+	// Every field is a dimension, so that one added to Config keeps unlike trials apart by itself.
+	rest := t.Config
+	rest.Engine, rest.Collector, rest.Params, rest.Settings = "", "", nil, nil
+	for field, value := range reflect.ValueOf(rest).Fields() {
+		if value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0 {
+			continue
+		}
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		text := fmt.Sprint(reflect.Indirect(value))
+		if words, ok := value.Interface().([]string); ok {
+			text = strings.Join(words, " ")
+		}
+		d[Dim(strings.ReplaceAll(key, "_", "-"))] = text
 	}
 	if t.Plan != nil && t.Plan.Variant != "" {
 		d[DimVariant] = t.Plan.Variant

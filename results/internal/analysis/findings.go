@@ -121,9 +121,9 @@ func caseFinding(c *Case) string {
 }
 
 func (r Ranking) sentence(m *Metric) string {
-	lead := fmt.Sprintf("%s has the lowest %s, %s", r.Best.Collector, m.Label, m.Unit.Format(r.Best.Median(m).Value))
+	lead := fmt.Sprintf("%s has the lowest %s, %s", r.Best.Collector, m.Label, m.Format(r.Best.Median(m).Value))
 	if m == PauseP99 {
-		lead = fmt.Sprintf("The shortest %s is %s's, %s", m.Label, r.Best.Collector, m.Unit.Format(r.Best.Median(m).Value))
+		lead = fmt.Sprintf("The shortest %s is %s's, %s", m.Label, r.Best.Collector, m.Format(r.Best.Median(m).Value))
 	}
 	var tied []string
 	var beaten []Rival

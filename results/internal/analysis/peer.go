@@ -49,7 +49,7 @@ func MeanRatio(pairs []Pair, m *Metric) (mean float64, n int) {
 		if !p.Heaplab.sound() || !p.HotSpot.sound() {
 			return 0, 0
 		}
-		slight := min(p.Heaplab.Median(Utilisation).Value, p.HotSpot.Median(Utilisation).Value) > 1-negligible
+		slight := max(p.Heaplab.Median(PausedShare).Value, p.HotSpot.Median(PausedShare).Value) < negligible
 		if ratio := p.Ratio(m).Value; ratio > 0 && (m != Paused || !slight) {
 			ratios = append(ratios, ratio)
 		}

@@ -9,11 +9,9 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 )
@@ -43,6 +41,7 @@ type Cell struct {
 	WallOverhead, CPUOverhead sample.Estimate
 
 	dims  dims
+	order int  // by collector
 	alone bool // its one trial is all there is
 }
 
@@ -59,27 +58,37 @@ type Case struct {
 	sweeps map[Dim]*Sweep // that it is part of
 }
 
-// New arranges trials. It keeps pointers into the slice.
-func New(trials []results.Trial) *Set {
+// New arranges trials, and keeps pointers into the slice. Collectors come in the order of known,
+// each before its namesakes on other engines, and then the others by name.
+func New(trials []results.Trial, known ...string) *Set {
 	s := &Set{}
 	cells := cellsOf(trials)
+	place := func(c *Cell) uint { return uint(slices.Index(known, c.First().Collector)) } // -1 goes last
+	slices.SortStableFunc(cells, func(a, b *Cell) int {
+		return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a.Collector, b.Collector))
+	})
+	for i, c := range cells {
+		c.order = i
+	}
+	s.Collectors = slices.Compact(mapped(cells, func(c *Cell) string { return c.Collector }))
 	if len(trials) == 1 {
 		cells[0].alone = true
 	}
 	s.Cases = casesOf(cells)
-	seen := map[string]bool{}
 	for _, c := range s.Cases {
 		for _, cell := range c.Cells {
 			if cell.Case == nil {
-				cell.Case, s.Cells, seen[cell.Collector] = c, append(s.Cells, cell), true
+				cell.Case = c
+				s.Cells = append(s.Cells, cell)
 			}
 		}
 	}
-	s.Collectors = slices.SortedFunc(maps.Keys(seen), page.CompareCollectors)
 	s.Sweeps = sweepsOf(s.Cases)
 	setOverheads(s.Cells)
 	return s
 }
+
+func byCollector(a, b *Cell) int { return a.order - b.order }
 
 // First returns a trial that stands for the cell's configuration and machine.
 func (c *Cell) First() *results.Trial { return c.Trials[0] }
@@ -266,7 +275,7 @@ func casesOf(cells []*Cell) []*Case {
 			if plan := same[0].First().Plan; plan != nil {
 				c.HeapFactor = plan.HeapFactor
 			}
-			slices.SortFunc(c.Cells, func(a, b *Cell) int { return page.CompareCollectors(a.Collector, b.Collector) })
+			slices.SortFunc(c.Cells, byCollector)
 			cases = append(cases, c)
 		}
 	}

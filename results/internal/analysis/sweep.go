@@ -108,6 +108,7 @@ func newSweep(d Dim, free []Dim, cases []*Case) *Sweep {
 		s.Steps, s.Numeric = append(s.Steps, Step{at.text, at.number, c}), s.Numeric && at.numeric
 		cells = append(cells, c.Cells...)
 	}
+	slices.SortFunc(cells, byCollector)
 	swept := false
 	for _, own := range groupBy(cells, func(c *Cell) string { return c.Collector }) {
 		if len(own) > 1 {
@@ -117,7 +118,6 @@ func newSweep(d Dim, free []Dim, cases []*Case) *Sweep {
 	if !swept {
 		return nil
 	}
-	slices.SortFunc(s.Collectors, page.CompareCollectors)
 	if s.Numeric {
 		slices.SortStableFunc(s.Steps, func(a, b Step) int { return cmp.Compare(a.Number, b.Number) })
 	}

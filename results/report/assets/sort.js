@@ -15,3 +15,9 @@ for (const heading of document.querySelectorAll("th")) {
     body.append(...entries.map((entry) => entry.row));
   });
 }
+
+// A link to a folded section opens it, and so does printing.
+for (const link of document.querySelectorAll("nav a")) {
+  link.addEventListener("click", () => document.getElementById(link.hash.slice(1)).querySelector("details")?.toggleAttribute("open", true));
+}
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((section) => (section.open = true)));

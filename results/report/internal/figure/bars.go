@@ -14,28 +14,28 @@ import (
 type bars struct {
 	page.Bars
 	// styles are by series, or by category for a lone series without a name.
-	styles     []page.Style
+	styles     []style
 	byCategory bool
 }
 
-func (f *Figure) bars(p page.Bars, palette *page.Palette) panel {
+func (f *Figure) bars(p page.Bars, palette *palette) panel {
 	b := bars{Bars: p, byCategory: len(p.Series) == 1 && p.Series[0].Name == ""}
 	if b.byCategory {
 		for _, name := range p.Categories {
-			b.styles = append(b.styles, palette.Style(name))
+			b.styles = append(b.styles, palette.style(name))
 		}
 	} else {
 		b.Series = slices.DeleteFunc(slices.Clone(p.Series), func(s page.BarSeries) bool {
 			return !slices.ContainsFunc(s.Bars, func(bar page.Bar) bool { return !bar.Missing || bar.Note != "" })
 		})
 		for _, s := range b.Series {
-			style := palette.Style(s.Name)
+			style := palette.style(s.Name)
 			b.styles = append(b.styles, style)
 			f.addKey(s.Name, func(c draw.Canvas, centre vg.Point) {
 				if reach := (vg.Point{X: 7, Y: 4.5}); p.Axis.Log {
 					mark(c, style, 3.4, centre)
 				} else {
-					fill(c, barColor(style).Color, vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)})
+					fill(c, barColor(style).color, vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)})
 				}
 			})
 		}
@@ -53,9 +53,9 @@ func (f *Figure) bars(p page.Bars, palette *page.Palette) panel {
 // grouped reports whether each series has a lane of its own in a row.
 func (b bars) grouped() bool { return len(b.Series) > 1 && !b.Stacked && !b.Axis.Log }
 
-func barColor(style page.Style) page.Style {
-	if style.Hollow {
-		style.Color = blend(style.Color, white, 0.55)
+func barColor(style style) style {
+	if style.hollow {
+		style.color = blend(style.color, white, 0.55)
 	}
 	return style
 }
@@ -114,7 +114,7 @@ func (b bars) draw(c draw.Canvas) {
 	}
 }
 
-func (b bars) style(series, row int) page.Style {
+func (b bars) style(series, row int) style {
 	if b.byCategory {
 		return b.styles[row]
 	}
@@ -125,7 +125,7 @@ func (b bars) dots(c draw.Canvas, atX func(float64) vg.Length, row int, y vg.Len
 	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, []vg.Point{{X: c.Min.X, Y: y}, {X: c.Max.X, Y: y}})
 	for i := range b.Series {
 		if bar, style := b.at(i, row), b.style(i, row); !bar.Missing {
-			stroke(c, draw.LineStyle{Color: blend(style.Color, white, 0.45), Width: 1.4}, []vg.Point{{X: atX(bar.Low), Y: y}, {X: atX(bar.High), Y: y}})
+			stroke(c, draw.LineStyle{Color: blend(style.color, white, 0.45), Width: 1.4}, []vg.Point{{X: atX(bar.Low), Y: y}, {X: atX(bar.High), Y: y}})
 			mark(c, style, 3.4, vg.Point{X: atX(bar.Value), Y: y})
 		} else if bar.Note != "" {
 			small.write(c, vg.Point{X: c.Min.X + 4, Y: y}, small.fit(bar.Note, c.Size().X))
@@ -150,7 +150,7 @@ func (b bars) row(c draw.Canvas, atX func(float64) vg.Length, row int, middle, h
 			}
 			continue
 		}
-		fill(c, barColor(b.style(i, row)).Color, vg.Rectangle{Min: vg.Point{X: atX(sum), Y: y - half}, Max: vg.Point{X: atX(sum + bar.Value), Y: y + half}})
+		fill(c, barColor(b.style(i, row)).color, vg.Rectangle{Min: vg.Point{X: atX(sum), Y: y - half}, Max: vg.Point{X: atX(sum + bar.Value), Y: y + half}})
 		if b.Stacked {
 			sum += bar.Value
 			continue

@@ -50,14 +50,11 @@ type key struct {
 	draw func(c draw.Canvas, centre vg.Point)
 }
 
-// New lays out a chart whose panels all have data. Collectors that have no fixed colour take theirs
-// from their place in collectors, so that it is the same in every figure of a page.
+// New lays out a chart whose panels all have data. A collector takes its colour from its place in
+// collectors, so that it is the same in every figure.
 func New(chart page.Chart, collectors []string) *Figure {
 	f := &Figure{chart: chart}
-	palette := &page.Palette{}
-	for _, name := range collectors {
-		palette.Style(name)
-	}
+	palette := &palette{collectors: collectors}
 	for _, p := range chart.Panels {
 		switch p := p.(type) {
 		case page.XY:
@@ -70,8 +67,8 @@ func New(chart page.Chart, collectors []string) *Figure {
 			f.panels = append(f.panels, heatMap(p))
 		}
 	}
-	if !slices.ContainsFunc(f.keys, func(k key) bool { return !slices.Contains(collectors, k.name) }) {
-		slices.SortFunc(f.keys, func(a, b key) int { return page.CompareCollectors(a.name, b.name) })
+	if !slices.ContainsFunc(f.keys, func(k key) bool { return palette.collector(k.name) < 0 }) {
+		slices.SortStableFunc(f.keys, func(a, b key) int { return palette.collector(a.name) - palette.collector(b.name) })
 	}
 	return f
 }

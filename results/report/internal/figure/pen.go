@@ -106,22 +106,6 @@ func blend(from, to color.NRGBA, share float64) color.NRGBA {
 	return color.NRGBA{mix(from.R, to.R), mix(from.G, to.G), mix(from.B, to.B), 0xff}
 }
 
-// outlines are the markers, at about equal area.
-var outlines = map[page.Marker][]vg.Point{
-	page.Circle:        polygon(12, 0, 1),
-	page.Square:        polygon(4, 45, 1.25),
-	page.Diamond:       polygon(4, 0, 1.3),
-	page.TriangleUp:    polygon(3, 90, 1.4),
-	page.TriangleDown:  polygon(3, 270, 1.4),
-	page.TriangleLeft:  polygon(3, 180, 1.4),
-	page.TriangleRight: polygon(3, 0, 1.4),
-	page.Pentagon:      polygon(5, 90, 1.15),
-	page.Hexagon:       polygon(6, 90, 1.1),
-	page.Star:          polygon(10, 90, 1.55, 0.7),
-	page.Plus:          cross(0),
-	page.Cross:         cross(45),
-}
-
 func polar(degrees, radius float64) vg.Point {
 	sin, cos := math.Sincos(degrees * math.Pi / 180)
 	return vg.Point{X: vg.Length(radius * cos), Y: vg.Length(radius * sin)}
@@ -145,24 +129,26 @@ func cross(degrees float64) []vg.Point {
 }
 
 // mark draws a series' marker at each of the centres.
-func mark(c draw.Canvas, style page.Style, radius vg.Length, centres ...vg.Point) {
+func mark(c draw.Canvas, style style, radius vg.Length, centres ...vg.Point) {
 	if len(centres) == 0 {
 		return
 	}
 	var path vg.Path
 	for _, centre := range centres {
 		var corners []vg.Point
-		for _, corner := range outlines[style.Marker] {
+		for _, corner := range style.marker {
 			corners = append(corners, centre.Add(corner.Scale(radius)))
 		}
 		extend(&path, corners)
 		path.Close()
 	}
-	if c.SetColor(style.Color); style.Hollow {
-		c.SetColor(white)
+	if !style.hollow {
+		c.SetColor(style.color)
+		c.Fill(path)
+		return
 	}
-	if c.Fill(path); style.Hollow {
-		c.SetLineStyle(draw.LineStyle{Color: style.Color, Width: 1})
-		c.Stroke(path)
-	}
+	c.SetColor(white)
+	c.Fill(path)
+	c.SetLineStyle(draw.LineStyle{Color: style.color, Width: 1})
+	c.Stroke(path)
 }

@@ -19,10 +19,10 @@ const (
 // series is ready to draw: it has a style, and only points that its axes can hold.
 type series struct {
 	page.Series
-	style page.Style
+	style style
 }
 
-func (f *Figure) xy(p page.XY, palette *page.Palette) panel {
+func (f *Figure) xy(p page.XY, palette *palette) panel {
 	x := extent{axis: p.X}
 	prepare := func(p *page.XY) ([]series, extent) {
 		y := extent{axis: p.Y}
@@ -33,8 +33,8 @@ func (f *Figure) xy(p page.XY, palette *page.Palette) panel {
 			if len(s.Points) == 0 {
 				continue
 			}
-			if s.style.Color = grey; s.Mark != page.Guide {
-				s.style = palette.Style(s.Name)
+			if s.style.color = grey; s.Mark != page.Guide {
+				s.style = palette.style(s.Name)
 			}
 			for _, at := range s.Points {
 				x.add(at.X)
@@ -72,11 +72,11 @@ func (f *Figure) xy(p page.XY, palette *page.Palette) panel {
 }
 
 func (s series) line() draw.LineStyle {
-	line := draw.LineStyle{Color: s.style.Color, Width: 1.4}
+	line := draw.LineStyle{Color: s.style.color, Width: 1.4}
 	if s.Mark == page.Guide || s.Mark == page.Spikes || len(s.Points) > 100 {
 		line.Width = 0.9
 	}
-	if s.Mark == page.Guide || s.style.Hollow {
+	if s.Mark == page.Guide || s.style.hollow {
 		line.Dashes = []vg.Length{4, 2.5}
 	}
 	return line
@@ -114,7 +114,7 @@ func drawSeries(c draw.Canvas, x, y scale, left vg.Length, all []series) {
 			}
 			labels.add(at, p.Label, s.style)
 		}
-		stroke(c, draw.LineStyle{Color: blend(s.style.Color, white, 0.45), Width: 1}, whiskers...)
+		stroke(c, draw.LineStyle{Color: blend(s.style.color, white, 0.45), Width: 1}, whiskers...)
 		switch s.Mark {
 		case page.Spikes:
 			stroke(c, s.line(), spikes...)
@@ -168,10 +168,10 @@ type labeller struct {
 type label struct {
 	at    vg.Point
 	text  string
-	style page.Style
+	style style
 }
 
-func (l *labeller) add(at vg.Point, text string, style page.Style) {
+func (l *labeller) add(at vg.Point, text string, style style) {
 	if text != "" {
 		reach := vg.Point{X: 4.5, Y: 4.5}
 		l.labels, l.taken = append(l.labels, label{at, text, style}), append(l.taken, vg.Rectangle{Min: at.Sub(reach), Max: at.Add(reach)})
@@ -191,7 +191,7 @@ func (l *labeller) draw(area draw.Canvas) {
 			}
 			if area.Contains(box.Min) && area.Contains(box.Max) && !slices.ContainsFunc(l.taken, overlaps) {
 				tinted := small
-				tinted.Color = blend(label.style.Color, ink, 0.35)
+				tinted.Color = blend(label.style.color, ink, 0.35)
 				tinted.write(area, at, text)
 				l.taken = append(l.taken, box)
 				break
