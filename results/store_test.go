@@ -197,3 +197,26 @@ func TestStoredSample(t *testing.T) {
 		}
 	}
 }
+
+func TestOnePlanWithOtherFlagsIsNoDuplicate(t *testing.T) {
+	flagged := planned("a")
+	flagged.JVMFlags = []string{"-XX:+UseLargePages"}
+	if ids, warnings := readIDs(t, fileWith(t, linesOf(planned("a"), flagged))); ids != "aa" || warnings != "" {
+		t.Errorf("got %q with warnings %q", ids, warnings)
+	}
+}
+
+// Searching a line again after each read took time in the square of its length.
+func TestALongLineIsSearchedOnce(t *testing.T) {
+	split := linesWithEndings()
+	data := []byte("0123456789")
+	split(data[:6], false)
+	data[2] = '\n' // only a second search would find it
+	if advance, _, _ := split(data, false); advance != 0 {
+		t.Errorf("the first %d bytes were searched again", advance)
+	}
+	_, _, err := Read(fileWith(t, strings.Repeat("x", maxLineBytes+1<<20)))
+	if err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -48,7 +48,7 @@ func (c *compareCommand) run(e *env) error {
 	if err != nil {
 		return badInput(err)
 	}
-	err = e.present(answer{page: comparison.Page(), object: comparison, markdown: c.markdown()})
+	err = e.respond(response{page: comparison.Page(), object: comparison, markdown: c.markdown()})
 	if err == nil && comparison.Regressed {
 		return errors.New("the new trials are a regression")
 	}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"bytes"
+	"context"
+	"io"
 	"math/rand/v2"
 	"path/filepath"
 	"testing"
@@ -44,5 +46,18 @@ func TestCompareGatesOnItsThreshold(t *testing.T) {
 		if got := e.exitStatus(dispatch(e, append([]string{"compare"}, c.args...))); got != c.want {
 			t.Errorf("%q exits with %d, not %d:\n%s", c.args, got, c.want, &said)
 		}
+	}
+}
+
+func TestASignalEndsTheDrawingOfPlots(t *testing.T) {
+	ctx, signal := context.WithCancel(t.Context())
+	e := &env{ctx: ctx, stdout: io.Discard, stderr: io.Discard}
+	err := e.draw(t.TempDir(), func() error {
+		signal()
+		<-t.Context().Done() // drawing that outlasts the test
+		return nil
+	})
+	if got := e.exitStatus(err); got != exitInterrupted {
+		t.Errorf("exits with %d", got)
 	}
 }

@@ -17,8 +17,8 @@ import (
 // lineWidth is what tables and help must fit.
 const lineWidth = 100
 
-// answer is what a command has to say, in each form that a user can ask for.
-type answer struct {
+// response is what a command has to say, in each form that a user can ask for.
+type response struct {
 	page page.Page
 	// object is what --json prints.
 	object   any
@@ -29,8 +29,8 @@ type answer struct {
 	options report.Options
 }
 
-// present is how every command gives its answer.
-func (e *env) present(a answer) error {
+// respond is how every command gives its answer.
+func (e *env) respond(a response) error {
 	var err error
 	switch {
 	case e.json:
@@ -96,7 +96,7 @@ func (e *env) warn(warnings ...string) {
 	}
 }
 
-// printTable prints indented rows under a title. Use present.
+// printTable prints indented rows under a title. Use respond.
 func (e *env) printTable(title string, rows [][]string) {
 	listing := page.Table{Title: title, Rows: make([][]page.Cell, len(rows))}
 	for i, row := range rows {
@@ -104,7 +104,7 @@ func (e *env) printTable(title string, rows [][]string) {
 			listing.Rows[i] = append(listing.Rows[i], page.Word(cell))
 		}
 	}
-	_ = e.present(answer{page: page.Page{Sections: []page.Section{{Blocks: []page.Block{listing}}}}})
+	_ = e.respond(response{page: page.Page{Sections: []page.Section{{Blocks: []page.Block{listing}}}}})
 }
 
 // isTerminal reports whether progress and colour may be written to w.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
-	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 func tableOf(t *testing.T, trials []results.Trial) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
@@ -95,11 +96,15 @@ func timelinePanel(t *results.Trial) page.XY {
 }
 
 // agePanels draws a figure of each age that has it.
-func agePanels(groups []analysis.Group, y page.Axis, of func(analysis.Age) (float64, bool)) []page.Panel {
+func agePanels(groups []analysis.Group, y page.Axis, of func(tally.Age) (float64, bool)) []page.Panel {
 	x := page.Axis{Label: "age, in young collections survived"}
 	return panels(groups, func(g analysis.Group) page.XY {
 		return linePanel(g, x, y, page.LineAndPoints, func(m analysis.Member) (points []page.Point) {
-			for i, age := range analysis.Ages(m.Traced()) {
+			var runs [][]results.Collection
+			for _, t := range m.Traced() {
+				runs = append(runs, t.Collections)
+			}
+			for i, age := range tally.Ages(runs...) {
 				if v, ok := of(age); ok {
 					points = append(points, page.Point{X: float64(i + 1), Y: v})
 				}
@@ -112,13 +117,13 @@ func agePanels(groups []analysis.Group, y page.Axis, of func(analysis.Age) (floa
 func ageChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "ages", Title: "Survivors by age",
 		HowToRead: "The mean bytes of each age in the survivor space after a young collection. A line that stops early is a low tenuring threshold; a long flat one is the same objects copied again and again.",
-		Panels:    agePanels(groups, page.Axis{Label: "survivors", Unit: page.Bytes}, func(a analysis.Age) (float64, bool) { return a.Bytes, true })}
+		Panels:    agePanels(groups, page.Axis{Label: "survivors", Unit: page.Bytes}, func(a tally.Age) (float64, bool) { return a.Bytes, true })}
 }
 
 func survivalChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "survival", Title: "Survival by age",
 		HowToRead: "The share of each age still alive one young collection later, where the threshold let it stay. From where it nears 100%, copying frees nothing and promotion is cheaper.",
-		Panels:    agePanels(groups, page.Axis{Label: "survive the next collection", Unit: page.Share}, func(a analysis.Age) (float64, bool) { return a.Survival, a.Known })}
+		Panels:    agePanels(groups, page.Axis{Label: "survive the next collection", Unit: page.Share}, func(a tally.Age) (float64, bool) { return a.Survival, a.Known })}
 }
 
 // runCharts look inside a run, when there is only one configuration.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
@@ -92,7 +93,7 @@ func mmuPanel(g analysis.Group) page.XY {
 
 func kindChart(groups []analysis.Group) page.Chart {
 	var readings []reading
-	for _, kind := range analysis.Kinds {
+	for _, kind := range tally.Kinds {
 		readings = append(readings, reading{string(kind), func(c *analysis.Cell) page.Bar {
 			times := analysis.PauseTimes(c.Traced(), kind)
 			if len(times) == 0 {
@@ -163,7 +164,7 @@ func phaseChart(groups []analysis.Group) page.Chart {
 // pauseSpikes draws every pause of a trial at its time, the rarer kinds on top.
 func pauseSpikes(t *results.Trial) *page.XY {
 	panel := &page.XY{Y: page.Axis{Label: "pause", Unit: page.Nanoseconds}}
-	for _, kind := range analysis.Kinds {
+	for _, kind := range tally.Kinds {
 		panel.Series = append(panel.Series, page.Series{Name: string(kind) + " pause", Mark: page.Spikes, Points: overTime(t, func(yield func(page.Point) bool) {
 			for _, p := range t.Pauses {
 				if p.Kind == kind && !yield(page.Point{X: float64(p.StartNs), Y: float64(p.DurationNs)}) {

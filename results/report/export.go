@@ -99,6 +99,7 @@ func writeCSV(w io.Writer, s *analysis.Set) error {
 	for _, m := range results.Metrics() {
 		header = append(header, m.Key)
 	}
+	header = append(header, "configuration")
 	_ = writer.Write(header) // Error reports what any Write met
 	for _, c := range s.Cells {
 		for _, t := range c.Trials {
@@ -120,7 +121,7 @@ func writeCSV(w io.Writer, s *analysis.Set) error {
 				}
 				row = append(row, field)
 			}
-			_ = writer.Write(row)
+			_ = writer.Write(append(row, inert(c.Given())))
 		}
 	}
 	writer.Flush()

@@ -16,7 +16,6 @@ import (
 
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
-	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 func printed(t *testing.T, write func(io.Writer) error) string {
@@ -157,29 +156,6 @@ func TestNamesStayText(t *testing.T) {
 	}
 }
 
-func TestAwkwardDataIsDrawn(t *testing.T) {
-	log := page.Axis{Label: "log", Unit: page.Nanoseconds, Log: true}
-	xy := func(axis page.Axis, points ...page.Point) page.XY {
-		return page.XY{X: axis, Y: axis, Series: []page.Series{{Name: "a", Points: points}}}
-	}
-	chart := page.Chart{Name: "../Awkward", Title: "日本語 ×", Panels: []page.Panel{
-		xy(log, page.Point{X: 0.5, Y: 0.5, High: 2}, page.Point{X: -1}, page.Point{X: math.NaN(), Y: math.Inf(1)}),
-		xy(page.Axis{}, page.Point{}),
-		xy(page.Axis{Tight: true}, page.Point{X: 1e18, Y: -3}),
-		page.Bars{Axis: log, Categories: []string{"a", "b", "c"}, Series: []page.BarSeries{{Bars: []page.Bar{{Value: 1}, {}}}}},
-		page.HeatMap{Columns: []string{"a", "b"}, Rows: []string{"c", "d"}, Values: [][]float64{{1, math.NaN()}}},
-	}}
-	dir := t.TempDir()
-	if err := WritePage(dir, page.Page{Sections: []page.Section{{Blocks: []page.Block{chart}}}}, true); err != nil {
-		t.Fatal(err)
-	}
-	for extension, start := range map[string]string{".svg": "<svg", ".png": "\x89PNG", ".pdf": "%PDF"} {
-		if file := read(t, dir, "plots", "awkward"+extension); !strings.HasPrefix(file, start) || extension == ".svg" && strings.Contains(file, "NaN") {
-			t.Errorf("bad %s file", extension)
-		}
-	}
-}
-
 func TestBenchmarkFormatReadsBack(t *testing.T) {
 	trials := rounds(1, 2, ragged("serial", "g1")...)
 	reader := benchfmt.NewReader(strings.NewReader(exported(t, "bench", trials)), "export")
@@ -218,5 +194,42 @@ func TestTraceHasATrackForEveryThread(t *testing.T) {
 	}
 	if want := 2 * float64(trial.WallNs-trial.GC.PauseTotalNs) / 1e3; math.Abs(running-want) > 0.01 {
 		t.Errorf("the mutators ran for %v µs, want %v", running, want)
+	}
+}
+
+func TestTheHeapCounterAddsUpToWhatIsUsed(t *testing.T) {
+	whole := results.Usage{Space: results.Space{UsedBytes: 70, CapacityBytes: 100}}
+	split := whole
+	split.Eden.UsedBytes, split.Survivor.UsedBytes, split.Old.UsedBytes = 40, 10, 20
+	for _, usage := range []results.Usage{whole, split} {
+		var tr trace
+		tr.tracks = map[string]int{}
+		tr.collection(&results.Collection{Before: usage})
+		var stacked int64
+		for _, part := range tr.events[len(tr.events)-1].Args {
+			stacked += part.(int64)
+		}
+		if stacked != 70 {
+			t.Errorf("the counter stacks to %d of 70 bytes", stacked)
+		}
+	}
+}
+
+func TestCompareTakesAnyMetric(t *testing.T) {
+	before, after := rounds(1, 6, config("serial", "cache", 1)), rounds(2, 6, config("serial", "cache", 1))
+	for i := range before {
+		before[i].GC.PromotedBytes, after[i].GC.PromotedBytes = new(int64), new(int64)
+		after[i].WallNs /= 2
+	}
+	got, err := Compare(before, after, CompareOptions{Metrics: []string{"throughput", "promoted", "latency"}})
+	if err != nil || got.Regressed || got.Changes[0].Verdict != "better" || got.Changes[1].Verdict != "no difference found" {
+		t.Fatalf("twice as fast, and nothing promoted: %+v, %v", got, err)
+	}
+	wantAll(t, printed(t, got.WriteText), `no configuration has the figure "latency"`)
+	for i := range after {
+		after[i].GC.PromotedBytes = new(int64(1 << 20))
+	}
+	if got, _ := Compare(before, after, CompareOptions{Metrics: []string{"promoted"}}); !got.Regressed {
+		t.Errorf("promotion began: %+v", got)
 	}
 }

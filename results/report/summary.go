@@ -8,6 +8,7 @@ import (
 
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
@@ -88,7 +89,7 @@ func facts(t *results.Trial) page.Facts {
 // kindsTable sets the cost of young pauses against that of the others.
 func kindsTable(t *results.Trial) page.Table {
 	table := page.Table{Columns: []string{"pause", "count", "total", "p50", "p90", "p99", "max"}}
-	for _, kind := range analysis.Kinds {
+	for _, kind := range tally.Kinds {
 		times := analysis.PauseTimes([]*results.Trial{t}, kind)
 		if len(times) == 0 {
 			continue

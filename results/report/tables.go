@@ -119,33 +119,30 @@ func guestNote(s *analysis.Set) string {
 	return strings.Join(guests, ", ") + " never collected and had a heap of its own size, so it is shown but not ranked."
 }
 
+// detailTables has a table for each topic, and a column for each metric that applies.
 func detailTables(s *analysis.Set) []page.Block {
-	pauseOf := func(kind results.Kind) column {
-		return column{"median " + string(kind), func(c *analysis.Cell) page.Cell {
-			times := analysis.PauseTimes(c.OK, kind)
-			if len(times) == 0 {
-				return page.Cell{}
-			}
-			return page.Nanoseconds.Cell(float64(sample.Percentile(times, 50)))
-		}}
+	var topics []string
+	columns := map[string][]column{}
+	for _, m := range results.Metrics() {
+		if columns[m.Topic] == nil {
+			topics = append(topics, m.Topic)
+		}
+		switch m {
+		case analysis.Wall:
+			columns[m.Topic] = append(wallColumns(),
+				column{"wall overhead", func(c *analysis.Cell) page.Cell { return page.Ratio.Median(c.WallOverhead) }},
+				column{"CPU overhead", func(c *analysis.Cell) page.Cell { return page.Ratio.Median(c.CPUOverhead) }})
+		case analysis.PauseP99, analysis.LatencyP99:
+			columns[m.Topic] = append(columns[m.Topic], withInterval(m.Label, analysis.UnitOf(m), medianOf(m))...)
+		default:
+			columns[m.Topic] = append(columns[m.Topic], medians(m)...)
+		}
 	}
-	return []page.Block{
-		cellTable(s, "Time", "Medians over n trials. Throughput is operations a second, over all threads. Overheads are lower bounds, from means. "+guestNote(s),
-			wallColumns(), medians(analysis.Throughput, analysis.CPU, analysis.Paused, analysis.Named("outside-pauses")),
-			withInterval("wall overhead", page.Ratio, wallOverhead)[:1], withInterval("CPU overhead", page.Ratio, cpuOverhead)[:1]),
-		cellTable(s, "Pauses", "Percentiles are nearest-rank over the pauses of one trial; each figure is the median over trials.",
-			medians(analysis.Pauses, analysis.PauseP50), withInterval(analysis.PauseP99.Label, page.Nanoseconds, medianOf(analysis.PauseP99)),
-			medians(analysis.PauseMax), []column{pauseOf(results.Young), pauseOf(results.Full)}, medians(analysis.Named("p50-reach"), analysis.Named("p99-reach"))),
-		cellTable(s, "Request latency", "Each request is timed from when it fell due.",
-			medians(analysis.Requests, analysis.LatencyP50), withInterval(analysis.LatencyP99.Label, page.Nanoseconds, medianOf(analysis.LatencyP99)),
-			medians(analysis.Named("p999-latency"), analysis.Named("p9999-latency"), analysis.Named("max-latency"))),
-		cellTable(s, "Collections and memory", "Survivor spaces and copy reserve count inside the heap; side tables lie outside it.",
-			medians(analysis.HeapSize, analysis.Named("side-tables"), analysis.Young, analysis.Mixed, analysis.Old, analysis.Full,
-				analysis.Promoted, analysis.Named("threshold"), analysis.ConcurrentCPU, analysis.Named("fragmentation"))),
-		cellTable(s, "Allocation", "Fairness is Jain's index of the mutators' allocation rates: 100% when they are equal.",
-			medians(analysis.Named("allocation-rate"), analysis.Named("refills"), analysis.Named("slow"), analysis.Waste,
-				analysis.Named("cas"), analysis.Named("cas-failures"), analysis.Named("lock-wait"), analysis.Named("fairness"))),
+	blocks := []page.Block{page.Text("Each figure is the median over trials, but overheads are from means. " + guestNote(s))}
+	for _, topic := range topics {
+		blocks = append(blocks, cellTable(s, topic, "", columns[topic]))
 	}
+	return blocks
 }
 
 // mean is blank for the 0 that stands for no geometric mean.

@@ -3,6 +3,7 @@ package analysis
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -106,16 +107,6 @@ func TestAFailureBlanksTheMeans(t *testing.T) {
 	}
 }
 
-func TestSurvivalCountsOnlyAgesThatCouldStay(t *testing.T) {
-	young := func(ages ...int64) results.Collection {
-		return results.Collection{Kind: results.Young, Tenuring: &results.Tenuring{Threshold: 2, AgeBytes: ages}}
-	}
-	run := results.Trial{Timeline: results.Timeline{Collections: []results.Collection{young(100), young(200, 50), young(300, 100)}}}
-	if got, want := Ages([]*results.Trial{&run}), []Age{{200, 0.5, true}, {Bytes: 50}}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
 func TestWarnings(t *testing.T) {
 	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1)}
 	trials[0].Threads, trials[1].Machine.Checked, trials[1].Warnings = 3, true, []string{"the machine was busy"}
@@ -123,6 +114,31 @@ func TestWarnings(t *testing.T) {
 	for _, want := range []string{"times mean nothing (g1", "waiting for a core (serial", "too few for an interval", "too few to judge", "p99 is just the longest", "busy (g1"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}
+
+// Every field of Config is tried, so that a new one cannot be forgotten.
+func TestUnlikeTrialsAreNeverPooledOrMatched(t *testing.T) {
+	for field := range reflect.TypeFor[results.Config]().Fields() {
+		trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1), trial("serial", "1g", 100, 1)}
+		switch v := reflect.ValueOf(&trials[2].Config).Elem().FieldByIndex(field.Index); v.Kind() {
+		case reflect.String:
+			v.SetString("other")
+		case reflect.Bool:
+			v.SetBool(true)
+		case reflect.Slice:
+			v.Set(reflect.ValueOf([]string{"-XX:+Other"}))
+		case reflect.Map:
+			v.Set(reflect.ValueOf(map[string]string{"file": "other"}))
+		default:
+			v.SetInt(7)
+		}
+		if cells := New(trials).Cells; len(cells) != 3 {
+			t.Errorf("trials that differ in %s were pooled", field.Name)
+		}
+		if matches, _ := Matches(New(trials[:2]), New(trials[2:])); matches != nil {
+			t.Errorf("trials that differ in %s were matched", field.Name)
 		}
 	}
 }

@@ -87,7 +87,7 @@ func dimsOf(t *results.Trial) dims {
 	d := dims{dimSeed: "0"}
 	// Every field is a dimension, so that one added to Config keeps unlike trials apart by itself.
 	rest := t.Config
-	rest.Engine, rest.Collector, rest.Params, rest.Settings = "", "", nil, nil
+	rest.Engine, rest.Collector, rest.Params, rest.Inputs, rest.Settings = "", "", nil, nil, nil
 	for field, value := range reflect.ValueOf(rest).Fields() {
 		if value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0 {
 			continue
@@ -104,6 +104,9 @@ func dimsOf(t *results.Trial) dims {
 	}
 	for name, value := range t.Params {
 		d[Dim(paramPrefix+name)] = value
+	}
+	for name, digest := range t.Inputs {
+		d[Dim(paramPrefix+name)] += "@" + digest[max(0, len(digest)-10):]
 	}
 	for name, value := range t.Settings {
 		// A number that is given can steer ergonomics even at its default; a switch cannot.

@@ -172,10 +172,11 @@ func (c *Case) OpenLoop() bool {
 // Workload returns the name of the case's workload.
 func (c *Case) Workload() string { return c.dims[DimWorkload] }
 
-// Given writes all that the case's configuration gives, but for the workload and the machine.
-func (c *Case) Given() string {
-	return c.dims.label(slices.DeleteFunc(c.dims.names(), func(d Dim) bool { return d == DimWorkload || d == dimMachine }))
-}
+// Given writes all that the cell's configuration gives, but for the workload and the machine.
+func (c *Cell) Given() string { return c.dims.label(without(c.dims.names(), DimWorkload, dimMachine)) }
+
+// Given is that of the cells that are not guests.
+func (c *Case) Given() string { return c.dims.label(without(c.dims.names(), DimWorkload, dimMachine)) }
 
 // Distinguishing yields the names and values that tell the case from others of its workload, but
 // for the machine and the thread count.
@@ -340,4 +341,13 @@ func mapped[T, U any](items []T, f func(T) U) []U {
 		out[i] = f(item)
 	}
 	return out
+}
+
+// where returns the items that pass a test.
+func where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+func without[T comparable](items []T, unwanted ...T) []T {
+	return where(items, func(item T) bool { return !slices.Contains(unwanted, item) })
 }

@@ -69,9 +69,6 @@ func (c *cursor) pausedUntil(instant int64) int64 {
 	return c.passed + max(0, instant-c.spans[0].start)
 }
 
-// Kinds lists the kinds of pause, from the least thorough.
-var Kinds = []results.Kind{results.Young, results.Mixed, results.Old, results.Full}
-
 // PauseTimes returns the sorted lengths of the trials' pauses of one kind, or of all for "".
 func PauseTimes(trials []*results.Trial, kind results.Kind) []int64 {
 	var times []int64
@@ -103,55 +100,4 @@ func PhaseShares(trials []*results.Trial) map[string]float64 {
 		shares[name] /= total
 	}
 	return shares
-}
-
-// Age describes the objects that have survived a number of young collections.
-type Age struct {
-	// Bytes is their mean size after a young collection.
-	Bytes float64
-	// Survival is the share of them found one age older after the next collection. Known is false
-	// when none was seen that the threshold let stay, in a collection that did not overflow.
-	Survival float64
-	Known    bool
-}
-
-// Ages returns the survivors by age, from 1.
-func Ages(trials []*results.Trial) []Age {
-	type tally struct{ bytes, before, after int64 }
-	var tallies []tally
-	collections := 0
-	for _, t := range trials {
-		var last *results.Tenuring
-		for i := range t.Collections {
-			now := t.Collections[i].Tenuring
-			if now == nil {
-				if t.Collections[i].Kind != results.Old {
-					last = nil // it may have emptied the survivor space
-				}
-				continue
-			}
-			collections++
-			for len(tallies) < len(now.AgeBytes) {
-				tallies = append(tallies, tally{})
-			}
-			for age, bytes := range now.AgeBytes {
-				tallies[age].bytes += bytes
-			}
-			if last != nil && !now.Overflow && t.Collections[i].Failure == "" {
-				for age, bytes := range last.AgeBytes[:max(0, min(len(last.AgeBytes), last.Threshold-1))] {
-					if tallies[age].before += bytes; age+1 < len(now.AgeBytes) {
-						tallies[age].after += now.AgeBytes[age+1]
-					}
-				}
-			}
-			last = now
-		}
-	}
-	return mapped(tallies, func(t tally) Age {
-		age := Age{Bytes: float64(t.bytes) / float64(collections), Known: t.before > 0}
-		if age.Known {
-			age.Survival = min(1, float64(t.after)/float64(t.before))
-		}
-		return age
-	})
 }

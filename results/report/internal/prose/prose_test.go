@@ -1,0 +1,38 @@
+package prose
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/heaplab/heaplab/internal/page"
+)
+
+func TestTextFitsATerminalAndCannotSteerIt(t *testing.T) {
+	long := strings.Repeat("word \x1b[31m ", 40)
+	rows := [][]page.Cell{{page.Word(long), {}, page.Count.Cell(7)}}
+	out := Text(page.Page{Title: long, Sections: []page.Section{{Blocks: []page.Block{
+		page.Verdict{Text: long}, page.Findings{{Claim: long, Cause: long}}, page.List{long},
+		page.Facts{{Name: "a", Value: long}}, page.Table{Rows: rows},
+		page.Table{Columns: []string{"name", "unused", "n"}, Rows: rows},
+	}}}})
+	for line := range strings.SplitSeq(out, "\n") {
+		tooLong := utf8.RuneCountInString(line) > terminalWidth
+		if tooLong || strings.Contains(line, "\x1b") || strings.Contains(line, "unused") {
+			t.Errorf("bad line %q", line)
+		}
+	}
+}
+
+func TestFoldedSectionsStayOffATerminal(t *testing.T) {
+	p := page.Page{Sections: []page.Section{
+		{Blocks: []page.Block{page.Findings{{Question: "Why?", Claim: "It_is."}}}},
+		{Title: "More", Folded: true, Blocks: []page.Block{page.Text("Detail.")}},
+	}}
+	if got, want := Text(p), "1. Why?\n   It_is.\n"; got != want {
+		t.Errorf("text %q, want %q", got, want)
+	}
+	if got, want := Markdown(p), "1. **Why?** It\\_is.\n\n## More\n\nDetail.\n"; got != want {
+		t.Errorf("Markdown %q, want %q", got, want)
+	}
+}
