@@ -1,13 +1,18 @@
 package hotspot
 
-import "github.com/heaplab/heaplab/hotspot/internal/predict"
+import (
+	"context"
+
+	"github.com/heaplab/heaplab/hotspot/internal/predict"
+)
 
 type (
 	Goal    = predict.Goal
 	Request = predict.Request
 )
 
-var (
-	Fit    = predict.Fit
-	Advise = predict.Advise
-)
+func Fit(log *Log, jdk int) (*predict.Model, error) { return predict.Fit(readOf(log), jdk) }
+
+func Advise(ctx context.Context, log *Log, r Request) (*predict.Advice, error) {
+	return predict.Advise(ctx, readOf(log), r)
+}

@@ -21,7 +21,7 @@ func (m *Model) fitCosts() (c costs) {
 	var copied, pauses []float64
 	var fullNs, fullLive float64
 	for _, cohort := range m.cohorts {
-		if e := cohort.event; cohort.full() && !e.Origin {
+		if e := cohort.event; cohort.full() && !cohort.origin {
 			fullNs, fullLive = fullNs+float64(e.DurationNs), fullLive+float64(e.After.UsedBytes)
 		} else if cohort.measured {
 			copied, pauses = append(copied, cohort.survived+cohort.promoted), append(pauses, float64(e.DurationNs))

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -55,11 +56,11 @@ func (m *Model) readFlags() error {
 	default:
 		readSerialSizes(v, young, o.Collector == "cms")
 	}
-	if e := last.event; e.DesiredBytes > 0 {
-		if e.MaxThreshold != settings.MaxTenuring.In(v) || o.Collector == "cms" {
-			set(v, settings.MaxTenuring, e.MaxThreshold)
+	if e := last.event; gclog.Desired(e) > 0 {
+		if e.Tenuring.MaxThreshold != settings.MaxTenuring.In(v) || o.Collector == "cms" {
+			set(v, settings.MaxTenuring, e.Tenuring.MaxThreshold)
 		}
-		target := int(math.Round(100 * float64(e.DesiredBytes) / float64(last.sizes.Survivor)))
+		target := int(math.Round(100 * float64(gclog.Desired(e)) / float64(last.sizes.Survivor)))
 		if o.Collector != "parallel" && target != settings.TargetSurvivorRatio.In(v) && target <= 100 {
 			set(v, settings.TargetSurvivorRatio, target)
 		}
@@ -99,7 +100,7 @@ func readParallelSizes(v settings.Values, young []*cohort) {
 		set(v, settings.Young, rest)
 	}
 	// The adaptive policy logs its threshold, and moves the spaces from the fifth collection on.
-	if len(young) > 2*fewestCollections && young[0].event.DesiredBytes == 0 && young[0].event.Detailed &&
+	if len(young) > 2*fewestCollections && gclog.Desired(young[0].event) == 0 && gclog.Detailed(young[0].event) &&
 		steady(young, func(c *cohort) int64 { return c.sizes.Eden }) && steady(young, func(c *cohort) int64 { return c.sizes.Survivor }) {
 		set(v, settings.Adaptive, false)
 		if now, _ := policy.ParallelSizes(v); now.Survivor != sizes.Survivor {

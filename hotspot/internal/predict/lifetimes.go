@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/internal/policy"
 )
 
@@ -149,8 +150,8 @@ func (f *fit) fitBlended() {
 // thresholdAt returns the threshold that a collection obeyed, or the likeliest one.
 func (f *fit) thresholdAt(c *cohort) int {
 	switch rule := policy.NewTenuring(f.present.Settings); {
-	case c.event.Applied >= 0:
-		return min(c.event.Applied, policy.MaxAge)
+	case gclog.Applied(c.event) >= 0:
+		return min(gclog.Applied(c.event), policy.MaxAge)
 	case f.jvm.Collector != "parallel" && f.survivors(c) > float64(rule.Desired(c.sizes.Survivor)):
 		return min(2, rule.Max)
 	default:
@@ -215,7 +216,7 @@ func (f *fit) firstSurvival() []float64 {
 		}
 		ages, survived := agesOf(c), f.survivors(c)
 		fresh := max(float64(ages[1]), survived+c.promoted-older)
-		if c.event.Aged && !c.event.Tenuring.Overflow && c.event.Applied != 0 {
+		if gclog.Aged(c.event) && !c.event.Tenuring.Overflow && gclog.Applied(c.event) != 0 {
 			fresh = float64(ages[1])
 		}
 		shares[i] = min(1, fresh/c.size())
@@ -228,7 +229,7 @@ func (f *fit) firstSurvival() []float64 {
 			total += bytes
 		}
 		for age := 1; age <= policy.MaxAge; age++ {
-			if held[age] = next[age] * min(1, survived/max(1, total)); c.event.Aged {
+			if held[age] = next[age] * min(1, survived/max(1, total)); gclog.Aged(c.event) {
 				held[age] = float64(ages[age])
 			}
 		}

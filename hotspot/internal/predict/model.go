@@ -30,8 +30,9 @@ type Model struct {
 	jvm gclog.JVM
 	jdk int
 	// events are the stretch of the log that was fitted.
-	events  []gclog.Event
-	cohorts []cohort
+	events    []results.Collection
+	fromStart bool
+	cohorts   []cohort
 	// scale extends the fitted stretch to the whole log.
 	scale float64
 	// aged is set when the log has age tables, and blind when it has not even the generations' sizes.
@@ -51,10 +52,12 @@ type Model struct {
 
 // cohort is what was allocated between two collections, with the collection that ended it.
 type cohort struct {
-	event      *gclog.Event
+	event      *results.Collection
 	start, end float64
 	// sizes are the spaces at that collection.
 	sizes policy.Sizes
+	// origin is set for the first collection of the JVM's life.
+	origin bool
 	// forced is set when something other than a full Eden started the collection.
 	forced bool
 	// measured is set when survived and promoted are known.
@@ -73,10 +76,8 @@ func (c *cohort) full() bool { return c.event.Kind == results.Full }
 // Fit fits a model to the longest unbroken stretch of a log, or says why it cannot and what to
 // collect instead. The model writes flags for a JDK release; 0 is the log's own.
 func Fit(log *gclog.Log, jdk int) (*Model, error) {
-	m := &Model{log: log, events: longestStretch(log.Events), jvm: log.JVM}
-	if len(m.events) > 0 {
-		m.jvm = *m.events[0].JVM
-	}
+	stretch := longestStretch(log)
+	m := &Model{log: log, events: stretch.Collections, jvm: stretch.JVM, fromStart: stretch.FromStart}
 	switch m.jvm.Collector {
 	case "zgc", "shenandoah", "epsilon":
 		return nil, fmt.Errorf("the %s collector has no Eden and survivor spaces to model: record the application under Serial, Parallel, CMS or G1", m.jvm.Collector)
@@ -90,8 +91,8 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 		m.jdk = 8
 	}
 	m.jdk = cmp.Or(m.jdk, jvmflags.JDK(m.jvm.Collector))
-	m.blind = !slices.ContainsFunc(m.events, func(e gclog.Event) bool { return e.Tenuring != nil })
-	m.aged = slices.ContainsFunc(m.events, func(e gclog.Event) bool { return e.Aged && e.Tenuring != nil })
+	m.blind = !slices.ContainsFunc(m.events, func(e results.Collection) bool { return e.Tenuring != nil })
+	m.aged = slices.ContainsFunc(m.events, func(e results.Collection) bool { return gclog.Aged(&e) })
 	if filled := m.readCohorts(); filled < fewestCollections {
 		return nil, fmt.Errorf("the longest unbroken part of the log has too few full Edens (%d, and a model needs %d): record a longer run under load with %s", filled, fewestCollections, m.jvm.Logging())
 	}
@@ -109,36 +110,37 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 // JDK returns the release that the model's flags are meant for.
 func (m *Model) JDK() int { return m.jdk }
 
-func longestStretch(events []gclog.Event) (longest []gclog.Event) {
-	for from, i := 0, 1; i <= len(events); i++ {
-		if i == len(events) || events[i].First {
-			if i-from >= len(longest) {
-				longest = events[from:i]
-			}
-			from = i
+func longestStretch(log *gclog.Log) gclog.Stretch {
+	longest := gclog.Stretch{JVM: log.JVM}
+	for _, stretch := range log.Stretches {
+		if len(stretch.Collections) >= len(longest.Collections) {
+			longest = stretch
 		}
 	}
-	return longest[max(0, len(longest)-mostCollections):]
+	if excess := len(longest.Collections) - mostCollections; excess > 0 {
+		longest.Collections, longest.FromStart = longest.Collections[excess:], false
+	}
+	return longest
 }
 
 // readCohorts returns how many cohorts ended with a full Eden and a young collection.
 func (m *Model) readCohorts() (filled int) {
 	var clock, used, capacity, packed, room float64
 	var pending, allocated, highWater int64
-	var last *gclog.Event
+	var last *results.Collection
 	for i := range m.events {
 		e := &m.events[i]
 		pending += e.AllocatedBytes
 		allocated += e.AllocatedBytes
-		if !e.Sized || e.Kind != results.Full && !e.Evacuates() {
+		if !gclog.Sized(e) || e.Kind != results.Full && !gclog.Evacuates(e) {
 			continue
 		}
-		c := cohort{event: e, start: clock, sizes: spacesOf(e)}
+		c := cohort{event: e, start: clock, sizes: spacesOf(e), origin: i == 0 && m.fromStart}
 		size := pending
-		if e.Detailed && (last != nil || e.AllocatedBytes > 0) {
+		if gclog.Detailed(e) && (last != nil || e.AllocatedBytes > 0) {
 			size = e.Before.Eden.UsedBytes
 		}
-		if last != nil && last.Detailed && e.Detailed {
+		if last != nil && gclog.Detailed(last) && gclog.Detailed(e) {
 			size = max(0, size-last.After.Eden.UsedBytes)
 			if m.jvm.Collector != "g1" {
 				c.direct = float64(max(0, e.Before.Old.UsedBytes-last.After.Old.UsedBytes))
@@ -146,7 +148,7 @@ func (m *Model) readCohorts() (filled int) {
 		}
 		if t := e.Tenuring; t != nil {
 			c.measured, c.survived, c.promoted = e.Failure == "" && size > 0, float64(t.SurvivedBytes), float64(t.PromotedBytes)
-			if e.Aged {
+			if gclog.Aged(e) {
 				var objects int64
 				for _, bytes := range t.AgeBytes {
 					objects += bytes
@@ -173,7 +175,7 @@ func (m *Model) readCohorts() (filled int) {
 		m.cohorts, last, pending = append(m.cohorts, c), e, 0
 	}
 	m.fill, m.packing, m.scale = used/max(1, capacity), max(0.5, (packed+1)/(room+1)), 1
-	if len(m.events) < len(m.log.Events) && allocated > 0 {
+	if len(m.events) < len(m.log.Trial.Collections) && allocated > 0 {
 		m.scale = max(1, float64(m.log.Trial.AllocatedBytes)/float64(allocated))
 	}
 	if filled > 0 {
@@ -183,7 +185,7 @@ func (m *Model) readCohorts() (filled int) {
 }
 
 // spacesOf returns the spaces that a collection worked with, with zero for what is not known.
-func spacesOf(e *gclog.Event) policy.Sizes {
+func spacesOf(e *results.Collection) policy.Sizes {
 	if e.After.Survivor.CapacityBytes == 0 {
 		return policy.Sizes{Old: e.Before.Old.CapacityBytes}
 	}
@@ -208,18 +210,18 @@ func (m *Model) completeSizes(meanEden int64) {
 }
 
 // forced reports whether a collection would have run whatever the sizes of the spaces.
-func forced(e *gclog.Event, allocated int64, g1 bool) bool {
+func forced(e *results.Collection, allocated int64, g1 bool) bool {
 	switch {
-	case e.Explicit():
+	case gclog.Explicit(e):
 		return true
 	case e.Cause == "G1 Compaction Pause", e.Cause == "G1 Preventive Collection", e.Failure != "" && !g1:
 		return false
-	case e.Kind == results.Full && (e.EdenFilled() || e.Cause == "" && allocated == 0):
+	case e.Kind == results.Full && (gclog.EdenFilled(e) || e.Cause == "" && allocated == 0):
 		return false
-	case e.Detailed && !g1:
+	case gclog.Detailed(e) && !g1:
 		return e.Before.Eden.UsedBytes < e.Before.Eden.CapacityBytes/4*3
 	}
-	return !e.EdenFilled() && e.Cause != "GCLocker Initiated GC" && e.Cause != ""
+	return !gclog.EdenFilled(e) && e.Cause != "GCLocker Initiated GC" && e.Cause != ""
 }
 
 func (m *Model) allocated() float64 { return m.cohorts[len(m.cohorts)-1].end }

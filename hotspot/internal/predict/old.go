@@ -5,7 +5,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 
-	"github.com/heaplab/heaplab/hotspot/internal/diagnose"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -27,8 +27,8 @@ type oldGeneration struct {
 func (m *Model) fitOld() {
 	floors := map[int]float64{} // by cohort
 	next := 0
-	for _, floor := range diagnose.Floors(m.events) {
-		for next < len(m.cohorts) && m.cohorts[next].event != floor.Event {
+	for _, floor := range (gclog.Stretch{JVM: m.jvm, Collections: m.events}).Floors() {
+		for next < len(m.cohorts) && m.cohorts[next].event != floor.Collection {
 			next++
 		}
 		floors[next] = float64(floor.Bytes)
@@ -91,11 +91,11 @@ func (m *Model) medianTrigger() float64 {
 	var last results.Usage
 	for _, e := range m.events {
 		switch {
-		case e.Name == "Concurrent Start" && e.Detailed && e.EdenFilled():
+		case e.Name == "Concurrent Start" && gclog.Detailed(&e) && gclog.EdenFilled(&e):
 			shares = append(shares, float64(e.Before.Old.UsedBytes)/float64(max(1, e.Before.CapacityBytes)))
 		case e.Name == "Initial Mark" && last.Old.CapacityBytes > 0:
 			shares = append(shares, float64(last.Old.UsedBytes)/float64(last.Old.CapacityBytes))
-		case e.Detailed:
+		case gclog.Detailed(&e):
 			last = e.After
 		}
 	}

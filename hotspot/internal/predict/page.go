@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/hotspot/internal/diagnose"
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -45,7 +46,7 @@ func (m *Model) section() page.Section {
 	row("Heap", size(float64(settings.Heap.In(m.present.Settings))), basis(m.jvm.MaxHeapBytes > 0, measured, inferred))
 	row("Eden, survivor, old", fmt.Sprintf("%s, %s, %s", size(float64(last.sizes.Eden)), size(float64(last.sizes.Survivor)), size(float64(last.sizes.Old))),
 		basis(last.event.After.Survivor.CapacityBytes == 0, assumed, basis(m.jvm.Unified, measured, inferred)))
-	row("Highest threshold", fmt.Sprint(settings.MaxTenuring.In(m.effective(m.present))), basis(last.event.DesiredBytes > 0 || m.jvm.Flags != "", measured, assumed))
+	row("Highest threshold", fmt.Sprint(settings.MaxTenuring.In(m.effective(m.present))), basis(gclog.Desired(last.event) > 0 || m.jvm.Flags != "", measured, assumed))
 	row("Allocated", size(m.allocated()*m.scale), measured)
 	for _, edens := range []float64{1.5, 4.5, 16.5} {
 		age := edens * m.meanEden()

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
 )
@@ -29,11 +30,11 @@ func (m *Model) due(i int) (bytes float64) {
 		return 0
 	}
 	c, last := &m.cohorts[i], &m.cohorts[i-1]
-	if !c.measured || !last.event.Aged || c.event.Applied < 0 || c.event.Kind == results.Mixed {
+	if !c.measured || !gclog.Aged(last.event) || gclog.Applied(c.event) < 0 || c.event.Kind == results.Mixed {
 		return 0
 	}
 	ages := agesOf(last)
-	for _, size := range ages[min(len(ages), c.event.Applied):] {
+	for _, size := range ages[min(len(ages), gclog.Applied(c.event)):] {
 		bytes += float64(size)
 	}
 	return bytes
@@ -61,7 +62,7 @@ func (m *Model) observe() (seen, least, most []passages) {
 	seen, least, most = make([]passages, n), make([]passages, n), make([]passages, n)
 	for i := 1; i < len(m.cohorts); i++ {
 		c, last := &m.cohorts[i], &m.cohorts[i-1]
-		if !c.measured || !c.event.Aged || !last.event.Aged || c.event.Applied < 0 {
+		if !c.measured || !gclog.Aged(c.event) || !gclog.Aged(last.event) || gclog.Applied(c.event) < 0 {
 			continue
 		}
 		before, after, overflow := agesOf(last), agesOf(c), c.event.Tenuring.Overflow
@@ -69,11 +70,11 @@ func (m *Model) observe() (seen, least, most []passages) {
 			held := float64(before[age])
 			switch {
 			case held == 0:
-			case age < min(c.event.Applied, policy.MaxAge) && !overflow: // a missing row means that all died
+			case age < min(gclog.Applied(c.event), policy.MaxAge) && !overflow: // a missing row means that all died
 				seen[i-age][age] = passage{held, min(held, float64(after[age+1]))}
-			case age < min(c.event.Applied, policy.MaxAge):
+			case age < min(gclog.Applied(c.event), policy.MaxAge):
 				least[i-age][age] = passage{held, min(held, float64(after[age+1]))}
-			case age < c.event.Applied || m.due(i) == 0:
+			case age < gclog.Applied(c.event) || m.due(i) == 0:
 			case overflow:
 				most[i-age][age] = passage{held, held * m.promotedShare(i)}
 			default:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/sample"
@@ -239,8 +240,8 @@ func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) 
 func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted float64) {
 	if r.collector == "parallel" && r.adaptive {
 		r.threshold = policy.ParallelThreshold(r.values)
-		if r.follows && c.event.Applied >= 0 && r.threshold <= policy.MaxAge {
-			r.threshold = min(r.rule.Max, c.event.Applied)
+		if r.follows && gclog.Applied(c.event) >= 0 && r.threshold <= policy.MaxAge {
+			r.threshold = min(r.rule.Max, gclog.Applied(c.event))
 		}
 	}
 	var ages [policy.MaxAge + 1]float64

@@ -43,7 +43,7 @@ func (m *Model) readTLABs() *tlabModel {
 	var t tlabModel
 	var lines, threads, bytes, buffers float64
 	for _, c := range m.cohorts {
-		if b := c.event.TLAB; b != nil && !c.forced && !c.event.Origin && b.Refills > 0 {
+		if b := c.event.TLAB; b != nil && !c.forced && !c.origin && b.Refills > 0 {
 			lines, threads, bytes = lines+1, threads+float64(c.event.TLABThreads), bytes+c.size()
 			buffers += float64(b.BufferBytes)
 			t.logged = tlabUse{t.logged.refills + float64(b.Refills), t.logged.slow + float64(b.SlowAllocations),
