@@ -16,11 +16,12 @@ import (
 
 // Thread is a collector's concurrent thread. Apart from Wake and Cancel, only its cycle may call its methods.
 type Thread struct {
-	rt                *vm.Runtime
-	self              *safepoint.Thread
-	wake              chan struct{}
-	closing           chan struct{}
-	cancelled, closed atomic.Bool
+	rt        *vm.Runtime
+	self      *safepoint.Thread
+	wake      chan struct{}
+	closing   chan struct{}
+	cancelled atomic.Bool
+	closed    atomic.Bool
 }
 
 // cancellation unwinds a cycle.

@@ -140,7 +140,8 @@ func (q *Queue[T]) Next() (now, ahead []T) {
 	rest := max(0, len(q.Stack)-Batch)
 	q.turn ^= 1
 	batch := q.batches[q.turn&1][:]
-	now, q.ahead = q.ahead, batch[:copy(batch, q.Stack[rest:])]
+	taken := copy(batch, q.Stack[rest:])
+	now, q.ahead = q.ahead, batch[:taken]
 	q.Stack = q.Stack[:rest]
 	if len(now) == 0 && len(q.ahead) <= Burst { // as in a list, there is no other work to do meanwhile
 		now, q.ahead = q.ahead, nil
@@ -206,7 +207,8 @@ func (q *Queue[T]) TakePiece() (Slots, bool) {
 	}
 	array := &p.arrays[last]
 	piece := Slots{array.First, min(array.End, array.First+4*LongArray)}
-	if array.First = piece.End; array.First == array.End {
+	array.First = piece.End
+	if array.First == array.End {
 		p.arrays = p.arrays[:last]
 		p.pending.Add(-oneOffer)
 	}

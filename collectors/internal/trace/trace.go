@@ -45,15 +45,15 @@ type Tracer struct {
 	// Keep, if set, narrows that: it cuts a batch of references down to those that are followed.
 	Keep func(batch []heap.Ref) []heap.Ref
 
-	h      heap.Heap
-	marks  *Marks
-	pool   *gang.Pool[heap.Ref]
-	shared bool
+	rt       *vm.Runtime
+	marks    *Marks
+	pool     *gang.Pool[heap.Ref]
+	parallel bool
 }
 
 // New returns a tracer of the whole heap.
 func New(rt *vm.Runtime, g *gang.Gang, marks *Marks) *Tracer {
-	return &Tracer{Within: rt.Span, h: rt.Heap, marks: marks, pool: gang.NewPool[heap.Ref](g), shared: g.Size() > 1}
+	return &Tracer{Within: rt.Span, rt: rt, marks: marks, pool: gang.NewPool[heap.Ref](g), parallel: g.Size() > 1}
 }
 
 // Push adds an object to the work. No trace may be running on other workers.
@@ -70,7 +70,7 @@ func (t *Tracer) PushRoot(root *heap.Ref) { t.Push(*root) }
 // PushSlots is Push for each reference from first up to end.
 func (t *Tracer) PushSlots(first, end heap.Slot) {
 	q := t.pool.Queue(0)
-	h, within, bitmap, stack := t.h, t.Within, t.marks.Bitmap, q.Stack
+	h, within, bitmap, stack := t.rt.Heap, t.Within, t.marks.Bitmap, q.Stack
 	for slot := first; slot < end; slot += heap.RefBytes {
 		if r := heap.LoadRef(h.At(slot)); within.Has(r) && !bitmap.Has(r) {
 			stack = append(stack, r)
@@ -81,19 +81,23 @@ func (t *Tracer) PushSlots(first, end heap.Slot) {
 
 // Finish marks everything that the work leads to.
 func (t *Tracer) Finish() {
-	t.pool.Run(func(int) {}, func(worker int) {
+	drain := func(worker int) {
+		var marked heap.Cells
 		for q := t.pool.Queue(worker); !q.Empty(); {
-			t.markBatch(q)
+			marked += t.markBatch(q, t.parallel)
 		}
-	}, func(worker int, piece gang.Slots) { t.scan(t.pool.Queue(worker), piece) }, nil)
+		t.rt.Traced(marked.Bytes())
+	}
+	scan := func(worker int, piece gang.Slots) { t.scan(t.pool.Queue(worker), piece) }
+	t.pool.Run(func(int) {}, drain, scan, nil)
 }
 
 // Step does a little of the work on the calling thread, and reports whether more may be left.
-// Mutators may be running.
+// Mutators may be running, but nobody else may set marks.
 func (t *Tracer) Step() bool {
 	q := t.pool.Queue(0)
 	if !q.Empty() {
-		t.markBatch(q)
+		t.rt.Traced(t.markBatch(q, false).Bytes())
 		return true
 	}
 	piece, ok := q.TakePiece()
@@ -105,7 +109,7 @@ func (t *Tracer) Step() bool {
 func (t *Tracer) Abandon() { t.pool.Clear() }
 
 func (t *Tracer) scan(q *gang.Queue[heap.Ref], piece gang.Slots) {
-	h, within, stack := t.h, t.Within, q.Stack
+	h, within, stack := t.rt.Heap, t.Within, q.Stack
 	for slot := piece.First; slot < piece.End; slot += heap.RefBytes {
 		if r := heap.LoadRef(h.At(slot)); within.Has(r) {
 			stack = append(stack, r)
@@ -114,10 +118,10 @@ func (t *Tracer) scan(q *gang.Queue[heap.Ref], piece gang.Slots) {
 	q.Stack = stack
 }
 
-// markBatch tests an object's mark only when it visits the object, by which time that has been
-// prefetched, so that finding a reference costs no cache miss.
-func (t *Tracer) markBatch(q *gang.Queue[heap.Ref]) {
-	h, within, bitmap := t.h, t.Within, t.marks.Bitmap
+// markBatch returns the size of what it marked. It tests an object's mark only when it visits the
+// object, by which time that has been prefetched, so that finding a reference costs no cache miss.
+func (t *Tracer) markBatch(q *gang.Queue[heap.Ref], shared bool) (total heap.Cells) {
+	h, within, bitmap := t.rt.Heap, t.Within, t.marks.Bitmap
 	batch, ahead := q.Next()
 	heap.PrefetchObjects(h.Base, ahead)
 	if t.Keep != nil {
@@ -132,15 +136,16 @@ func (t *Tracer) markBatch(q *gang.Queue[heap.Ref]) {
 		}
 		class := h.Class(r)
 		size := h.SizeAs(r, class)
-		if mask := (uint64(1)<<(size%heap.WordCells) - 1) << bit; heap.Cells(bit)+size >= heap.WordCells {
-			if !t.markAcross(r, size) {
-				continue
-			}
-		} else if !t.shared {
+		mask := (uint64(1)<<(size%heap.WordCells) - 1) << bit
+		inOneWord := heap.Cells(bit)+size < heap.WordCells
+		switch {
+		case inOneWord && !shared:
 			*word = marked | mask
-		} else if !atomic.CompareAndSwapUint64(word, marked, marked|mask) && !t.markAcross(r, size) {
+		case inOneWord && atomic.CompareAndSwapUint64(word, marked, marked|mask):
+		case !t.markAcross(r, size, shared):
 			continue
 		}
+		total += size
 		first, end := h.SlotsAs(r, class)
 		if end-first > gang.LongArray {
 			q.Split(gang.Slots{First: first, End: end})
@@ -153,12 +158,13 @@ func (t *Tracer) markBatch(q *gang.Queue[heap.Ref]) {
 		}
 	}
 	q.Stack = stack
+	return total
 }
 
 // markAcross marks an object whose bits may cross words and chunks, unless another worker has.
-func (t *Tracer) markAcross(r heap.Ref, size heap.Cells) bool {
+func (t *Tracer) markAcross(r heap.Ref, size heap.Cells, shared bool) bool {
 	object := heap.Span{Start: r, End: r.Plus(size)}
-	if !t.shared {
+	if !shared {
 		t.marks.Set(object)
 	} else if !t.marks.ClaimShared(object) {
 		return false
