@@ -50,7 +50,7 @@ func (g *collector) formGroups(sources []source) (groups []group) {
 		groups[n].role = firstGroup << n
 		groups[n].regions++
 		groups[n].liveBytes += s.live.Bytes()
-		g.roles[s.number] = groups[n].role
+		g.ByRegion[s.number] = groups[n].role
 	}
 	return groups
 }

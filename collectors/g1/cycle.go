@@ -39,7 +39,7 @@ type cycle struct {
 
 func (g *collector) startMarker() {
 	c := &g.cycle
-	c.tops = vm.Table[heap.Ref](g.rt, len(g.roles))
+	c.tops = vm.Table[heap.Ref](g.rt, len(g.ByRegion))
 	c.log = satb.New(g.rt)
 	c.tracer = trace.New(g.rt, g.gang, g.marks)
 	// A reference to anything else may have gone stale while it waited, so it is tested last of all.

@@ -6,6 +6,7 @@ import (
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/compact"
+	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
@@ -61,10 +62,16 @@ type collector struct {
 	marks      *trace.Marks
 
 	gang      *gang.Gang
-	evacuator *evacuator
+	evacuator *evacuate.Evacuator
 	compactor *compact.Compactor
 	cycle     cycle
 	planner   *planner
+
+	// survivorLimit is the most survivor regions there may be during this pause, those being emptied included.
+	survivorLimit int
+	// set and runs are kept only for their capacity.
+	set  []*region
+	runs []heap.Span
 }
 
 func heapBytes(v settings.Values) int64 {
@@ -91,7 +98,7 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	}
 	g.divide(heap.CellsOf(regionBytes))
 	rt.MaxTLAB = g.regionCells() / 2
-	g.evacuator = newEvacuator(g)
+	g.evacuator = evacuate.New(rt, g.gang)
 	g.compactor = compact.New(rt, g.gang, g.marks)
 	g.compactor.Settled = g.index.Record
 	g.planner = newPlanner(rt.Settings, len(g.regions), regionBytes)
@@ -155,7 +162,7 @@ func (g *collector) Placed(t *vm.Thread, r heap.Ref) {
 	if size := t.Size(r); g.isHumongous(size) {
 		g.index.Record(heap.Span{Start: r, End: r.Plus(size)})
 		if t.Class(r) != heap.RefArray {
-			g.roles[g.number(r)] = watched
+			g.ByRegion[g.number(r)] = watched
 		}
 	}
 }

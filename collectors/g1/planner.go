@@ -5,6 +5,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -55,7 +56,7 @@ func (s *series) share() float64 {
 
 // pause is what a young or mixed collection measured.
 type pause struct {
-	tally
+	evacuate.Outcome
 	start, end, evacuation       time.Duration
 	predicted                    float64
 	edenBytes, survivorBytes     int64 // before it
@@ -124,27 +125,27 @@ func (p *planner) learn(done *pause) {
 		p.oldGrowth.add(float64(done.promotedBytes+p.bytes(max(0, p.humongousRegions))) / float64(mutated))
 	}
 	p.lastEnd, p.humongousRegions = done.end, 0
-	p.ages, p.survivorBytes, p.copiedBytes = done.ages, done.survivedBytes, done.copied()
+	p.ages, p.survivorBytes, p.copiedBytes = done.Ages, done.survivedBytes, done.CopiedBytes
 	if done.edenBytes > 0 {
-		p.edenSurvival.add(min(1, float64(done.fromEden+done.stayed)/float64(done.edenBytes)))
+		p.edenSurvival.add(min(1, float64(done.EdenBytes+done.StayedBytes)/float64(done.edenBytes)))
 	}
-	if done.stayed > 0 {
+	if done.StayedBytes > 0 {
 		return // the times of a failed evacuation are not typical
 	}
 	if done.survivorBytes > 0 {
-		p.survivorSurvival.add(float64(done.fromSurvivor) / float64(done.survivorBytes))
+		p.survivorSurvival.add(float64(done.CopiedBytes-done.EdenBytes-done.OldBytes) / float64(done.survivorBytes))
 	}
 	if !done.mixed {
 		p.dirtyCards.add(float64(done.cards))
 	}
 	total := float64(done.end - done.start)
-	fixed, scanning := total, float64(done.evacuation)*float64(done.scanning)/float64(max(1, done.working))
+	fixed, scanning := total, float64(done.evacuation)*float64(done.Scanning)/float64(max(1, done.Working))
 	if done.cards >= leastCards {
 		p.cardTime.add(scanning / float64(done.cards))
 		fixed -= scanning
 	}
-	if copying := float64(done.evacuation) - scanning; done.copied() >= leastBytes {
-		p.byteTime.add(copying / float64(done.copied()))
+	if copying := float64(done.evacuation) - scanning; done.CopiedBytes >= leastBytes {
+		p.byteTime.add(copying / float64(done.CopiedBytes))
 		fixed -= copying
 	}
 	if p.fixedTime.samples > 0 {

@@ -3,6 +3,8 @@ package g1
 import (
 	"testing"
 	"time"
+
+	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 )
 
 // trained returns a planner of 1000 regions that has seen pauses of 1 ms, and 1 ms more for each MiB
@@ -11,7 +13,7 @@ func trained(t *testing.T, flags string) *planner {
 	p := newPlanner(values(t, flags), 1000, mib)
 	for range 30 {
 		done := pause{start: p.lastEnd + time.Second, evacuation: 10 * time.Millisecond,
-			edenBytes: 100 * mib, promotedBytes: 10 * mib, tally: tally{fromEden: 10 * mib}}
+			edenBytes: 100 * mib, promotedBytes: 10 * mib, Outcome: evacuate.Outcome{CopiedBytes: 10 * mib, EdenBytes: 10 * mib}}
 		done.end, done.predicted = done.start+11*time.Millisecond, p.predict(done.edenBytes, nil)
 		p.learn(&done)
 	}

@@ -52,7 +52,7 @@ func (g *collector) rebuild(t *background.Thread, sources []source) {
 		if len(candidates) == 0 || s.used.Empty() {
 			continue
 		}
-		others := anyGroup &^ l.roles[s.number]
+		others := anyGroup &^ l.ByRegion[s.number]
 		for rest := s.used; !rest.Empty(); t.Poll() {
 			g.index.Scan(rest.Cut(min(rebuildCells, rest.Cells())), func(_ heap.Ref, first, end heap.Slot) {
 				for first < end {

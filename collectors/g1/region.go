@@ -8,6 +8,7 @@ import (
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -40,35 +41,30 @@ type region struct {
 	oldSlots   atomic.Int32 // how many of those references lie in old
 }
 
-// role says why references into a region matter. With 0 they do not. A bit each, so that a scan can
-// sum up a card without a branch.
-type role uint32
+type role = evacuate.Role
 
 const (
-	evacuating role = 1 << iota // in the collection set of this pause
-	young
-	watched // starts a humongous array of primitives, which any pause may reclaim
-	firstGroup
-	anyGroup = ^(firstGroup - 1) // old, and among the candidates for mixed collections
+	evacuating = evacuate.Evacuating // in the collection set of this pause
+	young      = evacuate.Young
+	watched    = evacuate.Watched // starts a humongous array of primitives, which any pause may reclaim
+	firstGroup = watched << 1
+	anyGroup   = ^(firstGroup - 1) // old, and among the candidates for mixed collections
 )
 
-// layout finds a reference's role. Hot loops copy it into registers.
-type layout struct {
-	roles []role // by region number; null lies in a region that is never used
-	shift uint8
-}
+// layout finds a reference's region and role.
+type layout struct{ evacuate.Roles }
 
-func (l layout) regionCells() heap.Cells { return 1 << l.shift }
-func (l layout) number(r heap.Ref) int   { return int(r >> (l.shift & 31)) }
-func (l layout) role(r heap.Ref) role    { return l.roles[r>>(l.shift&31)] }
+func (l layout) regionCells() heap.Cells { return 1 << l.Shift }
+func (l layout) number(r heap.Ref) int   { return int(r >> (l.Shift & 31)) }
+func (l layout) role(r heap.Ref) role    { return l.Of(r) }
 
-func (l layout) regionsFor(n heap.Cells) int { return int((n-1)>>l.shift) + 1 }
+func (l layout) regionsFor(n heap.Cells) int { return int((n-1)>>l.Shift) + 1 }
 
 // divide makes the heap free regions of a size.
 func (g *collector) divide(size heap.Cells) {
 	rt := g.rt
-	g.shift = uint8(bits.TrailingZeros32(uint32(size)))
-	g.roles = vm.Table[role](rt, g.number(rt.Span.End))
+	g.Shift = uint8(bits.TrailingZeros32(uint32(size)))
+	g.ByRegion = vm.Table[role](rt, g.number(rt.Span.End))
 	g.pool = allocators.NewRegions(rt.Span, size, rt.Settings)
 	g.regions = make([]region, rt.Span.Cells()/size)
 	for i := range g.regions {
@@ -107,7 +103,7 @@ func (g *collector) growEden() int {
 }
 
 func (g *collector) growSurvivor() int {
-	if g.counts[survivor] >= g.evacuator.survivorLimit {
+	if g.counts[survivor] >= g.survivorLimit {
 		return 0
 	}
 	return g.assign(g.pool.TakeHighest(), survivor)
@@ -140,7 +136,7 @@ func (g *collector) assign(number int, k kind) int {
 	r := g.region(number)
 	g.setKind(r, k)
 	if k.isYoung() {
-		g.roles[number] = young
+		g.ByRegion[number] = young
 		if !r.filtered {
 			g.filter.DirtyAll(r.Span)
 		}
@@ -156,7 +152,7 @@ func (g *collector) assign(number int, k kind) int {
 func (g *collector) setKind(r *region, k kind) {
 	g.counts[r.kind]--
 	g.counts[k]++
-	r.kind, g.roles[r.number] = k, 0
+	r.kind, g.ByRegion[r.number] = k, 0
 }
 
 func (g *collector) rememberedIn(s heap.Span) []role {

@@ -42,12 +42,11 @@ func (g *collector) collectYoung(cause string) {
 	event.Phase("Merge Heap Roots", 1)
 
 	evacuation := host.Now()
-	g.evacuator.survivorLimit = g.counts[survivor] + p.survivorRegions
-	done.tally = g.evacuator.run(runs, p.threshold, p.bufferCells(g.gang.Size()))
+	done.Outcome = g.evacuate(runs)
 	done.evacuation = host.Now() - evacuation
 	event.Phase("Evacuate Collection Set", g.gang.Size())
 
-	done.promotedBytes = max(0, g.usedBytes(old)-oldBefore-done.fromOld)
+	done.promotedBytes = max(0, g.usedBytes(old)-oldBefore-done.OldBytes)
 	for _, r := range set {
 		if r.failed.Swap(false) {
 			event.Failure = results.EvacuationFailure
@@ -68,9 +67,9 @@ func (g *collector) collectYoung(cause string) {
 	p.learn(&done)
 	g.advanceCycle(name)
 	g.resize(event)
-	event.CopiedBytes = done.copied()
+	event.CopiedBytes = done.CopiedBytes
 	event.Tenuring = &results.Tenuring{Threshold: p.threshold, SurvivedBytes: done.survivedBytes,
-		PromotedBytes: done.promotedBytes, Overflow: done.overflow, AgeBytes: done.ages.Rows()}
+		PromotedBytes: done.promotedBytes, Overflow: done.Overflow, AgeBytes: done.Ages.Rows()}
 	event.End()
 }
 
@@ -105,15 +104,15 @@ func (g *collector) chooseRegions(chosen []group) []*region {
 	for _, group := range chosen {
 		groups |= group.role
 	}
-	set := g.evacuator.set[:0]
+	set := g.set[:0]
 	for i := range g.regions {
 		r := &g.regions[i]
-		if role := &g.roles[r.number]; *role&(young|groups) != 0 {
+		if role := &g.ByRegion[r.number]; *role&(young|groups) != 0 {
 			*role = *role&young | evacuating
 			set = append(set, r)
 		}
 	}
-	g.evacuator.set = set
+	g.set = set
 	if groups != 0 {
 		g.gang.Each(len(g.regions), func(_, i int) {
 			if r := &g.regions[i]; r.kind >= old {
@@ -131,9 +130,9 @@ func (g *collector) chooseRegions(chosen []group) []*region {
 // takeDirtyCards cleans and returns the dirty cards outside the collection set. They are all cleaned
 // before any is dirtied again, so workers need no order between them.
 func (g *collector) takeDirtyCards(done *pause) []heap.Span {
-	runs := g.evacuator.runs[:0]
+	runs := g.runs[:0]
 	for r := range g.tenured() {
-		if g.roles[r.number]&evacuating != 0 {
+		if g.ByRegion[r.number]&evacuating != 0 {
 			continue
 		}
 		before := len(runs)
@@ -149,7 +148,7 @@ func (g *collector) takeDirtyCards(done *pause) []heap.Span {
 	for _, run := range runs {
 		done.cards += int64(len(g.rememberedIn(run)))
 	}
-	g.evacuator.runs = runs
+	g.runs = runs
 	return runs
 }
 
@@ -180,7 +179,7 @@ func (g *collector) keepInPlace(r *region) {
 // reclaimHumongous frees the watched objects that the evacuation met no reference to.
 func (g *collector) reclaimHumongous() {
 	for r := range g.tenured() {
-		if g.roles[r.number] != watched {
+		if g.ByRegion[r.number] != watched {
 			continue
 		}
 		if !r.referenced.Swap(false) {
@@ -190,7 +189,7 @@ func (g *collector) reclaimHumongous() {
 			}
 		}
 		if r.oldSlots.Swap(0) > maxWatchedSlots {
-			g.roles[r.number] = 0
+			g.ByRegion[r.number] = 0
 		}
 	}
 }

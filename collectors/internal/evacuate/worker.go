@@ -3,38 +3,75 @@ package evacuate
 import (
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
+// ageOfOld stands for the age of an object in an old region. No threshold is higher.
+const ageOfOld = policy.MaxAge + 1
+
+// tally is what a worker did in one evacuation.
+type tally struct {
+	survived          policy.AgeTable          // by the age reached
+	promoted          [ageOfOld + 1]heap.Cells // by the age before
+	stayed            heap.Cells
+	overflow          bool
+	working, scanning time.Duration
+}
+
 // worker is one GC thread's part of an evacuation.
 type worker struct {
 	Plan
-	Outcome
-	promoted      heap.Cells
+	tally
 	survivor, old Buffer
 
-	id     int
-	rt     *vm.Runtime
-	h      heap.Heap
-	queue  *gang.Queue[heap.Slot]
-	shared bool
-	_      [64]byte
+	id       int
+	rt       *vm.Runtime
+	h        heap.Heap
+	queue    *gang.Queue[heap.Slot]
+	shared   bool
+	racy     bool // see vm.FaultRacyForwarding
+	regional bool // Roles says what to copy
+	started  time.Duration
+	_        [64]byte
 }
 
 func (w *worker) updateRoot(root *heap.Ref) {
-	if w.From.Has(*root) {
-		*root = w.forward(*root)
+	switch r := *root; {
+	case w.From.Has(r), w.regional && w.Roles.Of(r)&Evacuating != 0:
+		*root = w.forward(r)
+	case w.regional && w.Roles.Of(r) >= Watched:
+		w.Watcher.MetRoot(r)
 	}
 }
 
+// scanCards leaves a batch of work undone, which keeps the prefetching going into the next cards.
 func (w *worker) scanCards(runs []heap.Span) {
+	if !w.regional {
+		for _, run := range runs {
+			w.Index.Scan(run, w.pushRange)
+			w.drain(gang.Batch)
+		}
+		return
+	}
+	start := host.Now()
 	for _, run := range runs {
-		w.Index.Scan(run, w.pushRange)
-		w.drain(gang.Batch) // what is left keeps the prefetching going into the next run
+		w.Index.Scan(run, w.pushByRole)
+	}
+	w.scanning += host.Now() - start
+	w.drain(gang.Batch)
+}
+
+func (w *worker) push(first, end heap.Slot) {
+	if w.regional {
+		w.pushByRole(0, first, end)
+	} else {
+		w.pushRange(0, first, end)
 	}
 }
 
@@ -59,23 +96,37 @@ func oneIf(b bool) int {
 
 // drain works until fewer than keep slots are on the stack, or with 0 until the queue is empty.
 func (w *worker) drain(keep int) {
-	h, q, oldEnd := w.h, w.queue, heap.Slot(0)
-	if w.Cards != nil {
+	h, q := w.h, w.queue
+	var oldEnd heap.Slot // no slot from here on is in old
+	if w.regional {
+		oldEnd = heap.MaxEnd
+	} else if w.Cards != nil {
 		oldEnd = w.From.Start.Slot()
 	}
 	for len(q.Stack) >= keep && !q.Empty() {
 		batch, ahead := q.Next()
-		for i := 0; i < max(len(batch), len(ahead)); i += gang.Burst {
-			heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
-			for _, slot := range gang.BurstAt(batch, i) {
-				to := w.forward(*h.At(slot))
-				*h.At(slot) = to
-				if slot < oldEnd && to.Slot() >= oldEnd {
-					w.Cards.Dirty(slot)
-				}
+		for i, slot := range batch {
+			if i%gang.Burst == 0 {
+				heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
+			}
+			to := w.forward(*h.At(slot))
+			*h.At(slot) = to
+			if slot < oldEnd && w.leadsToYoung(slot, to) {
+				w.Cards.Dirty(slot)
 			}
 		}
+		if len(ahead) > len(batch) {
+			heap.PrefetchTargets(h.Base, ahead[len(batch):])
+		}
 	}
+}
+
+// leadsToYoung reports whether a slot that may be in old is, and refers to a young object.
+func (w *worker) leadsToYoung(slot heap.Slot, target heap.Ref) bool {
+	if w.regional {
+		return w.Roles.Of(target)&^w.Roles.Of(slot.Cell())&Young != 0
+	}
+	return target >= w.From.Start
 }
 
 // forward returns where r is to be found from now on, and copies it there if nobody has.
@@ -91,30 +142,41 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 	class := h.Class(r)
 	size := h.SizeAs(r, class)
 
+	age := mark.Age()
+	if w.regional && w.Roles.Of(r)&Young == 0 {
+		age = ageOfOld
+	}
 	buffer := &w.survivor
-	if mark.Age() >= w.Threshold {
+	if age >= w.Threshold {
 		buffer = &w.old
 	}
 	to := buffer.Free.Start
 	if size <= buffer.Free.Cells() {
 		buffer.Free.Start = to.Plus(size)
-	} else if to, buffer = w.allocate(buffer, size); to == 0 {
-		return w.stay(r, mark)
+	} else {
+		to, buffer = w.allocate(buffer, size)
+		if to == 0 {
+			return w.stay(r, mark, size)
+		}
 	}
 
 	if !w.shared {
 		*h.Mark(r) = mark.ForwardTo(to)
-	} else if !w.install(r, mark, mark.ForwardTo(to)) {
+	} else if w.racy {
+		runtime.Gosched()
+		*h.Mark(r) = mark.ForwardTo(to)
+	} else if !h.Mark(r).Replace(mark, mark.ForwardTo(to)) {
 		buffer.Undo(w.destination(buffer), w.id, heap.Span{Start: to, End: to.Plus(size)})
 		return w.forward(r)
 	}
 	if buffer == &w.old {
-		w.promoted += size
+		w.promoted[age] += size
 	} else {
-		if mark.Age() < policy.MaxAge {
+		if age < policy.MaxAge {
 			mark += heap.AgeOne
+			age++
 		}
-		w.Ages[mark.Age()] += size.Bytes()
+		w.survived[age] += size.Bytes()
 	}
 	*h.Mark(to) = mark
 	if size <= heap.SmallCells {
@@ -128,21 +190,26 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 		w.queue.Split(gang.Slots{First: first, End: end})
 		return to
 	}
+	if !w.regional {
+		for slot := first; slot < end; slot += heap.RefBytes {
+			if w.From.Has(*h.At(slot)) {
+				w.queue.Stack = append(w.queue.Stack, slot)
+			}
+		}
+		return to
+	}
+	var seen Role
 	for slot := first; slot < end; slot += heap.RefBytes {
-		if w.From.Has(*h.At(slot)) {
+		role := w.Roles.Of(*h.At(slot))
+		seen |= role
+		if role&Evacuating != 0 {
 			w.queue.Stack = append(w.queue.Stack, slot)
 		}
 	}
-	return to
-}
-
-func (w *worker) install(r heap.Ref, old, next heap.Mark) bool {
-	if w.rt.Chaos.Fault == vm.FaultRacyForwarding {
-		runtime.Gosched()
-		*w.h.Mark(r) = next
-		return true
+	if seen >= Watched {
+		w.Watcher.MetSlots(first, end, seen)
 	}
-	return w.h.Mark(r).Replace(old, next)
+	return to
 }
 
 func (w *worker) destination(b *Buffer) Destination {
@@ -158,7 +225,7 @@ func (w *worker) allocate(preferred *Buffer, size heap.Cells) (heap.Ref, *Buffer
 		if to := w.survivor.Refill(w.Survivor, w.id, size); to != 0 {
 			return to, &w.survivor
 		}
-		w.Overflow = true
+		w.overflow = true
 		if w.Survivor.Buffers != Whole && size < w.Survivor.Bypass {
 			w.Threshold = 0 // a worker that gets no new buffer promotes all it meets from then on
 		}
@@ -173,19 +240,23 @@ func (w *worker) allocate(preferred *Buffer, size heap.Cells) (heap.Ref, *Buffer
 }
 
 // stay leaves an object where it is, and goes on tracing through it.
-func (w *worker) stay(r heap.Ref, mark heap.Mark) heap.Ref {
+func (w *worker) stay(r heap.Ref, mark heap.Mark, size heap.Cells) heap.Ref {
 	if !w.h.Mark(r).Replace(mark, mark|heap.Stayed) {
 		return w.forward(r)
 	}
-	w.Failed = true
+	w.stayed += size
+	if w.regional {
+		w.Watcher.Stayed(r)
+	}
 	if first, end := w.h.Slots(r); end-first > gang.LongArray {
 		w.queue.Split(gang.Slots{First: first, End: end})
 	} else {
-		w.pushRange(r, first, end)
+		w.push(first, end)
 	}
 	return r
 }
 
+// finish runs once all scanning is over, so that no card scan meets an object that was copied in this pause.
 func (w *worker) finish() {
 	w.survivor.Retire(w.Survivor, w.id)
 	w.old.Retire(w.Old, w.id)
@@ -193,4 +264,5 @@ func (w *worker) finish() {
 		w.Promoted(span)
 	}
 	w.survivor.Filled, w.old.Filled = w.survivor.Filled[:0], w.old.Filled[:0]
+	w.working = host.Now() - w.started
 }
