@@ -10,6 +10,7 @@ import (
 // Generations are the bounds of a heap with one young and one old generation.
 type Generations struct {
 	Young, Old Range
+	Release    Release
 
 	unit    int64 // what the spaces of young are multiples of
 	divisor int64 // young divided by one survivor space
@@ -25,6 +26,22 @@ func (g Generations) Divide(young, old int64) Sizes {
 	}
 	survivor := max(g.unit, Down(young/g.divisor, g.unit))
 	return Sizes{Eden: young - 2*survivor, Survivor: survivor, Old: old}
+}
+
+// OldToHold returns the size that old grows to when promotion or allocation needs so many bytes in
+// all. That is less than needed if the maximum is.
+func (g Generations) OldToHold(needed, capacity int64) int64 {
+	step := max(g.unit, serialGrowth)
+	return min(capacity+Up(max(0, needed-capacity), step), g.Old.Max)
+}
+
+// PromotionRoom returns the free bytes of old that the promotion guarantee counts on. Before JDK 25,
+// Parallel leaves out those that old could grow by, and so grows it through full collections.
+func (g Generations) PromotionRoom(used, capacity int64) int64 {
+	if g.unit == ParallelAlignment && g.Release < JDK25 {
+		return capacity - used
+	}
+	return g.Old.Max - used
 }
 
 // SerialGenerations bounds the generations as Serial, ParNew and CMS do.
@@ -58,7 +75,7 @@ func generations(v settings.Values, unit int64, divisor int) (Generations, error
 	old.Initial = min(heap.Initial-young.Initial, old.Max)
 	old.Min = max(unit, min(heap.Min-young.Min, old.Initial))
 	young.Initial = heap.Initial - old.Initial // young makes up for what old may not have
-	return Generations{Young: young, Old: old, unit: unit, divisor: int64(divisor)}, nil
+	return Generations{Young: young, Old: old, Release: ReleaseOf(v), unit: unit, divisor: int64(divisor)}, nil
 }
 
 func youngRange(v settings.Values, heap Range, unit int64) Range {

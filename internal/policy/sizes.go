@@ -65,9 +65,9 @@ func CMSDefaults(v settings.Values, gcThreads int) settings.Values {
 	if most > 0 || settings.NewRatio.Given(v) {
 		return defaults.With(v)
 	}
-	const youngPerThread = 64 * units.MiB * 13 / 10
+	const youngPerWorker = 64 * units.MiB * 13 / 10
 	heap := HeapRange(v)
-	limit := int64(youngPerThread * gcThreads)
+	limit := int64(youngPerWorker * gcThreads)
 	preferred := min(limit, heap.Max/3)
 	young := settings.Young.Format(Down(max(initial, preferred), SerialAlignment))
 	switch {
