@@ -28,8 +28,8 @@ func (r Range) Clamp(bytes int64) int64 { return min(max(bytes, r.Min), r.Max) }
 // HeapBytes returns the most that the heap may hold, which is the size of one that cannot grow.
 func HeapBytes(v settings.Values) int64 { return Up(maxHeap(v), heapAlignment) }
 
-// HeapRange returns the sizes of the heap. It is fixed unless v has initial-heap, min-heap, max-ram
-// or a percentage of RAM.
+// HeapRange returns the sizes of the heap. It is fixed unless v has initial-heap, min-heap-size,
+// max-ram or a percentage of RAM.
 func HeapRange(v settings.Values) Range {
 	most := HeapBytes(v)
 	if !sizedByRAM(v) && !settings.InitialHeap.Given(v) && !settings.MinHeap.Given(v) {
@@ -76,7 +76,7 @@ func CheckHeap(v settings.Values) error {
 		}
 	}
 	if least := settings.MinHeap.In(v); least > settings.InitialHeap.Or(v, most) {
-		return fmt.Errorf("min-heap: %s is larger than initial-heap, which is %s",
+		return fmt.Errorf("min-heap-size: %s is larger than initial-heap, which is %s",
 			units.Size(least), units.Size(settings.InitialHeap.In(v)))
 	}
 	return nil

@@ -14,5 +14,18 @@ const (
 
 // ReleaseOf returns the known release whose rules are nearest to those of the one that v names.
 func ReleaseOf(v settings.Values) Release {
-	return JDK17
+	const firstLike25 = 23 // a guess: no release between 17 and 25 was measured
+	switch jdk := settings.JDK.Or(v, int(JDK17)); {
+	case jdk <= int(JDK8):
+		return JDK8
+	case jdk < firstLike25:
+		return JDK17
+	default:
+		return JDK25
+	}
+}
+
+// OnJDK8 returns v for a collector that later releases dropped: JDK 8's rules apply unless v says otherwise.
+func OnJDK8(v settings.Values) settings.Values {
+	return settings.Values{settings.JDK.Name: settings.JDK.Format(int(JDK8))}.With(v)
 }

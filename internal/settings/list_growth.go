@@ -23,6 +23,10 @@ var (
 	MinRAMPercent = percent(Info{Name: "min-ram-percent", XX: "MinRAMPercentage", Group: GroupHeap,
 		Default: "50", Max: 100,
 		Help: "Despite its name, the maximum heap: it replaces max-ram-percent when it gives under 125m."})
+	JDK = integer(Info{Name: "jdk", Group: GroupHeap, Min: 6, Max: 99,
+		Stress: "- 8 25",
+		Help: "JDK release whose rules apply: those of 8, 17 or 25, whichever is nearest. " +
+			"By default 17, or 8 for cms and parnew."})
 	Processors = integer(Info{Name: "processors", XX: "ActiveProcessorCount", Group: GroupHeap, Min: 1, Max: 4096,
 		Help: "Cores that the numbers of GC threads are derived from. By default this machine's."})
 )
@@ -30,23 +34,25 @@ var (
 // Settings of a heap that grows and shrinks.
 var (
 	InitialHeap = size(Info{Name: "initial-heap", XX: "InitialHeapSize", Group: GroupGrowth,
-		Min: units.MiB, Max: maxSize,
+		Min: units.MiB, Max: maxSize, Stress: "- - 2m 2m 4m 8m",
 		Help: "Size that the heap starts at (-Xms), which makes heap its maximum. By default the heap is fixed."})
-	MinHeap = size(Info{Name: "min-heap", XX: "MinHeapSize", Group: GroupGrowth, Min: units.MiB, Max: maxSize,
-		Help: "Size below which the heap never shrinks. By default initial-heap, or 8m without it."})
+	MinHeap = size(Info{Name: "min-heap-size", XX: "MinHeapSize", Group: GroupGrowth, Min: units.MiB, Max: maxSize,
+		Stress: "- - - 2m",
+		Help:   "Size below which the heap never shrinks. By default initial-heap, or 8m without it."})
 	InitialRAMPercent = percent(Info{Name: "initial-ram-percent", XX: "InitialRAMPercentage", Group: GroupGrowth,
 		Default: "1.5625", Max: 100,
 		Help: "First size of the heap as a percentage of max-ram, unless initial-heap is given."})
 	MinHeapFree = integer(Info{Name: "min-heap-free", XX: "MinHeapFreeRatio", Group: GroupGrowth,
-		Default: "40", Max: 100,
-		Help: "Grow when a collection of old leaves less than this percentage free. parallel uses 0 unless it is given."})
+		Default: "40", Max: 100, Stress: "- - 0 10 60",
+		Help: "Grow when a collection of old leaves less than this percentage free. parallel uses 0 " +
+			"unless it is given."})
 	MaxHeapFree = integer(Info{Name: "max-heap-free", XX: "MaxHeapFreeRatio", Group: GroupGrowth,
-		Default: "70", Max: 100,
+		Default: "70", Max: 100, Stress: "- - 10 40 100",
 		Help: "Shrink when it leaves more than this percentage free. parallel uses 100 unless it is given."})
 	ShrinkInSteps = boolean(Info{Name: "shrink-in-steps", XX: "ShrinkHeapInSteps", Group: GroupShrinkSteps,
 		Default: "true",
 		Help:    "Give back 0, 10, 40 and then 100% of the excess in successive full collections, not all at once."})
 	GCTimeRatio = integer(Info{Name: "gc-time-ratio", XX: "GCTimeRatio", Group: GroupThroughput,
-		Default: "99", Max: math.MaxInt32,
+		Default: "99", Max: math.MaxInt32, Stress: "- 0 1 1000",
 		Help: "Throughput goal: collect for at most 1/(1+N) of the time. g1 uses 12 unless it is given."})
 )
