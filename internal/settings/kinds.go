@@ -29,10 +29,15 @@ func ranged[T ~int | ~int64 | ~float64](info Info, kind Kind, parse func(string)
 		if err != nil {
 			return 0, err
 		}
-		if !(value >= low && value <= high) {
+		switch {
+		case value >= low && value <= high:
+			return value, nil
+		case info.Max != maxSize:
 			return 0, fmt.Errorf("%s is out of range: give %s to %s", text, format(low), format(high))
+		case value < low: // maxSize is not the limit of any trial, so it would mislead
+			return 0, fmt.Errorf("%s is too small: give at least %s", text, format(low))
 		}
-		return value, nil
+		return 0, fmt.Errorf("%s is too large: heaplab's heaps are under 32 GiB", text)
 	}, format)
 }
 
