@@ -28,6 +28,7 @@ func runArrays(m *mutator.Mutator, d dice, ops, largest, entries int) (sum uint6
 	f := m.Enter(2)
 	defer m.Leave(f)
 	f[0] = m.NewRefs(entries)
+	m.Steady()
 	holdsRefs := func(slot int) bool { return slot%4 == 3 }
 	digest := func(slot int) uint64 {
 		array := m.LoadAt(f[0], slot)

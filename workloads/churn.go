@@ -24,6 +24,7 @@ func runChurn(m *mutator.Mutator, ops int) uint64 {
 	value := m.LongField(class, 0)
 	f := m.Enter(1)
 	f[0] = m.NewRefs(256)
+	m.Steady()
 	var sum int64
 	for i := range ops {
 		cell := m.New(class)

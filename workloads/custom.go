@@ -42,6 +42,7 @@ var custom = Workload{
 			c.defineSizes(app.Sizes)
 			c.buildLiveSet(app.LiveBytes / int64(s.Threads))
 			c.buildRings(app, weights[thread]/total, s.Int("ops"))
+			m.Steady()
 			return c.run(s.Int("ops"), weights[thread]/busiest, app.Stores)
 		}), nil
 	},

@@ -29,6 +29,7 @@ var escape = Workload{
 		}
 		return perThread(s, func(m *mutator.Mutator, _ int) uint64 {
 			vector := m.Define(mutator.Layout{Refs: 1, Longs: 2})
+			m.Steady()
 			return run(escaper{m, vector, m.LongField(vector, 0), m.LongField(vector, 1)}, s.Int("ops"))
 		}), nil
 	},

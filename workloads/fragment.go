@@ -24,6 +24,7 @@ func runFragment(m *mutator.Mutator, d dice, ops, phases, live, every int) (sum 
 	const keepOneIn = 8
 	tables := m.Enter(phases)
 	defer m.Leave(tables)
+	m.Steady()
 	for phase := range phases {
 		least := 32 << phase
 		entries := max(1, live/(least*3/2+16))

@@ -37,6 +37,7 @@ func runGCBench(m *mutator.Mutator, depth, doubles int) (nodes uint64) {
 		m.Poll()
 		m.Longs(f[array])[i] = int64(i)
 	}
+	m.Steady() // only the first run's counts
 	for d := 4; d <= depth; d += 2 {
 		trees := 2 * treeSize(stretch) / treeSize(d)
 		for range trees {

@@ -29,6 +29,7 @@ var graph = Workload{
 			}
 			filled.pass(m)
 			m.Release(table)
+			m.Steady()
 			return g.run(s.Int("ops"))
 		}), nil
 	},

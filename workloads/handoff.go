@@ -26,6 +26,7 @@ func produce(m *mutator.Mutator, d dice, ops, batch, backlog, shift int) (sum ui
 	f := m.Enter(2)
 	defer m.Leave(f)
 	batches := make(chan mutator.Handle, backlog)
+	m.Steady()
 	for ops > 0 {
 		count := min(shift, (ops+batch-1)/batch)
 		ended := m.Go(func(m *mutator.Mutator) { sum += consume(m, value, batches, count) })

@@ -37,6 +37,7 @@ func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(l
 // run serves a thread's requests, each no sooner than its time after the start. It is a safepoint.
 func (l *openLoop) run(m *mutator.Mutator, thread, requests int, dueAt timetable, serve func(request int)) {
 	histogram := newHistogram()
+	m.Steady()
 	l.ready.pass(m)
 	start := l.start()
 	var due, now, longest time.Duration

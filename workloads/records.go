@@ -15,23 +15,32 @@ var recordParams = []Param{
 
 var (
 	cache = recordWorkload("cache", "A table whose entries are replaced at random: exponential lifetimes",
-		func(r *records) uint64 { return r.table(false) })
+		cacheFills, func(r *records) uint64 { return r.table(false) })
 	window = recordWorkload("window", "A table whose oldest entry is replaced: one fixed lifetime",
-		func(r *records) uint64 { return r.table(true) })
+		1, func(r *records) uint64 { return r.table(true) })
 	queue = recordWorkload("queue", "A linked queue, where a dead record in old keeps its successors alive",
-		(*records).queue)
+		1, (*records).queue)
 )
 
-func recordWorkload(name, summary string, run func(*records) uint64) Workload {
+// A table that has been given this many times its entries, at random, is 95% full.
+const cacheFills = 3
+
+// recordWorkload's set-up is the ops that keep fills times as many records as there are entries, and
+// at most half of all.
+func recordWorkload(name, summary string, fills float64, run func(*records) uint64) Workload {
 	return Workload{Name: name, Summary: summary, Params: recordParams, Prepare: func(s Setup) (Program, error) {
-		return perThread(s, func(m *mutator.Mutator, thread int) uint64 {
+		ops, entries, every := s.Int("ops"), s.Int("entries"), s.Int("every")
+		setUp := int(min(fills*float64(entries)*float64(every), float64(ops/2)))
+		program := perThread(s, func(m *mutator.Mutator, thread int) uint64 {
 			class := m.Define(cellLayout)
 			r := &records{m: m, class: class, value: m.LongField(class, 0),
 				f: m.Enter(recordRoots), dice: newDice(s, thread),
-				ops: s.Int("ops"), entries: s.Int("entries"), every: s.Int("every"), size: s.Int("size")}
+				ops: ops, setUp: setUp, entries: entries, every: every, size: s.Int("size")}
 			defer m.Leave(r.f)
 			return run(r)
-		}), nil
+		})
+		program.SetUpOps = int64(setUp) * int64(s.Threads)
+		return program, nil
 	}}
 }
 
@@ -41,8 +50,10 @@ type records struct {
 	class mutator.Class
 	value mutator.LongField
 	dice
-	f                         mutator.Frame
-	ops, entries, every, size int
+	f                                mutator.Frame
+	ops, setUp, entries, every, size int
+	next                             int // the slot that window replaces next
+	length                           int // of the queue
 }
 
 const (
@@ -71,24 +82,29 @@ func (r *records) digest(cell mutator.Ref) uint64 {
 	return uint64(r.m.Long(cell, r.value)) + uint64(len(payload)) + uint64(payload[len(payload)-1])
 }
 
-func (r *records) table(oldest bool) (sum uint64) {
+func (r *records) table(oldest bool) uint64 {
+	r.f[rootTable] = r.m.NewRefs(r.entries)
+	r.f[rootRecent] = r.m.NewRefs(16)
+	sum := r.replace(0, r.setUp, oldest)
+	r.m.Steady()
+	return sum + r.replace(r.setUp, r.ops, oldest)
+}
+
+func (r *records) replace(from, to int, oldest bool) (sum uint64) {
 	m, f := r.m, r.f
-	f[rootTable] = m.NewRefs(r.entries)
-	f[rootRecent] = m.NewRefs(16)
-	next := 0
-	for i := range r.ops {
+	for i := from; i < to; i++ {
 		cell := r.record(i)
 		m.StoreAt(f[rootRecent], i&15, cell)
 		if r.below(r.every) != 0 {
 			continue
 		}
-		slot := next
+		slot := r.next
 		if !oldest {
 			slot = r.below(r.entries)
 		}
-		next++
-		if next == r.entries {
-			next = 0
+		r.next++
+		if r.next == r.entries {
+			r.next = 0
 		}
 		if old := m.LoadAt(f[rootTable], slot); old != 0 {
 			sum += r.digest(old)
@@ -98,13 +114,19 @@ func (r *records) table(oldest bool) (sum uint64) {
 	return sum
 }
 
-func (r *records) queue() (sum uint64) {
+func (r *records) queue() uint64 {
+	r.f[rootRecent] = r.m.NewRefs(16)
+	r.f[rootHead] = r.record(0)
+	r.f[rootTail] = r.f[rootHead]
+	r.length = 1
+	sum := r.enqueue(0, r.setUp)
+	r.m.Steady()
+	return sum + r.enqueue(r.setUp, r.ops)
+}
+
+func (r *records) enqueue(from, to int) (sum uint64) {
 	m, f := r.m, r.f
-	f[rootRecent] = m.NewRefs(16)
-	f[rootHead] = r.record(0)
-	f[rootTail] = f[rootHead]
-	length := 1
-	for i := range r.ops {
+	for i := from; i < to; i++ {
 		cell := r.record(i)
 		m.StoreAt(f[rootRecent], i&15, cell)
 		if r.below(r.every) != 0 {
@@ -112,8 +134,8 @@ func (r *records) queue() (sum uint64) {
 		}
 		m.Store(f[rootTail], cellNext, cell)
 		f[rootTail] = cell
-		if length < r.entries {
-			length++
+		if r.length < r.entries {
+			r.length++
 		} else {
 			sum += r.digest(f[rootHead])
 			f[rootHead] = m.Load(f[rootHead], cellNext)

@@ -26,6 +26,7 @@ func runTrees(m *mutator.Mutator, ops, depth, keep int) (sum uint64) {
 	class := m.Define(mutator.Layout{Refs: 2})
 	f := m.Enter(1)
 	f[0] = buildTree(m, class, keep)
+	m.Steady()
 	for range ops {
 		sum += countTree(m, buildTree(m, class, depth), depth)
 	}

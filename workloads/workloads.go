@@ -55,6 +55,8 @@ type Program struct {
 	Thread func(m *mutator.Mutator, thread int) uint64
 	// Ops is the work that all threads do together, for throughput.
 	Ops int64
+	// SetUpOps is the part of Ops that comes before the threads call Mutator.Steady.
+	SetUpOps int64
 	// Latency, if set, is called after the threads have ended.
 	Latency func() *results.Latency
 }

@@ -55,7 +55,7 @@ var small = map[string]struct {
 	"window":   {"ops=1500 entries=50 every=3", [...]string{"381853", "766535", "6234422"}},
 	"queue":    {"ops=1500 entries=50 every=3", [...]string{"386595", "772448", "6186777"}},
 	"gcbench":  {params: "depth=5 doubles=500"},
-	"server":   {params: "ops=60 rate=1000000 objects=8 clients=5 entries=30"},
+	"server":   {"ops=60 rate=1000000 objects=8 clients=5 entries=30", [...]string{"142332", "298285", "2314664"}},
 	"handoff":  {params: "ops=1210 batch=20 backlog=2 shift=25"},
 	"graph":    {params: "ops=1200 nodes=400"},
 	"fragment": {params: "ops=1000 phases=3 live-size=4k every=3"},

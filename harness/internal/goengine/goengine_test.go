@@ -55,3 +55,17 @@ func TestRunStopsWithItsContext(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSteadyLeavesOutTheSetUp(t *testing.T) {
+	cfg := config("window", "64m", "100000", "2000") // 40,000 ops fill the table
+	whole, err := Run(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg.Steady = true
+	steady, err := Run(t.Context(), cfg)
+	share := float64(steady.AllocatedBytes) / float64(whole.AllocatedBytes)
+	if err != nil || steady.Checksum != whole.Checksum || share < 0.58 || share > 0.62 {
+		t.Errorf("checksum %s for %s, and %.2f of the bytes: %v", steady.Checksum, whole.Checksum, share, err)
+	}
+}

@@ -17,6 +17,8 @@ type tree struct{ left, right *tree }
 type worker struct {
 	random uint64
 	stop   *atomic.Bool
+	setUp  int64    // the op at which a workload of records has filled its table
+	steady func()   // marks the end of the set-up
 	_      [64]byte // keeps the next worker's generator off this cache line
 }
 
@@ -41,6 +43,7 @@ func (w *worker) below(bound int64) int64 {
 
 func (w *worker) churn(ops int64) (sum int64) {
 	ring := make([]*cell, 256)
+	w.steady()
 	for i := int64(0); i < ops && !w.stop.Load(); i++ {
 		c := &cell{value: i}
 		if old := ring[i&255]; old != nil {
@@ -53,6 +56,7 @@ func (w *worker) churn(ops int64) (sum int64) {
 
 func (w *worker) trees(ops, depth, keep int64) (sum int64) {
 	kept := w.build(keep)
+	w.steady()
 	for i := int64(0); i < ops && !w.stop.Load(); i++ {
 		sum += w.build(depth).count()
 	}
@@ -78,6 +82,9 @@ func (w *worker) table(ops, entries, every, size int64, oldest bool) (sum int64)
 	table, recent := make([]*cell, entries), make([]*cell, 16)
 	var next int64
 	for i := int64(0); i < ops && !w.stop.Load(); i++ {
+		if i == w.setUp {
+			w.steady()
+		}
 		c := w.record(i, size)
 		recent[i&15] = c
 		if w.below(every) != 0 {
@@ -104,6 +111,9 @@ func (w *worker) queue(ops, entries, every, size int64) (sum int64) {
 	head := w.record(0, size)
 	tail, length := head, int64(1)
 	for i := int64(0); i < ops && !w.stop.Load(); i++ {
+		if i == w.setUp {
+			w.steady()
+		}
 		c := w.record(i, size)
 		recent[i&15] = c
 		if w.below(every) != 0 {
