@@ -85,6 +85,7 @@ var (
 	wall      = positive(field("WallNs"))
 	allocated = positive(field("AllocatedBytes"))
 	paused    = field("GC.PauseTotalNs")
+	startHeap = field("Heap.TotalBytes")
 	buffered  = positive(field("TLAB.BufferBytes"))
 )
 
@@ -116,7 +117,7 @@ var metrics = []*Metric{
 	{"leaked", "leaked_bytes", "leaked", size, Lower, memory, field("GC.LeakedBytes")},
 	{"barriers", "barrier_slow_paths", "barrier slow paths", count, Lower, collecting, field("GC.BarrierSlowPaths")},
 	{"fragmentation", "fragmentation", "fragmentation", part, Lower, memory, field("GC.Fragmentation")},
-	{"heap", "heap_bytes", "heap", size, Lower, memory, field("Heap.TotalBytes")},
+	{"heap", "heap_bytes", "heap", size, Lower, memory, startHeap},
 	{"side-tables", "side_table_bytes", "side tables", size, Lower, memory, field("Heap.SideTableBytes")},
 	{"refills", "tlab_refills", "TLAB refills", count, Lower, allocating, field("TLAB.Refills")},
 	{"slow", "tlab_slow_allocations", "slow allocations", count, Lower, allocating, field("TLAB.SlowAllocations")},
@@ -143,8 +144,10 @@ var metrics = []*Metric{
 	{"gc-share", "share_in_pauses", "share in pauses", part, Lower, pausing, per(paused, wall, 1)},
 	{"traced", "traced_bytes", "traced", size, Lower, collecting, field("GC.TracedBytes")},
 	{"mark-cons", "mark_cons", "mark/cons", count, Lower, collecting, per(field("GC.TracedBytes"), allocated, 1)},
-	{"max-heap", "heap_max_bytes", "maximum heap", size, Lower, memory, field("Heap.MaxBytes")},
+	{"max-heap", "heap_max_bytes", "maximum heap", size, Lower, memory, either(field("Heap.MaxBytes"), startHeap)},
 	{"end-heap", "heap_end_bytes", "heap at the end", size, Lower, memory, field("Heap.EndTotalBytes")},
+	{"trip-count", "shared_trips", "trips to the shared pointer", count, Lower, allocating, sharedTrips},
+	{"mutator-cpu", "mutator_cpu_ns", "mutator CPU", ns, Lower, timing, mutatorCPU},
 }
 
 // reader returns a figure, and whether it applies.
@@ -195,6 +198,15 @@ func sum(first, second reader) reader {
 	}
 }
 
+func either(first, otherwise reader) reader {
+	return func(t *Trial) (float64, bool) {
+		if v, ok := first(t); ok {
+			return v, true
+		}
+		return otherwise(t)
+	}
+}
+
 // per divides a figure by another, counted in units of so many.
 func per(dividend, divisor reader, unit float64) reader {
 	return func(t *Trial) (float64, bool) {
@@ -224,8 +236,30 @@ func pausedCPU(t *Trial) (float64, bool) {
 	if t.GC == nil {
 		return 0, false
 	}
-	return float64(*cmp.Or(t.GC.PauseCPUNs, new(int64))), t.GC.PauseCPUNs != nil || t.GC.Pauses == 0
+	return orZero(t.GC.PauseCPUNs), t.GC.PauseCPUNs != nil || t.GC.Pauses == 0
 }
+
+// mutatorCPU includes what the collector makes mutators do, in barriers and in allocation.
+func mutatorCPU(t *Trial) (float64, bool) {
+	inPauses, ok := pausedCPU(t)
+	if !ok || t.CPUNs == nil {
+		return 0, false
+	}
+	return max(0, orZero(t.CPUNs)-inPauses-orZero(t.GC.ConcurrentCPUNs)), true
+}
+
+// sharedTrips counts the allocations that a thread could not make by itself, without the retries.
+func sharedTrips(t *Trial) (float64, bool) {
+	if b := t.TLAB; b != nil && b.Refills > 0 {
+		return float64(b.Refills + b.SlowAllocations), true
+	}
+	if c := t.Contention; c != nil {
+		return orZero(c.CASAttempts) - orZero(c.CASFailures) + orZero(c.LockAcquisitions), true
+	}
+	return 0, false
+}
+
+func orZero(v *int64) float64 { return float64(*cmp.Or(v, new(int64))) }
 
 // fairness is Jain's index of the mutators' allocation rates: 1 when they are equal, and 1/n when
 // one thread gets everything.

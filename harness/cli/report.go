@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
 )
@@ -72,7 +72,7 @@ func (c *reportCommand) folder() (string, error) {
 			return filepath.Dir(c.Paths[0]), nil
 		}
 	}
-	return suite.NewDir("report")
+	return runner.NewDir("report")
 }
 
 // readTrials reads stored trials, and prints the warnings that it also returns.
