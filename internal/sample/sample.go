@@ -65,7 +65,8 @@ func Median(values []float64) Estimate {
 func medianRank(n int) int {
 	logMass, tail := -float64(n)*math.Ln2, 0.0
 	for r := 0; ; r++ {
-		if tail += math.Exp(logMass); tail > Alpha/2 {
+		tail += math.Exp(logMass)
+		if tail > Alpha/2 {
 			return r
 		}
 		logMass += math.Log(float64(n-r) / float64(r+1))
@@ -83,7 +84,8 @@ func MeanInterval(values []float64) Estimate {
 	if len(values) == 0 {
 		return Estimate{}
 	}
-	s := benchmath.AssumeNormal.Summary(benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds), 1-Alpha)
+	sorted := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
+	s := benchmath.AssumeNormal.Summary(sorted, 1-Alpha)
 	if len(values) < MinForInterval {
 		return Estimate{Value: s.Center, N: len(values)}
 	}
@@ -115,12 +117,11 @@ func Compare(first, second []float64) Difference {
 	if len(first) == 0 || len(second) == 0 {
 		return Difference{P: 1}
 	}
-	a := benchmath.NewSample(slices.Clone(first), &benchmath.DefaultThresholds)
-	b := benchmath.NewSample(slices.Clone(second), &benchmath.DefaultThresholds)
+	a, b := slices.Sorted(slices.Values(first)), slices.Sorted(slices.Values(second))
 	return Difference{
-		Ratio: ratio(a.Values, b.Values),
-		P:     min(benchmath.AssumeNothing.Compare(a, b).P, 1),
-		Apart: a.Values[len(first)-1] < b.Values[0] || b.Values[len(second)-1] < a.Values[0],
+		Ratio: ratio(a, b),
+		P:     mannWhitney(a, b),
+		Apart: a[len(a)-1] < b[0] || b[len(b)-1] < a[0],
 	}
 }
 
