@@ -77,7 +77,8 @@ func (c *Cache) refill(counters *Counters, n heap.Cells) heap.Span {
 	counters.Lock(&f.mu)
 	defer f.mu.Unlock()
 	first := f.blocks.split(f.blocks.search(n), max(n, f.chunk))
-	for taken, blocks := first.Cells(), 1; taken > 0 && taken+n <= f.chunk && blocks < maxChunkBlocks; blocks++ {
+	taken := first.Cells()
+	for blocks := 1; taken > 0 && taken+n <= f.chunk && blocks < maxChunkBlocks; blocks++ {
 		next := f.blocks.split(f.blocks.fit(n), f.chunk)
 		if next.Empty() {
 			break
@@ -110,7 +111,8 @@ func (c *Cache) Flush() {
 func (c *Cache) Sweep(used heap.Bitmap, s heap.Span, freed func(heap.Span)) heap.Ref {
 	for {
 		gap := heap.Span{Start: used.NextClear(s.Start, s.End)}
-		if gap.End = used.NextSet(gap.Start, s.End); gap.End == s.End {
+		gap.End = used.NextSet(gap.Start, s.End)
+		if gap.End == s.End {
 			return gap.Start
 		}
 		freed(gap)
@@ -172,7 +174,8 @@ func (s *sizeClasses) merge(other *sizeClasses) {
 func (s *sizeClasses) pop(class int) heap.Span {
 	q := &s.queues[class]
 	block := heap.Span{Start: q.head, End: q.head.Plus(s.h.Size(q.head))}
-	if q.head = s.next(q.head); q.head == 0 {
+	q.head = s.next(q.head)
+	if q.head == 0 {
 		s.occupied &^= 1 << class
 	}
 	s.cells -= block.Cells()
@@ -201,10 +204,12 @@ func (s *sizeClasses) search(n heap.Cells) heap.Span {
 		return block
 	}
 	for last := q.tail; ; {
-		if block = s.pop(classOf(n)); block.Cells() >= n {
+		block = s.pop(classOf(n))
+		if block.Cells() >= n {
 			return block
 		}
-		if s.put(block); block.Start == last {
+		s.put(block)
+		if block.Start == last {
 			return heap.Span{}
 		}
 	}

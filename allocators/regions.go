@@ -42,7 +42,8 @@ func (r *Regions) TakeLowest(n int) int {
 		r.low++
 	}
 	for i, run := r.low, 0; i < r.high; i++ {
-		if run++; r.taken[i] {
+		run++
+		if r.taken[i] {
 			run = 0
 		} else if run == n {
 			for j := range n {

@@ -31,7 +31,8 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &old{Old: swept.New(g), g: g, modUnion: cards.NewSet(rt), tracer: trace.New(rt, gang.New(rt, 1), g.Marks), trigger: newTrigger(v)}
+	o := &old{Old: swept.New(g), g: g, modUnion: cards.NewSet(rt), trigger: newTrigger(v)}
+	o.tracer = trace.New(rt, gang.New(rt, 1), g.Marks)
 	o.tracer.Within = g.OldSpan
 	g.Old = o
 	o.thread = background.Start(rt, o.cycle)

@@ -18,9 +18,10 @@ import (
 
 // Info is the collector's entry in the list.
 var Info = vm.Info{
-	Name:     "incremental",
-	Summary:  "Generational; marks old in a pause, sweeps it concurrently, compacts it in parts",
-	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupIncremental),
+	Name:    "incremental",
+	Summary: "Generational; marks old in a pause, sweeps it concurrently, compacts it in parts",
+	Groups: generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers,
+		settings.GroupPauseGoal, settings.GroupIncremental),
 	Traits:   vm.Traits{Moves: true, Concurrent: true},
 	Validate: generational.Validate,
 	New:      newCollector,
@@ -38,11 +39,13 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &old{Old: swept.New(g), g: g, tracer: trace.New(rt, g.Gang, g.Marks),
-		reserve: g.OldSpan.Bytes() * int64(100-settings.MarkOccupancy.In(rt.Settings)) / 100}
+	o := &old{Old: swept.New(g), g: g, tracer: trace.New(rt, g.Gang, g.Marks)}
+	o.reserve = g.OldSpan.Bytes() * int64(100-settings.MarkOccupancy.In(rt.Settings)) / 100
 	o.tracer.Within = g.OldSpan
-	o.series = series{g: g, space: o.Old, budget: settings.PauseGoal.Or(rt.Settings, defaultBudget),
-		changed: cards.NewSet(rt), found: make([][]heap.Slot, g.Gang.Size()), pending: make([]*part, rt.Span.End/partCells+1)}
+	o.series = series{g: g, space: o.Old, changed: cards.NewSet(rt)}
+	o.series.budget = settings.PauseGoal.Or(rt.Settings, defaultBudget)
+	o.series.found = make([][]heap.Slot, g.Gang.Size())
+	o.series.pending = make([]*part, rt.Span.End/partCells+1)
 	g.Old = o
 	o.thread = background.Start(rt, o.concurrentPhases)
 	return &collector{g, o}, nil
@@ -104,7 +107,9 @@ func (o *old) AfterYoung(c *results.Collection) {
 	free := o.FreeBytes()
 	urgent := free < 2*o.g.Guarantee.Expected()
 	// A marking can free only what has died, and one that is not urgent lets the last cycle finish.
-	if worthwhile := o.promoted > min(free, o.g.OldSpan.Bytes()/64); worthwhile && (urgent || free < o.reserve && !o.marked && !o.series.active()) {
+	worthwhile := o.promoted > min(free, o.g.OldSpan.Bytes()/64)
+	idle := !o.marked && !o.series.active()
+	if worthwhile && (urgent || idle && free < o.reserve) {
 		o.mark()
 	}
 	o.stepWanted = o.series.active() && o.series.remembered

@@ -22,8 +22,6 @@ const (
 	maxParts = 128
 	// Each concurrent pass takes what changed behind the one before, and leaves less to the first pause.
 	rememberPasses = 3
-	// Workers claim runs of cards this many at a time.
-	runsPerClaim = 16
 )
 
 // part is the objects that start in one block of old.
@@ -64,7 +62,8 @@ func (s *series) choose() (heldBack heap.Cells) {
 	var candidates []*part
 	free := heap.Cells(0)
 	for block := old.Start; block.Plus(partCells) <= old.End; block += partCells {
-		p := &part{block: block, Span: heap.Span{Start: marks.Boundary(block), End: marks.Boundary(block + partCells)}}
+		p := &part{block: block}
+		p.Start, p.End = marks.Boundary(block), marks.Boundary(block+partCells)
 		p.live = marks.Count(heap.Span{Start: block, End: block + partCells})
 		free += partCells - p.live
 		if p.live <= partCells*3/4 && p.End < block+2*partCells && marks.NextSet(p.Start, p.End) < p.End {
@@ -74,11 +73,13 @@ func (s *series) choose() (heldBack heap.Cells) {
 	slices.SortStableFunc(candidates, func(a, b *part) int { return cmp.Compare(a.live, b.live) })
 	moved := heap.Cells(0)
 	for _, p := range candidates[:min(len(candidates), maxParts)] {
-		if moved += p.live; max(moved, heldBack+partCells-p.live) > free/4 {
+		moved += p.live
+		if max(moved, heldBack+partCells-p.live) > free/4 {
 			break
 		}
 		heldBack += partCells - p.live
-		s.parts, s.pending[p.block/partCells] = append(s.parts, p), p
+		s.parts = append(s.parts, p)
+		s.pending[p.block/partCells] = p
 	}
 	return heldBack
 }
@@ -136,10 +137,12 @@ func (s *series) step() {
 	if event.Elapsed() > s.budget {
 		limit = event.Elapsed() + s.budget/4
 	}
-	for slowest := time.Duration(0); fitted && s.next < len(s.parts) && (s.next == first || event.Elapsed()+2*slowest < limit); s.next++ {
+	var slowest time.Duration
+	for inTime := true; inTime && fitted && s.next < len(s.parts); s.next++ {
 		before := event.Elapsed()
 		fitted = s.empty(s.parts[s.next], event)
 		slowest = max(slowest, event.Elapsed()-before)
+		inTime = event.Elapsed()+2*slowest < limit
 	}
 	for _, ref := range s.outside {
 		s.update(ref)
@@ -151,6 +154,7 @@ func (s *series) step() {
 		s.release()
 	}
 	s.space.Evacuated()
+	s.g.Runtime.Traced(event.CopiedBytes)
 	event.Phase("Move", 1)
 	event.End()
 }
@@ -163,20 +167,23 @@ func (s *series) catchUp() {
 	s.dirty = s.dirty[:0]
 	s.changed.Drain(g.OldSpan, func(run heap.Span) { s.dirty = append(s.dirty, run) })
 
-	g.Gang.Each(1+(len(s.dirty)+runsPerClaim-1)/runsPerClaim, func(worker, task int) {
+	runs := cards.Runs{All: s.dirty}
+	g.Gang.Each(g.Gang.Size(), func(worker, task int) {
 		if task == 0 {
 			s.findOutside()
-			return
 		}
 		found, pending := s.found[worker], s.pending
-		for _, run := range s.dirty[(task-1)*runsPerClaim : min(task*runsPerClaim, len(s.dirty))] {
-			g.Index.Scan(run, func(_ heap.Ref, first, end heap.Slot) {
-				for slot := first; slot < end; slot += heap.RefBytes {
-					if pending[*h.At(slot)/partCells] != nil {
-						found = append(found, slot)
-					}
+		note := func(_ heap.Ref, first, end heap.Slot) {
+			for slot := first; slot < end; slot += heap.RefBytes {
+				if pending[*h.At(slot)/partCells] != nil {
+					found = append(found, slot)
 				}
-			})
+			}
+		}
+		for claim := runs.Claim(); len(claim) > 0; claim = runs.Claim() {
+			for _, run := range claim {
+				g.Index.Scan(run, note)
+			}
 		}
 		s.found[worker] = found
 	})
@@ -229,7 +236,10 @@ func (s *series) empty(p *part, event *vm.Collection) (fitted bool) {
 		to := buffer.Free.Start
 		if object.Cells() <= buffer.Free.Cells() {
 			buffer.Free.Cut(object.Cells())
-		} else if to = buffer.Refill(into, 0, object.Cells()); to == 0 {
+		} else {
+			to = buffer.Refill(into, 0, object.Cells())
+		}
+		if to == 0 {
 			fitted = false
 			return
 		}
@@ -254,7 +264,8 @@ func (s *series) adopt(r heap.Ref) {
 	h := s.g.Runtime.Heap
 	first, end := h.Slots(r)
 	for slot := first; slot < end; slot += heap.RefBytes {
-		if s.update(h.At(slot)); s.g.YoungSpan.Has(*h.At(slot)) {
+		s.update(h.At(slot))
+		if s.g.YoungSpan.Has(*h.At(slot)) {
 			s.g.Cards.Dirty(slot)
 		}
 	}

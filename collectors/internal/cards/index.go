@@ -24,7 +24,8 @@ type Index struct {
 
 // NewIndex returns an empty index of the heap below end.
 func NewIndex(rt *vm.Runtime, end heap.Ref) *Index {
-	return &Index{vm.Table[uint64](rt, int(end/Cells)+1), rt.Heap, vm.Table[uint32](rt, int(end/strideCells)+1)}
+	starts := vm.Table[uint64](rt, int(end/Cells)+1)
+	return &Index{Starts: starts, h: rt.Heap, covers: vm.Table[uint32](rt, int(end/strideCells)+1)}
 }
 
 // Record adds the objects of a walkable span.
@@ -49,7 +50,8 @@ func (x *Index) Record(s heap.Span) {
 
 // before returns the last object that starts below a card's first cell and may reach into it, or 0.
 func (x *Index) before(card heap.Ref) heap.Ref {
-	for word := card / Cells; word > card/strideCells*(strideCells/Cells); word-- {
+	strideStart := card / strideCells * strideCells
+	for word := card / Cells; word > strideStart/Cells; word-- {
 		if starts := atomic.LoadUint64(&x.Starts[word-1]); starts != 0 {
 			return (word-1)*Cells + heap.Ref(bits.Len64(starts)-1)
 		}

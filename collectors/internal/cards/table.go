@@ -58,7 +58,9 @@ func (t Table) AppendRuns(runs []heap.Span, s heap.Span) []heap.Span {
 		for end < min(len(cards), first+maxRun) && cards[end] == vm.CardDirty {
 			end++
 		}
-		runs = append(runs, heap.Span{Start: s.Start + heap.Ref(first*Cells), End: min(s.End, s.Start+heap.Ref(end*Cells))})
+		run := heap.Span{Start: s.Start + heap.Ref(first*Cells), End: s.Start + heap.Ref(end*Cells)}
+		run.End = min(run.End, s.End)
+		runs = append(runs, run)
 		first = end
 	}
 }

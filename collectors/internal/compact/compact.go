@@ -62,7 +62,8 @@ type piece struct {
 
 // New returns a compactor. The marks must be clear whenever it runs, and it leaves them so.
 func New(rt *vm.Runtime, g *gang.Gang, marks *trace.Marks) *Compactor {
-	return &Compactor{rt: rt, gang: g, marks: marks, tracer: trace.New(rt, g, marks), offsets: vm.Table[heap.Ref](rt, rt.Blocks()+1)}
+	offsets := vm.Table[heap.Ref](rt, rt.Blocks()+1)
+	return &Compactor{rt: rt, gang: g, marks: marks, tracer: trace.New(rt, g, marks), offsets: offsets}
 }
 
 // Run collects spaces, which are in address order and hold every object. With a nil prefix it leaves no gap.
@@ -117,9 +118,11 @@ func (c *Compactor) Slide(event *vm.Collection, spaces []Space, pinned []heap.Sp
 }
 
 func (c *Compactor) summarize(spaces []Space) {
-	next := c.dense - heap.Ref(c.marks.Count(heap.Span{Start: c.dense &^ (heap.WordCells - 1), End: c.dense}))
+	belowInWord := heap.Span{Start: c.dense &^ (heap.WordCells - 1), End: c.dense}
+	next := c.dense - heap.Ref(c.marks.Count(belowInWord))
 	for _, space := range spaces {
-		first, end := max(space.Start, c.dense)/heap.WordCells, (space.Top+heap.WordCells-1)/heap.WordCells
+		first := max(space.Start, c.dense) / heap.WordCells
+		end := (space.Top + heap.WordCells - 1) / heap.WordCells
 		offsets := c.offsets[first : end+1]
 		for i, word := range c.marks.Bitmap[first:end] {
 			offsets[i] = next
@@ -166,16 +169,18 @@ func (c *Compactor) plan(spaces []Space) []heap.Ref {
 	into := 0
 	for _, space := range spaces {
 		for rest := space.used(); !rest.Empty(); {
-			objects := heap.Span{Start: rest.Start, End: min(rest.End, c.marks.Boundary(rest.Start|(trace.ChunkCells-1)+1))}
+			nextChunk := rest.Start | (trace.ChunkCells - 1) + 1
+			objects := heap.Span{Start: rest.Start, End: min(rest.End, c.marks.Boundary(nextChunk))}
 			if objects.Start < c.dense {
 				objects.End = min(objects.End, c.dense)
 				c.pieces = append(c.pieces, piece{Span: objects, dest: objects})
 				rest.Start = objects.End
 				continue
 			}
-			room, full := heap.Cells(spaces[into].End-tops[into]), false
-			if heap.Cells(c.packed(objects.End)-c.packed(objects.Start)) > room {
-				objects.End, full = c.firstBeyond(objects, room), true
+			room := heap.Cells(spaces[into].End - tops[into])
+			full := heap.Cells(c.packed(objects.End)-c.packed(objects.Start)) > room
+			if full {
+				objects.End = c.firstBeyond(objects, room)
 			}
 			dest := heap.Span{Start: tops[into], End: tops[into] + c.packed(objects.End) - c.packed(objects.Start)}
 			if !dest.Empty() {
@@ -195,7 +200,8 @@ func (c *Compactor) plan(spaces []Space) []heap.Ref {
 // returns the first that starts in the same word of the bitmap.
 func (c *Compactor) firstBeyond(s heap.Span, room heap.Cells) (first heap.Ref) {
 	for r := s.Start; ; {
-		if r = c.marks.NextSet(r, s.End); r/heap.WordCells != first/heap.WordCells {
+		r = c.marks.NextSet(r, s.End)
+		if r/heap.WordCells != first/heap.WordCells {
 			first = r
 		}
 		size := c.rt.Heap.Size(r)

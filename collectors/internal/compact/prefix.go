@@ -36,7 +36,8 @@ func DensePrefix(marks *trace.Marks, space Space) heap.Ref {
 		if deadBelow > allowed {
 			break
 		}
-		if yield := (used - live - deadBelow) / (liveBelow + 1.25*(live-liveBelow)); yield > bestYield {
+		yield := (used - live - deadBelow) / (liveBelow + 1.25*(live-liveBelow))
+		if yield > bestYield {
 			best, bestYield = r, yield
 		}
 		liveBelow += float64(marks.Count(heap.Span{Start: r, End: min(r+regionCells, space.Top)}))

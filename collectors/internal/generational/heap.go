@@ -24,7 +24,7 @@ import (
 
 // Groups returns the settings that every generational collector obeys, and more.
 func Groups(more ...settings.Group) []settings.Group {
-	return append([]settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupCards}, more...)
+	return append(more, settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupCards)
 }
 
 // Validate is the vm.Info.Validate that goes with NewSerial.

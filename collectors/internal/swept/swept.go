@@ -77,8 +77,9 @@ func (o *Old) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 		return o.list.Take(&t.Shared, n).Start // the sweep may have ended since
 	}
 	t.Stall(func() {
-		for more := true; r == 0 && more; r = o.list.Take(&t.Shared, n).Start {
+		for more := true; r == 0 && more; {
 			more = o.step()
+			r = o.list.Take(&t.Shared, n).Start
 		}
 	})
 	return r
@@ -115,7 +116,8 @@ func (o *Old) MarkFromYoung(tracer *trace.Tracer) {
 func (o *Old) StartSweep(withheld func(step heap.Ref) bool, heldBack heap.Cells) (markedBytes int64) {
 	marked := o.g.Marks.Count(o.g.OldSpan)
 	o.list.Clear()
-	o.rest, o.gap, o.withheld = o.g.OldSpan, o.g.OldSpan.Start, withheld
+	o.rest, o.gap = o.g.OldSpan, o.g.OldSpan.Start
+	o.withheld = withheld
 	o.unlisted = o.g.OldSpan.Cells() - marked - heldBack
 	return marked.Bytes()
 }
@@ -150,7 +152,7 @@ func (o *Old) step() bool {
 	if o.rest.Empty() {
 		return false
 	}
-	rt, marks := o.g.Runtime, o.g.Marks.Bitmap
+	marks := o.g.Marks.Bitmap
 	step := o.rest.Cut(min(StepCells, o.rest.Cells()))
 	for word := step.Start / heap.WordCells; word < step.End/heap.WordCells; word++ {
 		o.g.Index.Starts[word] &= marks[word]
@@ -158,24 +160,25 @@ func (o *Old) step() bool {
 	if o.withheld != nil && o.withheld(step.Start) {
 		marks.Set(step)
 	}
-	release := func(gap heap.Span) {
-		rt.Freed(gap)
-		o.unlisted -= gap.Cells()
-	}
 	live := marks.NextSet(step.Start, step.End)
 	if live < step.End || o.rest.Empty() {
-		o.free(heap.Span{Start: o.gap, End: live}, release)
-		o.gap = o.found.Sweep(marks, heap.Span{Start: live, End: step.End}, release)
+		o.free(heap.Span{Start: o.gap, End: live})
+		o.gap = o.found.Sweep(marks, heap.Span{Start: live, End: step.End}, o.release)
 	}
 	if o.rest.Empty() {
-		o.free(heap.Span{Start: o.gap, End: step.End}, release)
+		o.free(heap.Span{Start: o.gap, End: step.End})
 	}
 	o.found.Flush()
 	return !o.rest.Empty()
 }
 
-func (o *Old) free(gap heap.Span, release func(heap.Span)) {
-	release(gap)
+func (o *Old) release(gap heap.Span) {
+	o.g.Runtime.Freed(gap)
+	o.unlisted -= gap.Cells()
+}
+
+func (o *Old) free(gap heap.Span) {
+	o.release(gap)
 	o.found.Put(gap)
 }
 
