@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"syscall"
 
@@ -37,8 +38,28 @@ func Main(extra ...workloads.Workload) {
 	runner.ServeChild(extra...)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	e := &env{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, workloads: extra}
-	os.Exit(e.exitStatus(dispatch(e, os.Args[1:])))
+	out := &standardOutput{file: os.Stdout, json: asksForJSON(os.Args[1:])}
+	e := &env{ctx: ctx, stdout: out, stderr: os.Stderr, json: out.json, workloads: extra}
+	e.exit = func(err error) {
+		if err != nil && ctx.Err() != nil {
+			err = errInterrupted
+		}
+		os.Exit(e.exitStatus(out.finish(err)))
+	}
+	e.exit(dispatch(e, os.Args[1:]))
+}
+
+var (
+	errInterrupted = errors.New("interrupted")
+	jsonFlag       = regexp.MustCompile(`^--json(=(?i:true|1|yes))?$`)
+)
+
+// asksForJSON does not wait for the parser, since a mistake in the other arguments is JSON too.
+func asksForJSON(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return slices.ContainsFunc(args, jsonFlag.MatchString)
 }
 
 func dispatch(e *env, args []string) error {
@@ -49,7 +70,8 @@ func dispatch(e *env, args []string) error {
 	options := []kong.Option{
 		kong.Name("heaplab"),
 		kong.Description(description),
-		kong.Vars{"version": version()},
+		kong.Vars{"version": version(e.json)},
+		kong.Exit(func(int) { e.exit(nil) }), // after the help or the version
 		kong.Writers(e.stdout, e.stderr),
 		kong.WithHyphenPrefixedParameters(true), // --jvm-flags -Xmx1g
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: lineWidth}),
@@ -75,7 +97,8 @@ func dispatch(e *env, args []string) error {
 
 // helpCommand returns the help that fits a usage error best.
 func helpCommand(err error) string {
-	if usage, ok := errors.AsType[*kong.ParseError](err); ok && usage.Context != nil && usage.Context.Selected() != nil {
+	usage, ok := errors.AsType[*kong.ParseError](err)
+	if ok && usage.Context != nil && usage.Context.Selected() != nil {
 		return "heaplab " + usage.Context.Selected().Name + " --help"
 	}
 	return "heaplab --help"
@@ -89,6 +112,8 @@ type env struct {
 	stdout, stderr io.Writer
 	// json is set by --json: stdout must then get one object, through printJSON.
 	json bool
+	// exit ends the program with the outcome of its command.
+	exit func(error)
 	// workloads are those that the program added.
 	workloads []workloads.Workload
 }
@@ -106,11 +131,10 @@ func (e *env) exitStatus(err error) int {
 	if err == nil {
 		return 0
 	}
-	if e.ctx.Err() != nil {
-		e.notef("heaplab: interrupted")
+	e.notef("heaplab: %v", err)
+	if errors.Is(err, errInterrupted) {
 		return exitInterrupted
 	}
-	e.notef("heaplab: %v", err)
 	if _, ok := errors.AsType[runner.Refusal](err); ok {
 		return exitBadInput
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness/internal/goengine"
 	"github.com/heaplab/heaplab/hotspot"
-	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )
@@ -117,12 +117,11 @@ func rankPauses(trial *results.Trial) {
 	if len(trial.Pauses) == 0 {
 		return
 	}
-	lengths := make([]int64, len(trial.Pauses))
-	for i, pause := range trial.Pauses {
-		lengths[i] = pause.DurationNs
+	var sums tally.Sums
+	for _, pause := range trial.Pauses {
+		sums.Pauses = append(sums.Pauses, pause.DurationNs)
 	}
-	slices.Sort(lengths)
-	gc := trial.GC
-	gc.PauseP50Ns, gc.PauseP90Ns = new(sample.Percentile(lengths, 50)), new(sample.Percentile(lengths, 90))
-	gc.PauseP99Ns, gc.PauseMaxNs = new(sample.Percentile(lengths, 99)), new(sample.Percentile(lengths, 100))
+	gc, ranked := trial.GC, sums.GC(tally.Has{})
+	gc.PauseP50Ns, gc.PauseP90Ns = ranked.PauseP50Ns, ranked.PauseP90Ns
+	gc.PauseP99Ns, gc.PauseMaxNs = ranked.PauseP99Ns, ranked.PauseMaxNs
 }

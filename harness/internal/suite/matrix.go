@@ -10,6 +10,7 @@ import (
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness/internal/engine"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
@@ -162,7 +163,13 @@ func (s *Suite) merge(c table, on engine.Facts, workload, collector string) matr
 
 // overlay lets a later table win, also where the two give the amount of work in different ways.
 func (m matrix) overlay(axes map[string]axis) {
+	earlier := m.axes[keyJVMFlags]
 	maps.Copy(m.axes, axes)
+	if later, given := axes[keyJVMFlags]; given && earlier.values != nil {
+		// As settings do, the flags of all the tables apply.
+		both, _ := hotspot.ReadFlags(earlier.values[0]+" "+later.values[0], 0) // each has been read before
+		m.axes[keyJVMFlags] = axis{values: []string{strings.Join(both.Unmodelled, " ")}, place: later.place}
+	}
 	if _, given := axes[keyOps]; given {
 		delete(m.axes, keyTotalOps)
 	}

@@ -272,3 +272,27 @@ func TestTheLatencySuiteCollectsOld(t *testing.T) {
 		}
 	}
 }
+
+func TestACaseAddsToTheJVMFlagsOfItsSuite(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.toml")
+	os.WriteFile(path, []byte(`engine = "hotspot"
+collector = "serial"
+workload = "churn"
+jvm-flags = "-XX:+UseNUMA -XX:+UseLargePages"
+case = [{jvm-flags = "-Xmn4m"}, {jvm-flags = "-XX:-UseLargePages -XX:CICompilerCount=2"}]`), 0o666)
+	s, err := Load(path, harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	matrices, _, err := s.matrices() // which need no JDK
+	var got []string
+	for _, m := range matrices {
+		for point := range m.points() {
+			got = append(got, strings.Join(s.entry(m, point).config.JVMFlags, " "))
+		}
+	}
+	want := []string{"-XX:+UseNUMA -XX:+UseLargePages", "-XX:+UseNUMA -XX:-UseLargePages -XX:CICompilerCount=2"}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

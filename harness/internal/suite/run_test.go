@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/mutator"
@@ -123,5 +124,27 @@ func TestTheDefaultFolderIsResumedUntilFinished(t *testing.T) {
 	}
 	if open(text, false) == first {
 		t.Error("a finished folder was used again")
+	}
+}
+
+// testdata/resume was stored by release 03627ba.
+func TestAFolderOfTheFirstReleaseResumes(t *testing.T) {
+	dir := t.TempDir()
+	os.CopyFS(dir, os.DirFS("testdata/resume"))
+	s, err := Load("testdata/resume.toml", harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Rounds = 2
+	p, err := s.Plan(Shard{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	probes, _ := os.ReadFile(filepath.Join(dir, probesFile))
+	if outcome, _, trials := runPlan(t, p, dir); outcome != (Outcome{Ran: 2, Reused: 2}) || len(trials) != 4 {
+		t.Errorf("got %+v, and %d trials", outcome, len(trials))
+	}
+	if after, _ := os.ReadFile(filepath.Join(dir, probesFile)); len(after) != len(probes) {
+		t.Error("the minimum was searched for again")
 	}
 }

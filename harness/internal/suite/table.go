@@ -248,14 +248,14 @@ func (s *Suite) readJVMFlags(t *table, n *node) error {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		text = "@" + path
 	}
-	options, err := hotspot.LoadFlags(text, 0)
+	options, err := hotspot.ReadFlags(text, 0)
 	if err != nil {
 		return err
 	}
 	if len(options.Unmodelled) > 0 {
 		s.notes = append(s.notes, fmt.Sprintf("%s: not modelled: %s", n.place, hotspot.JoinFlags(options.Unmodelled)))
 	}
-	implied := options.Settings.With(settings.Values{keyJVMFlags: strings.Join(hotspot.Passable(options.Unmodelled), " ")})
+	implied := settings.Values(options.Settings).With(settings.Values{keyJVMFlags: strings.Join(options.Steering(), " ")})
 	if options.Collector != "" {
 		if implied[keyCollector], err = s.canonical(keyCollector, options.Collector); err != nil {
 			return err

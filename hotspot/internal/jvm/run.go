@@ -18,6 +18,7 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -176,11 +177,7 @@ func record(output, log []byte) (results.Trial, error) {
 		if trial.TLAB == nil {
 			trial.TLAB = new(results.TLAB)
 		}
-		last := closing.Trial.TLAB
-		trial.TLAB.Refills += last.Refills
-		trial.TLAB.SlowAllocations += last.SlowAllocations
-		trial.TLAB.RefillWasteBytes += last.RefillWasteBytes
-		trial.TLAB.BufferBytes += last.BufferBytes
+		tally.AddTLAB(trial.TLAB, *closing.Trial.TLAB)
 	}
 	return trial, nil
 }
