@@ -16,7 +16,8 @@ func (g *collector) Detach(t *vm.Thread) { g.cycle.log.Close(t.Local.(*satb.Buff
 func (g *collector) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
 	marking := g.cycle.stage == marking
 	if marking {
-		if lost := heap.LoadRef(t.At(slot)); g.inSnapshot(lost) && g.rt.Chaos.Fault != vm.FaultNoMarkingBarrier {
+		lost := heap.LoadRef(t.At(slot))
+		if g.inSnapshot(lost) && g.rt.Chaos.Fault != vm.FaultNoMarkingBarrier {
 			g.cycle.log.Log(t.Local.(*satb.Buffer), lost)
 		}
 	}

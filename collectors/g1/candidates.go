@@ -1,61 +1,30 @@
 package g1
 
 import (
-	"cmp"
 	"math/bits"
-	"slices"
+
+	"github.com/heaplab/heaplab/internal/policy"
 )
 
-// HotSpot's defaults for mixed collections.
-const (
-	liveThresholdPercent = 85 // G1MixedGCLiveThresholdPercent
-	heapWastePercent     = 5  // G1HeapWastePercent
-	mixedCountTarget     = 8  // G1MixedGCCountTarget
-	oldSetPercent        = 10 // G1OldCSetRegionThresholdPercent
-)
+// groupRoles is how many remembered sets there can be. More groups than that share them.
+var groupRoles = bits.OnesCount32(uint32(anyGroup))
 
-// maxGroups fits in a role, and divides evenly among mixedCountTarget collections.
-const maxGroups = 3 * mixedCountTarget
-
-// group is some old regions that are collected together, and so share a remembered set.
-type group struct {
-	role      role
-	regions   int
-	liveBytes int64
-	cards     int64 // in its remembered set
-}
-
-// formGroups chooses the regions that are worth collecting, and groups those with like amounts of garbage.
-func (g *collector) formGroups(sources []source) (groups []group) {
-	size := g.regionCells()
-	candidates := slices.DeleteFunc(slices.Clone(sources), func(s source) bool {
-		return s.kind != old || s.live >= size/100*liveThresholdPercent
-	})
-	slices.SortStableFunc(candidates, func(a, b source) int { return cmp.Compare(a.live, b.live) })
-
-	// The fullest cost most and give least. Their garbage is tolerated, up to a limit.
-	tolerated, least := g.rt.Span.Cells()/100*heapWastePercent, ceilDiv(len(candidates), mixedCountTarget)
-	for len(candidates) > least {
-		worst := candidates[len(candidates)-1]
-		garbage := worst.used.Cells() - worst.live
-		if garbage > tolerated {
-			break
+// chooseCandidates groups the old regions that are worth collecting, and gives each group its role.
+func (g *collector) chooseCandidates(sources []source) policy.G1Candidates {
+	var regions []policy.G1Region
+	for _, s := range sources {
+		if s.kind == old {
+			regions = append(regions, policy.G1Region{Number: s.number, LiveBytes: s.live.Bytes()})
 		}
-		candidates, tolerated = candidates[:len(candidates)-1], tolerated-garbage
 	}
-
-	groups = make([]group, min(len(candidates), maxGroups))
-	for i, s := range candidates {
-		n := i * len(groups) / len(candidates)
-		groups[n].role = firstGroup << n
-		groups[n].regions++
-		groups[n].liveBytes += s.live.Bytes()
-		g.ByRegion[s.number] = groups[n].role
+	candidates := g.planner.Candidates(regions, g.committed())
+	for i, group := range candidates.Groups {
+		for _, r := range group.Regions {
+			g.ByRegion[r.Number] = firstGroup << (i * groupRoles / max(groupRoles, len(candidates.Groups)))
+		}
 	}
-	return groups
+	return candidates
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // census counts the cards in the remembered sets.
 type census struct {
@@ -74,32 +43,23 @@ func (c *census) add(remembered []role) {
 	}
 }
 
-// rank puts first the groups that free most for their predicted time.
-func (p *planner) rank(groups []group, counted *census) {
-	for i := range groups {
-		groups[i].cards = counted.byBit[bits.TrailingZeros32(uint32(groups[i].role))]
+// rankCandidates orders the groups, once their remembered sets are complete.
+func (g *collector) rankCandidates(counted *census) {
+	candidates := &g.cycle.candidates
+	for i := range candidates.Groups {
+		group := &candidates.Groups[i]
+		group.Cards = counted.byBit[bits.TrailingZeros32(uint32(g.ByRegion[group.Regions[0].Number]))]
 	}
-	p.rememberedCards, p.leastGroups = counted.distinct, ceilDiv(len(groups), mixedCountTarget)
-	yield := func(g group) float64 {
-		return float64(p.bytes(g.regions)-g.liveBytes) / (1 + p.workTime(float64(g.cards), float64(g.liveBytes)))
-	}
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(yield(b), yield(a)) })
+	g.planner.rememberedCards = counted.distinct
+	candidates.Rank(&g.planner.model)
 }
 
-// groupsThatFit returns how many of the candidates a mixed collection takes: enough to be done in
-// mixedCountTarget collections, and more while the pause goal allows. It takes fewer if young alone
-// would meet the goal, while more regions are free than the reserve.
-func (p *planner) groupsThatFit(candidates []group, edenBytes int64, free int) int {
-	least := p.leastGroups
-	if free*100 > p.regions*reservePercent && p.predict(edenBytes, nil) < p.goal {
-		least = 1
-	}
-	regions, most := 0, ceilDiv(p.regions*oldSetPercent, 100)
-	for n, next := range candidates {
-		regions += next.regions
-		if n >= p.leastGroups && regions > most || n >= least && !p.fits(edenBytes, candidates[:n+1]) {
-			return n
-		}
-	}
-	return len(candidates)
+// takeCandidates returns the groups of a mixed collection. Unlike HotSpot, it postpones some that are
+// due if young alone would meet the goal, while more regions are left than the reserve.
+func (g *collector) takeCandidates(edenBytes int64) []policy.G1Group {
+	p, regions := g.planner, g.committed()
+	mayPostpone := g.pool.Free() > p.Reserve(regions) && p.model.Predict(p.work(edenBytes, nil)) < p.PauseGoal
+	return g.cycle.candidates.Take(regions, mayPostpone, func(groups []policy.G1Group) bool {
+		return p.model.Fits(p.work(edenBytes, groups), p.PauseGoal)
+	})
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/heaplab/heaplab/collectors/internal/satb"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )
@@ -29,12 +31,11 @@ type cycle struct {
 	requested bool
 	// tops holds each region's top at mark start (TAMS), by number, until the region is scrubbed.
 	// What lies above counts as live.
-	tops   []heap.Ref
-	log    *satb.Queue
-	tracer *trace.Tracer
-	thread *background.Thread
-	// candidates are the groups still to collect, best first.
-	candidates []group
+	tops       []heap.Ref
+	log        *satb.Queue
+	tracer     *trace.Tracer
+	thread     *background.Thread
+	candidates policy.G1Candidates
 }
 
 func (g *collector) startMarker() {
@@ -60,7 +61,8 @@ func (g *collector) inSnapshot(r heap.Ref) bool { return r < g.cycle.tops[g.numb
 
 // wantsMarking reports whether a cycle should start, if so many more regions were in old.
 func (g *collector) wantsMarking(more int) bool {
-	return g.cycle.stage == idle && g.planner.bytes(g.tenuredRegions()+more) > g.planner.startMarkingAt
+	p := g.planner
+	return g.cycle.stage == idle && p.Bytes(g.tenuredRegions()+more) > p.marking.Threshold(g.committed())
 }
 
 // advanceCycle takes the step that follows a young collection with a name.
@@ -68,12 +70,12 @@ func (g *collector) advanceCycle(name string) {
 	c := &g.cycle
 	switch {
 	case name == nameConcurrentStart && c.stage == marking:
-		g.planner.markingStarted()
+		g.planner.marking.Started()
 		c.thread.Wake()
 	case name == namePrepareMixed:
 		c.stage = mixing
-		g.planner.markingEnded()
-	case name == nameMixed && len(c.candidates) == 0:
+		g.planner.marking.Ended()
+	case name == nameMixed && len(c.candidates.Groups) == 0:
 		c.stage = idle
 	}
 	c.requested = g.wantsMarking(0)
@@ -143,6 +145,7 @@ func (g *collector) remark() (sources []source) {
 	c := &g.cycle
 	event := g.rt.Begin(results.Old, "")
 	event.Name = nameRemark
+	start := host.Now()
 	c.log.FlushAll()
 	g.pushLogged()
 	c.tracer.Finish()
@@ -166,7 +169,7 @@ func (g *collector) remark() (sources []source) {
 		}
 	}
 	sources = slices.DeleteFunc(sources, func(s source) bool { return s.live == 0 })
-	c.candidates = g.formGroups(sources)
+	c.candidates = g.chooseCandidates(sources)
 	// An array of primitives has no references, and may be reclaimed before the rebuild gets to it.
 	var rest heap.Span
 	for i, s := range sources {
@@ -177,6 +180,8 @@ func (g *collector) remark() (sources []source) {
 			sources[i].used = heap.Span{}
 		}
 	}
+	g.applyFreeRatios(event, 0)
+	g.planner.growth.Record(g.planner.endPause(start))
 	event.Phase("Reclaim Empty Regions", 1)
 	event.End()
 	return sources
@@ -187,10 +192,13 @@ func (g *collector) cleanup() {
 	c := &g.cycle
 	event := g.rt.Begin(results.Old, "")
 	event.Name = nameCleanup
-	if c.stage = preparing; len(c.candidates) == 0 {
+	start := host.Now()
+	c.stage = preparing
+	if len(c.candidates.Groups) == 0 {
 		c.stage = idle
 	}
 	g.rt.RecordCycle()
+	g.planner.growth.Record(g.planner.endPause(start))
 	event.End()
 }
 
@@ -203,5 +211,6 @@ func (g *collector) abandonCycle() {
 	for r := range g.tenured() {
 		g.dropSnapshot(r)
 	}
-	c.stage, c.candidates = idle, nil
+	c.stage = idle
+	c.candidates = policy.G1Candidates{}
 }

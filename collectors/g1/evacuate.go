@@ -1,18 +1,24 @@
 package g1
 
 import (
+	"time"
+
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/policy"
 )
 
-// evacuate copies what the roots and the runs of cards lead to out of the evacuating regions.
-func (g *collector) evacuate(runs []heap.Span) evacuate.Outcome {
-	g.survivorLimit = g.counts[survivor] + g.planner.survivorRegions
+// evacuate copies what the roots and the runs of cards lead to out of the evacuating regions, and
+// notes in done what that took.
+func (g *collector) evacuate(runs []heap.Span, done *policy.G1Pause) evacuate.Outcome {
+	g.survivorLimit = g.counts[survivor] + g.planner.young.Survivors
 	cells := g.planner.bufferCells(g.gang.Size())
 	buffers := evacuate.Buffers{Cells: cells, Bypass: cells / 10}
-	return g.evacuator.Run(evacuate.Plan{
+	start := host.Now()
+	outcome := g.evacuator.Run(evacuate.Plan{
 		Roles:     g.Roles,
 		Watcher:   g,
 		Threshold: g.planner.threshold,
@@ -23,6 +29,14 @@ func (g *collector) evacuate(runs []heap.Span) evacuate.Outcome {
 		Cards:     g.dirty,
 		Promoted:  g.index.Record,
 	})
+	elapsed := host.Now() - start
+	done.Scanning = time.Duration(float64(elapsed) * float64(outcome.Scanning) / float64(max(1, outcome.Working)))
+	done.Copying = elapsed - done.Scanning
+	done.FromEden = outcome.EdenBytes + outcome.StayedBytes
+	done.FromSurvivors = outcome.CopiedBytes - outcome.EdenBytes - outcome.OldBytes
+	done.FromOld = outcome.OldBytes
+	done.Failed = outcome.Failed
+	return outcome
 }
 
 // chainSpace lets copy buffers come from a chain of regions.

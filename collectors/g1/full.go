@@ -3,12 +3,15 @@ package g1
 import (
 	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/results"
 )
 
 // collectFull slides every live object but the humongous ones into the lowest regions, which become old.
-func (g *collector) collectFull(cause string) {
+// Wanted is the regions of the allocation that waits for it.
+func (g *collector) collectFull(cause string, wanted int) {
 	event := g.rt.Begin(results.Full, cause)
+	start := host.Now()
 	g.abandonCycle()
 	g.eden.Reset()
 	g.survivor.Reset()
@@ -19,6 +22,9 @@ func (g *collector) collectFull(cause string) {
 	var pinned []heap.Span
 	for i := range g.regions {
 		r := &g.regions[i]
+		if r.kind == uncommitted {
+			continue
+		}
 		if r.kind == humongous && !g.marks.Has(r.Start) {
 			g.release(r)
 		}
@@ -52,8 +58,10 @@ func (g *collector) collectFull(cause string) {
 			g.release(r)
 		}
 	}
-	g.planner.afterFull()
+	g.applyFreeRatios(event, wanted)
+	g.planner.growth.AfterFull(g.planner.endPause(start))
+	g.planner.forgetYoung()
 	g.cycle.requested = g.wantsMarking(0)
-	g.resize(event)
+	g.planYoung(event)
 	event.End()
 }

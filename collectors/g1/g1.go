@@ -1,8 +1,6 @@
 package g1
 
 import (
-	"fmt"
-
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/compact"
@@ -10,9 +8,9 @@ import (
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )
@@ -21,10 +19,12 @@ import (
 var Info = vm.Info{
 	Name:    "g1",
 	Summary: "HotSpot's G1: regions, concurrent marking, and evacuation sized to a pause goal",
-	Groups: []settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupAges,
-		settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupG1},
+	Groups: []settings.Group{
+		settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupAges, settings.GroupWorkers,
+		settings.GroupPauseGoal, settings.GroupGrowth, settings.GroupThroughput, settings.GroupG1,
+	},
 	Traits:   vm.Traits{Moves: true, Mixed: true, Concurrent: true},
-	Validate: validate,
+	Validate: policy.CheckG1,
 	New:      newCollector,
 }
 
@@ -74,40 +74,36 @@ type collector struct {
 	runs []heap.Span
 }
 
-func heapBytes(v settings.Values) int64 {
-	return policy.Up(policy.HeapBytes(v), policy.G1RegionBytes(v))
-}
-
-func validate(v settings.Values) error {
-	if size, region := heapBytes(v), policy.G1RegionBytes(v); size < 2*region {
-		return fmt.Errorf("region-size: a heap of %s has no room for two regions of %s: lower --region-size, or raise --heap",
-			units.Size(policy.HeapBytes(v)), units.Size(region))
-	}
-	return nil
-}
-
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
-	if err := validate(rt.Settings); err != nil {
+	if err := policy.CheckG1(rt.Settings); err != nil {
 		return nil, err
 	}
-	regionBytes := policy.G1RegionBytes(rt.Settings)
-	rt.MapHeap(heapBytes(rt.Settings), regionBytes)
+	p := newPlanner(rt.Settings)
+	rt.ReserveHeap(p.Bytes(p.MaxRegions), p.RegionBytes)
 	g := &collector{
-		rt: rt, filter: cards.NewTable(rt), dirty: cards.NewTable(rt), remembered: vm.Table[role](rt, rt.Blocks()),
-		index: cards.NewIndex(rt, rt.Span.End), marks: trace.NewMarks(rt), gang: gang.New(rt, gang.Size(rt.Settings)),
+		rt:         rt,
+		planner:    p,
+		filter:     cards.NewTable(rt),
+		dirty:      cards.NewTable(rt),
+		remembered: vm.Table[role](rt, rt.Blocks()),
+		index:      cards.NewIndex(rt, rt.Span.End),
+		marks:      trace.NewMarks(rt),
+		gang:       gang.New(rt, gang.Size(rt.Settings)),
 	}
-	g.divide(heap.CellsOf(regionBytes))
+	g.divide(heap.CellsOf(p.RegionBytes), p.InitialRegions)
 	rt.MaxTLAB = g.regionCells() / 2
 	g.evacuator = evacuate.New(rt, g.gang)
 	g.compactor = compact.New(rt, g.gang, g.marks)
 	g.compactor.Settled = g.index.Record
-	g.planner = newPlanner(rt.Settings, len(g.regions), regionBytes)
+	p.plan(g.committed(), g.pool.Free(), 0, nil)
+	p.lastEnd = host.Now()
 	g.startMarker()
 	rt.SetBarrier(g.filter.Barrier(true))
 	return g, nil
 }
 
-func (g *collector) isHumongous(n heap.Cells) bool { return n > g.regionCells()/2 }
+func (g *collector) isHumongous(n heap.Cells) bool { return g.planner.IsHumongous(n.Bytes()) }
+func (g *collector) regionsFor(n heap.Cells) int   { return g.planner.RegionsFor(n.Bytes()) }
 
 // Allocate implements vm.Collector.
 func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
@@ -117,42 +113,54 @@ func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	t.Shared.Lock(&g.pool.Mu)
 	defer g.pool.Mu.Unlock()
 	count := g.regionsFor(n)
-	if g.wantsMarking(count) || g.counts[eden] > 0 && !g.planner.survivorsFit(g.counts[eden], g.pool.Free()-count) {
+	if g.wantsMarking(count) || g.counts[eden] > 0 && g.planner.prevents(g.counts[eden], g.available()-count) {
 		return 0
 	}
 	return g.takeHumongous(n)
 }
 
-// Collect implements vm.Collector: a young or mixed collection, then a full one, then out of memory.
+// Collect implements vm.Collector: a young or mixed collection, a larger heap, a full collection, and
+// then out of memory.
 func (g *collector) Collect(request vm.Request) heap.Ref {
-	t, n, cause := request.Thread, request.Cells, request.Cause
+	n, cause := request.Cells, request.Cause
 	if !request.Full {
-		switch {
-		case g.isHumongous(n):
-			cause = causeHumongous
-			g.cycle.requested = g.cycle.requested || g.wantsMarking(g.regionsFor(n))
-		case n > 0 && g.counts[eden] < g.planner.edenRegions && g.pool.Free() > 0:
-			cause = causePreventive
-		case n > 0:
-			cause = causeEvacuation
+		if g.isHumongous(n) && g.wantsMarking(g.regionsFor(n)) {
+			g.cycle.requested = true
 		}
-		g.collectYoung(cause)
-		if r := g.allocateInPause(request); r != 0 || n == 0 {
+		g.collectYoung(g.youngCause(request))
+		r := g.allocateInPause(request)
+		if r != 0 || n == 0 {
 			return r
 		}
 		cause = causeCompaction
 	}
-	g.collectFull(cause)
+	g.collectFull(cause, g.regionsFor(n))
 	r := g.allocateInPause(request)
-	if r == 0 && g.isHumongous(n) && g.regionsFor(n) <= g.pool.Free() {
-		t.Refusal = " (humongous objects never move, and the free regions between them are not in a row)"
+	if r == 0 && g.isHumongous(n) && g.regionsFor(n) <= g.available() {
+		request.Thread.Refusal = " (humongous objects never move, and the free regions between them are not in a row)"
 	}
 	return r
+}
+
+func (g *collector) youngCause(request vm.Request) string {
+	early := g.counts[eden] < g.planner.young.Eden && g.pool.Free() > 0
+	switch {
+	case request.Cells == 0:
+		return request.Cause
+	case g.isHumongous(request.Cells):
+		return causeHumongous
+	case early && g.planner.HasPreventivePause():
+		return causePreventive
+	}
+	return causeEvacuation
 }
 
 func (g *collector) allocateInPause(request vm.Request) heap.Ref {
 	if g.isHumongous(request.Cells) {
 		return g.takeHumongous(request.Cells)
+	}
+	if request.Cells > 0 {
+		g.growIfFull()
 	}
 	return request.TakeFrom(g.eden)
 }
@@ -174,14 +182,15 @@ func (g *collector) Usage() results.Usage {
 		used[g.regions[i].kind] += g.regions[i].Used().Bytes()
 	}
 	p := g.planner
+	edenRegions := min(p.young.Eden, max(1, g.counts[eden]+g.pool.Free()))
 	u := results.Usage{
-		Eden:           results.Space{UsedBytes: used[eden], CapacityBytes: p.bytes(p.edenRegions)},
-		Survivor:       results.Space{UsedBytes: used[survivor], CapacityBytes: p.bytes(p.survivorRegions)},
-		HumongousBytes: p.bytes(g.counts[humongous]),
+		Eden:           results.Space{UsedBytes: used[eden], CapacityBytes: p.Bytes(edenRegions)},
+		Survivor:       results.Space{UsedBytes: used[survivor], CapacityBytes: p.Bytes(p.young.Survivors)},
+		HumongousBytes: p.Bytes(g.counts[humongous]),
 	}
 	u.Old.UsedBytes = used[old] + u.HumongousBytes
-	u.CapacityBytes = g.rt.Span.Bytes()
-	u.Old.CapacityBytes = max(u.Old.UsedBytes, u.CapacityBytes-p.bytes(p.edenRegions+g.counts[survivor]))
+	u.CapacityBytes = p.Bytes(g.committed())
+	u.Old.CapacityBytes = max(u.Old.UsedBytes, u.CapacityBytes-p.Bytes(edenRegions+g.counts[survivor]))
 	u.UsedBytes = u.Eden.UsedBytes + u.Survivor.UsedBytes + u.Old.UsedBytes
 	return u
 }

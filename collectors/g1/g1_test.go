@@ -198,8 +198,8 @@ func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 		})
 		l.young()
 		l.await()
-		for _, group := range l.g.cycle.candidates {
-			liveBytes = append(liveBytes, group.liveBytes)
+		for _, group := range l.g.cycle.candidates.Groups {
+			liveBytes = append(liveBytes, group.LiveBytes)
 		}
 		for l.g.cycle.stage != idle {
 			l.young()

@@ -32,9 +32,9 @@ func (g *collector) scrub(r *region) {
 
 // dropSnapshot clears a region's marks, so that all of it counts as live.
 func (g *collector) dropSnapshot(r *region) {
-	if top := &g.cycle.tops[r.number]; *top != 0 {
+	if g.cycle.tops[r.number] != 0 {
 		g.marks.Reset(r.Span)
-		*top = 0
+		g.cycle.tops[r.number] = 0
 	}
 }
 
@@ -44,34 +44,41 @@ const rebuildCells = 16 * cards.Cells
 // rebuild scrubs the sources, and fills the candidates' remembered sets from what is left. The barrier
 // dirties the card of any reference into a candidate that is stored meanwhile.
 func (g *collector) rebuild(t *background.Thread, sources []source) {
-	h, l, candidates := g.rt.Heap, g.layout, g.cycle.candidates
 	var census census
 	for _, s := range sources {
 		g.scrub(s.region)
 		t.Poll()
-		if len(candidates) == 0 || s.used.Empty() {
+		if len(g.cycle.candidates.Groups) == 0 || s.used.Empty() {
 			continue
 		}
-		others := anyGroup &^ l.ByRegion[s.number]
+		scan := g.rememberer(anyGroup &^ g.ByRegion[s.number])
 		for rest := s.used; !rest.Empty(); t.Poll() {
-			g.index.Scan(rest.Cut(min(rebuildCells, rest.Cells())), func(_ heap.Ref, first, end heap.Slot) {
-				for first < end {
-					card, seen := first.Cell()/cards.Cells, role(0)
-					for stop := min(end, first|(vm.CardBytes-1)+1); first < stop; first += heap.RefBytes {
-						seen |= l.role(heap.LoadRef(h.At(first)))
-					}
-					g.remember(card, seen&others)
-				}
-			})
+			g.index.Scan(rest.Cut(min(rebuildCells, rest.Cells())), scan)
 		}
 		census.add(g.rememberedIn(s.used))
 	}
-	g.planner.rank(candidates, &census)
+	g.rankCandidates(&census)
+}
+
+// rememberer returns a visitor that remembers the cards of those slots that refer into some groups.
+func (g *collector) rememberer(groups role) func(_ heap.Ref, first, end heap.Slot) {
+	h, l := g.rt.Heap, g.layout
+	return func(_ heap.Ref, first, end heap.Slot) {
+		for first < end {
+			card := first.Cell() / cards.Cells
+			var seen role
+			for stop := min(end, first|(vm.CardBytes-1)+1); first < stop; first += heap.RefBytes {
+				seen |= l.role(heap.LoadRef(h.At(first)))
+			}
+			g.remember(card, seen&groups)
+		}
+	}
 }
 
 // remember adds a card to the remembered sets of some groups. Any GC thread may call it.
 func (g *collector) remember(card heap.Ref, groups role) {
-	if entry := (*uint32)(&g.remembered[card]); groups&^role(atomic.LoadUint32(entry)) != 0 {
+	entry := (*uint32)(&g.remembered[card])
+	if groups&^role(atomic.LoadUint32(entry)) != 0 {
 		atomic.OrUint32(entry, uint32(groups))
 	}
 }

@@ -17,7 +17,8 @@ import (
 type kind uint8
 
 const (
-	free kind = iota
+	uncommitted kind = iota // reserved, but no part of the heap
+	free
 	eden
 	survivor
 	old
@@ -58,10 +59,8 @@ func (l layout) regionCells() heap.Cells { return 1 << l.Shift }
 func (l layout) number(r heap.Ref) int   { return int(r >> (l.Shift & 31)) }
 func (l layout) role(r heap.Ref) role    { return l.Of(r) }
 
-func (l layout) regionsFor(n heap.Cells) int { return int((n-1)>>l.Shift) + 1 }
-
-// divide makes the heap free regions of a size.
-func (g *collector) divide(size heap.Cells) {
+// divide makes the reserved heap regions of a size, and commits the first few.
+func (g *collector) divide(size heap.Cells, initial int) {
 	rt := g.rt
 	g.Shift = uint8(bits.TrailingZeros32(uint32(size)))
 	g.ByRegion = vm.Table[role](rt, g.number(rt.Span.End))
@@ -69,10 +68,15 @@ func (g *collector) divide(size heap.Cells) {
 	g.regions = make([]region, rt.Span.Cells()/size)
 	for i := range g.regions {
 		number := g.number(rt.Span.Start) + i
-		g.regions[i].Bump, g.regions[i].number = g.pool.Space(number), number
+		g.regions[i].Bump = g.pool.Space(number)
+		g.regions[i].number = number
+		g.pool.Take(number)
 	}
-	g.counts[free] = len(g.regions)
-	g.eden, g.survivor, g.old = g.pool.NewChain(g.growEden), g.pool.NewChain(g.growSurvivor), g.pool.NewChain(g.growOld)
+	g.counts[uncommitted] = len(g.regions)
+	g.commit(0, initial)
+	g.eden = g.pool.NewChain(g.growEden)
+	g.survivor = g.pool.NewChain(g.growSurvivor)
+	g.old = g.pool.NewChain(g.growOld)
 }
 
 func (g *collector) regionTableBytes() int64 {
@@ -86,7 +90,8 @@ func (g *collector) regionOf(r heap.Ref) *region { return g.region(g.number(r)) 
 func (g *collector) tenured() iter.Seq[*region] {
 	return func(yield func(*region) bool) {
 		for i := range g.regions {
-			if r := &g.regions[i]; r.kind >= old && !yield(r) {
+			r := &g.regions[i]
+			if r.kind >= old && !yield(r) {
 				return
 			}
 		}
@@ -95,8 +100,10 @@ func (g *collector) tenured() iter.Seq[*region] {
 
 func (g *collector) tenuredRegions() int { return g.counts[old] + g.counts[humongous] }
 
+// growEden never grows the heap: a collection comes first.
 func (g *collector) growEden() int {
-	if !g.planner.edenMayGrow(g.counts[eden], g.pool.Free()) {
+	regions := g.counts[eden]
+	if regions >= g.planner.young.Eden || regions > 0 && g.planner.prevents(regions, g.available()-1) {
 		return 0
 	}
 	return g.assign(g.pool.TakeHighest(), eden)
@@ -106,16 +113,24 @@ func (g *collector) growSurvivor() int {
 	if g.counts[survivor] >= g.survivorLimit {
 		return 0
 	}
+	g.growIfFull()
 	return g.assign(g.pool.TakeHighest(), survivor)
 }
 
-func (g *collector) growOld() int { return g.assign(g.pool.TakeLowest(1), old) }
+func (g *collector) growOld() int {
+	g.growIfFull()
+	return g.assign(g.pool.TakeLowest(1), old)
+}
 
 // takeHumongous returns n cells in regions of their own, or 0. The caller holds the pool's lock, or
 // has the world stopped.
 func (g *collector) takeHumongous(n heap.Cells) heap.Ref {
 	count := g.regionsFor(n)
 	first := g.pool.TakeLowest(count)
+	if first == 0 {
+		g.growForRun(count)
+		first = g.pool.TakeLowest(count)
+	}
 	if first == 0 {
 		return 0
 	}
@@ -152,7 +167,8 @@ func (g *collector) assign(number int, k kind) int {
 func (g *collector) setKind(r *region, k kind) {
 	g.counts[r.kind]--
 	g.counts[k]++
-	r.kind, g.ByRegion[r.number] = k, 0
+	r.kind = k
+	g.ByRegion[r.number] = 0
 }
 
 func (g *collector) rememberedIn(s heap.Span) []role {

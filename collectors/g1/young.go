@@ -1,52 +1,54 @@
 package g1
 
 import (
-	"fmt"
-
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
-	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
 )
 
 // A humongous array that more slots of old refer to is no longer watched, so that their cards need not stay dirty.
 const maxWatchedSlots = 8
 
-// collectYoung empties Eden and the survivor regions, and in a mixed collection some old ones too.
-func (g *collector) collectYoung(cause string) {
-	c, p := &g.cycle, g.planner
-	kind, name := results.Young, nameNormal
+// nextYoung returns the kind and name of the young collection that the cycle calls for.
+func (c *cycle) nextYoung() (results.Kind, string) {
 	switch {
 	case c.stage == idle && c.requested:
-		name = nameConcurrentStart
+		return results.Young, nameConcurrentStart
 	case c.stage == preparing:
-		name = namePrepareMixed
+		return results.Young, namePrepareMixed
 	case c.stage == mixing:
-		kind, name = results.Mixed, nameMixed
+		return results.Mixed, nameMixed
 	}
+	return results.Young, nameNormal
+}
+
+// collectYoung empties Eden and the survivor regions, and in a mixed collection some old ones too.
+func (g *collector) collectYoung(cause string) {
+	p := g.planner
+	kind, name := g.cycle.nextYoung()
 	event := g.rt.Begin(kind, cause)
 	event.Name = name
-	done := pause{start: host.Now(), mixed: kind == results.Mixed,
-		edenBytes: event.Before.Eden.UsedBytes, survivorBytes: event.Before.Survivor.UsedBytes}
+	start := host.Now()
 
-	var chosen []group
+	var groups []policy.G1Group
 	if kind == results.Mixed {
-		n := p.groupsThatFit(c.candidates, done.edenBytes, g.pool.Free())
-		chosen, c.candidates = c.candidates[:n], c.candidates[n:]
+		groups = g.takeCandidates(event.Before.Eden.UsedBytes)
 	}
-	done.predicted = p.predict(done.edenBytes, chosen)
-	set := g.chooseRegions(chosen)
-	runs := g.takeDirtyCards(&done)
+	done := policy.G1Pause{G1Work: p.work(event.Before.Eden.UsedBytes, groups), Mixed: kind == results.Mixed}
+	set := g.chooseRegions(groups)
+	runs := g.takeDirtyCards()
+	for _, run := range runs {
+		done.Cards += int64(len(g.rememberedIn(run)))
+	}
 	oldBefore := g.usedBytes(old)
 	event.Phase("Merge Heap Roots", 1)
 
-	evacuation := host.Now()
-	done.Outcome = g.evacuate(runs)
-	done.evacuation = host.Now() - evacuation
+	outcome := g.evacuate(runs, &done)
 	event.Phase("Evacuate Collection Set", g.gang.Size())
 
-	done.promotedBytes = max(0, g.usedBytes(old)-oldBefore-done.OldBytes)
+	promotedBytes := max(0, g.usedBytes(old)-oldBefore-outcome.OldBytes)
 	for _, r := range set {
 		if r.failed.Swap(false) {
 			event.Failure = results.EvacuationFailure
@@ -63,28 +65,25 @@ func (g *collector) collectYoung(cause string) {
 		event.Phase("Scan Root Regions", 1)
 	}
 
-	done.survivedBytes, done.end = g.usedBytes(survivor), host.Now()
-	p.learn(&done)
+	mutated, paused := p.endPause(start)
+	done.Duration = paused
+	p.learn(done, promotedBytes)
+	p.ages = outcome.Ages
+	p.survivorBytes = g.usedBytes(survivor)
+	p.copiedBytes = outcome.CopiedBytes
+	g.resize(event, p.growth.AfterYoung(mutated, paused, g.committed()), "gc-time-ratio")
 	g.advanceCycle(name)
-	g.resize(event)
-	event.CopiedBytes = done.CopiedBytes
-	event.Tenuring = &results.Tenuring{Threshold: p.threshold, SurvivedBytes: done.survivedBytes,
-		PromotedBytes: done.promotedBytes, Overflow: done.Overflow, AgeBytes: done.Ages.Rows()}
-	event.End()
-}
+	g.planYoung(event)
 
-// resize plans the next collection, and notes any change in the event.
-func (g *collector) resize(event *vm.Collection) {
-	p, c := g.planner, &g.cycle
-	var due []group
-	if c.stage == mixing {
-		due = c.candidates[:min(len(c.candidates), p.leastGroups)]
+	event.CopiedBytes = outcome.CopiedBytes
+	event.Tenuring = &results.Tenuring{
+		Threshold:     p.threshold,
+		SurvivedBytes: p.survivorBytes,
+		PromotedBytes: promotedBytes,
+		Overflow:      outcome.Overflow,
+		AgeBytes:      outcome.Ages.Rows(),
 	}
-	before := p.edenRegions
-	reason := p.plan(g.pool.Free(), g.counts[survivor], due, c.stage == mixing)
-	if p.edenRegions != before && reason != "" {
-		event.Decisions = append(event.Decisions, fmt.Sprintf("Eden from %d to %d regions: %s", before, p.edenRegions, reason))
-	}
+	event.End()
 }
 
 func (g *collector) usedBytes(k kind) (bytes int64) {
@@ -96,47 +95,59 @@ func (g *collector) usedBytes(k kind) (bytes int64) {
 	return bytes
 }
 
-// chooseRegions returns the collection set, and dirties the cards in the remembered sets of its groups.
-func (g *collector) chooseRegions(chosen []group) []*region {
+// chooseRegions returns the collection set: young, and the regions of some groups.
+func (g *collector) chooseRegions(groups []policy.G1Group) []*region {
 	g.eden.Reset()
 	g.survivor.Reset()
-	var groups role
-	for _, group := range chosen {
-		groups |= group.role
-	}
-	set := g.set[:0]
-	for i := range g.regions {
-		r := &g.regions[i]
-		if role := &g.ByRegion[r.number]; *role&(young|groups) != 0 {
-			*role = *role&young | evacuating
-			set = append(set, r)
+	var roles role
+	for _, group := range groups {
+		for _, r := range group.Regions {
+			roles |= g.ByRegion[r.Number]
+			g.ByRegion[r.Number] = evacuating
 		}
 	}
-	g.set = set
-	if groups != 0 {
-		g.gang.Each(len(g.regions), func(_, i int) {
-			if r := &g.regions[i]; r.kind >= old {
-				for card, into := range g.rememberedIn(r.Used()) {
-					if into&groups != 0 {
-						g.dirty.Dirty((r.Start + heap.Ref(card*cards.Cells)).Slot())
-					}
-				}
-			}
-		})
+	g.set = g.set[:0]
+	for i := range g.regions {
+		r := &g.regions[i]
+		if r.kind.isYoung() {
+			g.ByRegion[r.number] |= evacuating
+		}
+		if g.ByRegion[r.number]&evacuating != 0 {
+			g.set = append(g.set, r)
+		}
 	}
-	return set
+	if roles != 0 {
+		g.gang.Each(len(g.regions), func(_, i int) { g.dirtyRemembered(&g.regions[i], roles) })
+	}
+	return g.set
+}
+
+// dirtyRemembered dirties a region's cards that may refer into groups with some roles.
+func (g *collector) dirtyRemembered(r *region, roles role) {
+	switch {
+	case r.kind < old:
+	case g.ByRegion[r.number]&roles != 0:
+		g.dirty.DirtyAll(r.Used()) // references between regions of one role are not remembered
+	default:
+		for card, into := range g.rememberedIn(r.Used()) {
+			if into&roles != 0 {
+				g.dirty.Dirty((r.Start + heap.Ref(card*cards.Cells)).Slot())
+			}
+		}
+	}
 }
 
 // takeDirtyCards cleans and returns the dirty cards outside the collection set. They are all cleaned
 // before any is dirtied again, so workers need no order between them.
-func (g *collector) takeDirtyCards(done *pause) []heap.Span {
-	runs := g.runs[:0]
+func (g *collector) takeDirtyCards() []heap.Span {
+	g.runs = g.runs[:0]
 	for r := range g.tenured() {
 		if g.ByRegion[r.number]&evacuating != 0 {
 			continue
 		}
-		before := len(runs)
-		if runs = g.dirty.AppendRuns(runs, r.Used()); len(runs) == before {
+		before := len(g.runs)
+		g.runs = g.dirty.AppendRuns(g.runs, r.Used())
+		if len(g.runs) == before {
 			continue
 		}
 		if g.cycle.stage != marking {
@@ -145,11 +156,7 @@ func (g *collector) takeDirtyCards(done *pause) []heap.Span {
 		g.dirty.Clean(r.Span)
 		g.filter.Clean(r.Span)
 	}
-	for _, run := range runs {
-		done.cards += int64(len(g.rememberedIn(run)))
-	}
-	g.runs = runs
-	return runs
+	return g.runs
 }
 
 // keepInPlace makes an old region of one that could not be emptied. All its cards become dirty,

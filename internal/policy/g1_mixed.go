@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+)
+
+// HotSpot's defaults for mixed collections.
+const (
+	g1LivePercent   = 85 // G1MixedGCLiveThresholdPercent
+	g1WastePercent  = 5  // G1HeapWastePercent
+	g1OldSetPercent = 10 // G1OldCSetRegionThresholdPercent
+	g1GroupRegions  = 5  // G1OldCSetGroupSize, from JDK 25
+)
+
+// G1Region is an old region as marking found it.
+type G1Region struct {
+	Number    int
+	LiveBytes int64
+}
+
+// G1Group is some old regions that are collected together.
+type G1Group struct {
+	Regions   []G1Region
+	LiveBytes int64
+	Cards     int64 // in its remembered set, if the caller knows
+}
+
+// G1Candidates are the old regions that mixed collections have yet to take.
+type G1Candidates struct {
+	// Groups has the best first.
+	Groups []G1Group
+	// Least is how many regions a mixed collection must take.
+	Least int
+
+	rules *G1
+}
+
+// Candidates chooses the old regions that are worth collecting in a heap of so many regions, and
+// groups those with like amounts of garbage. It takes old over.
+func (g *G1) Candidates(old []G1Region, regions int) G1Candidates {
+	old = slices.DeleteFunc(old, func(r G1Region) bool { return r.LiveBytes >= g.RegionBytes*g1LivePercent/100 })
+	slices.SortStableFunc(old, func(a, b G1Region) int { return cmp.Compare(a.LiveBytes, b.LiveBytes) })
+	c := G1Candidates{rules: g, Least: ceilDiv(len(old), g.mixedCountTarget)}
+	if g.Release == JDK8 {
+		old = g.prune(old, 0, regions) // it stops when only waste is left, which comes to the same
+	} else {
+		old = g.prune(old, c.Least, regions)
+		c.Least = ceilDiv(len(old), g.mixedCountTarget)
+	}
+	for len(old) > 0 {
+		size := min(c.groupSize(), len(old))
+		group := G1Group{Regions: old[:size]}
+		for _, r := range group.Regions {
+			group.LiveBytes += r.LiveBytes
+		}
+		c.Groups = append(c.Groups, group)
+		old = old[size:]
+	}
+	return c
+}
+
+// prune drops the fullest regions, which cost most and give least, while their garbage is tolerable.
+func (g *G1) prune(old []G1Region, keep, regions int) []G1Region {
+	tolerated := g.Bytes(regions) * g1WastePercent / 100
+	for len(old) > keep {
+		tolerated -= g.RegionBytes - old[len(old)-1].LiveBytes
+		if tolerated < 0 {
+			break
+		}
+		old = old[:len(old)-1]
+	}
+	return old
+}
+
+// groupSize is for the next group. A third of a collection lets the pause goal choose finely enough.
+func (c *G1Candidates) groupSize() int {
+	third := ceilDiv(c.Least, 3)
+	switch {
+	case c.rules.Release >= JDK25 && (len(c.Groups) > 0 || c.Least > g1GroupRegions):
+		return max(g1GroupRegions, third)
+	case c.rules.Release >= JDK25 || c.rules.FixedYoung:
+		return c.Least
+	}
+	return third
+}
+
+// Rank puts first the groups that free most for their predicted time. The last stays last: it is the
+// fullest, and may be too small to make a collection of its own.
+func (c *G1Candidates) Rank(model *G1Model) {
+	yield := func(group G1Group) float64 {
+		freed := c.rules.Bytes(len(group.Regions)) - group.LiveBytes
+		return float64(freed) / (1 + model.workTime(float64(group.Cards), float64(group.LiveBytes)))
+	}
+	ranked := c.Groups[:max(0, len(c.Groups)-1)]
+	slices.SortStableFunc(ranked, func(a, b G1Group) int { return cmp.Compare(yield(b), yield(a)) })
+}
+
+// Due returns the groups that the next mixed collection takes, to be done in mixed-count-target.
+func (c *G1Candidates) Due() []G1Group {
+	n := 0
+	for regions := 0; n < len(c.Groups) && regions < c.Least; n++ {
+		regions += len(c.Groups[n].Regions)
+	}
+	return c.Groups[:n]
+}
+
+// Take removes the groups of a mixed collection in a heap of so many regions. With a fixed young
+// generation it takes those that are due. Otherwise it takes as many as fit the pause goal, up to a
+// tenth of the heap; and fewer than are due only if it may postpone some.
+func (c *G1Candidates) Take(regions int, mayPostpone bool, fits func([]G1Group) bool) []G1Group {
+	due := len(c.Due())
+	n := due
+	if !c.rules.FixedYoung {
+		room := ceilDiv(regions*g1OldSetPercent, 100)
+		for n = 0; n < len(c.Groups); n++ {
+			room -= len(c.Groups[n].Regions)
+			forced := n == 0 || n < due && !mayPostpone
+			if !forced && (n >= due && room < 0 || !fits(c.Groups[:n+1])) {
+				break
+			}
+		}
+	}
+	taken := c.Groups[:n]
+	c.Groups = c.Groups[n:]
+	return taken
+}

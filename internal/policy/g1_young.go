@@ -1,0 +1,111 @@
+package policy
+
+import "sort"
+
+// g1CopyRoom is the free space that Eden's size leaves for each byte that is predicted to survive it.
+const g1CopyRoom = 2.2
+
+// G1Outlook is what young is sized from when a pause ends.
+type G1Outlook struct {
+	Regions, Free, Survivors int
+	// Mixing says that the next collection is a mixed one.
+	Mixing bool
+	// Survival is the share of Eden that is predicted to survive.
+	Survival float64
+	// Fits reports whether the next collection would meet the pause goal with so much Eden, and with
+	// the old regions that it must take. It is nil while nothing can be predicted.
+	Fits func(eden int) bool
+}
+
+// G1Young is the plan for the next collection.
+type G1Young struct {
+	Eden int
+	// Survivors is the most regions that it may fill with survivors.
+	Survivors int
+	// Desired is the size that young would have, had regions been plentiful.
+	Desired int
+	// Reason says what set the size, unless the settings did.
+	Reason string
+}
+
+// YoungBounds returns the bounds of young, Eden and survivors together, in a heap of so many regions.
+func (g *G1) YoungBounds(regions int) (least, most int) {
+	if g.newRatio > 0 {
+		least = max(1, regions/(g.newRatio+1))
+		return least, least
+	}
+	least = max(1, regions*g.minYoungPercent/100)
+	most = max(1, regions*g.maxYoungPercent/100)
+	switch {
+	case g.minYoung > 0 && g.maxYoung > 0:
+		return g.minYoung, g.maxYoung
+	case g.minYoung > 0:
+		return g.minYoung, max(g.minYoung, most)
+	case g.maxYoung > 0:
+		return min(least, g.maxYoung), g.maxYoung
+	}
+	return least, most
+}
+
+// SurvivorLimit returns how many regions of a young generation may hold survivors.
+func (g *G1) SurvivorLimit(young int) int { return ceilDiv(young, g.survivorRatio) }
+
+// Young sizes young for the next collection.
+func (g *G1) Young(o G1Outlook) G1Young {
+	eden, reason := g.desiredEden(o)
+	plan := G1Young{Desired: eden + o.Survivors}
+	if room := g.edenRoom(o); room < eden {
+		eden, reason = room, "the free regions"
+	}
+	plan.Eden = max(1, eden)
+	plan.Survivors = g.SurvivorLimit(plan.Eden + o.Survivors)
+	plan.Reason = reason
+	return plan
+}
+
+// desiredEden returns the largest Eden within the bounds that meets the goal and has room to survive.
+func (g *G1) desiredEden(o G1Outlook) (eden int, reason string) {
+	least, most := g.YoungBounds(o.Regions)
+	eden = max(1, least-o.Survivors)
+	switch {
+	case g.FixedYoung:
+		return eden, ""
+	case o.Mixing && g.Release < JDK25:
+		return eden, "the lower bound, to leave time for old regions"
+	case o.Fits == nil:
+		return eden, "the lower bound, until a pause has been timed"
+	}
+	reason = "the upper bound"
+	free := o.Free
+	if g.Release < JDK25 {
+		free -= g.Reserve(o.Regions)
+		if free < most {
+			most, reason = free, "the reserve"
+		}
+	}
+	smallest := eden
+	eden += sort.Search(max(0, most-o.Survivors-smallest), func(more int) bool {
+		larger := smallest + more + 1
+		switch {
+		case !o.Fits(larger):
+			reason = "the pause goal"
+		case larger >= free || g1CopyRoom*o.Survival*float64(larger) > float64(free-larger):
+			reason = "room for the survivors"
+		default:
+			return false
+		}
+		return true
+	})
+	return eden, reason
+}
+
+// edenRoom returns how many of the free regions Eden may take. Before JDK 25 the lower bound of young
+// wins over the reserve; from then on it may take half of it, however young was sized.
+func (g *G1) edenRoom(o G1Outlook) int {
+	if g.Release < JDK25 {
+		return o.Free
+	}
+	least, _ := g.YoungBounds(o.Regions)
+	reserve := g.Reserve(o.Regions)
+	return min(o.Free, max(0, o.Free-reserve)+min(least, (reserve+1)/2))
+}
