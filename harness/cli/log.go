@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/heaplab/heaplab/hotspot"
@@ -73,15 +72,14 @@ func (c *logCommand) run(e *env) error {
 			return badInput(fmt.Errorf("--out: %w", err))
 		}
 	}
-	diagnosis := hotspot.Diagnose(log)
-	receipt, findings := []page.Section{hotspot.Receipt(log)}, []page.Section{diagnosis.Section()}
+	sections := logSections(log)
 	if e.json {
-		err = e.printJSON(hotspot.NewRecord(log, diagnosis))
+		err = e.printJSON(log)
 	} else {
-		err = page.Page{Title: "GC log", Sections: slices.Concat(receipt, hotspot.Figures(log), findings)}.WriteText(e.stdout)
+		err = page.Page{Title: "GC log", Sections: sections}.WriteText(e.stdout)
 	}
 	if err != nil || c.Out == "" {
 		return err
 	}
-	return e.writeReport(c.Out, []results.Trial{log.Trial}, report.Options{Title: "GC log", Sections: slices.Concat(findings, receipt, hotspot.Figures(log))})
+	return e.writeReport(c.Out, []results.Trial{log.Trial}, report.Options{Title: "GC log", Sections: sections})
 }

@@ -3,10 +3,11 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results"
 )
 
 // Finding is a problem that the log shows.
@@ -36,9 +37,6 @@ type Unchecked struct {
 type Diagnosis struct {
 	Findings  []Finding   `json:"findings"`
 	Unchecked []Unchecked `json:"unchecked"`
-
-	// heavy is the share of time in pauses, if that is too much to call the log healthy.
-	heavy string
 }
 
 // verdict is a check's outcome. The zero verdict means that all is well.
@@ -60,24 +58,25 @@ func lacksDetails(log *gclog.Log) verdict { return lacks(log, "gc*", "PrintGCDet
 
 type check struct {
 	name string
-	// collectors that can have the problem; nil is all. "" is a collector that the log does not name.
-	collectors  []string
+	// collectors that can have the problem; nil is all.
+	collectors  func(*family.Collector) bool
 	run         func(*gclog.Log) verdict
 	remedy      string
 	beyondFlags bool
 }
 
-var (
-	generational = []string{"", "serial", "parnew", "parallel", "cms", "g1"}
-	withAges     = []string{"", "serial", "parnew", "cms", "g1"}
-)
+// A collector that the log does not name may have generations and ages.
+func generational(f *family.Collector) bool { return f.Layout != family.Undivided }
+func withAges(f *family.Collector) bool     { return f.HasAgeTable() || !f.Known() }
+func withSweeps(f *family.Collector) bool   { return f.Sweeps }
+func withRegions(f *family.Collector) bool  { return f.Layout == family.Regions }
 
 var checks = []check{
 	{"full-collection thrash", nil, thrash, "The live set barely fits: give the old generation or the heap more room, or keep less.", false},
 	{"growing live set", generational, growth, "If the application has finished warming up, this is a leak: compare two heap dumps.", true},
-	{"concurrent mode failure", []string{"cms"}, modeFailure, "Start cycles earlier with a lower CMSInitiatingOccupancyFraction, promote less, or enlarge old.", false},
+	{"concurrent mode failure", withSweeps, modeFailure, "Start cycles earlier with a lower CMSInitiatingOccupancyFraction, promote less, or enlarge old.", false},
 	{"promotion failure", generational, promotionFailure, "Old had no room for the survivors: enlarge the heap, promote less, or collect old earlier.", false},
-	{"humongous pressure", []string{"g1"}, humongous, "Raise G1HeapRegionSize above twice the size of these objects, or allocate them in pieces.", false},
+	{"humongous pressure", withRegions, humongous, "Raise G1HeapRegionSize above twice the size of these objects, or allocate them in pieces.", false},
 	{"survivor overflow", generational, overflow, "Enlarge the survivor spaces with a lower SurvivorRatio or a larger young generation.", false},
 	{"early promotion", withAges, earlyPromotion, "If these objects die soon after, raise TargetSurvivorRatio or enlarge the survivor spaces.", false},
 	{"needless copying", withAges, needlessCopying, "Lower MaxTenuringThreshold to that age.", false},
@@ -91,17 +90,14 @@ var checks = []check{
 // Log runs the checks, the gravest first.
 func Log(log *gclog.Log) Diagnosis {
 	d := Diagnosis{Findings: []Finding{}, Unchecked: []Unchecked{}}
-	if len(log.Events) == 0 {
-		if log.JVM.Collector == "zgc" {
+	if len(log.Trial.Collections) == 0 {
+		if log.JVM.Family().MovesConcurrently {
 			d.Unchecked = append(d.Unchecked, Unchecked{"pauses", lacksDetails(log).needs})
 		}
 		return d
 	}
-	if t := log.Trial; t.WallNs > 0 && t.GC.PauseTotalNs > t.WallNs/10 {
-		d.heavy = share(t.GC.PauseTotalNs, t.WallNs)
-	}
 	for _, c := range checks {
-		if c.collectors != nil && !slices.Contains(c.collectors, log.JVM.Collector) {
+		if c.collectors != nil && !c.collectors(log.JVM.Family()) {
 			continue
 		}
 		switch v := c.run(log); {
@@ -115,11 +111,11 @@ func Log(log *gclog.Log) Diagnosis {
 }
 
 // filter returns the events that satisfy keep.
-func filter(log *gclog.Log, keep func(*gclog.Event) bool) []*gclog.Event {
-	var kept []*gclog.Event
-	for i := range log.Events {
-		if keep(&log.Events[i]) {
-			kept = append(kept, &log.Events[i])
+func filter(log *gclog.Log, keep func(*results.Collection) bool) []*results.Collection {
+	var kept []*results.Collection
+	for i := range log.Trial.Collections {
+		if keep(&log.Trial.Collections[i]) {
+			kept = append(kept, &log.Trial.Collections[i])
 		}
 	}
 	return kept
@@ -134,7 +130,7 @@ func share[T int | int64](part, whole T) string {
 }
 
 // when places an event so that it can be found in the log.
-func when(log *gclog.Log, e *gclog.Event) string {
+func when(log *gclog.Log, e *results.Collection) string {
 	if !log.Timed {
 		return "an unknown time"
 	}

@@ -97,19 +97,3 @@ Total time for which application threads were stopped: 0.1001 seconds, Stopping 
 		}
 	}
 }
-
-func TestMuchTimeInPausesIsNotCalledHealthy(t *testing.T) {
-	for seconds, want := range map[string]string{"0.01": "No problem found", "0.40": "heaplab tune --log"} {
-		var text strings.Builder
-		for i := range 20 {
-			fmt.Fprintf(&text, "%d.000: [GC (Allocation Failure)  9202K->1010K(31744K), %s secs]\n", i+1, seconds)
-		}
-		log, err := gclog.ReadFiles([]string{"-"}, strings.NewReader(text.String()), gclog.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := fmt.Sprint(Log(log).Section().Blocks[0]); !strings.Contains(got, want) {
-			t.Errorf("pauses of %s s: %q; want %q", seconds, got, want)
-		}
-	}
-}

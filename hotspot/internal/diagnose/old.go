@@ -10,7 +10,7 @@ import (
 )
 
 func thrash(log *gclog.Log) verdict {
-	fulls := filter(log, func(e *gclog.Event) bool { return e.Kind == results.Full && !e.Explicit() })
+	fulls := filter(log, func(e *results.Collection) bool { return e.Kind == results.Full && !gclog.Explicit(e) })
 	if len(fulls) < 5 {
 		return verdict{}
 	}
@@ -18,9 +18,9 @@ func thrash(log *gclog.Log) verdict {
 		return lacks(log, "gc*:file=gc.log:uptime", "PrintGCTimeStamps")
 	}
 	// The longest series of full collections, each taking longer than the time since the one before.
-	var longest []*gclog.Event
+	var longest []*results.Collection
 	for from, i := 0, 1; i <= len(fulls); i++ {
-		if i < len(fulls) && fulls[i].JVM == fulls[i-1].JVM && fulls[i].StartNs-fulls[i-1].StartNs-fulls[i-1].DurationNs < fulls[i].DurationNs {
+		if i < len(fulls) && !fulls[i].AfterGap && fulls[i].StartNs-fulls[i-1].StartNs-fulls[i-1].DurationNs < fulls[i].DurationNs {
 			continue
 		}
 		if i-from > len(longest) {
@@ -40,40 +40,9 @@ func thrash(log *gclog.Log) verdict {
 		when(log, first), len(longest), share(paused, last.StartNs+last.DurationNs-first.StartNs), share(last.After.UsedBytes, last.After.CapacityBytes))
 }
 
-// Floor is what a collection of the old generation left: the live set after a full one, and an
-// upper bound on it after a concurrent one.
-type Floor struct {
-	Event *gclog.Event
-	Bytes int64
-}
-
-// Floors returns the floors among events, in order.
-func Floors(events []gclog.Event) []Floor {
-	var floors []Floor
-	var last *gclog.Event
-	for i := range events {
-		e := &events[i]
-		if e.Kind == results.Old || !e.Sized || e.Idle {
-			continue
-		}
-		switch {
-		case e.Kind == results.Full:
-			floors = append(floors, Floor{e, e.After.UsedBytes})
-		case last == nil || e.First:
-		case last.Kind == results.Mixed && e.Kind != results.Mixed:
-			floors = append(floors, Floor{last, last.After.UsedBytes})
-		case e.JVM.Collector == "cms" && e.Detailed && e.Before.Old.UsedBytes < last.After.Old.UsedBytes/100*99:
-			floors = append(floors, Floor{e, e.After.UsedBytes})
-		}
-		last = e
-	}
-	return floors
-}
-
 func growth(log *gclog.Log) verdict {
-	lastRun := slices.IndexFunc(log.Events, func(e gclog.Event) bool { return e.JVM == log.Events[len(log.Events)-1].JVM })
 	var floors []int64
-	for _, floor := range Floors(log.Events[lastRun:]) {
+	for _, floor := range log.Stretches[len(log.Stretches)-1].Floors() {
 		floors = append(floors, floor.Bytes)
 	}
 	const needed = 6
@@ -93,20 +62,20 @@ func growth(log *gclog.Log) verdict {
 // failures reports the collections that carry a failure, with the full collections that they forced.
 func failures(log *gclog.Log, what string, kinds ...results.Failure) verdict {
 	var count, cost int64
-	var first *gclog.Event
-	for i := range log.Events {
-		if e := &log.Events[i]; slices.Contains(kinds, e.Failure) {
+	var first *results.Collection
+	for i := range log.Trial.Collections {
+		if e := &log.Trial.Collections[i]; slices.Contains(kinds, e.Failure) {
 			if count++; first == nil {
 				first = e
 			}
 			cost += e.DurationNs
-			if next := i + 1; e.Kind != results.Full && next < len(log.Events) && log.Events[next].Kind == results.Full {
-				cost += log.Events[next].DurationNs
+			if next := i + 1; e.Kind != results.Full && next < len(log.Trial.Collections) && log.Trial.Collections[next].Kind == results.Full {
+				cost += log.Trial.Collections[next].DurationNs
 			}
 		}
 	}
 	if count > 0 {
-		return found("%s in %d of %d collections, first at %s. The pauses took %s.", what, count, len(log.Events), when(log, first), duration(cost))
+		return found("%s in %d of %d collections, first at %s. The pauses took %s.", what, count, len(log.Trial.Collections), when(log, first), duration(cost))
 	}
 	if log.Trial.GC.PromotedBytes == nil && log.FullPauses > 0 {
 		return lacksDetails(log)
@@ -129,19 +98,19 @@ func promotionFailure(log *gclog.Log) verdict {
 func humongous(log *gclog.Log) verdict {
 	var caused int
 	var peak, heap int64
-	for _, e := range log.Events {
+	for _, e := range log.Trial.Collections {
 		if e.Cause == "G1 Humongous Allocation" {
 			caused++
 		}
 		peak, heap = max(peak, e.Before.HumongousBytes), max(heap, e.Before.CapacityBytes)
 	}
-	if (caused < repeated || caused*10 < len(log.Events)) && peak*5 <= heap {
+	if (caused < repeated || caused*10 < len(log.Trial.Collections)) && peak*5 <= heap {
 		if log.Trial.GC.PromotedBytes == nil && caused == 0 {
 			return lacksDetails(log)
 		}
 		return verdict{}
 	}
-	v := found("Objects of over half a region started %d of %d pauses.", caused, len(log.Events))
+	v := found("Objects of over half a region started %d of %d pauses.", caused, len(log.Trial.Collections))
 	if peak > 0 {
 		v.evidence += fmt.Sprintf(" They held up to %s, %s of the heap.", size(peak), share(peak, heap))
 	}
@@ -166,7 +135,7 @@ func systemTime(log *gclog.Log) verdict {
 	}
 	const measurable = int64(50 * time.Millisecond) // the figures come in hundredths of a second
 	var user, system, paused int64
-	slow := filter(log, func(e *gclog.Event) bool { return e.SystemNs >= measurable && e.SystemNs > 2*e.UserNs })
+	slow := filter(log, func(e *results.Collection) bool { return e.SystemNs >= measurable && e.SystemNs > 2*e.UserNs })
 	for _, e := range slow {
 		user, system, paused = user+e.UserNs, system+e.SystemNs, paused+e.DurationNs
 	}
@@ -174,11 +143,11 @@ func systemTime(log *gclog.Log) verdict {
 		return verdict{}
 	}
 	return found("In %d of %d pauses, first at %s, the kernel took %s against the collector's %s. They are %s of all pause time.",
-		len(slow), len(log.Events), when(log, slow[0]), duration(system), duration(user), share(paused, log.Trial.GC.PauseTotalNs))
+		len(slow), len(log.Trial.Collections), when(log, slow[0]), duration(system), duration(user), share(paused, log.Trial.GC.PauseTotalNs))
 }
 
 func explicit(log *gclog.Log) verdict {
-	asked := filter(log, func(e *gclog.Event) bool { return e.Kind == results.Full && e.Explicit() })
+	asked := filter(log, func(e *results.Collection) bool { return e.Kind == results.Full && gclog.Explicit(e) })
 	var paused int64
 	for _, e := range asked {
 		paused += e.DurationNs

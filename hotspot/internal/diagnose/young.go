@@ -2,7 +2,7 @@ package diagnose
 
 import (
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
-	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -10,7 +10,7 @@ import (
 const repeated = 3
 
 func overflow(log *gclog.Log) verdict {
-	young := filter(log, func(e *gclog.Event) bool { return e.Tenuring != nil })
+	young := filter(log, func(e *results.Collection) bool { return e.Tenuring != nil })
 	if len(young) == 0 {
 		return lacksDetails(log)
 	}
@@ -42,7 +42,7 @@ func lacksAges(log *gclog.Log) verdict {
 }
 
 func earlyPromotion(log *gclog.Log) verdict {
-	young := filter(log, func(e *gclog.Event) bool { return e.Tenuring != nil && e.Applied >= 0 })
+	young := filter(log, func(e *results.Collection) bool { return e.Tenuring != nil && gclog.Applied(e) >= 0 })
 	if len(young) == 0 {
 		return lacksAges(log)
 	}
@@ -50,8 +50,8 @@ func earlyPromotion(log *gclog.Log) verdict {
 	var promoted int64
 	lowest := young[0]
 	for _, e := range young {
-		if e.Applied < e.MaxThreshold && e.Tenuring.PromotedBytes > 0 {
-			if count++; count == 1 || e.Applied < lowest.Applied {
+		if gclog.Applied(e) < e.Tenuring.MaxThreshold && e.Tenuring.PromotedBytes > 0 {
+			if count++; count == 1 || gclog.Applied(e) < gclog.Applied(lowest) {
 				lowest = e
 			}
 			promoted += e.Tenuring.PromotedBytes
@@ -61,66 +61,34 @@ func earlyPromotion(log *gclog.Log) verdict {
 		return verdict{}
 	}
 	return found("Survivors exceeded the desired %s, which lowered the threshold from %d to as little as %d in %d of %d young collections. They promoted %s.",
-		size(lowest.DesiredBytes), lowest.MaxThreshold, lowest.Applied, count, len(young), size(promoted))
-}
-
-// ageing sums, for each age, the bytes that were old enough to be copied again and those that were.
-type ageing struct{ held, kept, copied policy.AgeTable }
-
-func ages(log *gclog.Log) (a ageing, tables int) {
-	var last *gclog.Event
-	for i := range log.Events {
-		e := &log.Events[i]
-		if e.First || e.Kind == results.Full {
-			last = nil
-		}
-		if e.Tenuring == nil || !e.Aged {
-			continue
-		}
-		tables++
-		var now policy.AgeTable
-		copy(now[1:], e.Tenuring.AgeBytes)
-		for age, bytes := range now {
-			a.copied[age] += bytes
-		}
-		if last != nil && !e.Tenuring.Overflow {
-			for i, bytes := range last.Tenuring.AgeBytes {
-				if age := i + 1; age < min(e.Applied, policy.MaxAge) {
-					a.held[age] += bytes
-					a.kept[age] += min(bytes, now[age+1])
-				}
-			}
-		}
-		last = e
-	}
-	return a, tables
+		size(lowest.Tenuring.DesiredBytes), lowest.Tenuring.MaxThreshold, gclog.Applied(lowest), count, len(young), size(promoted))
 }
 
 func needlessCopying(log *gclog.Log) verdict {
-	a, tables := ages(log)
-	if tables == 0 {
+	ages := tally.Ages(log.Trial.Collections)
+	if len(ages) == 0 {
 		return lacksAges(log)
 	}
-	var total, beyond int64
-	for _, bytes := range a.copied {
-		total += bytes
+	var total, beyond float64
+	for _, age := range ages {
+		total += age.Bytes
 	}
 	// Walk down from the oldest age for as long as nearly everything lives on to it.
 	var v verdict
 	const nearlyAll = 0.8
 	survival, oldest := 1.0, 0
-	for age := policy.MaxAge - 1; age >= 1; age-- {
-		beyond += a.copied[age+1]
-		if a.held[age] == 0 {
+	for age := len(ages) - 1; age >= 1; age-- {
+		beyond += ages[age].Bytes
+		if !ages[age-1].Known {
 			continue
 		}
 		oldest = max(oldest, age+1)
-		if survival *= float64(a.kept[age]) / float64(a.held[age]); survival < nearlyAll {
+		if survival *= ages[age-1].Survival; survival < nearlyAll {
 			break
 		}
 		if oldest-age >= repeated && beyond*3 >= total {
-			v = found("Of what reaches age %d, %.0f%% is still alive at age %d. Copying it again took %s, %s of all copying between survivor spaces.",
-				age, 100*survival, oldest, size(beyond), share(beyond, total))
+			v = found("Of what reaches age %d, %.0f%% is still alive at age %d. Copying it again is %s of all copying between survivor spaces.",
+				age, 100*survival, oldest, share(int64(beyond), int64(total)))
 		}
 	}
 	return v
@@ -129,12 +97,10 @@ func needlessCopying(log *gclog.Log) verdict {
 // steadyTLABs sums the TLAB lines of the collections that a full Eden started. The others, and the
 // first, retire buffers that were never meant to be used up.
 func steadyTLABs(log *gclog.Log) (sum results.TLAB) {
-	for _, e := range filter(log, func(e *gclog.Event) bool { return e.TLAB != nil && e.EdenFilled() && !e.Origin }) {
-		sum.Refills += e.TLAB.Refills
-		sum.SlowAllocations += e.TLAB.SlowAllocations
-		sum.RefillWasteBytes += e.TLAB.RefillWasteBytes
-		sum.GCWasteBytes += e.TLAB.GCWasteBytes
-		sum.BufferBytes += e.TLAB.BufferBytes
+	for _, e := range filter(log, func(e *results.Collection) bool {
+		return e.TLAB != nil && gclog.EdenFilled(e) && e != &log.Trial.Collections[0] && !e.AfterGap
+	}) {
+		tally.AddTLAB(&sum, *e.TLAB)
 	}
 	return sum
 }

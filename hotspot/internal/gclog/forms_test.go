@@ -151,9 +151,9 @@ func TestCutAnywhere(t *testing.T) {
 		whole := read(t, text, Options{})
 		for cut := len(text) / 3; cut < len(text)*2/3; cut += len(text)/40 + 1 {
 			head, tail := read(t, text[:cut], Options{}), read(t, text[cut:], Options{})
-			lost := len(whole.Events) - len(head.Events) - len(tail.Events)
+			lost := len(whole.Trial.Collections) - len(head.Trial.Collections) - len(tail.Trial.Collections)
 			lostNs := whole.Trial.GC.PauseTotalNs - head.Trial.GC.PauseTotalNs - tail.Trial.GC.PauseTotalNs
-			if lost < 0 || lost > 1 || lostNs != int64(lost)*whole.Events[len(head.Events)].DurationNs {
+			if lost < 0 || lost > 1 || lostNs != int64(lost)*whole.Trial.Collections[len(head.Trial.Collections)].DurationNs {
 				t.Errorf("%s cut at %d: lost %d pauses and %d ns", name, cut, lost, lostNs)
 			}
 		}

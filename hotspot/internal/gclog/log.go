@@ -46,7 +46,6 @@ type Log struct {
 	Trial results.Trial
 	// Stretches are Trial.Collections, cut at each restart and gap.
 	Stretches []Stretch
-	Events    []Event
 	// YoungPauses, FullPauses and OtherPauses count pauses as the log prints them: mixed ones and
 	// attempts that did no work are young.
 	YoungPauses, FullPauses, OtherPauses int64
@@ -125,9 +124,6 @@ func (j JVM) Logging() string {
 	return legacyLogging
 }
 
-// Event is on its way out: use Log.Stretches.
-type Event = draft
-
 // draft is a collection while it is being read.
 type draft struct {
 	results.Collection
@@ -160,10 +156,6 @@ type draft struct {
 	nested bool
 	reach  *int64
 }
-
-func (e *draft) Evacuates() bool  { return Evacuates(&e.Collection) }
-func (e *draft) Explicit() bool   { return Explicit(&e.Collection) }
-func (e *draft) EdenFilled() bool { return EdenFilled(&e.Collection) }
 
 func (e *draft) endNs() int64 { return e.StartNs + e.DurationNs }
 

@@ -92,8 +92,8 @@ func TestSerialAcrossReleases(t *testing.T) {
 		if mb := trial.AllocatedBytes / units.MiB; mb < 199 || mb > 202 || *trial.GC.Threshold != 1 || trial.TLAB.Refills < 25*48 {
 			t.Errorf("%s: %d MiB, threshold %d, %d refills", name, mb, *trial.GC.Threshold, trial.TLAB.Refills)
 		}
-		if e := log.Events[5]; !e.Tenuring.Overflow || e.Applied != 1 || len(e.Tenuring.AgeBytes) != 1 || e.Tenuring.PromotedBytes < units.MiB {
-			t.Errorf("%s: threshold %d, %+v", name, e.Applied, e.Tenuring)
+		if e := &log.Trial.Collections[5]; !e.Tenuring.Overflow || Applied(e) != 1 || len(e.Tenuring.AgeBytes) != 1 || e.Tenuring.PromotedBytes < units.MiB {
+			t.Errorf("%s: threshold %d, %+v", name, Applied(e), e.Tenuring)
 		}
 	}
 }
@@ -132,7 +132,7 @@ func TestNestedPauses(t *testing.T) {
 	if gc.PauseTotalNs != 28e6 || gc.Pauses != 3 || *gc.Young != 1 || log.YoungPauses != 2 || gc.Full != 1 || log.Restarts != 0 {
 		t.Errorf("%d ns in %d pauses, %d young, %+v", gc.PauseTotalNs, gc.Pauses, *gc.Young, log.Receipt)
 	}
-	if full := log.Events[1]; full.After.Old.UsedBytes != 12624*units.KiB {
+	if full := log.Trial.Collections[1]; full.After.Old.UsedBytes != 12624*units.KiB {
 		t.Errorf("the full collection left %+v", full.After)
 	}
 }
@@ -176,8 +176,8 @@ func TestLimits(t *testing.T) {
 		return
 	}
 	log := read(t, strings.Repeat(pause, 2*keptEvents), Options{})
-	if !log.Trial.Truncated || len(log.Events) >= 2*keptEvents || log.Trial.GC.PauseTotalNs != 2*keptEvents*1e6 {
-		t.Errorf("kept %d events, summed %d ns", len(log.Events), log.Trial.GC.PauseTotalNs)
+	if !log.Trial.Truncated || len(log.Trial.Collections) >= 2*keptEvents || log.Trial.GC.PauseTotalNs != 2*keptEvents*1e6 {
+		t.Errorf("kept %d events, summed %d ns", len(log.Trial.Collections), log.Trial.GC.PauseTotalNs)
 	}
 }
 
@@ -198,8 +198,8 @@ func FuzzRead(f *testing.F) {
 				t.Errorf("pause %+v", pause)
 			}
 		}
-		if total != log.Trial.GC.PauseTotalNs || log.YoungPauses+log.FullPauses+log.OtherPauses != int64(len(log.Events)) || log.Skipped > log.Lines {
-			t.Errorf("the timeline has %d events and %d ns, the sums %+v", len(log.Events), total, log.Trial.GC)
+		if total != log.Trial.GC.PauseTotalNs || log.YoungPauses+log.FullPauses+log.OtherPauses != int64(len(log.Trial.Collections)) || log.Skipped > log.Lines {
+			t.Errorf("the timeline has %d events and %d ns, the sums %+v", len(log.Trial.Collections), total, log.Trial.GC)
 		}
 	})
 }

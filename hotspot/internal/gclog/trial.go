@@ -32,7 +32,6 @@ func (t *ledger) close() (*Log, error) {
 		return nil, fmt.Errorf("no pause starts in that time window: the log ends at %s", time.Duration(t.endNs).Round(time.Millisecond))
 	}
 	inferSpaces(t.events)
-	log.Events = t.events
 	log.YoungPauses = t.Count(results.Young) + t.Count(results.Mixed)
 	log.FullPauses, log.OtherPauses = t.Count(results.Full), t.Count(results.Old)
 	log.StoppedNs, log.ReachNs = t.stoppedNs, t.reachNs
