@@ -66,6 +66,7 @@ func All() []Workload {
 	return []Workload{
 		churn, trees, cache, window, queue,
 		gcbench, server, handoff, graph, fragment, arrays, escape, custom,
+		javacModel, h2Model, luceneModel, hsqldbModel,
 	}
 }
 

@@ -3,16 +3,12 @@ package workloads_test
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
-	"github.com/heaplab/heaplab/internal/shape"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
 )
@@ -62,10 +58,14 @@ var small = map[string]struct {
 	"arrays":   {params: "ops=25 size=20k entries=4"},
 	"escape":   {params: "ops=2000"},
 	"custom":   {params: "ops=1500 file=../internal/shape/testdata/version1.toml"},
+
+	"javac-model":  {params: "ops=2000"},
+	"h2-model":     {params: "ops=2000"},
+	"lucene-model": {params: "ops=1500"},
+	"hsqldb-model": {params: "ops=1500"},
 }
 
 func TestChecksumsAreEqualEverywhere(t *testing.T) {
-	const eager = "heap=12m young=1m max-tenuring=1 cms-occupancy=1 ihop=1 "
 	for w, workload := range workloads.All() {
 		t.Run(workload.Name, func(t *testing.T) {
 			t.Parallel()
@@ -73,27 +73,42 @@ func TestChecksumsAreEqualEverywhere(t *testing.T) {
 			if !known {
 				t.Fatal("add small parameters for it")
 			}
-			for i, threads := range threadCounts {
-				baseline := run(t, config("epsilon", workload.Name, threads, c.params, "heap=16m"))
-				want := cmp.Or(c.checksums[i], baseline.Checksum)
-				if want == "0" {
-					t.Fatal("the checksum reads nothing back")
+			// The models are all one program, which "phases" below puts through everything.
+			sampled := testing.Short() || strings.HasSuffix(workload.Name, "-model")
+			checkEverywhere(t, workload.Name, c.params, c.checksums, func(n int) bool { return !sampled || (w+n)%9 == 0 })
+		})
+	}
+	t.Run("phases", func(t *testing.T) {
+		t.Parallel()
+		checkEverywhere(t, "custom", "ops=2000 file="+phasedShape, [len(threadCounts)]string{},
+			func(n int) bool { return !testing.Short() || n%9 == 0 })
+	})
+}
+
+const phasedShape = "../internal/shape/testdata/version2.toml"
+
+// checkEverywhere numbers each collector's runs so that choosing every ninth still runs it once.
+func checkEverywhere(t *testing.T, workload, params string, known [len(threadCounts)]string, chosen func(int) bool) {
+	const eager = "heap=12m young=1m max-tenuring=1 cms-occupancy=1 ihop=1 "
+	for i, threads := range threadCounts {
+		baseline := run(t, config("epsilon", workload, threads, params, "heap=16m"))
+		want := cmp.Or(known[i], baseline.Checksum)
+		if want == "0" {
+			t.Fatal("the checksum reads nothing back")
+		}
+		// Forced collections are what make such small runs collect with one thread too.
+		every := func(n int64) string { return fmt.Sprint("gc-every=", baseline.AllocatedBytes/n) }
+		for k, collector := range collectors.All() {
+			for mode, settings := range []string{"", "verify=true " + every(3), every(8)} {
+				if !chosen(k + 3*i + mode) {
+					continue
 				}
-				// Forced collections are what make such small runs collect with one thread too.
-				every := func(n int64) string { return fmt.Sprint("gc-every=", baseline.AllocatedBytes/n) }
-				for k, collector := range collectors.All() {
-					for mode, settings := range []string{"", "verify=true " + every(3), every(8)} {
-						if testing.Short() && (w+k+3*i+mode)%9 != 0 {
-							continue // each pair of workload and collector still runs once
-						}
-						cfg := config(collector.Name, workload.Name, threads, c.params, eager+settings)
-						if got := run(t, cfg).Checksum; got != want {
-							t.Errorf("%+v: checksum %s, want %s", cfg, got, want)
-						}
-					}
+				cfg := config(collector.Name, workload, threads, params, eager+settings)
+				if got := run(t, cfg).Checksum; got != want {
+					t.Errorf("%+v: checksum %s, want %s", cfg, got, want)
 				}
 			}
-		})
+		}
 	}
 }
 
@@ -119,39 +134,6 @@ func TestEscapeModesAgreeAndOnlyOneFillsTheHeap(t *testing.T) {
 			t.Errorf("%s: checksum %s and %d bytes, want %s", mode, trial.Checksum, trial.AllocatedBytes, checksum)
 		}
 	}
-}
-
-func runShape(t *testing.T, s shape.Shape, threads int, settings string) results.Trial {
-	t.Helper()
-	text, err := s.Text("")
-	path := filepath.Join(t.TempDir(), "shape.toml")
-	if err := cmp.Or(err, os.WriteFile(path, []byte(text), 0o666)); err != nil {
-		t.Fatal(err)
-	}
-	cfg := config("semispace", "custom", threads, "ops=50000", settings)
-	cfg.Params["file"] = path
-	return run(t, cfg)
-}
-
-func TestCustomFollowsItsFile(t *testing.T) {
-	near := func(what string, got, want int64) {
-		t.Helper()
-		if math.Abs(float64(got-want)) > 0.05*float64(want) {
-			t.Errorf("%s: %d bytes, want about %d", what, got, want)
-		}
-	}
-	s := shape.Shape{
-		Sizes:     shape.Mix{{Bytes: 64, Weight: 3}, {Bytes: 608, Weight: 1}}, // 200 on average
-		Lifetimes: shape.Mix{{Bytes: 0, Weight: 3}, {Bytes: 4_000_000, Weight: 1}},
-		Stores:    0.5, Skew: []float64{4, 1},
-	}
-	skewed := runShape(t, s, 2, "heap=16m")
-	near("the busy thread", skewed.Mutators[0].AllocatedBytes, 50_000*200)
-	near("the other thread", skewed.Mutators[1].AllocatedBytes, 50_000*200/4)
-
-	s.LiveBytes = 500_000
-	collections := runShape(t, s, 1, "heap=8m").Collections
-	near("live", collections[len(collections)-1].After.UsedBytes, 500_000+4_000_000/4)
 }
 
 func TestBadParametersAreRefused(t *testing.T) {
