@@ -2,16 +2,18 @@ package mutator
 
 import (
 	"fmt"
-	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
 )
 
 // Class describes instances. Define makes one, and all threads of a trial may share it.
 type Class struct {
-	word  heap.Class
-	longs int
+	// bits is the heap.Class, and above it the count of 8-byte fields. One word takes one register.
+	bits uint64
 }
+
+func (c Class) word() heap.Class { return heap.Class(c.bits) }
+func (c Class) longs() int       { return int(c.bits >> 32) }
 
 // Layout counts the fields of a class. An instance has at most 255 references and 2040 bytes.
 type Layout struct {
@@ -26,11 +28,11 @@ func (m *Mutator) Define(layout Layout) Class {
 	if err != nil {
 		panic(err)
 	}
-	return Class{word, layout.Longs}
+	return Class{uint64(word) | uint64(layout.Longs)<<32}
 }
 
 // New allocates a zeroed instance. It is a safepoint.
-func (m *Mutator) New(c Class) Ref { return m.bump(c.word, (*Mutator).newSlow) }
+func (m *Mutator) New(c Class) Ref { return m.bump(heap.Class(c.bits), (*Mutator).newSlow) }
 
 func (m *Mutator) bump(c heap.Class, slow func(*Mutator, heap.Class) Ref) Ref {
 	r := m.t.Top
@@ -39,7 +41,7 @@ func (m *Mutator) bump(c heap.Class, slow func(*Mutator, heap.Class) Ref) Ref {
 		return slow(m, c)
 	}
 	m.t.Top = top
-	*(*heap.Class)(unsafe.Add(m.t.Classes, uintptr(r)*8)) = c
+	*(*heap.Class)(m.t.Address(uintptr(r)*8 + heap.ClassOffset)) = c
 	return Ref(r)
 }
 
@@ -75,14 +77,13 @@ func (m *Mutator) newArray(c heap.Class, length int, fast func(*Mutator, heap.Cl
 
 // bumpArray returns 0 if the array does not fit.
 func (m *Mutator) bumpArray(c heap.Class, shift uint8, length int) Ref {
-	r := heap.Slot(m.t.Top)
-	top := r + (m.t.Elements+heap.Slot(length)<<shift+7)/8
-	if top > heap.Slot(m.t.Limit) || uint(length) > heap.MaxLength {
+	r := uintptr(m.t.Top)
+	top := r + (m.t.ArrayRounding+uintptr(length)<<shift)/8
+	if top > uintptr(m.t.Limit) || uint(length) > heap.MaxLength {
 		return 0
 	}
 	m.t.Top = heap.Ref(top)
-	*(*heap.Class)(unsafe.Add(m.t.Classes, r*8)) = c
-	*(*uint32)(unsafe.Add(m.t.Fields, r*8)) = uint32(length)
+	*(*[2]uint32)(m.t.Address(r*8 + heap.ClassOffset)) = [2]uint32{uint32(c), uint32(length)}
 	return Ref(r)
 }
 

@@ -124,9 +124,9 @@ func TestFastPathsInline(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	for _, method := range strings.Fields(`New bump NewBytes NewRefs newArray bumpArray Store StoreAt
-		Load LoadAt load loadElement loadSlot loadMoving testMoving
-		storeElement store chooseBarrier storeAndDirty storeFiltered filter Long SetLong Bytes Poll poll Enter push Leave`) {
+	const methods = `New bump NewBytes NewRefs newArray bumpArray Long SetLong Bytes Poll poll Enter push Leave
+		Load LoadAt loadElement load loadMoving testMoving Store StoreAt storeElement store storeFiltered filter`
+	for method := range strings.FieldsSeq(methods) {
 		if !strings.Contains(string(out), "inlining call to mutator.(*Mutator)."+method+"\n") {
 			t.Errorf("%s does not inline", method)
 		}

@@ -89,5 +89,5 @@ func (m *Mutator) Intern(text string) Ref {
 		copy(m.Bytes(array), text)
 		atomic.CompareAndSwapUint32((*uint32)(root), 0, uint32(array))
 	}
-	return m.loadSlot(root)
+	return Ref(m.t.Runtime.LoadRoot(root))
 }

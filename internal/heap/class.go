@@ -5,8 +5,7 @@ import (
 	"unsafe"
 )
 
-// Class spells out an object's layout, so tracing needs no table. It is small enough to share the
-// mark word:
+// Class spells out an object's layout, so tracing needs no table. It shares the mark word:
 //
 //	bits 0-7    an instance's size in cells; 0 for an array
 //	bits 8-15   an instance's references, which come first; log2 of an array's element size
@@ -29,12 +28,10 @@ const (
 	LongArray = tagPrimitives | 3<<8
 	RefArray  = tagRefs | 2<<8
 
-	fillerArray  = tagFiller | 3<<8
-	fillerObject = tagFiller | Class(MinCells)
+	fillerArray = tagFiller | 3<<8
 )
 
-// MinCells is the smallest gap that can be kept on a free list. Only with compact headers is any
-// object smaller.
+// MinCells is the size of the smallest object, unless headers are compact.
 const MinCells Cells = 2
 
 // MaxLength is the length of the longest array.
@@ -44,7 +41,7 @@ const maxInstanceField = 0xff
 
 // Instance returns the class of objects with so many references, 4-byte and 8-byte fields.
 func (h Heap) Instance(refs, ints, longs int) (Class, error) {
-	cells := (int(h.Header)+4*(refs+ints)+7)/CellBytes + longs
+	cells := (int(h.instanceHeader)+4*(refs+ints)+7)/CellBytes + longs
 	if min(refs, ints, longs) < 0 || max(refs, ints/2, longs, cells) > maxInstanceField {
 		return 0, fmt.Errorf("no class has %d references, %d ints and %d longs: the limits are %d references and %d bytes",
 			refs, ints, longs, maxInstanceField, maxInstanceField*CellBytes)
@@ -69,9 +66,12 @@ func (c Class) Valid() bool {
 	return c == ByteArray || c == IntArray || c == LongArray || c == RefArray
 }
 
+// ArrayHeader returns the bytes that an array takes besides its elements, before rounding.
+func (h Heap) ArrayHeader() Slot { return h.arrayHeader }
+
 // ArrayCells returns the size of an array.
 func (h Heap) ArrayCells(c Class, length uint32) Cells {
-	return Cells((h.Elements + Slot(length)<<(c>>8&3) + 7) / CellBytes)
+	return Cells((h.arrayHeader + Slot(length)<<(c>>8&3) + 7) / CellBytes)
 }
 
 // SizeAs returns the size of r, whose class is c.
@@ -79,7 +79,7 @@ func (h Heap) SizeAs(r Ref, c Class) Cells {
 	if uint8(c) != 0 {
 		return Cells(uint8(c))
 	}
-	return h.ArrayCells(c, *(*uint32)(unsafe.Add(h.Base, Slot(r)*CellBytes+h.Header)))
+	return h.ArrayCells(c, *(*uint32)(unsafe.Add(h.Base, Slot(r)*CellBytes+LengthOffset)))
 }
 
 // Size returns the size of r.
@@ -87,15 +87,15 @@ func (h Heap) Size(r Ref) Cells { return h.SizeAs(r, h.Class(r)) }
 
 // SlotsAs returns the range of the references in r, whose class is c.
 func (h Heap) SlotsAs(r Ref, c Class) (first, end Slot) {
-	first = Slot(r)*CellBytes + h.Header
+	first = Slot(r)*CellBytes + FieldsOffset
 	if uint8(c) != 0 {
 		return first, first + Slot(uint8(c>>8))*RefBytes
 	}
 	if c != RefArray {
 		return 0, 0
 	}
-	end = Slot(r)*CellBytes + h.Elements
-	return end, end + Slot(*(*uint32)(unsafe.Add(h.Base, first)))*RefBytes
+	// The length lies where an instance's fields start, and the elements follow it.
+	return first + RefBytes, first + Slot(*(*uint32)(unsafe.Add(h.Base, first))+1)*RefBytes
 }
 
 // Slots returns the range of the references in r.
@@ -105,9 +105,9 @@ func (h Heap) Slots(r Ref) (first, end Slot) {
 
 // Format turns the zeroed memory at r into an object. An instance ignores length.
 func (h Heap) Format(r Ref, c Class, length uint32) {
-	*(*Class)(unsafe.Add(h.Classes, r.Slot())) = c
+	*(*Class)(unsafe.Add(h.Base, r.Slot()+ClassOffset)) = c
 	if c.Cells() == 0 {
-		*(*uint32)(unsafe.Add(h.Base, r.Slot()+h.Header)) = length
+		*(*uint32)(unsafe.Add(h.Base, r.Slot()+LengthOffset)) = length
 	}
 }
 
@@ -116,22 +116,17 @@ func (h Heap) Fill(s Span) {
 	n, header := s.Cells(), h.ArrayCells(fillerArray, 0)
 	switch {
 	case n == 0:
-	case n < MinCells:
-		*h.Mark(s.Start) = padding
 	case n < header:
 		*h.Mark(s.Start) = 0
-		h.Format(s.Start, fillerObject, 0)
+		h.Format(s.Start, tagFiller|Class(n), 0)
 	default:
 		*h.Mark(s.Start) = 0
 		h.Format(s.Start, fillerArray, uint32(n-header))
 	}
 }
 
-// Parse returns the class and size of the object or filler at r. It only just inlines.
+// Parse returns the class and size of the object or filler at r.
 func (h Heap) Parse(r Ref) (c Class, size Cells) {
-	if *(*Mark)(unsafe.Add(h.Base, uintptr(r)*CellBytes)) == padding {
-		return fillerObject, 1
-	}
 	c = h.Class(r)
 	return c, h.SizeAs(r, c)
 }

@@ -1,11 +1,15 @@
-// Package heap lays objects out in an arena, as HotSpot does: an 8-byte mark word, a class word
-// unless the mark word holds the class, a 4-byte length for arrays, then the fields or elements.
+// Package heap lays objects out in an arena. An object is an 8-byte mark word that also holds its
+// class, a 4-byte length for arrays, then the fields or elements. Where HotSpot's header is longer the
+// object is padded, so that it has HotSpot's size while every offset is a constant.
 package heap
 
 import "unsafe"
 
 // CellBytes is the unit of allocation and alignment.
 const CellBytes = 8
+
+// LineCells is the size of a cache line.
+const LineCells = 8
 
 // MaxEnd is the offset beyond which an arena cannot reach. It stops short of what a Ref can hold,
 // so that adding an instance's size to a Ref never wraps.
@@ -63,34 +67,43 @@ func (s *Span) Cut(n Cells) Span {
 	return head
 }
 
-// Heap reads and writes the objects of one arena. With four words, hot loops keep it in registers.
+// Heap reads and writes the objects of one arena. It is small, so hot loops copy it into registers.
 type Heap struct {
-	Base     unsafe.Pointer
-	Classes  unsafe.Pointer // Base plus the offset of an object's class
-	Header   Slot           // offset of an instance's first field, and of an array's length
-	Elements Slot           // offset of an array's first element, before 8-byte ones are aligned
+	Base unsafe.Pointer
+	// What HotSpot's headers take, in an instance and in an array.
+	instanceHeader, arrayHeader Slot
 }
 
-// Headers is a layout of object headers.
+// Headers is one of HotSpot's sizes of header.
 type Headers int
 
-// The layouts.
+// The sizes.
 const (
 	Compressed Headers = iota // 12 bytes
 	Wide                      // 16 bytes
-	Compact                   // 8 bytes: the class is in the upper half of the mark word
+	Compact                   // 8 bytes
 )
 
 // New returns a Heap over the memory at base.
 func New(base unsafe.Pointer, headers Headers) Heap {
 	switch headers {
 	case Wide:
-		return Heap{Base: base, Classes: unsafe.Add(base, 8), Header: 16, Elements: 24}
+		return Heap{base, 16, 24}
 	case Compact:
-		return Heap{Base: base, Classes: unsafe.Add(base, 4), Header: 8, Elements: 12}
+		return Heap{base, 8, 12}
 	}
-	return Heap{Base: base, Classes: unsafe.Add(base, 8), Header: 12, Elements: 16}
+	return Heap{base, 12, 16}
 }
+
+// Offsets in an object.
+const (
+	ClassOffset  = 4
+	FieldsOffset = 8
+	LengthOffset = 8
+	ItemsOffset  = 12
+	// LongsOffset is ItemsOffset for 8-byte elements.
+	LongsOffset = 16
+)
 
 // At returns the address of a slot. Where other threads may use it, go through LoadRef and StoreRef.
 func (h Heap) At(s Slot) *Ref { return (*Ref)(unsafe.Add(h.Base, s)) }

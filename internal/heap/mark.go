@@ -5,10 +5,10 @@ import (
 	"unsafe"
 )
 
-// Mark is an object's first word. Zeroed memory already holds a new object's.
+// Mark is an object's first word. In a new object all but the class is 0.
 //
 //	bits 0-31   identity hash, 0 until it is first asked for; or the address that it was forwarded to
-//	bits 32-50  the class, with compact headers
+//	bits 32-50  the class
 //	bit 51      locked
 //	bit 52      the object could not be copied and stays where it is
 //	bit 53      forwarded
@@ -31,8 +31,6 @@ const (
 	hashMask  Mark = 1<<31 - 1
 	classBits      = Mark(classMask) << 32
 	forwarded Mark = 1 << 53
-	// padding fills a gap of one cell, which has no room for a class word.
-	padding = Mark(tagFiller|1) << 32
 
 	ageShift = 54
 )
@@ -66,5 +64,5 @@ func (m Mark) Hash() uint32 { return uint32(m & hashMask) }
 // WithHash returns m, which has no hash yet, with the low 31 bits of hash.
 func (m Mark) WithHash(hash uint32) Mark { return m | Mark(hash)&hashMask }
 
-// Link returns the word of a filler of at least MinCells in which a free list may keep the next.
+// Link returns the word of a filler in which a free list may keep the next.
 func (h Heap) Link(filler Ref) *Ref { return h.At(filler.Slot()) }

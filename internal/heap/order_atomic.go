@@ -7,6 +7,9 @@ import (
 	"unsafe"
 )
 
+// PlainOrder says that the functions below are not plain accesses.
+const PlainOrder = false
+
 // LoadRef reads a reference that other threads may write, with acquire order.
 func LoadRef(p *Ref) Ref { return Ref(atomic.LoadUint32((*uint32)(p))) }
 
@@ -38,5 +41,5 @@ func wordOf(p *byte) (word *uint32, shift uintptr) {
 
 // Class returns the class of r, even if it is forwarded. Other threads may be changing its mark word.
 func (h Heap) Class(r Ref) Class {
-	return Class(atomic.LoadUint32((*uint32)(unsafe.Add(h.Classes, uintptr(r)*CellBytes)))) & classMask
+	return Class(atomic.LoadUint32((*uint32)(unsafe.Add(h.Base, uintptr(r)*CellBytes+ClassOffset)))) & classMask
 }

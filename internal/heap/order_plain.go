@@ -6,6 +6,10 @@ import "unsafe"
 
 // On amd64 every load acquires and every store releases, while a Go atomic store is a full fence.
 
+// PlainOrder says that the functions below are plain accesses. A fast path then spells them out,
+// since an inlined call leaves a no-op behind.
+const PlainOrder = true
+
 // LoadRef reads a reference that other threads may write, with acquire order.
 func LoadRef(p *Ref) Ref { return *p }
 
@@ -20,5 +24,5 @@ func StoreByte(p *byte, b byte) { *p = b }
 
 // Class returns the class of r, even if it is forwarded.
 func (h Heap) Class(r Ref) Class {
-	return *(*Class)(unsafe.Add(h.Classes, uintptr(r)*CellBytes)) & classMask
+	return *(*Class)(unsafe.Add(h.Base, uintptr(r)*CellBytes+ClassOffset)) & classMask
 }

@@ -54,3 +54,40 @@ loop:
 	CMPQ       AX, CX
 	JB         loop
 	RET
+
+// func zeroLines(start unsafe.Pointer, bytes, ahead uintptr)
+TEXT ·zeroLines(SB), NOSPLIT, $0-24
+	MOVQ  start+0(FP), AX
+	MOVQ  bytes+8(FP), CX
+	MOVQ  ahead+16(FP), DX
+	LEAQ  -64(AX)(CX*1), CX
+	XORPS X0, X0
+
+	// The first line may be partial, and then overlaps the second.
+	MOVUPS X0, (AX)
+	MOVUPS X0, 16(AX)
+	MOVUPS X0, 32(AX)
+	MOVUPS X0, 48(AX)
+	PREFETCHT0 (AX)(DX*1)
+	ORQ    $63, AX
+	INCQ   AX
+	JMP    test
+
+loop:
+	PREFETCHT0 (AX)(DX*1)
+	MOVAPS     X0, (AX)
+	MOVAPS     X0, 16(AX)
+	MOVAPS     X0, 32(AX)
+	MOVAPS     X0, 48(AX)
+	ADDQ       $64, AX
+
+test:
+	CMPQ AX, CX
+	JB   loop
+
+	PREFETCHT0 (CX)(DX*1)
+	MOVUPS     X0, (CX)
+	MOVUPS     X0, 16(CX)
+	MOVUPS     X0, 32(CX)
+	MOVUPS     X0, 48(CX)
+	RET

@@ -3,6 +3,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -32,10 +33,17 @@ func Map(size int64) (Memory, error) {
 	}
 	mapping, err := mapPages(size + slack)
 	if err != nil {
-		return Memory{}, fmt.Errorf("the system refused %d MiB of memory: %w", size>>20, err)
+		return Memory{}, refused(size, err)
 	}
 	skip := int64(-uintptr(unsafe.Pointer(&mapping[0])) % uintptr(slack))
 	return Memory{mapping[skip : skip+size], mapping}, nil
+}
+
+// ErrTaken says that something else is mapped at an address.
+var ErrTaken = errors.New("the address is taken")
+
+func refused(size int64, err error) error {
+	return fmt.Errorf("the system refused %d MiB of memory: %w", size>>20, err)
 }
 
 // Guard makes any access to the first n bytes fault.
@@ -48,7 +56,7 @@ func (m Memory) Guard(n int64) {
 // UseHugePages asks for huge pages where the system has them.
 func (m Memory) UseHugePages() {
 	if m.mapping != nil {
-		adviseHuge(m.Bytes)
+		adviseHuge(m.mapping)
 	}
 }
 

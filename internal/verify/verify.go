@@ -132,7 +132,7 @@ func (v *verifier) visit(r heap.Ref, g *graph) error {
 	g.add(uint64(class))
 
 	first, end := h.Slots(r)
-	for slot, last := r.Slot()+h.Header, r.Plus(h.Size(r)).Slot(); slot < last; slot += heap.RefBytes {
+	for slot, last := r.Slot()+heap.FieldsOffset, r.Plus(h.Size(r)).Slot(); slot < last; slot += heap.RefBytes {
 		value := *h.At(slot)
 		if slot < first || slot >= end {
 			g.add(uint64(value))

@@ -38,12 +38,12 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	}
 	r := t.Top
 	t.Top = r.Plus(n)
-	limit := min(t.Top.Plus(rt.sliceCells), t.buffer.End)
-	slice := heap.Span{Start: t.Limit, End: limit}
-	t.Zero(slice)
-	if ahead := limit.Plus(aheadCells); ahead < t.buffer.End || rt.tlabs != nil { // a free chunk ends at live objects
-		heap.PrefetchSpan(t.Base, ahead, min(slice.Cells(), aheadCells))
+	limit := min(t.Top.Plus(rt.sliceCells)|(heap.LineCells-1)+1, t.buffer.End)
+	ahead := aheadCells
+	if rt.tlabs == nil && limit.Plus(ahead) > t.buffer.End { // a free chunk ends at live objects
+		ahead = 0
 	}
+	t.ZeroAhead(heap.Span{Start: t.Limit, End: limit}, ahead)
 	t.Limit = limit
 	t.Format(r, class, length)
 	return r

@@ -12,7 +12,8 @@ type Barrier struct {
 	Cards *byte
 	// Filter sends a store to SlowStorer.StoreSlow unless its card is CardDirty.
 	Filter bool
-	// Dirties makes the card CardDirty after the store. It excludes Filter.
+	// Dirties makes the card CardDirty after the store. It excludes Filter, and Cards must be
+	// Runtime.CardTable.
 	Dirties bool
 	// Moving has a byte for every 1<<MovingShift cells of the arena, and changes only in pauses. A
 	// loaded reference goes to SlowLoader.LoadSlow unless its byte is 0, as that of null must be.
@@ -36,15 +37,13 @@ func (b *Barrier) MayMove(r heap.Ref) bool {
 
 // SetBarrier changes what loads and stores do, from a constructor or with the world stopped.
 func (rt *Runtime) SetBarrier(b Barrier) {
+	if b.Dirties && b.Cards != unsafe.SliceData(rt.cards) {
+		panic("a barrier that dirties cards must use Runtime.CardTable")
+	}
 	rt.barrier = b
 	for _, t := range rt.threads {
-		t.setBarrier(b)
+		t.Barrier = b
 	}
-}
-
-func (t *Thread) setBarrier(b Barrier) {
-	t.Barrier = b
-	t.CardBias = uintptr(unsafe.Pointer(b.Cards)) - uintptr(t.Base)>>CardShift
 }
 
 // StoreSlow hands a store to the collector.
@@ -53,10 +52,14 @@ func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
 	t.Runtime.storer.StoreSlow(t, slot, value)
 }
 
-// LoadSlow hands a load to the collector.
-func (t *Thread) LoadSlow(slot *heap.Ref, r heap.Ref) heap.Ref {
+// LoadSlow reads a slot again, which spares the fast path a register, and hands it to the collector.
+func (t *Thread) LoadSlow(slot heap.Slot) heap.Ref {
 	t.BarrierSlows++
-	return t.Runtime.loader.LoadSlow(t, slot, r)
+	r := heap.LoadRef(t.At(slot))
+	if !t.MayMove(r) {
+		return r
+	}
+	return t.Runtime.loader.LoadSlow(t, t.At(slot), r)
 }
 
 // LoadRoot reads a handle through the load barrier, for any running thread.

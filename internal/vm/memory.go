@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"errors"
 	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
@@ -17,17 +18,43 @@ func (rt *Runtime) MapHeap(bytes, align int64) {
 }
 
 // ReserveHeap sets Heap and Span to an arena of so many bytes, with none committed. Span starts on a
-// multiple of the larger of align and 2 MiB; what lies below faults, which catches the use of null.
+// multiple of the larger of align and 2 MiB; the first 2 MiB fault, which catches the use of null.
 func (rt *Runtime) ReserveHeap(bytes, align int64) {
-	start := max(align, 2*units.MiB)
-	end := start + bytes
-	if end > heap.MaxEnd {
+	step := max(align, 2*units.MiB)
+	if step+bytes > heap.MaxEnd {
 		panic(outOfMemory("a heap of %s is more than 32-bit references can address", units.Size(bytes)))
 	}
-	rt.arena = rt.mapMemory(end + heap.CellBytes) // one cell more, so that Span.End is an address
-	rt.arena.Guard(start)
-	rt.Heap = heap.New(unsafe.Pointer(&rt.arena.Bytes[0]), headers(rt.Settings))
-	rt.Span = heap.Span{Start: heap.Ref(start / heap.CellBytes), End: heap.Ref(end / heap.CellBytes)}
+	size := bytes + heap.CellBytes // one cell more, so that Span.End is an address
+	start := step
+	if host.MapsFixed {
+		start = rt.mapPart(size, step)
+	} else {
+		rt.arena = rt.mapped(host.Map(start + size))
+		rt.arena.Guard(start)
+	}
+	rt.skipped = heap.CellsOf(start - step)
+	rt.Heap = heap.New(unsafe.Pointer(unsafe.SliceData(rt.arena.Bytes)), headers(rt.Settings))
+	rt.Span = heap.Span{Start: heap.Ref(start / heap.CellBytes), End: heap.Ref((start + bytes) / heap.CellBytes)}
+}
+
+// Where it can, the arena lies at one address, and so do its cards. A processor that does not let a
+// load pass an earlier store of unknown address, as in many virtual machines, otherwise waits at each
+// store for the base to be loaded. Neither Go's heap nor the system's libraries come near these.
+const (
+	fixedArena = 0x4800_0000_0000
+	fixedCards = fixedArena + 64<<30
+)
+
+// mapPart maps the lowest part of the fixed arena that no other runtime has, and returns its offset.
+func (rt *Runtime) mapPart(size, step int64) int64 {
+	for start := step; start+size-heap.CellBytes <= heap.MaxEnd; start += step {
+		memory, err := host.MapAt(fixedArena, start, start+size)
+		if !errors.Is(err, host.ErrTaken) {
+			rt.arena = rt.mapped(memory, err)
+			return start
+		}
+	}
+	panic(outOfMemory("the heaps of one process share 32 GiB of addresses, and %s more do not fit", units.Size(size)))
 }
 
 // headers follows the JVM, which gives up compact headers without compressed class pointers.
@@ -67,41 +94,8 @@ func (rt *Runtime) usage() results.Usage {
 	return usage
 }
 
-// Table returns a zeroed side table of n entries, which must hold no Go pointers. Only a collector's
-// constructor calls it.
-func Table[T any](rt *Runtime, n int) []T {
-	bytes := int64(n+1) * int64(unsafe.Sizeof(*new(T)))
-	memory := rt.mapMemory(bytes)
-	rt.tables = append(rt.tables, memory)
-	return unsafe.Slice((*T)(unsafe.Pointer(&memory.Bytes[0])), n)
-}
-
-// touchTables leaves alone those of a heap that starts small, since they cover its maximum.
-func (rt *Runtime) touchTables() {
-	if !rt.preTouch || rt.CommittedBytes() < rt.Span.Bytes() {
-		return
-	}
-	for _, table := range rt.tables {
-		table.Touch(0, int64(len(table.Bytes)))
-	}
-}
-
-func (rt *Runtime) tableBytes() (bytes int64) {
-	for _, table := range rt.tables {
-		bytes += int64(len(table.Bytes))
-	}
-	return bytes
-}
-
-// Blocks returns the length of a table with an entry for every heap.WordCells cells, that is for
-// every card, and one for the end of the heap.
-func (rt *Runtime) Blocks() int { return int(rt.Span.End/heap.WordCells) + 1 }
-
-// NewBitmap returns a side table with a bit for each cell.
-func (rt *Runtime) NewBitmap() heap.Bitmap { return Table[uint64](rt, rt.Blocks()) }
-
-func (rt *Runtime) mapMemory(bytes int64) host.Memory {
-	memory, err := host.Map(bytes)
+// mapped takes what mapping memory returned.
+func (rt *Runtime) mapped(memory host.Memory, err error) host.Memory {
 	if err != nil {
 		panic(outOfMemory("%v", err))
 	}

@@ -71,8 +71,11 @@ type Runtime struct {
 	traced   atomic.Int64
 	steady   *steadyMark // nil unless the record starts at the workload's mark
 
-	arena     host.Memory
+	arena host.Memory
+	// skipped is how far other heaps of this process have pushed Span up.
+	skipped   heap.Cells
 	tables    []host.Memory
+	cards     []byte
 	committed atomic.Int64
 	preTouch  bool
 	closers   []func()

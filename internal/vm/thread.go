@@ -21,14 +21,10 @@ type Thread struct {
 	// Top to Limit is zeroed memory that the fast path allocates from.
 	Top, Limit heap.Ref
 	heap.Heap
-	// Fields and Items are Base plus Header and plus Elements, to save the fast paths an addition.
-	Fields, Items unsafe.Pointer
-	// LongItems is Items for arrays of 8-byte elements.
-	LongItems unsafe.Pointer
+	// ArrayRounding plus the bytes of an array's elements, divided by the size of a cell, is its size.
+	ArrayRounding uintptr
 	Barrier
-	// CardBias plus an address shifted by CardShift is the address of its card.
-	CardBias uintptr
-	Armed    *atomic.Uint32
+	Armed *atomic.Uint32
 	// Stack holds the frames up to SP. Past its length are the numbers of objects in frames.
 	Stack []heap.Ref
 	SP    int
@@ -108,9 +104,8 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 	}
 	t.Stack = unsafe.Slice((*heap.Ref)(unsafe.Pointer(&stack.Bytes[0])), len(stack.Bytes)/heap.RefBytes)
 	t.Heap, t.Armed, t.Runtime = rt.Heap, rt.safepoints.Armed(), rt
-	t.Fields, t.Items = unsafe.Add(t.Base, t.Header), unsafe.Add(t.Base, t.Elements)
-	t.LongItems = unsafe.Add(t.Base, t.ArrayCells(heap.LongArray, 0).Bytes())
-	t.setBarrier(rt.barrier)
+	t.ArrayRounding = uintptr(t.ArrayHeader()) + heap.CellBytes - 1
+	t.Barrier = rt.barrier
 	t.ID, t.index = int(rt.started.Add(1)-1), len(rt.threads)
 	t.awaited = rt.steady != nil && rt.steady.claim(family)
 	t.family = rt.recorder.family(family)

@@ -80,7 +80,7 @@ func New(rt *vm.Runtime, config Config) *Heap {
 	rt.MapHeap(config.Sizes.Total(), 0)
 	g := &Heap{
 		Runtime: rt, config: config, Guarantee: policy.NewGuarantee(), Threshold: config.Tenuring.Max,
-		Cards: cards.NewTable(rt), Marks: trace.NewMarks(rt), Gang: gang.New(rt, max(1, config.Workers)),
+		Cards: rt.CardTable(), Marks: trace.NewMarks(rt), Gang: gang.New(rt, max(1, config.Workers)),
 		SurvivorBuffers: evacuate.Whole, OldBuffers: evacuate.Whole,
 		pretenure: heap.CellsOf(settings.Pretenure.In(rt.Settings)),
 	}

@@ -1,0 +1,13 @@
+//go:build !(linux && amd64 && !race)
+
+package vm
+
+import "unsafe"
+
+// Address returns the address of an offset in the arena.
+func (t *Thread) Address(offset uintptr) unsafe.Pointer { return unsafe.Add(t.Base, offset) }
+
+// DirtyCard returns an entry of Runtime.CardTable.
+func (t *Thread) DirtyCard(card uintptr) *byte {
+	return (*byte)(unsafe.Add(unsafe.Pointer(t.Cards), card))
+}

@@ -1,0 +1,62 @@
+package vm
+
+import (
+	"unsafe"
+
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
+)
+
+// Table returns a zeroed side table of n entries, which must hold no Go pointers. It is for tables
+// that are indexed by address, from 0 to the end of the heap. Only a collector's constructor calls it.
+func Table[T any](rt *Runtime, n int) []T {
+	bytes := int64(n+1) * int64(unsafe.Sizeof(*new(T)))
+	memory := rt.mapped(host.Map(bytes))
+	rt.tables = append(rt.tables, memory)
+	return unsafe.Slice((*T)(unsafe.Pointer(&memory.Bytes[0])), n)
+}
+
+// CardTable returns the one table that a barrier can dirty. Only the cards of Span, and the next,
+// may be used. Only a collector's constructor calls it.
+func (rt *Runtime) CardTable() []byte {
+	switch {
+	case rt.cards != nil:
+	case host.MapsFixed:
+		first, end := int64(rt.Span.Start/heap.WordCells), int64(rt.Blocks())
+		memory := rt.mapped(host.MapAt(fixedCards, first, end))
+		rt.tables = append(rt.tables, memory)
+		rt.cards = memory.Bytes
+	default:
+		rt.cards = Table[byte](rt, rt.Blocks())
+	}
+	return rt.cards
+}
+
+// Blocks returns the length of a table with an entry for every heap.WordCells cells, that is for
+// every card, and one for the end of the heap.
+func (rt *Runtime) Blocks() int { return int(rt.Span.End/heap.WordCells) + 1 }
+
+// NewBitmap returns a side table with a bit for each cell.
+func (rt *Runtime) NewBitmap() heap.Bitmap { return Table[uint64](rt, rt.Blocks()) }
+
+// bytesBelow returns how much of a table is for the addresses below r.
+func (rt *Runtime) bytesBelow(table host.Memory, r heap.Ref) int64 {
+	return int64(float64(len(table.Bytes)) * float64(r) / float64(rt.Span.End))
+}
+
+// touchTables leaves alone those of a heap that starts small, since they cover its maximum.
+func (rt *Runtime) touchTables() {
+	if !rt.preTouch || rt.CommittedBytes() < rt.Span.Bytes() {
+		return
+	}
+	for _, table := range rt.tables {
+		table.Touch(rt.bytesBelow(table, rt.Span.Start), int64(len(table.Bytes)))
+	}
+}
+
+func (rt *Runtime) tableBytes() (bytes int64) {
+	for _, table := range rt.tables {
+		bytes += int64(len(table.Bytes)) - rt.bytesBelow(table, heap.Ref(rt.skipped))
+	}
+	return bytes
+}
