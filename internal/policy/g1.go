@@ -39,7 +39,7 @@ type G1 struct {
 func NewG1(v settings.Values) *G1 {
 	g := &G1{
 		Release:          ReleaseOf(v),
-		RegionBytes:      g1RegionBytes(v),
+		RegionBytes:      G1RegionBytes(v),
 		PauseGoal:        settings.PauseGoal.Or(v, 200*time.Millisecond),
 		minYoungPercent:  settings.MinYoungPercent.In(v),
 		maxYoungPercent:  settings.MaxYoungPercent.In(v),
@@ -92,8 +92,8 @@ func CheckG1(v settings.Values) error {
 	return nil
 }
 
-// g1RegionBytes returns the size of a region: the power of two that gives about 2048 of them.
-func g1RegionBytes(v settings.Values) int64 {
+// G1RegionBytes returns the size of a region: the power of two that gives about 2048 of them.
+func G1RegionBytes(v settings.Values) int64 {
 	heap := HeapRange(v)
 	size := settings.RegionSize.In(v)
 	if ReleaseOf(v) == JDK8 {

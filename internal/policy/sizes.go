@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"math/bits"
-
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 )
@@ -84,15 +82,6 @@ func GCThreads(v settings.Values, cores int) int {
 	cores = settings.Processors.Or(v, cores)
 	byDefault := min(cores, 8+(cores-8)*5/8, int(settings.GCThreads.Max))
 	return settings.GCThreads.Or(v, byDefault)
-}
-
-// G1RegionBytes returns the size of a G1 region.
-func G1RegionBytes(v settings.Values) int64 {
-	size := settings.RegionSize.In(v)
-	if size == 0 {
-		size = maxHeap(v) / 2048
-	}
-	return min(32*units.MiB, int64(1)<<bits.Len64(uint64(max(size, units.MiB)-1)))
 }
 
 // G1YoungRegions returns the bounds of G1's young generation, Eden and survivors together, in a

@@ -62,7 +62,8 @@ type Info struct {
 	Choices  []string
 	Help     string
 	// Stress is the values that the stress tester draws from, where - leaves the setting out. Without
-	// any, a switch or a choice takes all of its values.
+	// any, a switch or a choice takes all of its values. Thresholds and goals are low, so that a short
+	// round has concurrent cycles, mixed pauses and incremental compaction.
 	Stress string
 
 	canonical func(text string) (string, error)

@@ -34,41 +34,6 @@ type plan struct {
 	patience      time.Duration // how long without progress is a deadlock
 }
 
-// choices are the values that a setting is drawn from; - leaves it out. A switch or a choice that is
-// not here takes any of its values, and a number keeps its default. Thresholds and goals are low,
-// so that a short round has concurrent cycles, mixed pauses and incremental compaction.
-var choices = map[*settings.Info]string{
-	settings.Stack.Info:                   "64k 256k",
-	settings.PreTouch.Info:                "false false false true",
-	settings.HugePages.Info:               "false",
-	settings.GCEvery.Info:                 "- - - - - 16k 100k 1m",
-	settings.TLAB.Info:                    "true true true false",
-	settings.TLABSize.Info:                "- - - 2k 5000 64k 1m",
-	settings.TLABPercent.Info:             "- - - - 0.1 3 100",
-	settings.MinTLABSize.Info:             "- - 16 200",
-	settings.TLABWasteTarget.Info:         "- - 10 100",
-	settings.TLABRefillWasteFraction.Info: "- - 1 7 100000",
-	settings.TLABWasteIncrement.Info:      "- - 0 1000",
-	settings.TLABAllocationWeight.Info:    "- - 0 100",
-	settings.Young.Info:                   "- - - 192k 320k 1m 1m 2m 3m",
-	settings.NewRatio.Info:                "- - 1 3 7 20",
-	settings.SurvivorRatio.Info:           "- - 1 2 5 30",
-	settings.MaxTenuring.Info:             "- 0 0 1 1 2 3 15 16",
-	settings.TargetSurvivorRatio.Info:     "- - 0 10 100",
-	settings.Pretenure.Info:               "- - - 24 200 16k",
-	settings.GCThreads.Info:               "1 2 2 3 3 16",
-	settings.PauseGoal.Info:               "- 10us 100us 1ms 5ms",
-	settings.GCTimeRatio.Info:             "- 0 1 1000",
-	settings.InitialSurvivorRatio.Info:    "- - 3 20",
-	settings.MinSurvivorRatio.Info:        "- - 5",
-	settings.InitialTenuring.Info:         "- 0 1 3",
-	settings.MarkOccupancy.Info:           "- 0 0 0 5 30",
-	settings.CMSOccupancy.Info:            "- 0 0 1 5 10 30 60",
-	settings.RegionSize.Info:              "- - - 1m 2m",
-	settings.IHOP.Info:                    "- 0 0 1 5 10 25",
-	settings.Cycles.Info:                  "true true true false",
-}
-
 // The list of one round in longEvery has a million nodes.
 const (
 	longEvery = 40
@@ -81,9 +46,14 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 func draw(info vm.Info, opts Options, round int) plan {
 	r := rand.New(rand.NewPCG(uint64(opts.Seed), uint64(round)))
 	p := plan{
-		info: info, seed: r.Uint64(), patience: 30 * time.Second, largeArrays: 12,
-		threads:  cmp.Or(opts.Threads, pick(r, 1, 1, 2, 2, 2, 3, 4, 8, 16, 1+r.IntN(MaxThreads), MaxThreads)),
-		explicit: r.IntN(4) == 0, exhaust: r.IntN(3) == 0, delays: r.IntN(3) > 0,
+		info:          info,
+		seed:          r.Uint64(),
+		patience:      30 * time.Second,
+		largeArrays:   12,
+		threads:       cmp.Or(opts.Threads, pick(r, 1, 1, 2, 2, 2, 3, 4, 8, 16, 1+r.IntN(MaxThreads), MaxThreads)),
+		explicit:      r.IntN(4) == 0,
+		exhaust:       r.IntN(3) == 0,
+		delays:        r.IntN(3) > 0,
 		promotionOdds: pick(r, 0, 0, 0, 0, 0, 3, 30, 1000),
 	}
 	long := round%longEvery == 0
@@ -115,12 +85,10 @@ func draw(info vm.Info, opts Options, round int) plan {
 func drawSettings(r *rand.Rand, info vm.Info) settings.Values {
 	v := settings.Values{}
 	for _, s := range settings.All() {
-		from := strings.Fields(cmp.Or(s.Stress, choices[s]))
+		from := strings.Fields(s.Stress)
 		switch {
 		case !info.Obeys(s.Group):
 			continue
-		case s == settings.Heap.Info:
-			from = []string{"2m", "4m", "6m", "8m", "10m", "16m", "32m"}
 		case len(from) > 0:
 		case s.Kind == settings.KindBool:
 			from = []string{"true", "false"}
