@@ -46,3 +46,8 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 	}
 	return 0
 }
+
+func (c *collector) Map(m vm.Map) {
+	m.Space(vm.UseObjects, c.space.Span)
+	m.Used(c.space.Used())
+}

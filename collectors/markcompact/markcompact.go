@@ -57,3 +57,8 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 	event.End()
 	return request.TakeFrom(c.space)
 }
+
+func (c *collector) Map(m vm.Map) {
+	m.Space(vm.UseObjects, c.space.Span)
+	m.Used(c.space.Used())
+}

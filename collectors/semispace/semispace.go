@@ -62,3 +62,9 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 	event.End()
 	return request.TakeFrom(c.from)
 }
+
+func (c *collector) Map(m vm.Map) {
+	m.Space(vm.UseObjects, c.from.Span)
+	m.Space(vm.UseReserve, c.to.Span)
+	m.Used(c.from.Used())
+}

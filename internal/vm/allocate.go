@@ -27,7 +27,9 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	}
 	if n > heap.Cells(t.buffer.End-t.Top) {
 		if r := t.find(n); !t.buffer.Has(r) {
-			t.Zero(heap.Span{Start: r, End: r.Plus(n)})
+			object := heap.Span{Start: r, End: r.Plus(n)}
+			t.Zero(object)
+			t.took(object)
 			t.Format(r, class, length)
 			t.allocated += n.Bytes()
 			if rt.placer != nil {
@@ -52,6 +54,9 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 // find returns room for n cells, either outside the buffer or at the start of a new one.
 func (t *Thread) find(n heap.Cells) heap.Ref {
 	rt := t.Runtime
+	if rt.watcher != nil {
+		rt.watcher.Allocating(t)
+	}
 	for {
 		if r := rt.Collector.Allocate(t, n); r != 0 {
 			return r
@@ -60,7 +65,8 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 		var used int64
 		t.Refusal = ""
 		collected := rt.tryPause(t.self, func() {
-			if r = rt.Collector.Collect(Request{Thread: t, Cause: CauseAllocation, Cells: n}); r == 0 {
+			r = rt.Collector.Collect(Request{Thread: t, Cause: CauseAllocation, Cells: n})
+			if r == 0 {
 				used = rt.Collector.Usage().UsedBytes
 			}
 		})
@@ -138,6 +144,7 @@ func (t *Thread) SwapBuffer(next heap.Span) (rest heap.Span) {
 	rest = heap.Span{Start: t.Top, End: t.buffer.End}
 	t.allocated = t.allocatedBytes()
 	t.buffer, t.Top, t.Limit = next, next.Start, next.Start
+	t.took(next)
 	return rest
 }
 

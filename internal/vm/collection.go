@@ -36,6 +36,11 @@ func (rt *Runtime) Begin(kind results.Kind, cause string) *Collection {
 	if rt.verifier != nil {
 		rt.verifier.Before(c)
 	}
+	if rt.watcher != nil {
+		looked := host.Now()
+		rt.watcher.Before(c)
+		c.StartNs += int64(host.Now() - looked) // or a policy would size the heap by the watcher's speed
+	}
 	rt.recorder.roots = results.Roots{}
 	c.phaseStart = host.Now()
 	return c
@@ -79,6 +84,9 @@ func (c *Collection) End() {
 	rt.recorder.collected(c)
 	if rt.verifier != nil {
 		rt.verifier.After(c)
+	}
+	if rt.watcher != nil {
+		rt.watcher.After(c)
 	}
 }
 

@@ -46,6 +46,9 @@ func (rt *Runtime) startRecording() {
 		startCPU:  host.ProcessCPU(),
 		start:     host.Now(),
 	}
+	if rt.watcher != nil {
+		rt.watcher.Restart()
+	}
 }
 
 func (r *recorder) since(t time.Duration) int64 { return int64(t - r.start) }

@@ -36,6 +36,9 @@ func (rt *Runtime) Report(trial *results.Trial) {
 		if failure := rt.Failure(); failure != nil && failure.Status == results.Crash {
 			return // the collector's state cannot be trusted
 		}
+		if rt.watcher != nil {
+			rt.watcher.End()
+		}
 		trial.Heap.EndUsedBytes = new(rt.Collector.Usage().UsedBytes)
 		if reporter, ok := rt.Collector.(Reporter); ok {
 			reporter.Report(trial)

@@ -24,6 +24,8 @@ type Options struct {
 	Chaos    Chaos
 	// Verifier, if set, makes the checker that runs around every collection.
 	Verifier func(*Runtime) Verifier
+	// Watcher, if set, makes what follows the trial for a replay.
+	Watcher func(*Runtime) Watcher
 	// FullTimeline keeps every collection, however many there are.
 	FullTimeline bool
 }
@@ -48,6 +50,7 @@ type Runtime struct {
 	info       Info
 	safepoints *safepoint.Coordinator
 	verifier   Verifier
+	watcher    Watcher
 	placer     Placer
 	storer     SlowStorer
 	loader     SlowLoader
@@ -118,6 +121,9 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 	}
 	if opts.Verifier != nil {
 		rt.verifier = opts.Verifier(rt)
+	}
+	if opts.Watcher != nil {
+		rt.watcher = opts.Watcher(rt)
 	}
 	rt.recorder.unlimited = opts.FullTimeline
 	rt.measureEden(rt.Collector.Usage())

@@ -67,11 +67,13 @@ func (t *Thread) arrive(waits bool) {
 func (rt *Runtime) forgetSetUp() {
 	rt.steady.reached = true
 	rt.resetFigures()
-	rt.startRecording()
 	for _, t := range rt.threads {
-		t.family = rt.recorder.family(t.family.ID)
 		t.unrecorded = t.allocatedBytes()
 		t.Counters = Counters{}
 		t.sizer.Counts = results.TLAB{}
+	}
+	rt.startRecording()
+	for _, t := range rt.threads {
+		t.family = rt.recorder.family(t.family.ID)
 	}
 }

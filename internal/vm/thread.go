@@ -158,7 +158,11 @@ func (t *Thread) Stall(f func()) {
 	start := host.Now()
 	f()
 	t.Stalls++
-	t.StallTime += host.Now() - start
+	stalled := host.Now() - start
+	t.StallTime += stalled
+	if rt := t.Runtime; rt.watcher != nil {
+		rt.watcher.Stalled(t, rt.Now()-stalled, rt.Now())
+	}
 }
 
 // StackOverflow returns the failure of a thread whose stack is full.
