@@ -13,6 +13,9 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
+// asMeasured are the defaults of the JVMs that the tables were measured on.
+const asMeasured = "-XX:ParallelGCThreads=2 -XX:-AlwaysPreTouch"
+
 type row map[string]string
 
 func (r row) number(column string) int64 {
@@ -42,14 +45,18 @@ func readRows(t *testing.T, name string) (rows []row) {
 	return rows
 }
 
-// config builds a trial from JVM flags and key=value parameters, among which may be threads.
-func config(t *testing.T, collector, flags, workload, params string) results.Config {
-	options, err := hotspot.ParseFlags(flags, 0)
+// config builds the trial of a row. Among its key=value parameters may be threads.
+func (r row) config(t *testing.T, moreFlags string) results.Config {
+	flags, err := hotspot.ReadFlags(r["flags"]+" "+moreFlags, int(r.number("jdk")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	cfg := results.Config{Collector: collector, Workload: workload, Threads: 1, Seed: 1, Settings: options.Settings, Params: map[string]string{}}
-	for param := range strings.FieldsSeq(params) {
+	cfg := results.Config{Collector: r["collector"], Workload: r["workload"], Threads: 1, Seed: 1}
+	cfg.Settings, cfg.Params = flags.Settings, map[string]string{}
+	if r["jdk"] != "" {
+		cfg.Settings["jdk"] = r["jdk"]
+	}
+	for param := range strings.FieldsSeq(r["params"]) {
 		if key, value, _ := strings.Cut(param, "="); key == "threads" {
 			cfg.Threads, _ = strconv.Atoi(value)
 		} else {
@@ -57,6 +64,10 @@ func config(t *testing.T, collector, flags, workload, params string) results.Con
 		}
 	}
 	return cfg
+}
+
+func config(t *testing.T, collector, flags, workload, params string) results.Config {
+	return row{"collector": collector, "workload": workload, "params": params}.config(t, flags)
 }
 
 func mustRun(t *testing.T, cfg results.Config) results.Trial {
@@ -77,9 +88,11 @@ func skipLarge(t *testing.T) {
 func TestSizesMatchHotSpot(t *testing.T) {
 	skipLarge(t)
 	for _, r := range readRows(t, "hotspot-sizes.tsv") {
-		got := mustRun(t, config(t, r["collector"], r["flags"]+" -XX:-AlwaysPreTouch", "churn", "ops=0")).Heap
-		if *got.EdenBytes != r.number("eden_bytes") || *got.SurvivorBytes != r.number("survivor_bytes") || *got.OldBytes != r.number("old_bytes") {
-			t.Errorf("%v: got %d, %d and %d", r, *got.EdenBytes, *got.SurvivorBytes, *got.OldBytes)
+		r["workload"], r["params"] = "churn", "ops=0"
+		heap := mustRun(t, r.config(t, "-XX:-AlwaysPreTouch")).Heap
+		got := [...]int64{*heap.EdenBytes, *heap.SurvivorBytes, *heap.OldBytes}
+		if got != [...]int64{r.number("eden_bytes"), r.number("survivor_bytes"), r.number("old_bytes")} {
+			t.Errorf("%v: got %d", r, got)
 		}
 	}
 }
@@ -88,8 +101,7 @@ func TestBehaviourMatchesHotSpot(t *testing.T) {
 	skipLarge(t)
 	for _, r := range readRows(t, "hotspot-behaviour.tsv") {
 		t.Run(r["collector"]+" "+r["flags"]+" "+r["workload"]+" "+r["params"], func(t *testing.T) {
-			// The table was measured with two GC threads.
-			cfg := config(t, r["collector"], r["flags"]+" -XX:ParallelGCThreads=2 -XX:-AlwaysPreTouch", r["workload"], r["params"])
+			cfg := r.config(t, asMeasured)
 			if cfg.Threads > 1 {
 				checkBehaviour(t, r, runInStep(t, cfg))
 			} else {

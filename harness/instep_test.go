@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/mutator"
@@ -52,23 +53,25 @@ func runInStep(t *testing.T, cfg results.Config) results.Trial {
 		t.Fatal(err)
 	}
 	info, _ := collectors.Find(cfg.Collector)
-	program, _ := prepare(cfg, Options{})
+	program, _ := engine.Prepare(cfg, engine.Options{})
 	rt, err := vm.New(info, vm.Options{Settings: cfg.Settings})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer rt.Close()
-	step, work := &inStep{Collector: rt.Collector, taken: make([]int64, cfg.Threads)}, program.Thread
+	step := &inStep{Collector: rt.Collector, taken: make([]int64, cfg.Threads)}
+	work := program.Thread
 	program.Thread = func(m *mutator.Mutator, thread int) uint64 {
 		defer step.finish(thread)
 		return work(m, thread)
 	}
 	rt.StartRun(false)
 	rt.Collector = step
-	checksum := runThreads(rt, program, cfg.Threads)
+	checksum := engine.RunThreads(rt, program, cfg.Threads)
 	rt.Collector = step.Collector
 	trial := results.Trial{Config: cfg, Checksum: strconv.FormatUint(checksum, 10)}
-	if rt.Report(&trial); trial.Status != results.OK {
+	rt.Report(&trial)
+	if trial.Status != results.OK {
 		t.Fatalf("status %q: %s", trial.Status, trial.Error)
 	}
 	return trial

@@ -18,7 +18,7 @@ import (
 var Info = vm.Info{
 	Name:     "cms",
 	Summary:  "HotSpot's CMS: ParNew over free lists that are marked and swept concurrently",
-	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers, settings.GroupCMS),
+	Groups:   generational.SerialGroups(settings.GroupWorkers, settings.GroupCMS),
 	Traits:   vm.Traits{Moves: true, Concurrent: true},
 	Validate: generational.Validate,
 	New:      newCollector,
@@ -26,7 +26,7 @@ var Info = vm.Info{
 
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	workers := gang.Size(rt.Settings)
-	v := policy.CMSDefaults(rt.Settings, workers)
+	v := policy.CMSDefaults(policy.OnJDK8(rt.Settings), workers)
 	g, err := generational.NewSerial(rt, v, workers)
 	if err != nil {
 		return nil, err

@@ -39,8 +39,7 @@ type old struct {
 }
 
 func (o *old) due() bool {
-	free := o.FreeBytes()
-	return o.trigger.due(free, o.g.OldSpan.Bytes()) || free < o.g.Guarantee.Expected()
+	return o.trigger.due(o.FreeBytes(), o.g.OldCommitted().Bytes()) || o.g.PromotionRoom() < o.g.Guarantee.Expected()
 }
 
 func (o *old) cycle(thread *background.Thread) {
@@ -61,6 +60,7 @@ func (o *old) cycle(thread *background.Thread) {
 	}
 	thread.Pause(o.remark)
 	o.Sweep(thread)
+	o.g.GrowAfterSweep()
 	o.cycling = false
 	o.trigger.cycleTook(host.Now() - start)
 }
@@ -102,7 +102,7 @@ func (o *old) remark() {
 	o.MarkFromYoung(o.tracer)
 	event.Phase("Scan roots and young", 1)
 
-	o.dirty = o.g.Cards.AppendRuns(o.dirty[:0], o.g.OldSpan)
+	o.dirty = o.g.Cards.AppendRuns(o.dirty[:0], o.g.OldCommitted())
 	o.noteDirty(o.dirty)
 	o.modUnion.Drain(o.g.OldSpan, func(run heap.Span) { o.g.Index.Scan(run, o.rescan) })
 	event.Phase("Rescan cards", 1)

@@ -10,6 +10,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/internal/swept"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -23,7 +24,7 @@ var Info = vm.Info{
 	Groups: generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers,
 		settings.GroupPauseGoal, settings.GroupIncremental),
 	Traits:   vm.Traits{Moves: true, Concurrent: true},
-	Validate: generational.Validate,
+	Validate: func(v settings.Values) error { return generational.Validate(policy.FixedHeap(v)) },
 	New:      newCollector,
 }
 
@@ -35,7 +36,7 @@ type collector struct {
 }
 
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
-	g, err := generational.NewSerial(rt, rt.Settings, gang.Size(rt.Settings))
+	g, err := generational.NewSerial(rt, policy.FixedHeap(rt.Settings), gang.Size(rt.Settings))
 	if err != nil {
 		return nil, err
 	}

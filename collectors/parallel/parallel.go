@@ -19,10 +19,11 @@ import (
 var Info = vm.Info{
 	Name:    "parallel",
 	Summary: "HotSpot's Parallel: young and full collections on several threads, adaptive sizes",
-	Groups:  generational.Groups(settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupParallel, settings.GroupThroughput),
-	Traits:  vm.Traits{Moves: true},
+	Groups: generational.Groups(settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupParallel,
+		settings.GroupThroughput, settings.GroupGrowth),
+	Traits: vm.Traits{Moves: true},
 	Validate: func(v settings.Values) error {
-		_, err := policy.ParallelSizes(v)
+		_, err := policy.NewAdaptive(v)
 		return err
 	},
 	New: newCollector,
@@ -39,37 +40,46 @@ const (
 
 type collector struct {
 	*generational.Heap
-	adaptive    *adaptive // nil when sizes are fixed
+	// adaptive is fed nothing when the adaptive setting is off.
+	adaptive    *policy.Adaptive
+	lastEnd     time.Duration // of the last collection that it was fed
 	parallelOld bool
 	lastMaximal int
 	spills      atomic.Int32
-
-	lastYoung, lastFull time.Duration // when each last ended
 }
 
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	v := rt.Settings
-	sizes, err := policy.ParallelSizes(v)
+	adaptive, err := policy.NewAdaptive(v)
 	if err != nil {
 		return nil, err
 	}
-	c := &collector{parallelOld: settings.ParallelOld.In(v)}
-	c.Heap = generational.New(rt, generational.Config{Sizes: sizes, Tenuring: policy.NewTenuring(v), Workers: gang.Size(v), ParallelFull: c.parallelOld})
-	c.SurvivorBuffers, c.OldBuffers = evacuate.Buffers{Cells: 4096, Bypass: 2049}, evacuate.Buffers{Cells: 1024, Bypass: 513}
+	c := &collector{adaptive: adaptive, parallelOld: settings.ParallelOld.In(v)}
+	c.Heap = generational.New(rt, generational.Config{
+		Bounds:       adaptive.Generations,
+		Tenuring:     policy.NewTenuring(v),
+		Workers:      gang.Size(v),
+		ParallelFull: c.parallelOld,
+	})
+	c.SurvivorBuffers = evacuate.Buffers{Cells: 4096, Bypass: 2049}
+	c.OldBuffers = evacuate.Buffers{Cells: 1024, Bypass: 513}
 	c.Adapt = func(*vm.Collection, *evacuate.Outcome) {}
+	c.AfterFull = func(*vm.Collection, int64) int64 { return c.OldCommitted().Bytes() }
 	if settings.Adaptive.In(v) {
-		c.adaptive = newAdaptive(v, sizes)
-		c.Threshold, c.Adapt, c.AfterFull = c.adaptive.threshold, c.adaptToYoung, c.adaptToFull
-		c.lastYoung, c.lastFull = host.Now(), host.Now()
+		c.Threshold = adaptive.Threshold
+		c.Adapt, c.AfterFull = c.adaptToYoung, c.adaptToFull
+		c.lastEnd = host.Now()
 	}
 	return c, nil
 }
+
+func (c *collector) isLarge(n heap.Cells) bool { return n >= c.Eden.Cells()/2 }
 
 func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	if r := t.AllocateIn(c.Eden, n); r != 0 {
 		return r
 	}
-	if n >= c.Eden.Cells()/2 || c.spills.Load() > 0 && c.spills.Add(-1) >= 0 {
+	if c.isLarge(n) || c.spills.Load() > 0 && c.spills.Add(-1) >= 0 {
 		return c.Old.Allocate(t, n)
 	}
 	return 0
@@ -77,36 +87,55 @@ func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 
 func (c *collector) Collect(request vm.Request) heap.Ref {
 	t, n := request.Thread, request.Cells
-	c.spills.Store(0)
-	scavenged := c.YoungIsSafe() && c.CollectYoung(request.Cause)
-	switch {
-	case request.Full:
-		c.collectFull(request.Cause, true)
-	case !scavenged:
-		c.collectFull(causeErgonomics, false)
+	if r := c.Start(request); r != 0 {
+		return r
 	}
+	if n > 0 && (c.isLarge(n) || c.spills.Load() > 0) { // these grow old rather than collect
+		if r := c.AllocateOrGrow(t, n); r != 0 {
+			return r
+		}
+	}
+	c.spills.Store(0)
+	fulls := c.Fulls()
+	c.collect(request)
 	if n == 0 {
 		return 0
 	}
-	if c.adaptive != nil && c.adaptive.overheadExceeded() {
+	if c.adaptive.OverheadExceeded() {
 		t.Refusal = " (GC overhead limit exceeded)"
 		return 0
 	}
 	if r := request.TakeFrom(c.Eden); r != 0 {
 		return r
 	}
-	if scavenged {
+	if c.Fulls() == fulls {
 		c.collectFull(request.Cause, false)
 	}
-	if n < c.Eden.Cells()/2 {
+	if !c.isLarge(n) {
 		c.spills.Store(spillAllowance)
 	}
-	if r := c.AllocateAnywhere(t, n); r != 0 {
+	if r := c.AllocateOrGrow(t, n); r != 0 {
 		return r
 	}
 	c.Eden.End = min(c.From.Start, c.To.Start) // the policy may have left some of young unused
+	c.GrowOld(c.YoungUsed())
 	c.collectFull(request.Cause, true)
-	return c.AllocateAnywhere(t, n)
+	return c.AllocateOrGrow(t, n)
+}
+
+// collect is the first step of the ladder: a young collection, a full one, or both.
+func (c *collector) collect(request vm.Request) {
+	modern := c.Bounds.Release >= policy.JDK25
+	scavenged := !(request.Full && modern) && c.YoungIsSafe() && c.CollectYoung(request.Cause)
+	nextWouldFail := c.Bounds.Release == policy.JDK8 && c.Guarantee.Expected() > c.PromotionRoom()
+	switch {
+	case request.Full:
+		c.collectFull(request.Cause, true)
+	case !scavenged && modern:
+		c.collectFull(request.Cause, false)
+	case !scavenged || nextWouldFail:
+		c.collectFull(causeErgonomics, false)
+	}
 }
 
 func (c *collector) collectFull(cause string, maximal bool) {
@@ -118,45 +147,4 @@ func (c *collector) collectFull(cause string, maximal bool) {
 		prefix, c.lastMaximal = nil, number
 	}
 	c.CollectFull(cause, prefix)
-}
-
-func (c *collector) adaptToYoung(event *vm.Collection, outcome *evacuate.Outcome) {
-	event.Decisions = c.adaptive.afterYoung(youngSample{
-		timing: measure(event, &c.lastYoung), edenBytes: c.Eden.Bytes(), oldFree: c.Old.FreeBytes(),
-		survived: event.Tenuring.SurvivedBytes, promoted: event.Tenuring.PromotedBytes, overflow: outcome.Overflow,
-	})
-	c.Threshold = c.adaptive.threshold
-	c.divideYoung(heap.CellsOf(c.adaptive.edenBytes()), heap.CellsOf(c.adaptive.survivor))
-}
-
-func (c *collector) adaptToFull(event *vm.Collection) {
-	if event.Cause != vm.CauseExplicit {
-		usage := c.Usage()
-		c.adaptive.afterFull(measure(event, &c.lastFull), usage.Eden, usage.Old)
-	}
-	c.lastYoung += event.Elapsed() // it was not the mutators' time
-}
-
-// measure times a collection that is ending, and the interval since the last of its kind.
-func measure(event *vm.Collection, last *time.Duration) timing {
-	now, pause := host.Now(), event.Elapsed()
-	t := timing{pause: pause, interval: max(0, now-pause-*last)}
-	*last = now
-	return t
-}
-
-// divideYoung lays out the empty Eden and to-space around from-space, which cannot move. The
-// survivor spaces keep to the top of young, and reach a new size within two collections.
-func (c *collector) divideYoung(eden, survivor heap.Cells) {
-	young, size := c.YoungSpan, heap.Ref(survivor)
-	if c.From.Start < c.To.Start {
-		const unit = policy.ParallelAlignment
-		inUse := heap.CellsOf(max(unit, policy.Up(c.From.Used().Bytes(), unit)))
-		c.To.Reset(heap.Span{Start: max(young.End-size, c.From.Start.Plus(inUse)), End: young.End})
-		c.From.End = c.To.Start
-	} else {
-		end := min(c.From.Start, young.End-size)
-		c.To.Reset(heap.Span{Start: end - size, End: end})
-	}
-	c.Eden.Reset(heap.Span{Start: young.Start, End: min(young.Start.Plus(eden), c.From.Start, c.To.Start)})
 }

@@ -15,6 +15,7 @@ package parnew
 import (
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -23,10 +24,10 @@ import (
 var Info = vm.Info{
 	Name:     "parnew",
 	Summary:  "HotSpot's ParNew: Serial with young collections on several threads",
-	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers),
+	Groups:   generational.SerialGroups(settings.GroupWorkers),
 	Traits:   vm.Traits{Moves: true},
 	Validate: generational.Validate,
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
-		return generational.NewSerial(rt, rt.Settings, gang.Size(rt.Settings))
+		return generational.NewSerial(rt, policy.OnJDK8(rt.Settings), gang.Size(rt.Settings))
 	},
 }

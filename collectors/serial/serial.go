@@ -14,15 +14,17 @@
 // promotion itself fails, objects stay where they are and a full collection follows. Then comes one
 // that leaves no dead wood, and then out of memory.
 //
-// Departures: the heap has a fixed size, there are no soft references, and objects are copied in a
-// different order, which can change which of them overflow.
+// A heap that is not fixed grows old for promotion, and resizes both generations after a full
+// collection, by the rules of policy.SerialSizer.
+//
+// Departures: there are no soft references, and objects are copied in a different order, which can
+// change which of them overflow.
 //
 // Source: Ungar, "Generation Scavenging" (1984).
 package serial
 
 import (
 	"github.com/heaplab/heaplab/collectors/internal/generational"
-	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
@@ -30,7 +32,7 @@ import (
 var Info = vm.Info{
 	Name:     "serial",
 	Summary:  "HotSpot's Serial: copying young generation, mark-compact old, one thread",
-	Groups:   generational.Groups(settings.GroupAges, settings.GroupPretenure),
+	Groups:   generational.SerialGroups(),
 	Traits:   vm.Traits{Moves: true},
 	Validate: generational.Validate,
 	New: func(rt *vm.Runtime) (vm.Collector, error) {

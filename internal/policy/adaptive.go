@@ -21,14 +21,13 @@ const (
 	overheadCost, overheadFreeShare, overheadStreak = 0.98, 0.02, 5
 )
 
-// Goal is what Parallel's policy serves: the first of these that is unmet.
-type Goal int
+// goal is what Parallel's policy serves: the first of these that is unmet.
+type goal int
 
-// The goals.
 const (
-	PauseGoal Goal = iota
-	ThroughputGoal
-	FootprintGoal
+	pauseGoal goal = iota
+	throughputGoal
+	footprintGoal
 )
 
 // YoungSample describes a young collection that succeeded.
@@ -155,25 +154,29 @@ func (a *Adaptive) OverheadExceeded() bool {
 	return true
 }
 
-// Goal returns the goal that the sizes now serve.
-func (a *Adaptive) Goal() Goal {
+func (a *Adaptive) goal() goal {
 	switch {
 	case a.longestPause() > a.pauseGoal:
-		return PauseGoal
+		return pauseGoal
 	case a.young.share.Value()+a.full.fadedShare() > a.costGoal && a.costGoal < 1:
-		return ThroughputGoal
+		return throughputGoal
 	default:
-		return FootprintGoal
+		return footprintGoal
 	}
 }
 
-// Explain says how the collections so far stand to that goal.
-func (a *Adaptive) Explain() string {
-	switch a.Goal() {
-	case PauseGoal:
+// Explain says why Eden has just changed from one layout to the next.
+func (a *Adaptive) Explain(before, after Layout) string {
+	grew := after.Eden > before.Eden
+	switch goal := a.goal(); {
+	case !grew && (goal == throughputGoal || after.Eden < a.eden):
+		return "the survivor spaces need the room"
+	case grew && goal != throughputGoal:
+		return "it takes the room that the survivor spaces leave"
+	case goal == pauseGoal:
 		pause := time.Duration(a.longestPause()).Round(time.Microsecond)
 		return fmt.Sprintf("pauses of %v miss the goal of %v", pause, time.Duration(a.pauseGoal))
-	case ThroughputGoal:
+	case goal == throughputGoal:
 		return fmt.Sprintf("collecting takes %.1f%% of the time, over the goal of %.1f%%", 100*a.cost(), 100*a.costGoal)
 	default:
 		return "both goals are met, so use less memory"
@@ -243,15 +246,15 @@ func (a *Adaptive) adaptOldFree(eden int64) {
 // toward moves the room that one kind of collection works with a step toward the goal.
 func (a *Adaptive) toward(kind *costs, room, otherRoom int64, supplement int) int64 {
 	decrement := room / 100 * shrinkPercent
-	switch a.Goal() {
-	case PauseGoal:
+	switch a.goal() {
+	case pauseGoal:
 		if kind.pause.Bound() == a.longestPause() && !kind.pauseBySize.falling() {
 			room -= Down(decrement, ParallelAlignment)
 		}
-	case ThroughputGoal:
+	case throughputGoal:
 		increment := Up(room/100*int64(growPercent+supplement), ParallelAlignment)
 		room += int64(float64(increment) * kind.share.Value() / a.cost())
-	case FootprintGoal:
+	case footprintGoal:
 		if a.settled() {
 			room -= int64(float64(decrement) * float64(room) / float64(room+otherRoom))
 		}

@@ -74,15 +74,15 @@ func generations(v settings.Values, unit int64, divisor int) (Generations, error
 	old := Range{Max: heap.Max - young.Max}
 	old.Initial = min(heap.Initial-young.Initial, old.Max)
 	old.Min = max(unit, min(heap.Min-young.Min, old.Initial))
-	young.Initial = heap.Initial - old.Initial // young makes up for what old may not have
 	return Generations{Young: young, Old: old, Release: ReleaseOf(v), unit: unit, divisor: int64(divisor)}, nil
 }
 
 func youngRange(v settings.Values, heap Range, unit int64) Range {
-	smallest := 3 * unit
+	release, smallest := ReleaseOf(v), 3*unit
 	// within makes a size leave room for old in a heap of so many bytes.
 	within := func(size, total int64) int64 { return max(smallest, Down(min(size, total-unit), unit)) }
-	byRatio := func(total int64) int64 { return within(total/int64(settings.NewRatio.In(v)+1), total) }
+	divisor := int64(settings.NewRatio.In(v) + 1)
+	byRatio := func(total int64) int64 { return within(total/divisor, total) }
 
 	initial, most := YoungGiven(v)
 	given := initial > 0
@@ -93,7 +93,8 @@ func youngRange(v settings.Values, heap Range, unit int64) Range {
 	if most > 0 {
 		most = max(initial, within(most, heap.Max))
 	}
-	if total := initial + Down(defaultOldBytes, unit); total > heap.Max && ReleaseOf(v) < JDK25 {
+	total := initial + Down(defaultOldBytes, unit)
+	if total > heap.Max && release < JDK25 {
 		initial = within(int64(float64(initial)*(float64(heap.Max)/float64(total))), heap.Max)
 	}
 	if most == 0 {
@@ -101,21 +102,25 @@ func youngRange(v settings.Values, heap Range, unit int64) Range {
 	}
 
 	young := Range{Min: smallest, Initial: initial, Max: most}
+	whole := heap.Initial == heap.Max
 	switch {
-	case heap.Initial == heap.Max && given:
+	case whole && given && release > JDK8:
 		young.Max = initial
-	case heap.Initial == heap.Max:
+	case whole && (!given || heap.Fixed()):
 		young.Initial = most
 	case given:
 		young.Min = within(initial, heap.Min)
 	default:
 		young.Initial = min(max(initial, byRatio(heap.Initial)), most)
-		if ReleaseOf(v) == JDK25 {
-			young.Min = min(byRatio(heap.Min), most)
+		if release != JDK17 {
+			young.Min = min(max(unit, Down(heap.Min/divisor, unit)), most)
 		}
 	}
 	if heap.Fixed() {
 		young.Min = young.Max
+	}
+	if release > JDK8 { // young makes up for what old may not have
+		young.Initial = max(young.Initial, heap.Initial-(heap.Max-young.Max))
 	}
 	return young
 }

@@ -16,19 +16,21 @@ const (
 // Settings of the machine or container that the heap is sized for.
 var (
 	MaxRAM = size(Info{Name: "max-ram", XX: "MaxRAM", Group: GroupHeap, Min: units.MiB, Max: maxSize,
-		Help: "Memory of the container, which sizes a heap that is not given. By default this machine's."})
+		Stress: "- - - 64m 1g",
+		Help:   "Memory of the container, which sizes a heap that is not given. By default this machine's."})
 	MaxRAMPercent = percent(Info{Name: "max-ram-percent", XX: "MaxRAMPercentage", Group: GroupHeap,
-		Default: "25", Max: 100,
+		Default: "25", Max: 100, Stress: "- - - - 50",
 		Help: "Maximum heap as a percentage of max-ram, unless heap is given. It gives at least 126m."})
 	MinRAMPercent = percent(Info{Name: "min-ram-percent", XX: "MinRAMPercentage", Group: GroupHeap,
-		Default: "50", Max: 100,
+		Default: "50", Max: 100, Stress: "- - - - 80",
 		Help: "Despite its name, the maximum heap: it replaces max-ram-percent when it gives under 125m."})
 	JDK = integer(Info{Name: "jdk", Group: GroupHeap, Min: 6, Max: 99,
 		Stress: "- 8 25",
 		Help: "JDK release whose rules apply: those of 8, 17 or 25, whichever is nearest. " +
 			"By default 17, or 8 for cms and parnew."})
 	Processors = integer(Info{Name: "processors", XX: "ActiveProcessorCount", Group: GroupHeap, Min: 1, Max: 4096,
-		Help: "Cores that the numbers of GC threads are derived from. By default this machine's."})
+		Stress: "- - 1 3",
+		Help:   "Cores that the numbers of GC threads are derived from. By default this machine's."})
 )
 
 // Settings of a heap that grows and shrinks.
@@ -40,7 +42,7 @@ var (
 		Stress: "- - - 2m",
 		Help:   "Size below which the heap never shrinks. By default initial-heap, or 8m without it."})
 	InitialRAMPercent = percent(Info{Name: "initial-ram-percent", XX: "InitialRAMPercentage", Group: GroupGrowth,
-		Default: "1.5625", Max: 100,
+		Default: "1.5625", Max: 100, Stress: "- - - - 10",
 		Help: "First size of the heap as a percentage of max-ram, unless initial-heap is given."})
 	MinHeapFree = integer(Info{Name: "min-heap-free", XX: "MinHeapFreeRatio", Group: GroupGrowth,
 		Default: "40", Max: 100, Stress: "- - 0 10 60",

@@ -1,6 +1,8 @@
 package generational
 
 import (
+	"slices"
+
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/internal/heap"
@@ -13,12 +15,12 @@ func (g *Heap) CollectFull(cause string, prefix compact.Prefix) {
 	if concurrent, ok := g.Old.(Concurrent); ok {
 		concurrent.BeforeFull(event)
 	}
-	if g.From.Start > g.To.Start {
-		g.From, g.To = g.To, g.From // the lower survivor space fills first
-	}
 	old := heap.Span{Start: g.OldSpan.Start, End: g.Old.Top()}
 	young := []*allocators.Bump{g.Eden, g.From, g.To}
-	spaces := []compact.Space{{Span: g.OldSpan, Top: old.End}}
+	if g.From.Start > g.To.Start {
+		slices.Reverse(young[1:])
+	}
+	spaces := []compact.Space{{Span: g.oldCommitted, Top: old.End}}
 	for _, space := range young {
 		spaces = append(spaces, compact.Space{Span: space.Span, Top: space.Used().End})
 	}
@@ -27,7 +29,7 @@ func (g *Heap) CollectFull(cause string, prefix compact.Prefix) {
 
 	g.compactor.Run(event, spaces, prefix)
 
-	g.Old.Compacted(spaces[0].Top)
+	old.End = spaces[0].Top
 	for i, space := range young {
 		space.SetTop(spaces[i+1].Top)
 	}
@@ -35,12 +37,11 @@ func (g *Heap) CollectFull(cause string, prefix compact.Prefix) {
 		g.From, g.To = g.To, g.From
 	}
 	if g.YoungUsed() > 0 {
-		g.Cards.DirtyAll(heap.Span{Start: old.Start, End: spaces[0].Top})
+		g.Cards.DirtyAll(old)
 	}
 	g.fulls++
-	if g.AfterFull != nil {
-		g.AfterFull(event)
-	}
+	g.commit(&g.oldCommitted, g.AfterFull(event, old.Bytes()))
+	g.Old.Compacted(old.End)
 	event.End()
 }
 

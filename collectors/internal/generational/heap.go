@@ -1,6 +1,8 @@
 // Package generational is the heap that Serial, ParNew, Parallel, CMS and the incremental collector
 // share: an old generation, Eden, and two survivor spaces, in that address order.
 //
+// Each generation is reserved at its maximum, and committed from its bottom up to its present size.
+//
 // The barrier dirties the card of every slot stored into. A young collection starts from the roots
 // and the dirty cards of old, and leaves dirty exactly the cards that still refer into young. So
 // every reference from old into young is on a dirty card, and no young object is lost.
@@ -8,6 +10,7 @@ package generational
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
@@ -27,15 +30,21 @@ func Groups(more ...settings.Group) []settings.Group {
 	return append(more, settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupCards)
 }
 
+// SerialGroups returns those that a collector obeys if NewSerial makes it and it may grow, and more.
+func SerialGroups(more ...settings.Group) []settings.Group {
+	return append(Groups(more...),
+		settings.GroupAges, settings.GroupPretenure, settings.GroupGrowth, settings.GroupShrinkSteps)
+}
+
 // Validate is the vm.Info.Validate that goes with NewSerial.
 func Validate(v settings.Values) error {
-	_, err := policy.SerialSizes(v)
+	_, err := policy.NewSerialSizer(v)
 	return err
 }
 
 // Config is what sets one generational collector apart from another.
 type Config struct {
-	Sizes    policy.Sizes
+	Bounds   policy.Generations
 	Tenuring policy.Tenuring
 	// Workers is the number of GC threads, or 0 for a collector that has none.
 	Workers int
@@ -43,11 +52,13 @@ type Config struct {
 	ParallelFull bool
 }
 
-// Heap is a complete vm.Collector with Serial's policy. Others embed it and replace parts.
+// Heap is, as NewSerial makes it, a complete vm.Collector. Others embed it and replace parts.
 type Heap struct {
 	Runtime *vm.Runtime
+	Bounds  policy.Generations
 	// Old is contiguous, unless a constructor replaces it.
-	Old                Old
+	Old Old
+	// OldSpan and YoungSpan are the addresses that the generations may grow to.
 	OldSpan, YoungSpan heap.Span
 	Eden, From, To     *allocators.Bump
 	Cards              cards.Table
@@ -60,10 +71,9 @@ type Heap struct {
 	Threshold                   int
 	SurvivorBuffers, OldBuffers evacuate.Buffers
 	// Adapt sets Threshold and whatever else follows from a young collection that succeeded.
-	// By default it applies the age table.
 	Adapt func(*vm.Collection, *evacuate.Outcome)
-	// AfterFull, if set, is called as a full collection ends.
-	AfterFull func(*vm.Collection)
+	// AfterFull is called as a full collection ends. It may arrange young, and returns old's next size.
+	AfterFull func(event *vm.Collection, oldUsed int64) (oldBytes int64)
 
 	config    Config
 	evacuator *evacuate.Evacuator
@@ -73,26 +83,43 @@ type Heap struct {
 	fulls     int
 	// crowded is set when a full collection could not empty Eden, and old cannot take what is in it.
 	crowded bool
+
+	oldCommitted, youngCommitted heap.Span
+	growing                      sync.Mutex
+	sizer                        *policy.SerialSizer // nil unless NewSerial made the heap
+	oldAtPause                   int64               // old's size when this pause began
+	started                      bool                // this run has had a pause
 }
 
-// New maps the heap and installs the barrier.
+// New maps the heap and installs the barrier. The caller sets Adapt and AfterFull.
 func New(rt *vm.Runtime, config Config) *Heap {
-	rt.MapHeap(config.Sizes.Total(), 0)
+	bounds := config.Bounds
+	rt.ReserveHeap(bounds.Old.Max+bounds.Young.Max, 0)
+	empty := func(at heap.Ref) heap.Span { return heap.Span{Start: at, End: at} }
 	g := &Heap{
-		Runtime: rt, config: config, Guarantee: policy.NewGuarantee(), Threshold: config.Tenuring.Max,
-		Cards: rt.CardTable(), Marks: trace.NewMarks(rt), Gang: gang.New(rt, max(1, config.Workers)),
-		SurvivorBuffers: evacuate.Whole, OldBuffers: evacuate.Whole,
-		pretenure: heap.CellsOf(settings.Pretenure.In(rt.Settings)),
+		Runtime:         rt,
+		Bounds:          bounds,
+		Eden:            allocators.NewBump(heap.Span{}, rt.Settings),
+		From:            allocators.NewBump(heap.Span{}, rt.Settings),
+		To:              allocators.NewBump(heap.Span{}, rt.Settings),
+		Cards:           rt.CardTable(),
+		Marks:           trace.NewMarks(rt),
+		Gang:            gang.New(rt, max(1, config.Workers)),
+		Guarantee:       policy.NewGuarantee(),
+		Threshold:       config.Tenuring.Max,
+		SurvivorBuffers: evacuate.Whole,
+		OldBuffers:      evacuate.Whole,
+		config:          config,
+		pretenure:       heap.CellsOf(settings.Pretenure.In(rt.Settings)),
 	}
 	g.YoungSpan = rt.Span
-	g.OldSpan = g.YoungSpan.Cut(heap.CellsOf(config.Sizes.Old))
-	rest := g.YoungSpan
-	g.Eden = allocators.NewBump(rest.Cut(heap.CellsOf(config.Sizes.Eden)), rt.Settings)
-	g.From = allocators.NewBump(rest.Cut(heap.CellsOf(config.Sizes.Survivor)), rt.Settings)
-	g.To = allocators.NewBump(rest, rt.Settings)
-	g.Old = contiguous{evacuate.BumpSpace{Bump: allocators.NewBump(g.OldSpan, rt.Settings), Heap: rt.Heap}}
+	g.OldSpan = g.YoungSpan.Cut(heap.CellsOf(bounds.Old.Max))
+	g.oldCommitted, g.youngCommitted = empty(g.OldSpan.Start), empty(g.YoungSpan.Start)
+	g.commit(&g.oldCommitted, bounds.Old.Initial)
+	g.Arrange(bounds.Initial().Layout())
+	g.addOwnGarbage()
+	g.Old = contiguous{evacuate.BumpSpace{Bump: allocators.NewBump(g.oldCommitted, rt.Settings), Heap: rt.Heap}, g}
 	g.Index = cards.NewIndex(rt, g.OldSpan.End)
-	g.Adapt = g.applyAgeTable
 	if config.Workers > 0 {
 		g.SurvivorBuffers, g.OldBuffers = parNewBuffers(firstBufferCells), parNewBuffers(firstBufferCells)
 	}
@@ -112,11 +139,14 @@ func New(rt *vm.Runtime, config Config) *Heap {
 
 // NewSerial is New with the sizes and tenuring that Serial, ParNew and CMS take from v.
 func NewSerial(rt *vm.Runtime, v settings.Values, workers int) (*Heap, error) {
-	sizes, err := policy.SerialSizes(v)
+	sizer, err := policy.NewSerialSizer(v)
 	if err != nil {
 		return nil, err
 	}
-	return New(rt, Config{Sizes: sizes, Tenuring: policy.NewTenuring(v), Workers: workers}), nil
+	g := New(rt, Config{Bounds: sizer.Generations, Tenuring: policy.NewTenuring(v), Workers: workers})
+	g.sizer = &sizer
+	g.Adapt, g.AfterFull = g.applyAgeTable, g.applyFreeRatios
+	return g, nil
 }
 
 // StoreSlow is the conditional barrier on a clean card. Cards are cleaned only in pauses, so it
@@ -147,7 +177,7 @@ func (g *Heap) Usage() results.Usage {
 	u := results.Usage{
 		Eden:     g.Eden.Usage(),
 		Survivor: results.Space{UsedBytes: g.From.Used().Bytes() + g.To.Used().Bytes(), CapacityBytes: g.From.Bytes()},
-		Old:      results.Space{UsedBytes: g.OldSpan.Bytes() - g.Old.FreeBytes(), CapacityBytes: g.OldSpan.Bytes()},
+		Old:      results.Space{UsedBytes: g.OldUsed(), CapacityBytes: g.oldCommitted.Bytes()},
 	}
 	u.UsedBytes = u.Eden.UsedBytes + u.Survivor.UsedBytes + u.Old.UsedBytes
 	u.CapacityBytes = u.Eden.CapacityBytes + u.Survivor.CapacityBytes + u.Old.CapacityBytes
@@ -156,7 +186,7 @@ func (g *Heap) Usage() results.Usage {
 
 // Objects implements vm.Collector.
 func (g *Heap) Objects(visit func(heap.Ref)) {
-	g.Index.Objects(g.OldSpan, visit)
+	g.Index.Objects(g.oldCommitted, visit)
 	g.YoungObjects(visit)
 }
 

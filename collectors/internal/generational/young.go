@@ -12,37 +12,37 @@ import (
 func (g *Heap) CollectYoung(cause string) bool {
 	rt := g.Runtime
 	event := rt.Begin(results.Young, cause)
-	concurrent, _ := g.Old.(Concurrent)
 
 	// Cards are all cleaned before any is dirtied again, so workers need no order between them.
 	g.dirty = g.Cards.AppendRuns(g.dirty[:0], heap.Span{Start: g.OldSpan.Start, End: g.Old.Top()})
 	for _, run := range g.dirty {
 		g.Cards.Clean(run)
 	}
-	promoted := g.Index.Record
-	if concurrent != nil {
-		concurrent.BeforeYoung(g.dirty)
-		promoted = func(s heap.Span) {
-			g.Index.Record(s)
-			concurrent.Promoted(s)
-		}
-	}
-	free := g.Old.FreeBytes()
+	oldUsed := g.OldUsed()
+	g.Old.BeforeYoung(g.dirty)
 	event.Phase("Find dirty cards", 1)
 
+	to := evacuate.BumpSpace{Bump: g.To, Heap: rt.Heap}
 	outcome := g.evacuator.Run(evacuate.Plan{
-		From: g.YoungSpan, Threshold: g.Threshold,
-		Survivor: evacuate.Destination{Space: evacuate.BumpSpace{Bump: g.To, Heap: rt.Heap}, Buffers: g.SurvivorBuffers},
-		Old:      evacuate.Destination{Space: g.Old, Buffers: g.OldBuffers},
-		Dirty:    g.dirty, Index: g.Index, Cards: g.Cards, Promoted: promoted,
+		From:      g.YoungSpan,
+		Threshold: g.Threshold,
+		Survivor:  evacuate.Destination{Space: to, Buffers: g.SurvivorBuffers},
+		Old:       evacuate.Destination{Space: g.Old, Buffers: g.OldBuffers},
+		Dirty:     g.dirty,
+		Index:     g.Index,
+		Cards:     g.Cards,
+		Promoted:  g.promoted,
 	})
-	if concurrent != nil {
-		concurrent.Evacuated()
-	}
+	g.Old.Evacuated()
 	event.Phase("Evacuate", g.Gang.Size())
 
 	event.CopiedBytes = outcome.CopiedBytes
-	event.Tenuring = &results.Tenuring{SurvivedBytes: g.To.Used().Bytes(), PromotedBytes: free - g.Old.FreeBytes(), Overflow: outcome.Overflow}
+	event.Tenuring = &results.Tenuring{
+		SurvivedBytes: g.To.Used().Bytes(),
+		PromotedBytes: g.OldUsed() - oldUsed,
+		Overflow:      outcome.Overflow,
+	}
+	Resized(event, "old", event.Before.Old.CapacityBytes, g.oldCommitted.Bytes(), "promotion needed the room")
 	g.Guarantee.Record(event.Tenuring.PromotedBytes)
 	if outcome.Failed {
 		event.Failure = results.PromotionFailure
@@ -58,12 +58,18 @@ func (g *Heap) CollectYoung(cause string) bool {
 	}
 	event.Tenuring.Threshold = g.Threshold
 	event.End()
-	if concurrent != nil && !outcome.Failed {
+	if concurrent, ok := g.Old.(Concurrent); ok && !outcome.Failed {
 		concurrent.AfterYoung(&event.Collection)
 	}
 	return !outcome.Failed
 }
 
+func (g *Heap) promoted(s heap.Span) {
+	g.Index.Record(s)
+	g.Old.Promoted(s)
+}
+
+// applyAgeTable is Serial's Adapt.
 func (g *Heap) applyAgeTable(event *vm.Collection, outcome *evacuate.Outcome) {
 	event.Tenuring.AgeBytes = outcome.Ages.Rows()
 	g.Threshold = g.config.Tenuring.Threshold(&outcome.Ages, g.To.Bytes())
@@ -72,6 +78,7 @@ func (g *Heap) applyAgeTable(event *vm.Collection, outcome *evacuate.Outcome) {
 		cells := g.From.Used().Cells() / heap.Cells(50*g.config.Workers)
 		g.SurvivorBuffers = parNewBuffers(min(max(cells, firstBufferCells/4), 8*firstBufferCells))
 	}
+	g.followOld(event, g.oldCommitted.Bytes())
 }
 
 const firstBufferCells = 1024

@@ -54,7 +54,20 @@ func New(g *generational.Heap) *Old {
 
 // Take implements evacuate.Space.
 func (o *Old) Take(worker int, least, most heap.Cells) heap.Span {
-	return o.caches[worker].Take(new(allocators.Counters), least, most)
+	for {
+		taken := o.caches[worker].Take(new(allocators.Counters), least, most)
+		if !taken.Empty() || !o.g.GrowOld(least.Bytes()) {
+			return taken
+		}
+	}
+}
+
+// Grown implements generational.Old. A sweep in progress ends below the new cells.
+func (o *Old) Grown(added heap.Span) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.found.Put(added)
+	o.found.Flush()
 }
 
 // Return implements evacuate.Space.
@@ -93,13 +106,12 @@ func (o *Old) FreeBytes() int64 {
 }
 
 // Top implements generational.Old.
-func (o *Old) Top() heap.Ref { return o.g.OldSpan.End }
+func (o *Old) Top() heap.Ref { return o.g.OldCommitted().End }
 
 // Compacted implements generational.Old.
 func (o *Old) Compacted(top heap.Ref) {
 	o.list.Clear()
-	o.found.Put(heap.Span{Start: top, End: o.g.OldSpan.End})
-	o.found.Flush()
+	o.Grown(heap.Span{Start: top, End: o.Top()})
 }
 
 // MarkFromYoung visits, with the world stopped, what marking old starts from: the roots, and the
@@ -114,11 +126,12 @@ func (o *Old) MarkFromYoung(tracer *trace.Tracer) {
 // bytes. Steps for which withheld is true lose their dead objects, but their free cells, of which
 // there are heldBack, are not listed.
 func (o *Old) StartSweep(withheld func(step heap.Ref) bool, heldBack heap.Cells) (markedBytes int64) {
-	marked := o.g.Marks.Count(o.g.OldSpan)
+	all := o.g.OldCommitted()
+	marked := o.g.Marks.Count(all)
 	o.list.Clear()
-	o.rest, o.gap = o.g.OldSpan, o.g.OldSpan.Start
+	o.rest, o.gap = all, all.Start
 	o.withheld = withheld
-	o.unlisted = o.g.OldSpan.Cells() - marked - heldBack
+	o.unlisted = all.Cells() - marked - heldBack
 	return marked.Bytes()
 }
 
@@ -138,7 +151,7 @@ func (o *Old) Sweep(thread *background.Thread) {
 	o.sweeps++
 	o.fragmentation += o.list.Fragmentation()
 	thread.Phase("Reset", func() {
-		for rest := o.g.OldSpan; !rest.Empty(); thread.Poll() {
+		for rest := o.g.OldCommitted(); !rest.Empty(); thread.Poll() {
 			o.g.Marks.Reset(rest.Cut(min(16*StepCells, rest.Cells())))
 		}
 	})
@@ -193,7 +206,7 @@ func (o *Old) BeforeYoung([]heap.Span) {
 // new sweep can find the cells that it has not listed.
 func (o *Old) Abandon() {
 	o.rest, o.unlisted = heap.Span{}, 0
-	o.g.Marks.Reset(o.g.OldSpan)
+	o.g.Marks.Reset(o.g.OldCommitted())
 }
 
 // CheckObject implements generational.Concurrent. It compares a marking with the verifier's own trace.
