@@ -36,6 +36,9 @@ func (f *FreeList) Free() heap.Cells {
 	return f.blocks.cells
 }
 
+// Blocks visits the blocks on the shared lists. The world must be stopped.
+func (f *FreeList) Blocks(visit func(heap.Span)) { f.blocks.each(visit) }
+
 // Fragmentation returns the share of the free cells that lie outside the largest block.
 func (f *FreeList) Fragmentation() float64 {
 	f.mu.Lock()
@@ -94,6 +97,9 @@ func (c *Cache) Put(s heap.Span) { c.blocks.put(s) }
 
 // Free returns the cells in the cache.
 func (c *Cache) Free() heap.Cells { return c.blocks.cells }
+
+// Blocks visits the blocks in the cache.
+func (c *Cache) Blocks(visit func(heap.Span)) { c.blocks.each(visit) }
 
 // Clear forgets the cache's blocks.
 func (c *Cache) Clear() { c.blocks = sizeClasses{h: c.blocks.h} }
@@ -223,6 +229,14 @@ func (s *sizeClasses) split(block heap.Span, most heap.Cells) heap.Span {
 	head := block.Cut(most)
 	s.put(block)
 	return head
+}
+
+func (s *sizeClasses) each(visit func(heap.Span)) {
+	for _, queue := range s.queues {
+		for block := queue.head; block != 0; block = s.next(block) {
+			visit(heap.Span{Start: block, End: block.Plus(s.h.Size(block))})
+		}
+	}
 }
 
 func (s *sizeClasses) largest() (n heap.Cells) {

@@ -184,6 +184,19 @@ func (g *Heap) Usage() results.Usage {
 	return u
 }
 
+// Map implements vm.Mapper.
+func (g *Heap) Map(m vm.Map) {
+	m.Space(vm.UseOld, g.oldCommitted)
+	m.Space(vm.UseFree, g.youngCommitted)
+	m.Space(vm.UseEden, g.Eden.Span)
+	m.Space(vm.UseSurvivor, g.From.Span)
+	m.Space(vm.UseReserve, g.To.Span)
+	g.Old.Map(m)
+	for _, space := range [...]*allocators.Bump{g.Eden, g.From, g.To} {
+		m.Used(space.Used())
+	}
+}
+
 // Objects implements vm.Collector.
 func (g *Heap) Objects(visit func(heap.Ref)) {
 	g.Index.Objects(g.oldCommitted, visit)

@@ -16,6 +16,8 @@ type Old interface {
 	Allocate(t *vm.Thread, n heap.Cells) heap.Ref
 	// FreeBytes counts only what is committed.
 	FreeBytes() int64
+	// Map says which of its cells are in use.
+	vm.Mapper
 	// Top is an address that no object lies above.
 	Top() heap.Ref
 	// Grown hands it cells that have just been committed at its end.
@@ -55,6 +57,7 @@ func (c contiguous) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 func (c contiguous) FreeBytes() int64      { return c.Free().Bytes() }
 func (c contiguous) Top() heap.Ref         { return c.Used().End }
 func (c contiguous) Grown(added heap.Span) { c.End = added.End }
+func (c contiguous) Map(m vm.Map)          { m.Used(c.Used()) }
 func (c contiguous) Promoted(heap.Span)    {}
 
 func (c contiguous) Compacted(top heap.Ref) {

@@ -105,6 +105,27 @@ func (o *Old) FreeBytes() int64 {
 	return (o.list.Free() + o.unlisted).Bytes()
 }
 
+// Map implements generational.Old. Like FreeBytes, it counts what the sweep has still to find.
+func (o *Old) Map(m vm.Map) {
+	m.Used(o.g.OldCommitted())
+	o.list.Blocks(m.Unused)
+	if o.rest.Empty() {
+		return
+	}
+	m.Unused(heap.Span{Start: o.gap, End: o.rest.Start})
+	for rest := o.rest; !rest.Empty(); {
+		step := rest.Cut(min(StepCells, rest.Cells()))
+		if o.withholds(step) {
+			continue
+		}
+		for gap := range o.g.Marks.Gaps(step) {
+			m.Unused(gap)
+		}
+	}
+}
+
+func (o *Old) withholds(step heap.Span) bool { return o.withheld != nil && o.withheld(step.Start) }
+
 // Top implements generational.Old.
 func (o *Old) Top() heap.Ref { return o.g.OldCommitted().End }
 
@@ -170,7 +191,7 @@ func (o *Old) step() bool {
 	for word := step.Start / heap.WordCells; word < step.End/heap.WordCells; word++ {
 		o.g.Index.Starts[word] &= marks[word]
 	}
-	if o.withheld != nil && o.withheld(step.Start) {
+	if o.withholds(step) {
 		marks.Set(step)
 	}
 	live := marks.NextSet(step.Start, step.End)

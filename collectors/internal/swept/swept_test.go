@@ -106,6 +106,27 @@ func TestAYoungCollectionSweepsEnoughForAllOfYoung(t *testing.T) {
 	}
 }
 
+// tally adds up a map.
+type tally struct{ used int64 }
+
+func (*tally) Space(vm.Use, heap.Span) {}
+func (m *tally) Used(s heap.Span)      { m.used += s.Bytes() }
+func (m *tally) Unused(s heap.Span)    { m.used -= s.Bytes() }
+
+func TestTheMapAddsUpThroughoutASweep(t *testing.T) {
+	halfDead(t, func(m *mutator.Mutator, o *byHand, _ mutator.Handle) {
+		o.mark(m, func(step heap.Ref) bool { return step == o.g.OldSpan.Start+3*StepCells }, StepCells/2)
+		for more := true; more; {
+			more = o.step()
+			var picture tally
+			o.g.Map(&picture)
+			if used := o.g.Usage().UsedBytes; picture.used != used {
+				t.Errorf("the map shows %d bytes, not %d, with %v to sweep", picture.used, used, o.rest)
+			}
+		}
+	})
+}
+
 func TestAWithheldStepListsNothing(t *testing.T) {
 	halfDead(t, func(m *mutator.Mutator, o *byHand, _ mutator.Handle) {
 		const heldBack = StepCells / 2
