@@ -7,6 +7,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/cms"
 	"github.com/heaplab/heaplab/collectors/epsilon"
 	"github.com/heaplab/heaplab/collectors/g1"
+	"github.com/heaplab/heaplab/collectors/immix"
 	"github.com/heaplab/heaplab/collectors/incremental"
 	"github.com/heaplab/heaplab/collectors/markcompact"
 	"github.com/heaplab/heaplab/collectors/marksweep"
@@ -15,6 +16,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/refcount"
 	"github.com/heaplab/heaplab/collectors/semispace"
 	"github.com/heaplab/heaplab/collectors/serial"
+	"github.com/heaplab/heaplab/collectors/stickyimmix"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -37,6 +39,8 @@ func All() []Info {
 		incremental.Info,
 		cms.Info,
 		g1.Info,
+		immix.Info,
+		stickyimmix.Info,
 	}
 }
 

@@ -153,6 +153,10 @@ func (q *Queue[T]) Next() (now, ahead []T) {
 // Empty reports whether the worker has nothing left of its own.
 func (q *Queue[T]) Empty() bool { return len(q.Stack) == 0 && len(q.ahead) == 0 }
 
+// Alone reports whether the worker has all the work there is, as in a list. Until it next calls Next or
+// Split, it need not fear a race with a worker that has no seed.
+func (q *Queue[T]) Alone() bool { return q.pool.pending.Load() <= oneBusy }
+
 // share offers the older half of the stack, which tends to lead to more.
 func (q *Queue[T]) share() {
 	half := len(q.Stack) / 2

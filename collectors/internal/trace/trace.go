@@ -120,9 +120,10 @@ func (t *Tracer) scan(q *gang.Queue[heap.Ref], piece gang.Slots) {
 
 // markBatch returns the size of what it marked. It tests an object's mark only when it visits the
 // object, by which time that has been prefetched, so that finding a reference costs no cache miss.
-func (t *Tracer) markBatch(q *gang.Queue[heap.Ref], shared bool) (total heap.Cells) {
+func (t *Tracer) markBatch(q *gang.Queue[heap.Ref], parallel bool) (total heap.Cells) {
 	h, within, bitmap := t.rt.Heap, t.Within, t.marks.Bitmap
 	batch, ahead := q.Next()
+	shared := parallel && !q.Alone()
 	heap.PrefetchObjects(h.Base, ahead)
 	if t.Keep != nil {
 		batch = t.Keep(batch)
@@ -149,6 +150,7 @@ func (t *Tracer) markBatch(q *gang.Queue[heap.Ref], shared bool) (total heap.Cel
 		first, end := h.SlotsAs(r, class)
 		if end-first > gang.LongArray {
 			q.Split(gang.Slots{First: first, End: end})
+			shared = parallel
 			continue
 		}
 		for slot := first; slot < end; slot += heap.RefBytes {

@@ -87,6 +87,9 @@ func TestPlantedFaults(t *testing.T) {
 		{"g1", vm.FaultNoMarkingBarrier, "max-tenuring=0 ihop=0 adaptive-ihop=false"},
 		{"g1", vm.FaultNoCardMark, "max-tenuring=1"},
 		{"g1", vm.FaultRacyForwarding, "gc-threads=3"},
+		{"immix", vm.FaultMissedRoot, ""},
+		{"stickyimmix", vm.FaultNoCardMark, ""},
+		{"stickyimmix", vm.FaultRacyForwarding, "gc-threads=3"},
 	} {
 		for _, verify := range []string{"verify=true", "verify=false"} {
 			t.Run(fmt.Sprint(planted.collector, "/", planted.fault, "/", verify), func(t *testing.T) {

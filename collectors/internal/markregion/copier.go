@@ -1,0 +1,251 @@
+package markregion
+
+import (
+	"runtime"
+	"sync/atomic"
+
+	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
+)
+
+// copier is the trace that evacuates opportunistically: it copies an object in a moving block if there
+// is room, and marks every other where it is. Its work is slots, so that it can update them, and it
+// visits each slot once. So it never meets a copy, and marks those a buffer at a time.
+type copier struct {
+	s       *Space
+	gang    *gang.Gang
+	pool    *gang.Pool[heap.Slot]
+	workers []*worker
+}
+
+type worker struct {
+	s     *Space
+	h     heap.Heap
+	marks heap.Bitmap
+	queue *gang.Queue[heap.Slot]
+	// shared is set while another worker may be tracing.
+	shared bool
+
+	// buffer is the free end of the room for copies that began at bufferStart.
+	buffer      heap.Span
+	bufferStart heap.Ref
+	noBlocks    bool
+	// holes are more room, for when no block is free: the largest last.
+	holes  []heap.Span
+	stayed []heap.Ref
+
+	marked, copied heap.Cells
+	copiedNew      heap.Cells // out of blocks that held only new objects
+	_              [64]byte
+}
+
+func newCopier(s *Space, g *gang.Gang) *copier {
+	c := &copier{s: s, gang: g, pool: gang.NewPool[heap.Slot](g)}
+	for id := range g.Size() {
+		w := &worker{s: s, h: s.rt.Heap, marks: s.Marks.Bitmap, queue: c.pool.Queue(id)}
+		c.workers = append(c.workers, w)
+	}
+	return c
+}
+
+// run traces from the roots and from some slots of marked objects.
+func (c *copier) run(event *vm.Collection, slots []heap.Slot) {
+	seed := func(id int) {
+		if id == 0 {
+			c.workers[0].seed(slots)
+		}
+	}
+	c.pool.Run(seed,
+		func(id int) { c.workers[id].drain() },
+		func(id int, piece gang.Slots) { c.workers[id].push(piece.First, piece.End) },
+		func(id int) { c.workers[id].finish() })
+	for id, w := range c.workers {
+		c.s.rt.Traced((w.marked + w.copied).Bytes())
+		c.s.gang.Copied(id, w.copied.Bytes())
+		event.CopiedBytes += w.copied.Bytes()
+		c.s.copiedNew += w.copiedNew
+		w.marked, w.copied, w.copiedNew = 0, 0, 0
+	}
+	event.Phase("Mark and evacuate", c.gang.Size())
+}
+
+func (w *worker) seed(slots []heap.Slot) {
+	w.shared = true
+	w.s.rt.Roots(func(root *heap.Ref) {
+		if w.s.moving[blockOf(*root)] {
+			*root = w.evacuate(*root)
+		} else {
+			w.mark(*root)
+		}
+	})
+	for _, slot := range slots {
+		w.push(slot, slot+heap.RefBytes)
+	}
+}
+
+func (w *worker) drain() {
+	h, q, moving := w.h, w.queue, w.s.moving
+	for !q.Empty() {
+		batch, ahead := q.Next()
+		w.shared = !q.Alone()
+		for i := 0; i < max(len(batch), len(ahead)); i += gang.Burst {
+			heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
+			for _, slot := range gang.BurstAt(batch, i) {
+				r := *h.At(slot)
+				if moving[blockOf(r)] {
+					*h.At(slot) = w.evacuate(r)
+				} else {
+					w.mark(r)
+				}
+			}
+		}
+	}
+}
+
+func (w *worker) push(first, end heap.Slot) {
+	h, stack := w.h, w.queue.Stack
+	for slot := first; slot < end; slot += heap.RefBytes {
+		if *h.At(slot) != 0 {
+			stack = append(stack, slot)
+		}
+	}
+	w.queue.Stack = stack
+}
+
+func (w *worker) scan(r heap.Ref, class heap.Class) {
+	first, end := w.h.SlotsAs(r, class)
+	if end-first > gang.LongArray {
+		w.queue.Split(gang.Slots{First: first, End: end})
+		w.shared = true
+	} else {
+		w.push(first, end)
+	}
+}
+
+// mark keeps r where it is, unless it is marked already.
+func (w *worker) mark(r heap.Ref) {
+	word, bit := &w.marks[r/heap.WordCells], r%heap.WordCells
+	marked := atomic.LoadUint64(word)
+	if marked>>bit&1 != 0 {
+		return
+	}
+	class := w.h.Class(r)
+	size := w.h.SizeAs(r, class)
+	if heap.Cells(bit)+size < heap.WordCells && !w.shared {
+		*word = marked | (1<<(size%heap.WordCells)-1)<<bit
+	} else if !w.marks.ClaimShared(heap.Span{Start: r, End: r.Plus(size)}) {
+		return
+	}
+	w.marked += size
+	w.scan(r, class)
+}
+
+// evacuate returns where r is to be found from now on. Workers race for it by a CAS on its mark word.
+func (w *worker) evacuate(r heap.Ref) heap.Ref {
+	h := w.h
+	mark := h.Mark(r).Load()
+	if mark.Forwarded() {
+		return mark.Forwardee()
+	}
+	if mark&heap.Stayed != 0 {
+		return r
+	}
+	class := h.Class(r)
+	size := h.SizeAs(r, class)
+	if size > largeCells {
+		return w.evacuateLarge(r, mark, size)
+	}
+	if size > w.buffer.Cells() && !w.refill(size) {
+		return w.stay(r, mark)
+	}
+	to := w.buffer.Start
+	if !w.shared {
+		*h.Mark(r) = mark.ForwardTo(to)
+	} else if !w.install(r, mark, mark.ForwardTo(to)) {
+		return w.evacuate(r)
+	}
+	w.buffer.Start = to.Plus(size)
+	w.copied += size
+	if w.s.blocks[blockOf(r)].live == 0 {
+		w.copiedNew += size
+	}
+	*h.Mark(to) = mark
+	if size <= heap.SmallCells {
+		h.CopySmall(to, r, size)
+	} else {
+		h.Move(to+1, heap.Span{Start: r + 1, End: r.Plus(size)})
+	}
+	w.scan(to, class)
+	return to
+}
+
+func (w *worker) install(r heap.Ref, old, next heap.Mark) bool {
+	if w.s.rt.Chaos.Fault == vm.FaultRacyForwarding {
+		runtime.Gosched()
+		*w.h.Mark(r) = next
+		return true
+	}
+	return w.h.Mark(r).Replace(old, next)
+}
+
+// evacuateLarge is for the last resort, which has one worker.
+func (w *worker) evacuateLarge(r heap.Ref, mark heap.Mark, size heap.Cells) heap.Ref {
+	to := w.s.takePages(size, 0)
+	if to == 0 {
+		return w.stay(r, mark)
+	}
+	w.h.Move(to, heap.Span{Start: r, End: r.Plus(size)})
+	*w.h.Mark(r) = mark.ForwardTo(to)
+	w.marks.Set(heap.Span{Start: to, End: to.Plus(size)})
+	w.copied += size
+	w.scan(to, w.h.Class(to))
+	return to
+}
+
+// stay marks an object that there is no room to copy, and keeps other workers from copying it.
+func (w *worker) stay(r heap.Ref, mark heap.Mark) heap.Ref {
+	if !w.h.Mark(r).Replace(mark, mark|heap.Stayed) {
+		return w.evacuate(r)
+	}
+	w.stayed = append(w.stayed, r)
+	w.mark(r)
+	return r
+}
+
+// refill replaces the buffer with one of at least n cells, if there is one.
+func (w *worker) refill(n heap.Cells) bool {
+	s := w.s
+	var next heap.Span
+	if !w.noBlocks {
+		s.mu.Lock()
+		next = s.takeFree(0)
+		w.noBlocks = next.Empty()
+		if !w.noBlocks {
+			s.blocks[blockOf(next.Start)].forCollector = true
+		}
+		s.mu.Unlock()
+	}
+	if last := len(w.holes) - 1; next.Empty() && last >= 0 && n <= w.holes[last].Cells() {
+		next, w.holes = w.holes[last], w.holes[:last]
+	}
+	if next.Empty() {
+		return false
+	}
+	w.swapBuffer(next)
+	return true
+}
+
+func (w *worker) swapBuffer(next heap.Span) {
+	w.marks.SetShared(heap.Span{Start: w.bufferStart, End: w.buffer.Start})
+	w.buffer, w.bufferStart = next, next.Start
+}
+
+// finish is called once no worker has any work left.
+func (w *worker) finish() {
+	w.swapBuffer(heap.Span{})
+	for _, r := range w.stayed {
+		*w.h.Mark(r) &^= heap.Stayed
+	}
+	w.stayed, w.holes, w.noBlocks = w.stayed[:0], nil, false
+}

@@ -1,0 +1,102 @@
+package markregion
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/heaplab/heaplab/internal/heap"
+)
+
+// sweepBlocks is how many blocks a worker sweeps at a time. They share no word of a bitmap with others.
+const sweepBlocks = 64
+
+// sweep finds the room that the marks leave: in every block, or only in those handed out since the last sweep.
+func (s *Space) sweep(all bool) {
+	var newBlocks, survivors atomic.Int64
+	s.gang.Each((len(s.blocks)+sweepBlocks-1)/sweepBlocks, func(_, i int) {
+		for number := i * sweepBlocks; number < min((i+1)*sweepBlocks, len(s.blocks)); number++ {
+			before := s.blocks[number]
+			if before.handedOut || all && before.kind != free {
+				s.sweepBlock(number)
+			}
+			if before.isNew() {
+				newBlocks.Add(1)
+				survivors.Add(int64(s.blocks[number].live))
+			}
+		}
+	})
+	if newBlocks.Load() > 0 {
+		s.survival = float64(survivors.Load()+int64(s.copiedNew)) / float64(newBlocks.Load()*blockCells)
+	}
+	s.copiedNew = 0
+	clear(s.moving)
+	s.listBlocks()
+}
+
+func (s *Space) sweepBlock(number int) {
+	b, span := &s.blocks[number], spanOf(number)
+	*b = block{kind: b.kind, live: s.Marks.Count(span)}
+	if b.kind == small {
+		s.sweepLines(number)
+	} else {
+		s.sweepPages(number)
+	}
+	if b.live == 0 {
+		b.kind = free
+		s.pages.Clear(inUnits(span, pageCells))
+	}
+	if s.rt.Chaos.Poison {
+		for gap := range s.Marks.Gaps(span) {
+			s.rt.Freed(gap)
+		}
+	}
+	if s.Swept != nil {
+		s.Swept(span)
+	}
+}
+
+// sweepLines derives a block's line marks.
+func (s *Space) sweepLines(number int) {
+	const linesPerWord = heap.WordCells / lineCells
+	b, span := &s.blocks[number], spanOf(number)
+	marks := s.Marks.Bitmap[span.Start/heap.WordCells : span.End/heap.WordCells]
+	lines := s.lines[span.Start/lineCells/heap.WordCells : span.End/lineCells/heap.WordCells]
+	for i := range lines {
+		var used uint64
+		for j, word := range marks[i*lineCells:][:lineCells] {
+			used |= linesInUse(word) << (j * linesPerWord % 64)
+		}
+		lines[i] = used
+		b.room += heap.Cells(bits.OnesCount64(^used)) * lineCells
+	}
+}
+
+// linesInUse returns a bit for each 16-bit quarter of a word of marks that is not 0.
+func linesInUse(marks uint64) uint64 {
+	const lowBits, topBits = 0x7fff_7fff_7fff_7fff, 0x8000_8000_8000_8000
+	const gather = 1<<48 | 1<<33 | 1<<18 | 1<<3 // moves bits 0, 16, 32 and 48 side by side
+	nonZero := (marks&lowBits + lowBits | marks) & topBits >> 15
+	return nonZero * gather >> 48 & 15
+}
+
+// listBlocks makes the room that the blocks have available, lowest first.
+func (s *Space) listBlocks() {
+	recyclable := s.allRecyclable[:0]
+	s.freeBlocks, s.room, s.live, s.waste = 0, 0, 0, 0
+	for number := s.first; number < len(s.blocks); number++ {
+		b := &s.blocks[number]
+		s.room += b.room
+		s.live += b.live
+		if b.kind == small && b.live < denseCells {
+			s.waste += blockCells - b.room - b.live
+		}
+		if b.kind == free {
+			s.freeBlocks++
+		} else if b.kind == small && b.room > 0 {
+			recyclable = append(recyclable, number)
+		}
+	}
+	s.recyclable, s.allRecyclable = recyclable, recyclable
+	s.lowestFree, s.nextPage = s.first, 0
+	s.headroom = s.chooseHeadroom()
+}
