@@ -29,13 +29,15 @@
 //
 // An object that cannot be copied stays where it is, and its region becomes old (evacuation failure).
 // If an allocation still fails after a young collection, all workers compact the heap. Humongous
-// objects never move.
+// objects never move. A heap below its maximum commits more regions before either happens, and when
+// pauses take too much of the time; Remark and full collections resize it both ways. All the
+// arithmetic of sizing is in package policy.
 //
 // Departures: cards are refined in pauses, so there is no refinement thread and no fence in the
-// barrier; remembered sets belong to at most 24 groups, and are a bit a card each, so they never grow
-// or coarsen; one concurrent thread; survivors are scanned in the Concurrent Start pause; predictions
+// barrier; groups share at most 29 remembered sets, of a bit a card each, which never grow or
+// coarsen; one concurrent thread; survivors are scanned in the Concurrent Start pause; predictions
 // are stretched by their measured error; a humongous array that has lost eager reclaim, to many
-// references or a full collection, does not get it back; the heap never changes size.
+// references or a full collection, does not get it back.
 //
 // Source: Detlefs, Flood, Heller and Printezis, "Garbage-First Garbage Collection" (2004).
 package g1

@@ -14,16 +14,16 @@ import (
 // evacuate copies what the roots and the runs of cards lead to out of the evacuating regions, and
 // notes in done what that took.
 func (g *collector) evacuate(runs []heap.Span, done *policy.G1Pause) evacuate.Outcome {
-	g.survivorLimit = g.counts[survivor] + g.planner.young.Survivors
-	cells := g.planner.bufferCells(g.gang.Size())
-	buffers := evacuate.Buffers{Cells: cells, Bypass: cells / 10}
+	p := g.planner
+	g.survivorLimit = g.counts[survivor] + p.young.Survivors
+	survivorsBefore, oldBefore := g.usedBytes(survivor), g.usedBytes(old)
 	start := host.Now()
 	outcome := g.evacuator.Run(evacuate.Plan{
 		Roles:     g.Roles,
 		Watcher:   g,
-		Threshold: g.planner.threshold,
-		Survivor:  evacuate.Destination{Space: chainSpace{g, g.survivor}, Buffers: buffers},
-		Old:       evacuate.Destination{Space: chainSpace{g, g.old}, Buffers: buffers},
+		Threshold: p.threshold,
+		Survivor:  g.destination(g.survivor, &p.survivorBuffers),
+		Old:       g.destination(g.old, &p.oldBuffers),
 		Dirty:     runs,
 		Index:     g.index,
 		Cards:     g.dirty,
@@ -32,26 +32,42 @@ func (g *collector) evacuate(runs []heap.Span, done *policy.G1Pause) evacuate.Ou
 	elapsed := host.Now() - start
 	done.Scanning = time.Duration(float64(elapsed) * float64(outcome.Scanning) / float64(max(1, outcome.Working)))
 	done.Copying = elapsed - done.Scanning
-	done.FromEden = outcome.EdenBytes + outcome.StayedBytes
+	// What stayed is not told apart, so Eden answers only for what cannot have lain elsewhere.
+	elsewhere := done.SurvivorBytes + done.OldBytes
+	done.FromEden = max(outcome.EdenBytes, outcome.CopiedBytes+outcome.StayedBytes-elsewhere)
 	done.FromSurvivors = outcome.CopiedBytes - outcome.EdenBytes - outcome.OldBytes
 	done.FromOld = outcome.OldBytes
 	done.Failed = outcome.Failed
+
+	var survived int64
+	for _, bytes := range outcome.Ages {
+		survived += bytes
+	}
+	p.survivorBuffers.Record(survived, g.usedBytes(survivor)-survivorsBefore)
+	p.oldBuffers.Record(outcome.CopiedBytes-survived, g.usedBytes(old)-oldBefore)
 	return outcome
+}
+
+func (g *collector) destination(chain *allocators.Chain, sizer *policy.G1Buffers) evacuate.Destination {
+	cells := heap.CellsOf(sizer.Bytes(g.gang.Size()))
+	return evacuate.Destination{
+		Space:   chainSpace{chain, g.rt.Heap},
+		Buffers: evacuate.Buffers{Cells: cells, Bypass: cells / 10},
+	}
 }
 
 // chainSpace lets copy buffers come from a chain of regions.
 type chainSpace struct {
-	g     *collector
 	chain *allocators.Chain
+	heap  heap.Heap
 }
 
 func (s chainSpace) Take(_ int, least, most heap.Cells) heap.Span {
 	return s.chain.Take(new(allocators.Counters), least, most)
 }
 
-func (s chainSpace) Return(worker int, rest heap.Span) {
-	evacuate.BumpSpace{Bump: s.g.regionOf(rest.Start).Bump, Heap: s.g.rt.Heap}.Return(worker, rest)
-}
+// Return wastes the rest of a buffer, as HotSpot does.
+func (s chainSpace) Return(_ int, rest heap.Span) { s.heap.Fill(rest) }
 
 // MetRoot implements evacuate.Watcher.
 func (g *collector) MetRoot(target heap.Ref) {

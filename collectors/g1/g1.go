@@ -113,7 +113,7 @@ func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	t.Shared.Lock(&g.pool.Mu)
 	defer g.pool.Mu.Unlock()
 	count := g.regionsFor(n)
-	if g.wantsMarking(count) || g.counts[eden] > 0 && g.planner.prevents(g.counts[eden], g.available()-count) {
+	if g.wantsMarking(count) || g.counts[eden] > 0 && g.planner.prevents(g.counts[eden], g.pool.Free()-count) {
 		return 0
 	}
 	return g.takeHumongous(n)
@@ -136,7 +136,7 @@ func (g *collector) Collect(request vm.Request) heap.Ref {
 	}
 	g.collectFull(cause, g.regionsFor(n))
 	r := g.allocateInPause(request)
-	if r == 0 && g.isHumongous(n) && g.regionsFor(n) <= g.available() {
+	if r == 0 && g.isHumongous(n) && g.regionsFor(n) <= g.pool.Free()+g.counts[uncommitted] {
 		request.Thread.Refusal = " (humongous objects never move, and the free regions between them are not in a row)"
 	}
 	return r

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/verify"
 	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/safepoint"
@@ -26,20 +26,10 @@ type lab struct {
 	f mutator.Frame
 }
 
-func values(t testing.TB, flags string) settings.Values {
-	v := settings.Values{}
-	for flag := range strings.FieldsSeq(flags) {
-		name, text, _ := strings.Cut(flag, "=")
-		if err := v.Set(name, text); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return v
-}
-
 func try(t *testing.T, flags string, chaos vm.Chaos, body func(lab)) (trial results.Trial) {
 	chaos.Poison = true
-	rt, err := vm.New(Info, vm.Options{Settings: values(t, "heap=16m young=2m gc-threads=2 "+flags), Chaos: chaos, Verifier: verify.New})
+	given := vmtest.Settings(t, "heap=16m young=2m gc-threads=2 "+flags)
+	rt, err := vm.New(Info, vm.Options{Settings: given, Chaos: chaos, Verifier: verify.New})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +54,8 @@ func needsBarrier(t *testing.T, fault vm.Fault, symptom string, program func(vm.
 	if trial := program(""); trial.Status != results.OK {
 		t.Errorf("with the barrier: %s", trial.Error)
 	}
-	if trial := program(fault); !strings.Contains(trial.Error, "lost object") || !strings.Contains(trial.Error, symptom) {
+	trial := program(fault)
+	if !strings.Contains(trial.Error, "lost object") || !strings.Contains(trial.Error, symptom) {
 		t.Errorf("without the barrier: status %s, error %q", trial.Status, trial.Error)
 	}
 }
@@ -194,7 +185,8 @@ func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 		l.Collect()
 		// Keep between none and all of each region, in no order of address.
 		l.thin(func(i int) bool {
-			return i%10 < []int{4, 1, 0, 10, 3, 7, 2, 10, 6, 5, 10}[l.g.number(heap.Ref(l.LoadAt(l.f[0], i)))-l.g.regions[0].number]
+			region := l.g.number(heap.Ref(l.LoadAt(l.f[0], i))) - l.g.regions[0].number
+			return i%10 < []int{4, 1, 0, 10, 3, 7, 2, 10, 6, 5, 10}[region]
 		})
 		l.young()
 		l.await()
@@ -223,7 +215,8 @@ func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 		t.Errorf("the mixed collections freed %d bytes", freed)
 	}
 	if gc := trial.GC; *gc.Old != 1 || gc.Full != 1 || len(trial.Concurrent) != 2 || *gc.BarrierSlowPaths == 0 {
-		t.Errorf("%d cycles, %d full collections, phases %v, %d slow stores", *gc.Old, gc.Full, trial.Concurrent, *gc.BarrierSlowPaths)
+		t.Errorf("%d cycles, %d full collections, phases %v, %d slow stores",
+			*gc.Old, gc.Full, trial.Concurrent, *gc.BarrierSlowPaths)
 	}
 	if side := *trial.Heap.SideTableBytes; side > trial.Heap.TotalBytes*15/100 {
 		t.Errorf("side tables take %d bytes", side)
@@ -331,7 +324,8 @@ func TestHumongousAllocationCollectsToMakeRoom(t *testing.T) {
 			l.NewBytes(5 * mib)
 		}
 	})
-	if got := slices.Compact(names(trial)); !slices.Equal(got, []string{"Concurrent Start/" + causeHumongous}) || len(trial.Concurrent) > 0 {
+	got := slices.Compact(names(trial))
+	if !slices.Equal(got, []string{"Concurrent Start/" + causeHumongous}) || len(trial.Concurrent) > 0 {
 		t.Errorf("dead arrays above the marking threshold needed %q and %v", got, trial.Concurrent)
 	}
 	// Arrays of references are not reclaimed eagerly, and here there is no time to mark.
@@ -386,18 +380,12 @@ func TestFullCollectionSlidesAroundHumongousObjects(t *testing.T) {
 	}
 }
 
-func TestRegionsMustFitTheHeap(t *testing.T) {
-	if err := Info.Validate(values(t, "heap=8m region-size=8m")); err == nil || !strings.Contains(err.Error(), "--region-size") {
-		t.Errorf("error %v", err)
-	}
-}
-
 // BenchmarkSlowStores times the stores that the inline barrier does not filter out: those into a
 // clean card of old.
 func BenchmarkSlowStores(b *testing.B) {
 	for name, stage := range map[string]stage{"post-write": idle, "SATB": marking} {
 		b.Run(name, func(b *testing.B) {
-			rt, err := vm.New(Info, vm.Options{Settings: values(b, "heap=16m")})
+			rt, err := vm.New(Info, vm.Options{Settings: vmtest.Settings(b, "heap=16m")})
 			if err != nil {
 				b.Fatal(err)
 			}

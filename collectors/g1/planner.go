@@ -3,11 +3,9 @@ package g1
 import (
 	"time"
 
-	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/units"
 )
 
 // planner feeds what pauses measure to G1's rules, which are in package policy, and keeps their plan
@@ -20,6 +18,8 @@ type planner struct {
 	growth   policy.G1Growth
 	marking  policy.G1Marking
 
+	survivorBuffers, oldBuffers policy.G1Buffers
+
 	young     policy.G1Young
 	threshold int
 	// due is the next collection's work, apart from Eden.
@@ -28,7 +28,6 @@ type planner struct {
 	// What the last collection left.
 	ages          policy.AgeTable
 	survivorBytes int64
-	copiedBytes   int64
 
 	// mutated is how long mutators have run since that collection, up to the pause that ended at lastEnd.
 	mutated, lastEnd time.Duration
@@ -38,7 +37,14 @@ type planner struct {
 
 func newPlanner(v settings.Values) *planner {
 	rules := policy.NewG1(v)
-	return &planner{G1: rules, tenuring: policy.NewTenuring(v), growth: rules.NewGrowth(), marking: rules.NewMarking()}
+	return &planner{
+		G1:              rules,
+		tenuring:        policy.NewTenuring(v),
+		growth:          rules.NewGrowth(),
+		marking:         rules.NewMarking(),
+		survivorBuffers: rules.NewBuffers(),
+		oldBuffers:      rules.NewBuffers(),
+	}
 }
 
 // endPause returns how long a pause that began at start has taken, and how long mutators ran before it.
@@ -95,12 +101,7 @@ func (p *planner) plan(regions, free, survivors int, due []policy.G1Group) {
 	p.threshold = p.tenuring.Threshold(&p.ages, p.Bytes(p.young.Survivors))
 }
 
-// prevents reports whether a pause must come first, rather than leave so much Eden and so many regions to copy into.
-func (p *planner) prevents(eden, available int) bool {
-	return p.Prevents(p.model.YoungSurvivors(p.dueWith(eden)), float64(p.due.OldBytes), available)
-}
-
-// bufferCells sizes the copy buffers so that those left half empty waste about 1% of what is copied.
-func (p *planner) bufferCells(workers int) heap.Cells {
-	return heap.CellsOf(min(max(p.copiedBytes/int64(100*workers), 4*units.KiB), 128*units.KiB))
+// prevents reports whether a pause must come first, rather than leave so much Eden and so few regions free.
+func (p *planner) prevents(eden, free int) bool {
+	return p.Prevents(p.model.YoungSurvivors(p.dueWith(eden)), float64(p.due.OldBytes), free)
 }

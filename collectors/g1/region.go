@@ -103,7 +103,7 @@ func (g *collector) tenuredRegions() int { return g.counts[old] + g.counts[humon
 // growEden never grows the heap: a collection comes first.
 func (g *collector) growEden() int {
 	regions := g.counts[eden]
-	if regions >= g.planner.young.Eden || regions > 0 && g.planner.prevents(regions, g.available()-1) {
+	if regions >= g.planner.young.Eden || regions > 0 && g.planner.prevents(regions, g.pool.Free()-1) {
 		return 0
 	}
 	return g.assign(g.pool.TakeHighest(), eden)

@@ -14,9 +14,6 @@ import (
 // committed returns the heap's size in regions.
 func (g *collector) committed() int { return len(g.regions) - g.counts[uncommitted] }
 
-// available returns how many regions are free, or would be if the heap grew.
-func (g *collector) available() int { return g.pool.Free() + g.counts[uncommitted] }
-
 // commit makes free regions of the uncommitted ones from the index first on, until there are n more.
 func (g *collector) commit(first, n int) {
 	for i := first; n > 0; i++ {

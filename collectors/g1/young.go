@@ -70,7 +70,6 @@ func (g *collector) collectYoung(cause string) {
 	p.learn(done, promotedBytes)
 	p.ages = outcome.Ages
 	p.survivorBytes = g.usedBytes(survivor)
-	p.copiedBytes = outcome.CopiedBytes
 	g.resize(event, p.growth.AfterYoung(mutated, paused, g.committed()), "gc-time-ratio")
 	g.advanceCycle(name)
 	g.planYoung(event)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
@@ -48,12 +49,12 @@ func NewG1(v settings.Values) *G1 {
 		mixedCountTarget: max(1, settings.MixedCountTarget.In(v)),
 		minFreePercent:   settings.MinHeapFree.In(v),
 		maxFreePercent:   settings.MaxHeapFree.In(v),
-		gcTimeRatio:      settings.GCTimeRatio.Or(v, 12),
+		gcTimeRatio:      cmp.Or(settings.GCTimeRatio.Or(v, 0), 12), // 0 is as good as absent
 		ihopPercent:      settings.IHOP.In(v),
 		adaptiveIHOP:     settings.AdaptiveIHOP.In(v),
 	}
 	if g.Release == JDK8 {
-		g.gcTimeRatio = settings.GCTimeRatio.Or(v, 9)
+		g.gcTimeRatio = cmp.Or(settings.GCTimeRatio.Or(v, 0), 9)
 		g.adaptiveIHOP = false
 	}
 	heap := HeapRange(v)
@@ -149,11 +150,11 @@ func (g *G1) Resized(use G1Use) int {
 }
 
 // Prevents reports whether G1 pauses early, because what a collection is predicted to copy from young
-// and from old would not fit. Available counts the regions that would still be free or uncommitted.
-func (g *G1) Prevents(youngBytes, oldBytes float64, available int) bool {
+// and from old would not fit. Free counts the committed regions that an allocation would leave.
+func (g *G1) Prevents(youngBytes, oldBytes float64, free int) bool {
 	const bufferWaste = 1.1
 	needed := func(bytes float64) int { return int(math.Ceil(bufferWaste * bytes / float64(g.RegionBytes))) }
-	return g.HasPreventivePause() && needed(youngBytes)+needed(oldBytes) > available
+	return g.HasPreventivePause() && needed(youngBytes)+needed(oldBytes) > free
 }
 
 // HasPreventivePause reports whether Prevents can ever be true.

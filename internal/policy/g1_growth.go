@@ -37,13 +37,10 @@ func (g *G1Growth) AfterFull(mutated, paused time.Duration) {
 	g.closeWindow()
 }
 
-// AfterYoung is Record for a young or mixed collection. It returns the heap's new size.
+// AfterYoung is Record for a young or mixed collection. It returns the heap's new size, which HotSpot
+// decides before the pause is over, and so by those before it.
 func (g *G1Growth) AfterYoung(mutated, paused time.Duration, regions int) int {
-	if g.rules.Release >= JDK25 {
-		defer g.Record(mutated, paused) // it decides first, and so by the pause before
-	} else {
-		g.Record(mutated, paused)
-	}
+	defer g.Record(mutated, paused)
 	uncommitted := g.rules.MaxRegions - regions
 	if uncommitted == 0 {
 		g.closeWindow()

@@ -44,6 +44,7 @@ func (g *G1) Candidates(old []G1Region, regions int) G1Candidates {
 	c := G1Candidates{rules: g, Least: ceilDiv(len(old), g.mixedCountTarget)}
 	if g.Release == JDK8 {
 		old = g.prune(old, 0, regions) // it stops when only waste is left, which comes to the same
+		c.Least = min(c.Least, g1MostOld(regions))
 	} else {
 		old = g.prune(old, c.Least, regions)
 		c.Least = ceilDiv(len(old), g.mixedCountTarget)
@@ -59,6 +60,9 @@ func (g *G1) Candidates(old []G1Region, regions int) G1Candidates {
 	}
 	return c
 }
+
+// g1MostOld limits the old regions of a mixed collection. After JDK 8, those that are due may pass it.
+func g1MostOld(regions int) int { return ceilDiv(regions*g1OldSetPercent, 100) }
 
 // prune drops the fullest regions, which cost most and give least, while their garbage is tolerable.
 func (g *G1) prune(old []G1Region, keep, regions int) []G1Region {
@@ -97,28 +101,30 @@ func (c *G1Candidates) Rank(model *G1Model) {
 }
 
 // Due returns the groups that the next mixed collection takes, to be done in mixed-count-target.
-func (c *G1Candidates) Due() []G1Group {
-	n := 0
-	for regions := 0; n < len(c.Groups) && regions < c.Least; n++ {
-		regions += len(c.Groups[n].Regions)
+func (c *G1Candidates) Due() []G1Group { return c.Groups[:c.reaching(c.Least)] }
+
+// reaching returns how many groups it takes to have so many regions.
+func (c *G1Candidates) reaching(regions int) (groups int) {
+	for groups < len(c.Groups) && regions > 0 {
+		regions -= len(c.Groups[groups].Regions)
+		groups++
 	}
-	return c.Groups[:n]
+	return groups
 }
 
 // Take removes the groups of a mixed collection in a heap of so many regions. With a fixed young
-// generation it takes those that are due. Otherwise it takes as many as fit the pause goal, up to a
-// tenth of the heap; and fewer than are due only if it may postpone some.
+// generation it takes those that are due. Otherwise it takes as many as fit the pause goal, until it has
+// a tenth of the heap; and fewer than are due only if it may postpone some.
 func (c *G1Candidates) Take(regions int, mayPostpone bool, fits func([]G1Group) bool) []G1Group {
 	due := len(c.Due())
 	n := due
 	if !c.rules.FixedYoung {
-		room := ceilDiv(regions*g1OldSetPercent, 100)
-		for n = 0; n < len(c.Groups); n++ {
-			room -= len(c.Groups[n].Regions)
-			forced := n == 0 || n < due && !mayPostpone
-			if !forced && (n >= due && room < 0 || !fits(c.Groups[:n+1])) {
-				break
-			}
+		if mayPostpone {
+			n = min(n, 1)
+		}
+		most := max(due, c.reaching(g1MostOld(regions)))
+		for n < most && fits(c.Groups[:n+1]) {
+			n++
 		}
 	}
 	taken := c.Groups[:n]

@@ -1,6 +1,10 @@
 package policy
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/heaplab/heaplab/internal/units"
+)
 
 // g1CopyRoom is the free space that Eden's size leaves for each byte that is predicted to survive it.
 const g1CopyRoom = 2.2
@@ -108,4 +112,30 @@ func (g *G1) edenRoom(o G1Outlook) int {
 	least, _ := g.YoungBounds(o.Regions)
 	reserve := g.Reserve(o.Regions)
 	return min(o.Free, max(0, o.Free-reserve)+min(least, (reserve+1)/2))
+}
+
+// G1Buffers sizes the copy buffers (PLABs) of one destination, the survivor regions or old. The last
+// buffer of each worker is left half empty on average, and is so large that this wastes a tenth of
+// what is copied, or more on JDK 8. Old fills that much sooner than the objects alone would have it.
+type G1Buffers struct {
+	rules *G1
+	total Average // of one buffer for each worker
+}
+
+// NewBuffers returns the sizer of a destination that nothing has been copied to yet.
+func (g *G1) NewBuffers() G1Buffers { return G1Buffers{g, Average{Weight: 75}} }
+
+// Record notes the bytes that a collection copied there, and those that it used up to do so.
+func (b *G1Buffers) Record(copied, used int64) {
+	const refillsForATenth = 5 // half a buffer's waste, over TargetPLABWastePct
+	refills := int64(refillsForATenth)
+	if b.rules.Release == JDK8 {
+		refills = max(1, refillsForATenth*(used-copied)/max(1, used))
+	}
+	b.total.Add(float64(copied / refills))
+}
+
+// Bytes returns the size of a buffer.
+func (b *G1Buffers) Bytes(workers int) int64 {
+	return min(max(int64(b.total.Value())/int64(workers), 4*units.KiB), b.rules.RegionBytes/2)
 }
