@@ -1,10 +1,15 @@
 package g1
 
 import (
+	"fmt"
+	"os"
 	"slices"
 	"testing"
 
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/internal/vmtest"
+	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -46,6 +51,28 @@ func TestTheHeapGrowsRatherThanFailAndShrinksAfterAFullCollection(t *testing.T) 
 			t.Errorf("JDK %s: failures %v in %q", jdk, gc.Failures, names(trial))
 		}
 	}
+}
+
+func TestResidentMemoryFallsAfterAShrink(t *testing.T) {
+	resident := func() (bytes int) {
+		statm, _ := os.ReadFile("/proc/self/statm")
+		var size, pages int
+		fmt.Sscan(string(statm), &size, &pages)
+		return pages * os.Getpagesize()
+	}
+	if resident() == 0 || host.RaceDetector {
+		t.Skip("needs /proc, and a heap that is mapped")
+	}
+	vmtest.Run(t, Info, "heap=128m initial-heap=8m", func(m *mutator.Mutator) {
+		f := m.Enter(1)
+		f[0] = m.NewBytes(100 * mib)
+		grown := resident()
+		f[0] = 0
+		m.Collect()
+		if fall := grown - resident(); fall < 80*mib {
+			t.Errorf("resident memory fell by %d MiB", fall/mib)
+		}
+	})
 }
 
 func TestAHumongousObjectCommitsWhatItNeeds(t *testing.T) {
