@@ -1,18 +1,110 @@
 package hotspot
 
 import (
-	"context"
-
 	"github.com/heaplab/heaplab/hotspot/internal/predict"
+	"github.com/heaplab/heaplab/results"
 )
 
-type (
-	Goal    = predict.Goal
-	Request = predict.Request
+// Model is an application's allocation and lifetimes, fitted to its log.
+type Model struct{ fitted *predict.Model }
+
+// Fit fits a model to a log, or says why it cannot and what to record instead. The model reads and
+// writes flags for a JDK release; 0 is the log's own.
+func Fit(log *Log, jdk int) (*Model, error) {
+	fitted, err := predict.Fit(readOf(log), jdk)
+	if err != nil {
+		return nil, err
+	}
+	return &Model{fitted}, nil
+}
+
+// JDK returns the release that the model's flags are meant for.
+func (m *Model) JDK() int { return m.fitted.JDK() }
+
+// Start returns the flags that the application runs with: those given, and what the log adds to them.
+// The model learns from them what a log does not show.
+func (m *Model) Start(given FlagSet) (FlagSet, error) {
+	start, err := m.fitted.Start(given.options())
+	return flagsOf(start), err
+}
+
+// Counts are what collections do over the span of a log.
+type Counts struct {
+	Young int64 `json:"young"`
+	Full  int64 `json:"full"`
+	// OldCycles counts concurrent cycles, under a collector that has them.
+	OldCycles     *int64 `json:"old_cycles,omitempty"`
+	PromotedBytes int64  `json:"promoted_bytes"`
+	CopiedBytes   int64  `json:"copied_bytes"`
+	// SurvivorUse is the mean share of a survivor space that a young collection fills.
+	SurvivorUse float64 `json:"survivor_use"`
+	Overflows   int64   `json:"survivor_overflows"`
+	// YoungPauseNs is the young pauses' total, given only if the log's own pauses calibrate it.
+	YoungPauseNs *int64 `json:"young_pause_ns,omitempty"`
+}
+
+// Prediction is what the application would do under a set of flags.
+type Prediction struct {
+	JVMFlags string `json:"jvm_flags"`
+	Counts
+	// The range spans the lifetime curves that fit the log, and variation between runs.
+	PromotedLow  int64 `json:"promoted_bytes_low"`
+	PromotedHigh int64 `json:"promoted_bytes_high"`
+	// OutOfMemory is set when the live set does not fit. The counts then end where the run would.
+	OutOfMemory bool     `json:"out_of_memory,omitempty"`
+	Notes       []string `json:"notes,omitempty"`
+}
+
+// Predict replays the application under flags that change the log's own, or replace them if they
+// name both a collector and a heap size.
+func (m *Model) Predict(flags FlagSet) (Prediction, error) {
+	p, err := m.fitted.Predict(flags.options())
+	return Prediction{p.JVMFlags, Counts(p.Counts), p.PromotedLow, p.PromotedHigh, p.OutOfMemory, p.Notes}, err
+}
+
+// Scenario is one way in which the application may behave.
+type Scenario int
+
+// The first five span what fits the log. The last two are loads that it did not have.
+const (
+	Likeliest Scenario = iota
+	ShortestLives
+	LongestLives
+	FewerSurvivors
+	MoreSurvivors
+	TwiceTheRate
+	LargerLiveSet // by 30%
 )
 
-func Fit(log *Log, jdk int) (*predict.Model, error) { return predict.Fit(readOf(log), jdk) }
+// Replay returns the log's work under a whole set of flags as the sums of a trial, priced by the log's
+// own pauses. It is a sample of a long run: work that the flags only put off is charged too.
+func (m *Model) Replay(flags FlagSet, s Scenario) (results.Trial, error) {
+	return m.fitted.Trial(flags.options(), int(s))
+}
 
-func Advise(ctx context.Context, log *Log, r Request) (*predict.Advice, error) {
-	return predict.Advise(ctx, readOf(log), r)
+// Workload returns the likeliest lifetimes as a file for the custom workload.
+func (m *Model) Workload() (string, error) { return m.fitted.Workload() }
+
+// Grounds are what a model rests on.
+type Grounds struct {
+	// Logged is what the log shows, and Replayed the model under the log's own flags.
+	Logged, Replayed Counts
+	// Doubt says why no advice should rest on the model, or is "". Logging is the flags for a better log.
+	Doubt, Logging string
+	// HasAges is whether the log has age tables, and HasPrices whether its pauses follow the bytes copied.
+	HasAges, HasPrices bool
+	// OldBytes is the room that the live set needs in old, with a margin.
+	OldBytes int64
+	// Values holds each fitted quantity's name, its value, and "measured", "inferred" or "assumed".
+	Values [][3]string
+	// Alive holds, for Likeliest, ShortestLives and LongestLives, ages in bytes allocated with the
+	// share of objects that reach them.
+	Alive [3][][2]float64
+}
+
+// Grounds describes the model.
+func (m *Model) Grounds() Grounds {
+	g := m.fitted.Grounds()
+	return Grounds{Counts(g.Logged), Counts(g.Replayed), g.Doubt, g.Logging, g.HasAges, g.HasPrices, g.OldBytes,
+		g.Values, g.Alive}
 }

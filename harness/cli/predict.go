@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/heaplab/heaplab/harness/internal/tune"
 	"github.com/heaplab/heaplab/hotspot"
-	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/results/report"
 )
 
 type predictCommand struct {
@@ -43,7 +42,7 @@ func (c *predictCommand) run(e *env) error {
 	if err != nil {
 		return badInput(err)
 	}
-	flags, err := hotspot.LoadFlags(c.JVMFlags, model.JDK())
+	flags, err := hotspot.ReadFlags(c.JVMFlags, model.JDK())
 	if err != nil {
 		return badInput(fmt.Errorf("--jvm-flags: %w", err))
 	}
@@ -61,27 +60,5 @@ func (c *predictCommand) run(e *env) error {
 		}
 		e.notef("Workload: %s. Its first lines say how to run it.", c.SaveWorkload)
 	}
-	return e.present(prediction, model.Page(prediction), c.Out)
-}
-
-// present prints a result as JSON or as its page, and writes the page as a report unless dir is empty.
-func (e *env) present(result any, p page.Page, dir string) (err error) {
-	if dir != "" {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
-			return badInput(fmt.Errorf("--out: %w", err))
-		}
-	}
-	if e.json {
-		err = e.printJSON(result)
-	} else {
-		err = p.WriteText(e.stdout)
-	}
-	if err != nil || dir == "" {
-		return err
-	}
-	if err := report.WritePage(dir, p, false); err != nil {
-		return fmt.Errorf("cannot write the report: %w", err)
-	}
-	e.notef("\nReport: %s", reportPath(dir))
-	return nil
+	return e.respond(response{page: tune.PredictionPage(log, model, prediction), object: prediction, dir: c.Out})
 }

@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"context"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/harness/internal/tune"
-	"github.com/heaplab/heaplab/results/report"
 )
 
 type tuneCommand struct {
@@ -40,7 +40,7 @@ func (c *tuneCommand) run(e *env) error {
 	if len(c.Log) > 0 {
 		return c.tuneLog(e)
 	}
-	if c.From != 0 || c.To != 0 {
+	if c.windowFlags != (windowFlags{}) {
 		return badInput(fmt.Errorf("--from and --to choose a part of a log: give --log FILE, or leave them out"))
 	}
 	if c.Workload == "" {
@@ -49,39 +49,46 @@ func (c *tuneCommand) run(e *env) error {
 	return c.tuneWorkload(e)
 }
 
+func (c *tuneCommand) request() tune.Request {
+	return tune.Request{Goal: c.Goal, Budget: c.Budget, Pins: c.Pin, Ranges: c.Range, JDK: c.JDK,
+		Limits: tune.Limits{Pause: c.MaxPause, WastePercent: c.MaxWaste, GCPercent: c.MaxGCTime}}
+}
+
 func (c *tuneCommand) tuneWorkload(e *env) error {
 	start, opts, err := c.trial(e)
 	if err != nil {
 		return err
 	}
-	tuner, err := tune.New(tune.Request{
-		Start: start, Unmodelled: c.unmodelled, Goal: tune.Goal(strings.ToLower(c.Goal)), Budget: c.Budget, Pins: c.Pin, Ranges: c.Range, JDK: c.JDK,
-		Limits: tune.Limits{Pause: c.MaxPause, WastePercent: c.MaxWaste, GCPercent: c.MaxGCTime},
-	}, opts)
+	source, err := tune.NewTrials(c.request(), start, c.unmodelled, opts)
 	if err != nil {
 		return badInput(err)
 	}
+	return c.tuneByRuns(e, start.Workload, source, opts)
+}
+
+// A runSource tunes by running things, and keeps each run in a folder.
+type runSource interface {
+	Identity() []any
+	Run(context.Context, *runner.Runner, runner.Observer) (*tune.Result, error)
+}
+
+func (c *tuneCommand) tuneByRuns(e *env, name string, source runSource, opts harness.Options) (err error) {
 	dir := c.Out
 	if dir == "" {
-		if dir, err = suite.DefaultDir("tune-"+start.Workload, tuner.Request); err != nil {
-			return badInput(fmt.Errorf("%w: choose a folder with --out", err))
+		dir, err = runner.DefaultDir("tune-"+name, source.Identity()...)
+		if err != nil {
+			return err
 		}
 	}
-	runner, warnings, err := suite.Open(dir, opts)
+	store, err := runner.Open(dir, opts)
 	if err != nil {
 		return err
 	}
-	defer runner.Close()
-	e.warn(warnings...)
+	defer store.Close()
+	e.warn(store.Warnings...)
 	e.notef("Tuning for up to %v, into %s", c.Budget, dir)
 	shown := &progress{env: e}
-	shown.Start(int(max(1, c.Budget.Seconds())))
-	result, err := tuner.Run(e.ctx, runner, func(spent time.Duration, doing string) {
-		shown.Running(doing)
-		if shown.bar != nil {
-			shown.bar.Set(int(spent.Seconds()))
-		}
-	})
+	result, err := source.Run(e.ctx, store, shown)
 	shown.clear()
 	if err != nil {
 		if e.ctx.Err() != nil {
@@ -89,18 +96,9 @@ func (c *tuneCommand) tuneWorkload(e *env) error {
 		}
 		return err
 	}
-	if e.json {
-		err = e.printJSON(result)
-	} else {
-		err = result.Page(true).WriteText(e.stdout)
-	}
-	if err != nil {
+	if err := e.respond(response{page: result.Page, object: result, dir: dir}); err != nil {
 		return err
 	}
-	if err := report.WritePage(dir, result.Page(false), false); err != nil {
-		return fmt.Errorf("cannot write the report: %w", err)
-	}
-	e.notef("\nReport: %s", reportPath(dir))
-	suite.Finish(dir)
+	runner.Finish(dir)
 	return nil
 }

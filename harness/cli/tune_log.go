@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/harness/internal/tune"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
 
 func (c *tuneCommand) tuneLog(e *env) error {
-	request, err := c.logRequest()
-	if err != nil {
-		return badInput(err)
+	if c.Workload != "" || len(c.Param) > 0 {
+		return badInput(errors.New("--workload and --param are for trials, and --log runs none: leave them out"))
 	}
 	e.warn(c.unusedWithLog()...)
 	log, err := c.readLog(e, c.Log)
@@ -25,13 +25,13 @@ func (c *tuneCommand) tuneLog(e *env) error {
 	}
 	ctx, cancel := context.WithTimeout(e.ctx, c.Budget)
 	defer cancel()
-	advice, err := hotspot.Advise(ctx, log, request)
+	result, err := tune.Log(ctx, c.request(), log, c.startingFlags)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the search did not finish in %v: raise --budget", c.Budget)
 	} else if err != nil {
 		return badInput(err)
 	}
-	return e.present(advice, advice.Page(), c.Out)
+	return e.respond(response{page: result.Page, object: result, dir: c.Out})
 }
 
 // unusedWithLog warns of flags for trials, lest advice pass for confirmed on a JVM, or for other threads.
@@ -48,29 +48,14 @@ func (c *tuneCommand) unusedWithLog() (warnings []string) {
 	return warnings
 }
 
-func (c *tuneCommand) logRequest() (hotspot.Request, error) {
-	r := hotspot.Request{Goal: hotspot.Goal(strings.ToLower(c.Goal)), JDK: c.JDK, PauseLimit: c.MaxPause}
-	if c.Workload != "" || len(c.Param) > 0 || len(c.Range) > 0 || c.MaxWaste != 0 || c.MaxGCTime != 0 {
-		return r, errors.New("--workload, --param, --range, --max-waste and --max-gc-time are for trials, and --log runs none: leave them out")
-	}
-	if c.Budget <= 0 || c.MaxPause < 0 {
-		return r, errors.New("--budget and --max-pause must be positive, such as 10s")
-	}
-	for _, name := range c.Pin {
-		info, err := settings.Find(name)
-		if err != nil {
-			return r, fmt.Errorf("--pin: %w", err)
-		}
-		r.Pinned = append(r.Pinned, info)
+// startingFlags returns --jvm-flags as a JDK release reads them, under heaplab's own flags.
+func (c *tuneCommand) startingFlags(jdk int) (hotspot.FlagSet, error) {
+	start, err := hotspot.ReadFlags(c.JVMFlags, jdk)
+	if err != nil {
+		return start, fmt.Errorf("--jvm-flags: %w", err)
 	}
 	own, err := c.values()
-	r.Start = func(jdk int) (hotspot.Flags, error) {
-		start, err := hotspot.LoadFlags(c.JVMFlags, jdk)
-		if err != nil {
-			return start, fmt.Errorf("--jvm-flags: %w", err)
-		}
-		start.Collector, start.Settings = cmp.Or(strings.ToLower(c.Collector), start.Collector), start.Settings.With(own)
-		return start, nil
-	}
-	return r, err
+	start.Collector = cmp.Or(strings.ToLower(c.Collector), start.Collector)
+	start.Settings = settings.Values(start.Settings).With(own)
+	return start, err
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -19,31 +19,27 @@ type clock struct {
 
 	caller, ctx context.Context
 	stop        context.CancelFunc
-	runner      *suite.Runner
-	progress    func(time.Duration, string)
+	runner      *runner.Runner
+	observer    runner.Observer
 }
 
-func newClock(ctx context.Context, runner *suite.Runner, budget time.Duration, progress func(time.Duration, string)) *clock {
+func newClock(ctx context.Context, r *runner.Runner, budget time.Duration, observer runner.Observer) *clock {
 	limit := budget - min(budget/5, time.Second) // the rest is for drawing the report
-	c := &clock{available: limit - limit/30, caller: ctx, runner: runner, progress: progress}
+	c := &clock{available: limit - limit/30, caller: ctx, runner: r, observer: observer}
 	c.ctx, c.stop = context.WithTimeout(ctx, limit) // in case a trial takes far longer than expected
 	return c
 }
 
 func (c *clock) left() time.Duration { return c.available - c.spent }
 
-// run returns a trial, or false if the budget or an error ended it. A timeout of 0 is the user's.
-func (c *clock) run(stage string, cfg results.Config, round int, timeout time.Duration) (results.Trial, bool) {
+// run returns a job's trial in a stage and round, or false if the budget or an error ended it.
+func (c *clock) run(job runner.Job, stage string, round int) (results.Trial, bool) {
 	if c.err != nil {
 		return results.Trial{}, false
 	}
-	c.progress(c.spent, stage)
-	usual := c.runner.Options.Timeout
-	if timeout != 0 && (usual == 0 || timeout < usual) {
-		c.runner.Options.Timeout = timeout
-		defer func() { c.runner.Options.Timeout = usual }()
-	}
-	trial, _, err := c.runner.Run(c.ctx, cfg, results.Plan{Suite: "tune", Variant: stage, Round: round})
+	c.observer.Show(runner.Progress{Doing: stage, Share: c.spent.Seconds() / c.available.Seconds()})
+	job.Plan = results.Plan{Suite: "tune", Variant: stage, Round: round}
+	trial, err := c.runner.Run(c.ctx, job)
 	switch {
 	case err == nil:
 		c.spent += elapsed(trial)

@@ -2,29 +2,25 @@ package tune
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 )
 
-// Rounds of confirmation. Fewer than the fewest cannot show a difference. After the usual number
-// there is one early look, at a level so strict that it hardly adds to the chance of a false gain.
-const (
-	fewestRounds, usualRounds, mostRounds = 4, 10, 30
-	earlyAlpha                            = 0.005
-)
+// Fewer rounds of confirmation cannot show a difference.
+const fewestRounds = 4
 
 // Confirmation compares the best candidate with the start on fresh, interleaved trials.
 type Confirmation struct {
 	Engine results.Engine `json:"engine"`
 	JDK    string         `json:"jdk,omitempty"`
 	Rounds int            `json:"rounds"`
-	// Figures are keyed as measures names them.
+	// Figures are by each figure's key.
 	Figures map[string]Comparison `json:"figures"`
 }
 
@@ -36,188 +32,235 @@ type Comparison struct {
 	Ratio       sample.Estimate `json:"ratio,omitzero"`
 	Significant bool            `json:"significant"`
 
-	// open is set when more rounds could change the verdict.
-	open bool
+	p float64 // 0 for a count that repeats, which needs no test
 }
 
-// A measured is one of the figures, as it is reported.
-type measured struct {
-	key, label string
-	unit       page.Unit
-	of         func(figures) float64
+// A duel runs a winner and the start by turns.
+type duel struct {
+	*search
+	clock  *clock
+	winner *candidate
+	name   string // of the winner
+	// jobs holds, for each engine, the start's job and the winner's.
+	jobs [][2]runner.Job
+	// After usualRounds there is one early look, which ends the duel if p is at most earlyAlpha.
+	usualRounds, mostRounds int
+	earlyAlpha              float64
+
+	confirmations []Confirmation
+	// hurried is set if the budget ended before the duel could tell.
+	hurried bool
 }
 
-var (
-	wallTime = measured{"wall_ns", "wall time", page.Nanoseconds, func(f figures) float64 { return f.timeNs }}
-	gcTime   = measured{"gc_ns", "GC time", page.Nanoseconds, func(f figures) float64 { return f.gcNs }}
-	gcShare  = measured{"gc_share", "GC share of time", page.Share, figures.gcShare}
-	p99      = measured{"pause_p99_ns", "p99 pause", page.Nanoseconds, func(f figures) float64 { return f.pauseNs }}
-	youngGCs = measured{"young", "young collections", page.Count, func(f figures) float64 { return f.young }}
-	oldGCs   = measured{"old", "old collections", page.Count, func(f figures) float64 { return f.old }}
-	copied   = measured{"copied_bytes", "bytes copied", page.Bytes, func(f figures) float64 { return f.copied }}
-	promoted = measured{"promoted_bytes", "bytes promoted", page.Bytes, func(f figures) float64 { return f.promoted }}
-	trips    = measured{"trips", "trips to the shared pointer", page.Count, func(f figures) float64 { return f.trips }}
-	waste    = measured{"tlab_waste", "TLAB waste", page.Share, func(f figures) float64 { return f.waste }}
-
-	measures = []measured{wallTime, gcTime, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste}
-)
-
-// round returns how long one round of confirmation takes on all engines.
-func (s *search) round() time.Duration { return 2 * (s.typical() + s.jvmTrial) }
-
-// reserve returns the time that the search must leave for confirmation.
-func (s *search) reserve() time.Duration {
-	rounds := min(max(s.clock.available/2/s.round(), fewestRounds), sample.MinForInterval)
-	return rounds * s.round() * 11 / 10
-}
-
-// needed returns a budget that allows a fair search.
-func (s *search) needed() time.Duration {
-	const trials = 25
-	return (trials*s.typical() + sample.MinForInterval*s.round()*11/10 + 2*time.Second).Round(time.Second)
-}
-
-// decisive returns the figure on which a winner stands or falls. It is chosen before the trials.
+// decisive returns the figure on which the winner stands or falls. It is chosen before the trials.
 // A gain in throughput is looked for where the counts put it, since wall time is far noisier.
-func (s *search) decisive(winner *candidate) measured {
-	switch s.Goal {
-	case Pause:
-		return p99
-	case Promotion:
-		return promoted
-	case Contention:
-		return trips
-	}
-	if s.start.gcNs-winner.gcNs >= (s.start.timeNs-winner.timeNs)/2 {
+func (d *duel) decisive() *figure {
+	gain := func(f *figure) float64 { return d.start.figures[f] - d.winner.figures[f] }
+	switch {
+	case !d.goal.is(throughput):
+		return d.goal.figure
+	case gain(gcTime) >= gain(wallTime)/2:
 		return gcTime
 	}
 	return wallTime
 }
 
-// confirm returns the comparisons, and why they do not bear the winner out, or "".
-func (s *search) confirm(winner *candidate, attempt int) (confirmations []Confirmation, doubt string) {
-	engines, sides := s.engines(), []*candidate{s.start, winner}
-	trials := make([][2][]results.Trial, len(engines))
+// run returns why fresh trials do not bear the winner out, or "".
+func (d *duel) run(attempt int) (doubt string) {
 	stage := strings.TrimSuffix(fmt.Sprint("confirm ", attempt), " 1")
 	blame := func(c Confirmation, fault string) string {
-		return fmt.Sprintf("%s looked best by its counts, but on %s %s", s.describe(winner), c.where(), fault)
+		return fmt.Sprintf("%s looked best by its counts, but on %s %s", d.name, c.where(), fault)
 	}
-	rounds, began := 0, s.spent
+	trials := make([][2][]results.Trial, len(d.jobs))
+	rounds, began := 0, d.clock.spent
 rounds:
-	for rounds < mostRounds && (rounds == 0 || s.left() >= (s.spent-began)/time.Duration(rounds)) {
-		for e, engine := range engines {
+	for rounds < d.mostRounds && d.clock.left()*time.Duration(rounds) >= d.clock.spent-began {
+		for engine, jobs := range d.jobs {
 			for _, side := range [2]int{rounds % 2, 1 - rounds%2} {
-				trial, ok := s.clock.run(stage, s.config(engine, sides[side].settings), rounds+1, 0)
+				trial, ok := d.clock.run(jobs[side], stage, rounds+1)
 				if !ok {
 					break rounds
 				}
 				if trial.Status != results.OK {
-					if side == 1 {
-						winner.aside = "failed on fresh trials"
-					}
-					return nil, fmt.Sprintf("%s ended in %s on %s: %s", s.describe(sides[side]), trial.Status, engine, trial.Error)
+					return d.failure(trial, side == 1)
 				}
-				trials[e][side] = append(trials[e][side], trial)
+				trials[engine][side] = append(trials[engine][side], trial)
 			}
 		}
-		rounds, confirmations = rounds+1, nil
-		for e, engine := range engines {
-			confirmations = append(confirmations, compare(engine, trials[e][0], trials[e][1]))
+		rounds++
+		d.confirmations = nil
+		open := false
+		for _, sides := range trials {
+			c := compare(sides[0], sides[1])
+			d.confirmations = append(d.confirmations, c)
+			open = open || c.Figures[d.decisive().key].p > d.earlyAlpha
 		}
-		for _, c := range confirmations {
+		for _, c := range d.confirmations {
 			if rounds < fewestRounds-1 {
 				break
 			}
-			if breach := s.breach(c, winner); breach != "" {
-				return confirmations, blame(c, breach)
+			if breach := d.breach(c); breach != "" {
+				return blame(c, breach)
 			}
 		}
-		if rounds == usualRounds && !slices.ContainsFunc(confirmations, func(c Confirmation) bool { return c.Figures[s.decisive(winner).key].open }) {
+		if rounds == d.usualRounds && !open {
 			break
 		}
 	}
-	for _, c := range slices.Backward(confirmations) {
-		if fault := s.fault(c, winner); fault != "" {
+	for _, c := range slices.Backward(d.confirmations) {
+		if fault := d.fault(c); fault != "" {
 			doubt = blame(c, fault)
 		}
 	}
-	if rounds < fewestRounds-1 || doubt != "" && rounds < fewestRounds {
-		doubt = fmt.Sprintf("%s looked best, but the budget left no time to confirm it: give at least %v", s.describe(winner), max(s.needed(), s.Budget*3/2))
+	d.hurried = rounds < fewestRounds-1 || doubt != "" && rounds < fewestRounds
+	if d.hurried {
+		return d.name + " looked best, but the budget left no time to confirm it"
 	}
-	return confirmations, doubt
+	return doubt
+}
+
+func (d *duel) failure(trial results.Trial, ofWinner bool) string {
+	name := "the start"
+	if ofWinner {
+		name, d.winner.aside = d.name, "failed on fresh trials"
+	}
+	d.confirmations = nil
+	return fmt.Sprintf("%s ended in %s on %s: %s", name, trial.Status, trial.Engine, trial.Error)
 }
 
 func (c Confirmation) where() string {
-	if c.Engine == results.EngineHotSpot {
+	if c.JDK != "" {
 		return "JDK " + c.JDK
 	}
 	return string(c.Engine)
 }
 
-func compare(engine results.Engine, before, after []results.Trial) Confirmation {
-	c := Confirmation{Engine: engine, JDK: before[0].Machine.JDK, Rounds: len(before), Figures: map[string]Comparison{}}
-	for _, m := range measures {
-		var a, b []float64
-		for i := range before {
-			a, b = append(a, m.of(measure(before[i]))), append(b, m.of(measure(after[i])))
+func compare(before, after []results.Trial) Confirmation {
+	first := before[0]
+	c := Confirmation{Engine: first.Engine, JDK: first.Machine.JDK, Rounds: len(before), Figures: map[string]Comparison{}}
+	values := func(trials []results.Trial) map[*figure][]float64 {
+		all := map[*figure][]float64{}
+		for _, t := range trials {
+			for f, value := range figuresOf(t) {
+				all[f] = append(all[f], value)
+			}
 		}
-		if slices.ContainsFunc(slices.Concat(a, b), math.IsNaN) {
+		return all
+	}
+	afters := values(after)
+	for f, a := range values(before) {
+		b := afters[f]
+		if len(b) == 0 || f == allocated {
 			continue
 		}
 		d := sample.Compare(a, b)
-		exact := len(a) > 1 && slices.Min(a) == slices.Max(a) && slices.Min(b) == slices.Max(b) // a count that repeats needs no test
-		c.Figures[m.key] = Comparison{sample.Median(a), sample.Median(b), d.Ratio, d.Significant() || exact && d.Apart, !exact && d.P > earlyAlpha}
+		comparison := Comparison{sample.Median(a), sample.Median(b), d.Ratio, d.Significant(), d.P}
+		if len(a) > 1 && slices.Min(a) == slices.Max(a) && slices.Min(b) == slices.Max(b) {
+			comparison.Significant, comparison.p = d.Apart, 0
+		}
+		c.Figures[f.key] = comparison
 	}
 	return c
 }
 
-// A limit is one of Limits. A soft one holds only against a winner that is worse than the start.
-type limit struct {
-	measured
-	most float64
-	soft bool
-}
-
-func (l Limits) list() []limit {
-	all := []limit{{p99, float64(l.Pause), false}, {waste, l.WastePercent / 100, false}, {gcShare, l.GCPercent / 100, l.softGC}}
-	return slices.DeleteFunc(all, func(l limit) bool { return l.most == 0 })
-}
-
 // breach returns which limit the winner breaks, or "". If it breaks one it is set aside, and if
 // the prices promised too much, the search aims that much lower.
-func (s *search) breach(c Confirmation, winner *candidate) string {
-	for _, l := range s.Limits.list() {
+func (d *duel) breach(c Confirmation) string {
+	for i, l := range d.limits {
 		f := c.Figures[l.key]
 		if f.After.Value <= l.most || l.soft && (!f.Significant || f.After.Value*margin <= f.Before.Value) {
 			continue
 		}
-		promised := min(1, l.of(winner.figures)/f.After.Value/margin)
-		switch l.key {
-		case p99.key:
-			s.aim.Pause = time.Duration(float64(s.Limits.Pause) * promised)
-		case gcShare.key:
-			s.aim.GCPercent = s.Limits.GCPercent * promised
+		if l.figure != waste {
+			d.aim[i].most = l.most * min(1, d.winner.figures[l.figure]/f.After.Value/margin)
 		}
-		winner.aside = "over a limit on fresh trials"
-		return fmt.Sprintf("its %s is %s, over the limit of %s", l.label, l.unit.Format(f.After.Value), l.unit.Format(l.most))
+		d.winner.aside = "over a limit on fresh trials"
+		return fmt.Sprintf("its %s is %s, over the limit of %s", l.Label, l.Format(f.After.Value), l.Format(l.most))
 	}
 	return ""
 }
 
+// mended returns the limits that the start breaks, for a winner that keeps them.
+func (d *duel) mended(c Confirmation) []limit {
+	return slices.DeleteFunc(slices.Clone(d.limits), func(l limit) bool {
+		f := c.Figures[l.key]
+		return l.soft || !f.Significant || f.Before.Value <= l.most
+	})
+}
+
 // fault returns what speaks against a winner that keeps the limits, or "".
-func (s *search) fault(c Confirmation, winner *candidate) string {
-	for _, l := range s.Limits.list() {
-		if f := c.Figures[l.key]; !l.soft && f.Significant && f.Before.Value > l.most {
-			return "" // keeping a limit that the start breaks is gain enough
-		}
-	}
-	if wall := c.Figures[wallTime.key]; s.Goal == Throughput && wall.Significant && wall.After.Value > wall.Before.Value {
+func (d *duel) fault(c Confirmation) string {
+	wall := c.Figures[wallTime.key]
+	f, logged := c.Figures[d.decisive().key]
+	switch {
+	case len(d.mended(c)) > 0: // which is gain enough
+		return ""
+	case d.goal.is(throughput) && wall.Significant && wall.After.Value > wall.Before.Value:
 		return "it makes the work slower"
-	}
-	m := s.decisive(winner)
-	f, logged := c.Figures[m.key]
-	if logged && (!f.Significant || f.Before.Value-f.After.Value < s.Goal.worthwhile(s.start.figures)/2) {
-		return "no clear gain in " + m.label + " was found"
+	case logged && (!f.Significant || f.Before.Value-f.After.Value < d.goal.worthwhile(d.start.figures)/2):
+		return "no clear gain in " + d.decisive().Label + " was found"
 	}
 	return ""
+}
+
+// gain says what a confirmed winner brings.
+func (d *duel) gain() string {
+	var gains []string
+	decisive := d.decisive()
+	for _, c := range d.confirmations {
+		f, logged := c.Figures[decisive.key]
+		if !logged {
+			continue
+		}
+		gain := decisive.moved(f.Before.Value, f.After.Value) + " on " + c.where()
+		if f.Ratio.Bounded && f.Ratio.Low != f.Ratio.High {
+			gain += fmt.Sprintf(" (%s; 95%% interval %s)", percent(f.Ratio.Value), f.interval())
+		} else if f.Ratio.N > 0 {
+			gain += fmt.Sprintf(" (%s)", percent(f.Ratio.Value))
+		}
+		gains = append(gains, gain)
+	}
+	text := fmt.Sprintf("%s takes %s %s.", d.name, decisive.Label, strings.Join(gains, ", and "))
+	last := d.confirmations[len(d.confirmations)-1]
+	for _, l := range d.mended(last) {
+		f := last.Figures[l.key]
+		text += fmt.Sprintf(" It brings %s %s, within the limit of %s.",
+			l.Label, l.moved(f.Before.Value, f.After.Value), l.Format(l.most))
+	}
+	return text
+}
+
+func (f Comparison) interval() string {
+	switch {
+	case !f.Ratio.Bounded:
+		return ""
+	case f.Ratio.Low == f.Ratio.High:
+		return "exact"
+	}
+	return percent(f.Ratio.Low) + " to " + percent(f.Ratio.High)
+}
+
+// freshTrials returns a table for each confirmation.
+func (r *Result) freshTrials() (sections []page.Section) {
+	for _, c := range r.Confirmations {
+		t := page.Table{Columns: []string{"Median", "Start", r.bestName(), "Change", "95% interval", "Note"}}
+		for _, figure := range allFigures {
+			f := c.Figures[figure.key]
+			if f.Before.Value == 0 && f.After.Value == 0 {
+				continue
+			}
+			unit := figure.unit()
+			row := []page.Cell{page.Word(figure.Label), unit.Median(f.Before), unit.Median(f.After), {}, page.Word(f.interval()), {}}
+			if f.Ratio.N > 0 {
+				row[3] = page.Cell{Text: percent(f.Ratio.Value), Value: f.Ratio.Value, Numeric: true}
+			}
+			if !f.Significant {
+				row[5] = page.Word("no difference found")
+			}
+			t.Rows = append(t.Rows, row)
+		}
+		title := fmt.Sprintf("Fresh trials on %s, %d of each", c.where(), c.Rounds)
+		sections = append(sections, page.Section{Title: title, Blocks: []page.Block{t}})
+	}
+	return sections
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 )
@@ -15,99 +16,117 @@ type Change struct {
 	Setting string `json:"setting"`
 	From    string `json:"from"`
 	To      string `json:"to"`
-	// Why gives the mechanism, and what the counts showed of it.
-	Why string `json:"why"`
+	// Flag is the change in HotSpot's words, for advice to a JVM.
+	Flag string `json:"flag,omitempty"`
+	// Why gives the mechanism, and what the counts showed of it. Reason is the same.
+	Why    string `json:"why"`
+	Reason string `json:"reason"`
+	Cost   string `json:"cost"`
 }
 
-// mechanisms say what lowering a setting does, and what raising it does.
-var mechanisms = map[*settings.Info][2]string{
+func (c Change) title() string {
+	return cmp.Or(c.Flag, fmt.Sprintf("%s: %s to %s", c.Setting, c.From, c.To))
+}
+
+// An effect is what moving a setting does, and what that risks.
+type effect struct{ why, cost string }
+
+const (
+	oftener   = "Young collections come more often."
+	lessBurst = "Less room is left for a burst of survivors."
+	moreTrips = "TLABs are refilled more often."
+	moreIdle  = "Threads that allocate little hold on to the unused part of their buffers."
+)
+
+var smallerTLABs = effect{"Smaller TLABs leave less unused when a collection retires them.", moreTrips}
+
+// effects hold the effect of lowering a setting, and then of raising it.
+var effects = map[*settings.Info][2]effect{
 	settings.Young.Info: {
-		"A smaller young generation holds fewer survivors at a time and leaves more room to old",
-		"A larger young generation fills less often, so more objects die before they are first copied"},
+		{"A smaller young generation holds fewer survivors at a time and leaves more room to old.", oftener},
+		{"A larger young generation fills less often, so more objects die before they are first copied.",
+			"Old loses the room that young gains."}},
 	settings.SurvivorRatio.Info: {
-		"Larger survivor spaces let objects age there instead of overflowing into old",
-		"Smaller survivor spaces give Eden room that survivors did not repay"},
+		{"Larger survivor spaces let objects age there instead of overflowing into old.", "Eden has less room."},
+		{"Smaller survivor spaces give Eden room that survivors did not repay.", lessBurst}},
 	settings.MaxTenuring.Info: {
-		"Objects that outlive a few collections mostly live on, so promoting them sooner saves copying them again",
-		"More collections before promotion let more objects die young"},
+		{"Objects that outlive a few collections mostly live on, so promoting them sooner saves copying them again.",
+			"Those that would have died a little later now die in old, and keep what they refer to alive."},
+		{"More collections before promotion let more objects die young.", "Long-lived objects are copied more often."}},
 	settings.TargetSurvivorRatio.Info: {
-		"The threshold falls sooner, so long-lived objects are copied less",
-		"A survivor space may fill further before the threshold falls and forces early promotion"},
+		{"The threshold falls sooner, so long-lived objects are copied less.", "More is promoted."},
+		{"A survivor space may fill further before the threshold falls and forces early promotion.", lessBurst}},
 	settings.Pretenure.Info: {
-		"Large objects go straight to old, and are never copied",
-		"Large objects start in Eden, where those that die young cost nothing"},
-	settings.TLAB.Info: {"", "Threads allocate from their own buffers, and no longer take each object from the shared pointer"},
+		{"Large objects go straight to old, and are never copied.", "Those that die young fill old."},
+		{"Large objects start in Eden, where those that die young cost nothing.", "Those that live are copied."}},
+	settings.TLAB.Info: {{},
+		{"Threads allocate from their own buffers, and no longer take each object from the shared pointer.", moreIdle}},
 	settings.ResizeTLAB.Info: {
-		"TLABs keep the size that they are given",
-		"Each thread's TLAB follows its share of allocation"},
-	settings.TLABSize.Info: {
-		"Smaller TLABs leave less unused when a collection retires them",
-		"Larger TLABs are refilled less often, and fewer objects miss them"},
-	settings.TLABWasteTarget.Info: {
-		"Smaller TLABs leave less unused when a collection retires them",
-		"Each thread takes its share of Eden in fewer, larger TLABs"},
+		{"TLABs keep the size that they are given.", "They no longer follow a change of load."},
+		{"Each thread's TLAB follows its share of allocation.", "A thread that turns busy starts with small TLABs."}},
+	settings.TLABSize.Info:        {smallerTLABs, {"Larger TLABs are refilled less often, and fewer objects miss them.", moreIdle}},
+	settings.TLABWasteTarget.Info: {smallerTLABs, {"Each thread takes its share of Eden in fewer, larger TLABs.", moreIdle}},
 	settings.TLABRefillWasteFraction.Info: {
-		"A nearly full TLAB is given up sooner, so fewer objects are allocated outside it",
-		"A TLAB is used closer to its end before it is given up"},
-	settings.Adaptive.Info: {"The adaptive policy would override the survivor ratio and the threshold", ""},
+		{"A nearly full TLAB is given up sooner, so fewer objects are allocated outside it.", "Its end is wasted."},
+		{"A TLAB is used closer to its end before it is given up.", "More objects are allocated outside it."}},
+	settings.Adaptive.Info: {
+		{"The adaptive policy would override the survivor ratio and the threshold.",
+			"The spaces no longer follow a change of load."}},
 }
 
 // explain gives each change its reason. The evidence is the winner without that change, where
 // that was tried.
-func (s *search) explain(winner *candidate) []Change {
-	var changes []Change
+func (s *search) explain(winner *candidate) (changes []Change) {
 	for _, info := range s.space.changes(winner.settings) {
-		from, to := s.space.effective(s.start.settings, info), s.space.effective(winner.settings, info)
-		direction := 0
-		if number(to) > number(from) {
-			direction = 1
+		from, near := s.position(info, s.start)
+		to, _ := s.position(info, winner)
+		raised := to > from
+		if info == settings.Pretenure.Info && min(from, to) == 0 { // 0 is off, and so the highest
+			raised = !raised
 		}
-		if info == settings.Young.Info && from == "" {
-			at, _ := s.position(&knob{Info: info}, s.start)
-			from, direction = units.ExactSize(at/units.MiB*units.MiB)+" (derived)", int(min(1, number(to)/max(1, at)))
+		e := effects[info][0]
+		if raised {
+			e = effects[info][1]
 		}
-		why := mechanisms[info][direction]
-		switch {
-		case why == "":
-			why = "It is back at its default, since it would override another change"
-		case info == settings.TLABSize.Info && from == "0":
-			why = "A fixed size suits this work better than one derived from Eden"
-		case info == settings.TLABSize.Info && to == "0":
-			why = "A size derived from Eden suits this work better than a fixed one"
-		case info == settings.Pretenure.Info && (from == "0" || to == "0"): // 0 is off, and so the highest
-			why = mechanisms[info][1-direction]
+		c := Change{Setting: info.Name, Cost: e.cost,
+			Why:  cmp.Or(e.why, "It is back at its default, since it would override another change."),
+			From: cmp.Or(s.space.effective(s.space.start, info), "derived"),
+			To:   cmp.Or(s.space.effective(winner.settings, info), "derived")}
+		if info == settings.Young.Info && near > 0 {
+			c.From = units.ExactSize(policy.Down(from, units.MiB)) + " (derived)"
 		}
 		if without := s.known[keyOf(s.space.undo(winner.settings, info))]; without != nil && without.usable {
-			why += evidence(measure(without.trial), measure(winner.trial), info.Group)
+			c.Why += evidence(figuresOf(without.trial), figuresOf(winner.trial), info.Group)
 		}
-		changes = append(changes, Change{info.Name, from, to, why + "."})
+		c.Reason = c.Why
+		changes = append(changes, c)
 	}
 	return changes
 }
 
 // evidence names the counts that a change moved, for better or worse.
 func evidence(without, with figures, group settings.Group) string {
-	counts := []measured{youngGCs, oldGCs, copied, promoted}
+	counts := []*figure{youngGCs, oldGCs, copied, promoted}
 	if group == settings.GroupTLAB {
-		counts = []measured{trips, waste}
+		counts = []*figure{trips, waste}
 	}
 	var parts []string
-	for _, m := range counts {
-		if a, b := m.of(without), m.of(with); math.Abs(a-b) > max(a, b)/10 {
-			parts = append(parts, fmt.Sprintf("%s from %s to %s", m.label, m.unit.Format(a), m.unit.Format(b)))
+	for _, f := range counts {
+		if a, b := without[f], with[f]; math.Abs(a-b) > max(a, b)/10 {
+			parts = append(parts, f.Label+" "+f.moved(a, b))
 		}
 	}
 	if len(parts) == 0 {
 		return ""
 	}
-	return ". It takes " + strings.Join(parts, ", ")
+	return " It takes " + strings.Join(parts, ", ") + "."
 }
 
 // describe names a candidate by its changes.
 func (s *search) describe(c *candidate) string {
 	var words []string
 	for _, info := range s.space.changes(c.settings) {
-		words = append(words, info.Name+"="+s.space.effective(c.settings, info))
+		words = append(words, info.Name+"="+cmp.Or(s.space.effective(c.settings, info), "derived"))
 	}
 	return cmp.Or(strings.Join(words, " "), "the start")
 }

@@ -3,22 +3,124 @@ package tune
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results"
 )
 
-// Goal is what to make least.
-type Goal string
+// A figure is a row of the table of metrics, or the sum of a few, under its key in the tuner's JSON.
+type figure struct {
+	*results.Metric
+	key   string
+	parts []*results.Metric
+}
 
-// The goals.
-const (
-	Throughput Goal = "throughput" // time for the work
-	Pause      Goal = "pause"      // the p99 pause
-	Promotion  Goal = "promotion"  // bytes promoted
-	Contention Goal = "contention" // trips to the shared pointer
+func sumOf(key string, names ...string) *figure {
+	f := &figure{key: key}
+	for _, name := range names {
+		metric, err := results.FindMetric(name)
+		if err != nil {
+			panic(err)
+		}
+		f.parts = append(f.parts, metric)
+	}
+	f.Metric = f.parts[0]
+	return f
+}
+
+var (
+	wallTime  = sumOf("wall_ns", "wall")
+	gcTime    = sumOf("gc_ns", "gc", "concurrent-cpu")
+	gcShare   = sumOf("gc_share", "gc-share")
+	p99       = sumOf("pause_p99_ns", "pause")
+	youngGCs  = sumOf("young", "young", "mixed")
+	oldGCs    = sumOf("old", "old", "full")
+	copied    = sumOf("copied_bytes", "copied")
+	promoted  = sumOf("promoted_bytes", "promoted")
+	trips     = sumOf("trips", "trip-count")
+	waste     = sumOf("tlab_waste", "waste")
+	allocated = sumOf("allocated_bytes", "allocated")
+
+	allFigures = []*figure{wallTime, gcTime, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste, allocated}
 )
+
+func (f *figure) unit() page.Unit { return page.Unit(f.Unit) }
+
+// figures describe a trial, as measured or as priced from its counts. One that does not apply is absent.
+type figures map[*figure]float64
+
+// figuresOf returns what a trial recorded.
+func figuresOf(t results.Trial) figures {
+	all := figures{}
+	for _, f := range allFigures {
+		for _, metric := range f.parts {
+			if value, applies := metric.Of(&t); applies {
+				all[f] += value
+			}
+		}
+	}
+	all.share()
+	return all
+}
+
+// share makes the share of time in collection follow the two times.
+func (f figures) share() {
+	if f[wallTime] > 0 {
+		f[gcShare] = f[gcTime] / f[wallTime]
+	}
+}
+
+// A goal is a figure to make least.
+type goal struct {
+	name string
+	*figure
+	// A change is worth advising if it gains this share of the figure, and at least floor. The floor
+	// grows by perByte for each byte allocated.
+	share, floor, perByte float64
+	// saturates is set if a figure below the floor is no better than one at it.
+	saturates bool
+	// price decides between candidates that meet the goal equally well.
+	price *figure
+	// Without limits, the least contention is one huge TLAB, and the shortest pause a tiny Eden.
+	defaults Limits
+}
+
+var (
+	throughput = goal{name: "throughput", figure: wallTime, share: 0.03, price: wallTime}
+	pause      = goal{name: "pause", figure: p99, share: 0.2, floor: float64(100 * time.Microsecond), price: gcTime,
+		defaults: Limits{GCPercent: 30}}
+	promotion = goal{name: "promotion", figure: promoted, share: 0.2, perByte: 0.001, price: gcTime,
+		defaults: Limits{GCPercent: 30}}
+	// A trip costs nothing beside filling a MiB.
+	contention = goal{name: "contention", figure: trips, share: 0.2, perByte: 1.0 / units.MiB, saturates: true,
+		price: waste, defaults: Limits{WastePercent: 2}}
+
+	goals = []goal{throughput, pause, promotion, contention}
+)
+
+func (g goal) is(other goal) bool { return g.name == other.name }
+
+func (g goal) least(f figures) float64 { return g.floor + g.perByte*f[allocated] }
+
+func (g goal) of(f figures) float64 {
+	if g.saturates {
+		return max(f[g.figure], g.least(f))
+	}
+	return f[g.figure]
+}
+
+// worthwhile returns the smallest gain over f for which a user should change a flag.
+func (g goal) worthwhile(f figures) float64 { return max(g.share*f[g.figure], g.least(f)) }
+
+// tolerance returns the difference from f within which the search prefers the simpler candidate.
+// It is well under worthwhile, so that tuning again from the advice changes nothing.
+func (g goal) tolerance(f figures) float64 { return g.worthwhile(f) / 3 }
 
 // Limits are what no advice may exceed. Zero is no limit, or the goal's default.
 type Limits struct {
@@ -28,84 +130,36 @@ type Limits struct {
 	WastePercent float64
 	// GCPercent limits the share of time spent collecting.
 	GCPercent float64
-
-	// A default on GC time gives way to a start that already exceeds it.
-	softGC bool
 }
 
-// Without these, the least contention is one huge TLAB, and the shortest pause a tiny Eden.
-const (
-	defaultWastePercent = 2
-	defaultGCPercent    = 30
-)
+// A limit bounds a figure. A soft one gives way to a start that already exceeds it.
+type limit struct {
+	*figure
+	most float64
+	soft bool
+}
 
-func (l Limits) orDefaults(goal Goal) (Limits, error) {
-	if l.Pause < 0 || !(l.WastePercent >= 0 && l.WastePercent <= 100 && l.GCPercent >= 0 && l.GCPercent <= 100) {
-		return l, errors.New("a limit is out of range: give a positive pause, and percentages from 0 to 100")
+// aims checks a request, and returns its goal and limits.
+func (r Request) aims() (goal, []limit, error) {
+	l := r.Limits
+	isPercent := func(x float64) bool { return x >= 0 && x <= 100 }
+	if l.Pause < 0 || !isPercent(l.WastePercent) || !isPercent(l.GCPercent) {
+		return goal{}, nil, errors.New("a limit is out of range: give a positive pause, and percentages from 0 to 100")
 	}
-	switch goal {
-	case Contention:
-		l.WastePercent = cmp.Or(l.WastePercent, defaultWastePercent)
-	case Pause, Promotion:
-		l.softGC = l.GCPercent == 0
-		l.GCPercent = cmp.Or(l.GCPercent, defaultGCPercent)
-	case Throughput:
-	default:
-		return l, suggest.Unknown("goal", string(goal), []string{string(Throughput), string(Pause), string(Promotion), string(Contention)})
+	if r.Budget <= 0 {
+		return goal{}, nil, fmt.Errorf("the budget is %v: give a time, such as 60s", r.Budget)
 	}
-	return l, nil
-}
-
-// figures describe a trial, as measured or as priced from its counts.
-type figures struct {
-	timeNs, gcNs, pauseNs float64
-	young, old            float64 // collections
-	copied, promoted      float64 // bytes
-	trips                 float64
-	waste                 float64 // a share of the TLABs handed out
-	allocated             float64
-}
-
-func (f figures) gcShare() float64 { return f.gcNs / max(1, f.timeNs) }
-
-// of returns the figure that the goal makes least.
-func (g Goal) of(f figures) float64 {
-	switch g {
-	case Pause:
-		return f.pauseNs
-	case Promotion:
-		return f.promoted
-	case Contention:
-		return max(f.trips, fewTrips(f))
+	var names []string
+	for _, g := range goals {
+		if strings.EqualFold(g.name, r.Goal) {
+			limits := []limit{
+				{p99, float64(l.Pause), false},
+				{waste, cmp.Or(l.WastePercent, g.defaults.WastePercent) / 100, false},
+				{gcShare, cmp.Or(l.GCPercent, g.defaults.GCPercent) / 100, l.GCPercent == 0},
+			}
+			return g, slices.DeleteFunc(limits, func(l limit) bool { return l.most == 0 }), nil
+		}
+		names = append(names, g.name)
 	}
-	return f.timeNs
+	return goal{}, nil, suggest.Unknown("goal", r.Goal, names)
 }
-
-// fewTrips returns a number of trips below which fewer are no better: a trip costs nothing beside
-// filling a MiB.
-func fewTrips(f figures) float64 { return f.allocated / units.MiB }
-
-// price returns what decides between candidates that meet the goal equally well.
-func (g Goal) price(f figures) float64 {
-	if g == Contention {
-		return f.waste
-	}
-	return f.timeNs
-}
-
-// worthwhile returns the smallest gain over f for which a user should change a flag.
-func (g Goal) worthwhile(f figures) float64 {
-	switch g {
-	case Pause:
-		return max(f.pauseNs/5, float64(100*time.Microsecond))
-	case Promotion:
-		return max(f.promoted/5, f.allocated/1000)
-	case Contention:
-		return max(f.trips/5, fewTrips(f))
-	}
-	return f.timeNs * 0.03
-}
-
-// tolerance returns the difference from f within which the search prefers the simpler candidate.
-// It is well under worthwhile, so that tuning again from the advice changes nothing.
-func (g Goal) tolerance(f figures) float64 { return g.worthwhile(f) / 3 }

@@ -37,25 +37,6 @@ func value(n *int64) float64 {
 	return float64(*n)
 }
 
-// measure returns what a finished trial recorded.
-func measure(t results.Trial) figures {
-	gc := t.GC
-	f := figures{
-		timeNs: float64(t.WallNs), gcNs: float64(gc.PauseTotalNs) + value(gc.ConcurrentCPUNs), pauseNs: value(gc.PauseP99Ns),
-		young: value(gc.Young) + value(gc.Mixed), old: float64(gc.Full) + value(gc.Old),
-		copied: value(gc.CopiedBytes), promoted: value(gc.PromotedBytes), allocated: float64(t.AllocatedBytes),
-	}
-	if b := t.TLAB; b != nil && b.Refills > 0 {
-		f.trips = float64(b.Refills + b.SlowAllocations)
-		f.waste = float64(b.RefillWasteBytes+b.GCWasteBytes) / float64(max(1, b.BufferBytes))
-	} else if c := t.Contention; c != nil {
-		f.trips = value(c.CASAttempts) - value(c.CASFailures) + value(c.LockAcquisitions)
-	} else {
-		f.trips = math.NaN() // a JVM without TLABs logs nothing
-	}
-	return f
-}
-
 func isYoung(c results.Collection) bool {
 	return c.Kind == results.Young && c.Tenuring != nil && c.Failure == ""
 }
@@ -82,7 +63,7 @@ func fitPrices(trials []results.Trial) prices {
 		if len(t.Collections) >= fewestCollections && !t.Truncated {
 			p.live = min(p.live, kept)
 		}
-		mutator.add(float64(t.WallNs-t.GC.PauseTotalNs), 1, measure(t).trips)
+		mutator.add(float64(t.WallNs-t.GC.PauseTotalNs), 1, figuresOf(t)[trips])
 		concurrentNs, cycles = concurrentNs+value(t.GC.ConcurrentCPUNs), cycles+value(t.GC.Old)
 	}
 	if afterFull > 0 || math.IsInf(p.live, 1) {
@@ -116,10 +97,10 @@ func (p prices) fullNs() float64 {
 // apply prices a trial as a sample of a long run: the Eden left half full at its end, and the old
 // collections that its promotion has yet to cause, are charged too.
 func (p prices) apply(t results.Trial) figures {
-	f := measure(t)
+	f := figuresOf(t)
 	var pauses []float64
 	var last results.Collection
-	f.gcNs = value(t.GC.Old) * p.cycleNs
+	f[gcTime] = value(t.GC.Old) * p.cycleNs
 	perRecorded := 1.0
 	if t.Truncated {
 		perRecorded = max(1, float64(t.GC.Pauses)/float64(len(t.Collections)))
@@ -130,32 +111,35 @@ func (p prices) apply(t results.Trial) figures {
 			ns = p.fixedNs + p.survivedNs*float64(c.Tenuring.SurvivedBytes) + p.promotedNs*float64(c.Tenuring.PromotedBytes)
 			last = c
 		}
-		pauses, f.gcNs = append(pauses, ns), f.gcNs+ns*perRecorded
+		pauses, f[gcTime] = append(pauses, ns), f[gcTime]+ns*perRecorded
 	}
 	if last.Tenuring != nil && !t.Truncated {
-		unswept := min(max(0, value(t.Heap.EndUsedBytes)-float64(last.After.UsedBytes)), float64(last.After.Eden.CapacityBytes), f.allocated/2)
-		whole := f.allocated / (f.allocated - unswept)
-		f.gcNs, f.promoted = f.gcNs*whole, f.promoted*whole
-		if ages := last.Tenuring.AgeBytes; len(ages) >= int(f.young) { // alive all along, and spared only by the trial's end
-			f.promoted += float64(ages[len(ages)-1])
+		unswept := max(0, value(t.Heap.EndUsedBytes)-float64(last.After.UsedBytes))
+		unswept = min(unswept, float64(last.After.Eden.CapacityBytes), f[allocated]/2)
+		whole := f[allocated] / (f[allocated] - unswept)
+		f[gcTime], f[promoted] = f[gcTime]*whole, f[promoted]*whole
+		ages := last.Tenuring.AgeBytes
+		if len(ages) >= int(f[youngGCs]) { // alive all along, and spared only by the trial's end
+			f[promoted] += float64(ages[len(ages)-1])
 		}
 	}
 	if len(pauses) > 0 {
 		slices.Sort(pauses)
-		f.pauseNs = sample.Percentile(pauses, 99)
+		f[p99] = sample.Percentile(pauses, 99)
 	}
 	room := max(oldBytes(t)-p.live, oldBytes(t)/10, 1)
-	if due := (f.promoted-p.live)/room - f.old; due > 0 {
+	if due := (f[promoted]-p.live)/room - f[oldGCs]; due > 0 {
 		cost := p.fullNs()
 		if t.GC.Old != nil && p.cycleNs > 0 {
 			cost = p.cycleNs + 2*p.pauseNs[results.Old]
 		}
-		f.old, f.gcNs = f.old+due, f.gcNs+due*cost
-		if t.GC.Old == nil && f.old > (f.young+f.old)/100 {
-			f.pauseNs = max(f.pauseNs, cost)
+		f[oldGCs], f[gcTime] = f[oldGCs]+due, f[gcTime]+due*cost
+		if t.GC.Old == nil && f[oldGCs] > (f[youngGCs]+f[oldGCs])/100 {
+			f[p99] = max(f[p99], cost)
 		}
 	}
-	f.timeNs = p.mutatorNs + p.tripNs*f.trips + f.gcNs
+	f[wallTime] = p.mutatorNs + p.tripNs*f[trips] + f[gcTime]
+	f.share()
 	return f
 }
 

@@ -21,6 +21,8 @@ type knob struct {
 	ladder []int64
 	// ranged is set when the user chose the ladder's ends.
 	ranged bool
+	// only is 1 for a knob that may only rise, and -1 for one that may only fall.
+	only int
 }
 
 // space is the settings that can be reached from a start.
@@ -53,9 +55,10 @@ func defaultKnobs(heap int64) []*knob {
 	}
 }
 
-func newSpace(collector collectors.Info, start settings.Values, pins, ranges []string) (*space, error) {
-	s := &space{collector: collector, start: start, knobs: defaultKnobs(policy.HeapBytes(start)), pinned: map[*settings.Info]bool{}}
-	for _, name := range pins {
+func newSpace(collector collectors.Info, start settings.Values, r Request) (*space, error) {
+	s := &space{collector: collector, start: start, pinned: map[*settings.Info]bool{}}
+	s.knobs = defaultKnobs(policy.HeapBytes(start))
+	for _, name := range r.Pins {
 		if strings.Contains(name, "=") {
 			return nil, fmt.Errorf("--pin takes a name: write --%s --pin %s", name, name[:strings.Index(name, "=")])
 		}
@@ -68,13 +71,22 @@ func newSpace(collector collectors.Info, start settings.Values, pins, ranges []s
 		}
 		s.pinned[info] = true
 	}
-	for _, text := range ranges {
+	for _, text := range r.Ranges {
 		if err := s.setRange(text); err != nil {
 			return nil, fmt.Errorf("--range %s: %w", text, err)
 		}
 	}
 	s.knobs = slices.DeleteFunc(s.knobs, func(k *knob) bool { return s.pinned[k.Info] || !collector.Obeys(k.Group) })
 	return s, nil
+}
+
+// keepToModel takes out the knobs that a log's model cannot judge.
+func (s *space) keepToModel() {
+	s.knobs = slices.DeleteFunc(s.knobs, func(k *knob) bool {
+		// A fixed size would switch off a pause goal.
+		byGoal := k.Info == settings.Young.Info && s.collector.Obeys(settings.GroupG1) && !k.Given(s.start)
+		return byGoal || k.Info == settings.Pretenure.Info || k.Info == settings.TLAB.Info || k.Info == settings.TLABSize.Info
+	})
 }
 
 func (s *space) setRange(text string) error {
@@ -136,6 +148,29 @@ func (s *space) knob(info *settings.Info) *knob {
 	}
 	return nil
 }
+
+// ladder returns the values of a knob to try from v.
+func (s *space) ladder(k *knob, _ settings.Values) []int64 { return k.ladder }
+
+// coarse returns a few values of a knob, from all over its ladder.
+func (s *space) coarse(k *knob, v settings.Values) []int64 {
+	ladder := s.ladder(k, v)
+	last := len(ladder) - 1
+	if last < 4 {
+		return ladder
+	}
+	return []int64{ladder[2*last/3], ladder[last/3], ladder[last], ladder[0]}
+}
+
+// permits reports whether no knob has moved the way that it must not.
+func (s *space) permits(v settings.Values) bool {
+	return !slices.ContainsFunc(s.knobs, func(k *knob) bool {
+		known := s.effective(v, k.Info) != "" && s.effective(s.start, k.Info) != ""
+		return known && k.only*cmp.Compare(s.at(v, k.Info), s.at(s.start, k.Info)) < 0
+	})
+}
+
+func (s *space) at(v settings.Values, info *settings.Info) int64 { return number(s.effective(v, info)) }
 
 // number reads a knob's canonical text.
 func number(text string) int64 {
@@ -199,7 +234,8 @@ func (s *space) undo(v settings.Values, info *settings.Info) settings.Values {
 }
 
 func (s *space) restore(v settings.Values, info *settings.Info) {
-	if delete(v, info.Name); info.Given(s.start) {
+	delete(v, info.Name)
+	if info.Given(s.start) {
 		v[info.Name] = s.start[info.Name]
 	}
 }
@@ -218,8 +254,12 @@ func (s *space) settle(v settings.Values) settings.Values {
 			s.restore(v, k.Info)
 		}
 	}
-	if resize := settings.ResizeTLAB; settings.TLABSize.In(v) == 0 && settings.TLABSize.In(s.start) != 0 && !resize.In(v) && !s.pinned[resize.Info] {
+	resize := settings.ResizeTLAB
+	if settings.TLABSize.In(v) == 0 && settings.TLABSize.In(s.start) != 0 && !resize.In(v) && !s.pinned[resize.Info] {
 		v[resize.Name] = "true" // or each thread would keep the size that it happened to start with
+	}
+	if resize.In(v) && !resize.In(s.start) {
+		s.reset(v, settings.TLABSize.Info) // which would only be the first size
 	}
 	// These then do nothing, though a noisy trial might say otherwise.
 	if !settings.ResizeTLAB.In(v) && settings.TLABSize.In(v) != 0 {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/harness/internal/suite"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
@@ -24,32 +25,52 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	suite.ServeChild()
+	runner.ServeChild()
 	flag.Set("rapid.seed", "1") // unless the command line gives another
 	os.Exit(m.Run())
 }
 
+// job is all that NewTrials takes.
+type job struct {
+	Request
+	Start      results.Config
+	Unmodelled []string
+}
+
+func (j job) open() (*Trials, error) {
+	return NewTrials(j.Request, j.Start, j.Unmodelled, harness.Options{})
+}
+
 // request makes only exact counts decide: the budget and the limit on GC time never bind.
-func request(goal Goal, workload string, params map[string]string, v settings.Values) Request {
-	return Request{Goal: goal, Budget: time.Hour, Limits: Limits{GCPercent: map[Goal]float64{Promotion: 100}[goal]},
+func request(g goal, workload string, params map[string]string, v settings.Values) job {
+	r := Request{Goal: g.name, Budget: time.Hour}
+	if g.is(promotion) {
+		r.Limits.GCPercent = 100
+	}
+	return job{Request: r,
 		Start: results.Config{Collector: "serial", Workload: workload, Threads: 1, Seed: 1, Params: params, Settings: v}}
 }
 
-func run(t *testing.T, r Request, dir string) *Result {
+type unseen struct{}
+
+func (unseen) Note(string)          {}
+func (unseen) Show(runner.Progress) {}
+
+func run(t *testing.T, j job, dir string) *Result {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("runs many trials")
 	}
-	tuner, err := New(r, harness.Options{})
+	source, err := j.open()
 	if err != nil {
 		t.Fatal(err)
 	}
-	runner, _, err := suite.Open(dir, harness.Options{})
+	store, err := runner.Open(dir, harness.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer runner.Close()
-	result, err := tuner.Run(t.Context(), runner, func(time.Duration, string) {})
+	defer store.Close()
+	result, err := source.Run(t.Context(), store, unseen{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +78,7 @@ func run(t *testing.T, r Request, dir string) *Result {
 }
 
 func TestPromotionIsCuredOnceAndResumes(t *testing.T) {
-	r := request(Promotion, "window", map[string]string{"ops": "300000", "entries": "2000"}, settings.Values{"heap": "16m", "young": "2m"})
+	r := request(promotion, "window", map[string]string{"ops": "300000", "entries": "2000"}, settings.Values{"heap": "16m", "young": "2m"})
 	r.Pins, r.Unmodelled = []string{"young"}, []string{"-XX:+UseNUMA"}
 	dir := t.TempDir()
 	first := run(t, r, dir)
@@ -70,7 +91,7 @@ func TestPromotionIsCuredOnceAndResumes(t *testing.T) {
 	if !strings.HasPrefix(first.JVMFlags, "-XX:+UseSerialGC -Xms16m -Xmx16m -Xmn2m -XX:") || !strings.HasSuffix(first.JVMFlags, "-XX:+UseNUMA") {
 		t.Errorf("got flags %s", first.JVMFlags)
 	}
-	checkPage(t, first)
+	checkPage(t, first, r.Start)
 
 	stored, _ := os.ReadFile(filepath.Join(dir, results.TrialsFile))
 	again := run(t, r, dir)
@@ -83,9 +104,9 @@ func TestPromotionIsCuredOnceAndResumes(t *testing.T) {
 	}
 }
 
-func checkPage(t *testing.T, r *Result) {
+func checkPage(t *testing.T, r *Result, start results.Config) {
 	var charts []string
-	for _, section := range r.Page(false).Filled() {
+	for _, section := range r.Page.Filled() {
 		for _, block := range section.Blocks {
 			if chart, ok := block.(page.Chart); ok {
 				charts = append(charts, chart.Name)
@@ -96,7 +117,7 @@ func checkPage(t *testing.T, r *Result) {
 		t.Errorf("got charts %q, want %q", charts, want)
 	}
 	path := filepath.Join(t.TempDir(), "advice.toml")
-	if err := os.WriteFile(path, []byte(suiteFile(r.search.Start, r.Settings)), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(suiteFile(start, r.Settings)), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	advice, err := suite.Load(path, harness.Options{})
@@ -109,7 +130,7 @@ func checkPage(t *testing.T, r *Result) {
 }
 
 func TestContentionKeepsToWasteAndRange(t *testing.T) {
-	r := request(Contention, "cache", map[string]string{"ops": "10000", "entries": "50", "size": "8000"},
+	r := request(contention, "cache", map[string]string{"ops": "10000", "entries": "50", "size": "8000"},
 		settings.Values{"heap": "32m", "young": "8m", "tlab-size": "16k", "resize-tlab": "false"})
 	r.Pins, r.Ranges = []string{"resize-tlab", "survivor-ratio", "max-tenuring"}, []string{"tlab-size=16k..600k"}
 	got := run(t, r, t.TempDir())
@@ -121,29 +142,29 @@ func TestContentionKeepsToWasteAndRange(t *testing.T) {
 	}
 }
 
-func TestTooLittleWorkChangesNothing(t *testing.T) {
-	got := run(t, request(Throughput, "churn", map[string]string{"ops": "10"}, settings.Values{"heap": "8m"}), t.TempDir())
-	if got.Changed || !strings.Contains(got.Reason, "only 0 collections") || len(got.Page(false).Filled()) != 2 {
+func TestTooLittleWorkCannotDecide(t *testing.T) {
+	got := run(t, request(throughput, "churn", map[string]string{"ops": "10"}, settings.Values{"heap": "8m"}), t.TempDir())
+	if got.Verdict != CannotDecide || !strings.Contains(got.Reason, "only 0 collections") || len(got.Page.Filled()) != 2 {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestBadRequests(t *testing.T) {
-	for want, spoil := range map[string]func(*Request){
-		`did you mean "pause"`:     func(r *Request) { r.Goal = "paus" },
-		"has no generations":       func(r *Request) { r.Start.Collector = "semispace" },
-		"the budget is 0s":         func(r *Request) { r.Budget = 0 },
-		"a limit is out of range":  func(r *Request) { r.Limits.WastePercent = math.NaN() },
-		`did you mean "young"`:     func(r *Request) { r.Pins = []string{"yong"} },
-		"write NAME=LOW..HIGH":     func(r *Request) { r.Ranges = []string{"young=8m"} },
-		"give the lower end first": func(r *Request) { r.Ranges = []string{"young=8m..4m"} },
-		"give 0 to 16":             func(r *Request) { r.Ranges = []string{"max-tenuring=0..20"} },
-		"heap is not tuned":        func(r *Request) { r.Ranges = []string{"heap=8m..16m"} },
-		"JDK 17 has no cms":        func(r *Request) { r.Start.Collector, r.JDK = "cms", 17 },
+	for want, spoil := range map[string]func(*job){
+		`did you mean "pause"`:     func(r *job) { r.Goal = "paus" },
+		"has no generations":       func(r *job) { r.Start.Collector = "semispace" },
+		"the budget is 0s":         func(r *job) { r.Budget = 0 },
+		"a limit is out of range":  func(r *job) { r.Limits.WastePercent = math.NaN() },
+		`did you mean "young"`:     func(r *job) { r.Pins = []string{"yong"} },
+		"write NAME=LOW..HIGH":     func(r *job) { r.Ranges = []string{"young=8m"} },
+		"give the lower end first": func(r *job) { r.Ranges = []string{"young=8m..4m"} },
+		"give 0 to 16":             func(r *job) { r.Ranges = []string{"max-tenuring=0..20"} },
+		"heap is not tuned":        func(r *job) { r.Ranges = []string{"heap=8m..16m"} },
+		"JDK 17 has no cms":        func(r *job) { r.Start.Collector, r.JDK = "cms", 17 },
 	} {
-		r := request(Throughput, "churn", nil, nil)
+		r := request(throughput, "churn", nil, nil)
 		spoil(&r)
-		if _, err := New(r, harness.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := r.open(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -156,7 +177,7 @@ func TestMovesSpellOutWhatHotSpotWouldChange(t *testing.T) {
 		{"parallel", "--survivor-ratio=4 --adaptive=false"},
 	} {
 		collector, _ := collectors.Find(c[0])
-		s, _ := newSpace(collector, settings.Values{}, nil, nil)
+		s, _ := newSpace(collector, settings.Values{}, Request{})
 		moved := s.move(s.start, s.knob(settings.SurvivorRatio.Info), 4)
 		if got, undone := keyOf(moved), keyOf(s.undo(moved, settings.SurvivorRatio.Info)); got != c[1] || undone != "" {
 			t.Errorf("%s: got %q, and %q when undone; want %q", c[0], got, undone, c[1])
@@ -166,7 +187,7 @@ func TestMovesSpellOutWhatHotSpotWouldChange(t *testing.T) {
 
 func TestSettingsWithoutEffectAreNeverAdvised(t *testing.T) {
 	serial, _ := collectors.Find("serial")
-	s, _ := newSpace(serial, settings.Values{}, nil, nil)
+	s, _ := newSpace(serial, settings.Values{}, Request{})
 	v := s.move(settings.Values{"tlab-waste-target": "2", "target-survivor-ratio": "90"}, s.knob(settings.TLABSize.Info), 1<<20)
 	if got := keyOf(s.move(v, s.knob(settings.MaxTenuring.Info), 0)); got != "--tlab-size=1m --resize-tlab=false --max-tenuring=0" {
 		t.Errorf("got %s", got)
@@ -176,18 +197,20 @@ func TestSettingsWithoutEffectAreNeverAdvised(t *testing.T) {
 func TestFreshTrialsOverruleTheCounts(t *testing.T) {
 	pauses := func(ms ...int64) (trials []results.Trial) {
 		for _, n := range ms {
-			trials = append(trials, results.Trial{WallNs: 1e9, GC: &results.GC{PauseP99Ns: new(n * 1e6)}})
+			trials = append(trials, results.Trial{Status: results.OK, WallNs: 1e9, GC: &results.GC{PauseP99Ns: new(n * 1e6)}})
 		}
 		return trials
 	}
-	s := &search{Tuner: &Tuner{Request: Request{Goal: Pause, Limits: Limits{Pause: 30 * time.Millisecond}}}, start: &candidate{figures: figures{pauseNs: 22e6}}}
+	s := newSearch(pause, []limit{{figure: p99, most: 30e6}}, nil, nil)
+	s.start = &candidate{figures: figures{p99: 22e6}}
 	for want, after := range map[string][]results.Trial{
 		"":                                     pauses(10, 11, 12, 13, 14, 15),
 		"no clear gain in p99 pause was found": pauses(10, 11, 12, 26, 27, 28),
 		"its p99 pause is 40 ms, over the limit of 30 ms": pauses(40, 40, 40, 40, 40, 40),
 	} {
-		c, winner := compare(results.EngineHeaplab, pauses(20, 21, 22, 23, 24, 25), after), &candidate{figures: figures{pauseNs: 10e6}}
-		if got := cmp.Or(s.breach(c, winner), s.fault(c, winner)); got != want {
+		c := compare(pauses(20, 21, 22, 23, 24, 25), after)
+		d := duel{search: s, winner: &candidate{figures: figures{p99: 10e6}}}
+		if got := cmp.Or(d.breach(c), d.fault(c)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -196,7 +219,7 @@ func TestFreshTrialsOverruleTheCounts(t *testing.T) {
 // madeUp returns a trial of 20 young collections whose pauses follow known prices, but for some
 // that are ten times too long.
 func madeUp(survived, promoted, old int64) results.Trial {
-	t := results.Trial{AllocatedBytes: 1 << 30, WallNs: 1e9, Heap: &results.Heap{OldBytes: &old},
+	t := results.Trial{Status: results.OK, AllocatedBytes: 1 << 30, WallNs: 1e9, Heap: &results.Heap{OldBytes: &old},
 		GC: &results.GC{Young: new(int64(20)), PromotedBytes: new(20 * promoted), Pauses: 20}, TLAB: &results.TLAB{Refills: 1000}}
 	for i := range int64(20) {
 		ns := 50_000 + survived + 2*promoted
@@ -217,8 +240,8 @@ func TestPricesIgnoreStrayPausesAndChargePromotion(t *testing.T) {
 	}
 	// 36 MB of garbage reach an old generation with room for 12 MB.
 	roomy, tight := p.apply(madeUp(0, 2e6, 1e12)), p.apply(madeUp(0, 2e6, 16e6))
-	if charged := (tight.gcNs - roomy.gcNs) / p.fullNs(); math.Abs(charged-3) > 0.01 || tight.pauseNs != p.fullNs() {
-		t.Errorf("promotion was charged %v full collections, and a p99 of %v", charged, tight.pauseNs)
+	if charged := (tight[gcTime] - roomy[gcTime]) / p.fullNs(); math.Abs(charged-3) > 0.01 || tight[p99] != p.fullNs() {
+		t.Errorf("promotion was charged %v full collections, and a p99 of %v", charged, tight[p99])
 	}
 }
 
@@ -227,41 +250,40 @@ func TestPricesIgnoreStrayPausesAndChargePromotion(t *testing.T) {
 func TestEveryAdviceStartsItsJDK(t *testing.T) {
 	homes := map[int]string{8: "", 17: "", 25: ""}
 	for _, home := range filepath.SplitList(os.Getenv("HEAPLAB_TEST_JAVA")) {
-		tuner, err := New(Request{Goal: Pause, Budget: 1, Start: results.Config{Engine: results.EngineHotSpot, Collector: "serial", Workload: "churn", Threads: 1}},
-			harness.Options{Java: home})
+		jdk, err := hotspot.FindJDK(home, "serial")
 		if err != nil {
 			t.Fatal(err)
 		}
-		homes[tuner.JDK] = home
+		homes[jdk.Release] = home
 	}
 	generational := slices.DeleteFunc(collectors.All(), func(c collectors.Info) bool { return !c.Obeys(settings.GroupGenerations) })
 	rapid.Check(t, func(t *rapid.T) {
-		pasted, _ := hotspot.ParseFlags(rapid.SampledFrom([]string{
+		pasted, _ := hotspot.ReadFlags(rapid.SampledFrom([]string{
 			"-Xmx8m", "-Xmx256m -XX:NewRatio=3 -XX:InitialTenuringThreshold=5 -XX:InitialSurvivorRatio=5", "-Xms16m -Xmx1g -XX:NewSize=8m -XX:+NeverTenure",
 			"-Xmx64m -XX:+CMSParallelRemarkEnabled -XX:CMSInitiatingOccupancyFraction=75 -XX:-UseBiasedLocking -XX:+PrintGCDateStamps",
 			"-Xmx100m -XX:MinTLABSize=8k -XX:MaxGCPauseMillis=20 -XX:-G1UseAdaptiveIHOP -XX:+UseParallelOldGC -Xlog:disable",
 		}).Draw(t, "flags"), 0)
-		r := request(Throughput, "churn", nil, pasted.Settings)
+		r := request(throughput, "churn", nil, pasted.Settings)
 		r.Start.Collector, r.Unmodelled = generational[rapid.IntRange(0, len(generational)-1).Draw(t, "collector")].Name, pasted.Unmodelled
-		if r.JDK = rapid.SampledFrom([]int{8, 17, 25}).Draw(t, "jdk"); hotspot.ReleaseFor(r.Start.Collector) == 8 {
+		if r.JDK = rapid.SampledFrom([]int{8, 17, 25}).Draw(t, "jdk"); (hotspot.FlagSet{Collector: r.Start.Collector}).UsualJDK() == 8 {
 			r.JDK = 8
 		}
 		if rapid.Bool().Draw(t, "wide") {
 			r.Ranges = []string{"young=64k..1g", "survivor-ratio=1..3000", "max-tenuring=0..16", "tlab-size=1k..1g", "tlab-waste-target=1..100"}
 		}
-		tuner, err := New(r, harness.Options{})
+		s, err := r.open()
 		if err != nil {
 			t.Fatal(err)
 		}
-		s, v := &search{Tuner: tuner}, tuner.Start.Settings
+		v := s.space.start
 		for range rapid.IntRange(1, 8).Draw(t, "moves") {
 			k := s.space.knobs[rapid.IntRange(0, len(s.space.knobs)-1).Draw(t, "knob")]
-			if next := s.space.move(v, k, rapid.SampledFrom(k.ladder).Draw(t, k.Name)); s.advisable(next) {
+			if next := s.space.move(v, k, rapid.SampledFrom(k.ladder).Draw(t, k.Name)); s.check(next) == nil {
 				v = next
 			}
 		}
 		flags, dropped, _ := s.jvmFlags(v)
-		back, err := hotspot.ParseFlags(hotspot.JoinFlags(flags), r.JDK)
+		back, err := hotspot.ReadFlags(hotspot.JoinFlags(flags), r.JDK)
 		if err != nil || len(dropped) == 0 && keyOf(back.Settings) != keyOf(v) {
 			t.Fatalf("%v was written as %q, and read as %v, %v", v, flags, back.Settings, err)
 		}
@@ -271,13 +293,4 @@ func TestEveryAdviceStartsItsJDK(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestAdviceFromFewCollectionsIsFlagged(t *testing.T) {
-	after := func(young int64) string {
-		return strings.Join(tooShort(results.Trial{GC: &results.GC{Young: &young}}), "")
-	}
-	if few, none, enough := after(3), after(0), after(10); !strings.Contains(few, "4 times as large") || none == "" || enough != "" {
-		t.Errorf("after 3 collections %q, after 0 %q, after 10 %q", few, none, enough)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -32,7 +33,7 @@ func (m *Model) readFlags() error {
 		if !c.full() {
 			young = append(young, c)
 		}
-		if committed := c.sizes.Total(); m.jvm.MaxHeapBytes == 0 && o.Collector != "g1" && !m.blind {
+		if committed := c.sizes.Total(); m.jvm.MaxHeapBytes == 0 && !m.regional() && !m.blind {
 			heap = max(heap, committed)
 		} else if m.jvm.MaxHeapBytes == 0 {
 			heap = max(heap, c.event.After.CapacityBytes)
@@ -49,19 +50,19 @@ func (m *Model) readFlags() error {
 	}
 	last := young[len(young)-1]
 	switch {
-	case o.Collector == "g1":
+	case m.regional():
 		m.readG1Sizes(v, young)
-	case o.Collector == "parallel":
+	case !m.jvm.Family().HasAgeTable():
 		readParallelSizes(v, young)
 	default:
-		readSerialSizes(v, young, o.Collector == "cms")
+		readSerialSizes(v, young, m.jvm.Family().Sweeps)
 	}
 	if e := last.event; gclog.Desired(e) > 0 {
-		if e.Tenuring.MaxThreshold != settings.MaxTenuring.In(v) || o.Collector == "cms" {
+		if e.Tenuring.MaxThreshold != settings.MaxTenuring.In(v) || m.jvm.Family().Sweeps {
 			set(v, settings.MaxTenuring, e.Tenuring.MaxThreshold)
 		}
 		target := int(math.Round(100 * float64(gclog.Desired(e)) / float64(last.sizes.Survivor)))
-		if o.Collector != "parallel" && target != settings.TargetSurvivorRatio.In(v) && target <= 100 {
+		if m.jvm.Family().HasAgeTable() && target != settings.TargetSurvivorRatio.In(v) && target <= 100 {
 			set(v, settings.TargetSurvivorRatio, target)
 		}
 	}
@@ -132,6 +133,20 @@ func (m *Model) readG1Sizes(v settings.Values, young []*cohort) {
 
 var startingSize = regexp.MustCompile(`^-(Xms|XX:(InitialHeapSize|MinHeapSize|NewSize|MaxNewSize|OldSize)=)`)
 
+// Start returns the log's flags with the user's over them. It takes the TLAB settings from these if
+// they are those of the logged run, which a log without a command line only lets one guess.
+func (m *Model) Start(given jvmflags.Options) (jvmflags.Options, error) {
+	if resize := settings.ResizeTLAB; m.jvm.Flags == "" && !resize.In(given.Settings) && !resize.In(m.present.Settings) {
+		set(m.present.Settings, settings.TLABSize, settings.TLABSize.In(given.Settings))
+	}
+	start := m.merge(given)
+	if start.Collector != m.jvm.Collector {
+		return start, fmt.Errorf("the log is of %s, and cannot tell how to tune %s: record a log under that collector",
+			m.jvm.Collector, start.Collector)
+	}
+	return start, nil
+}
+
 // merge returns the log's flags with others over them. Flags that name both a collector and a
 // heap size are a whole command line, and what they leave out has its default.
 func (m *Model) merge(given jvmflags.Options) jvmflags.Options {
@@ -154,7 +169,7 @@ func (m *Model) merge(given jvmflags.Options) jvmflags.Options {
 
 // layout is how flags divide the heap.
 type layout struct {
-	collector string
+	kind family.Layout
 	// sizes are the first sizes. For G1, Eden is the largest young generation and Old the heap.
 	sizes policy.Sizes
 	// adaptive is set when the collector moves the sizes by measured times, which no replay can do.
@@ -166,14 +181,14 @@ type layout struct {
 
 func (m *Model) layoutOf(o jvmflags.Options) (l layout, err error) {
 	v := m.effective(o)
-	l.collector = o.Collector
-	switch o.Collector {
-	case "serial", "parnew", "cms":
+	l.kind = family.Named(o.Collector).Layout
+	switch l.kind {
+	case family.FixedSpaces:
 		l.sizes, err = policy.SerialSizes(v)
-	case "parallel":
+	case family.AdaptiveSpaces:
 		l.sizes, err = policy.ParallelSizes(v)
 		l.adaptive = settings.Adaptive.In(v)
-	case "g1":
+	case family.Regions:
 		l.region, l.survivorRatio = policy.G1RegionBytes(v), settings.SurvivorRatio.In(v)
 		heap := policy.Up(policy.HeapBytes(v), l.region)
 		least, most := policy.G1YoungRegions(v, int(heap/l.region))
@@ -186,7 +201,7 @@ func (m *Model) layoutOf(o jvmflags.Options) (l layout, err error) {
 
 // effective returns the settings with the defaults that the collector changes.
 func (m *Model) effective(o jvmflags.Options) settings.Values {
-	if o.Collector != "cms" {
+	if !family.Named(o.Collector).Sweeps {
 		return o.Settings
 	}
 	const assumedCores = 8

@@ -152,7 +152,7 @@ func (f *fit) thresholdAt(c *cohort) int {
 	switch rule := policy.NewTenuring(f.present.Settings); {
 	case gclog.Applied(c.event) >= 0:
 		return min(gclog.Applied(c.event), policy.MaxAge)
-	case f.jvm.Collector != "parallel" && f.survivors(c) > float64(rule.Desired(c.sizes.Survivor)):
+	case f.jvm.Family().HasAgeTable() && f.survivors(c) > float64(rule.Desired(c.sizes.Survivor)):
 		return min(2, rule.Max)
 	default:
 		return min(rule.Max, policy.MaxAge)

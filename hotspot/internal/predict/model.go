@@ -1,5 +1,5 @@
-// Package predict fits an application's allocation and lifetimes to its GC log, replays them under
-// other flags, and advises.
+// Package predict fits an application's allocation and lifetimes to its GC log, and replays them
+// under other flags.
 //
 // Time is measured in bytes allocated in Eden. Each Eden's worth is a cohort, which the age tables
 // follow until it is promoted. What happens to it afterwards the log does not show, so there are
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -78,19 +79,19 @@ func (c *cohort) full() bool { return c.event.Kind == results.Full }
 func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	stretch := longestStretch(log)
 	m := &Model{log: log, events: stretch.Collections, jvm: stretch.JVM, fromStart: stretch.FromStart}
-	switch m.jvm.Collector {
-	case "zgc", "shenandoah", "epsilon":
+	switch collector := m.jvm.Family(); {
+	case collector.Layout == family.Undivided:
 		return nil, fmt.Errorf("the %s collector has no Eden and survivor spaces to model: record the application under Serial, Parallel, CMS or G1", m.jvm.Collector)
-	case "":
+	case !collector.Known():
 		return nil, fmt.Errorf("the log does not name its collector: record one with %s", m.jvm.Logging())
 	}
 	m.jdk = cmp.Or(jdk, m.jvm.Major())
-	if m.jdk == 0 && m.jvm.Unified && m.jvm.Collector == "cms" {
+	if m.jdk == 0 && m.jvm.Unified && m.jvm.Family().Sweeps {
 		m.jdk = 11
 	} else if m.jdk == 0 && !m.jvm.Unified {
 		m.jdk = 8
 	}
-	m.jdk = cmp.Or(m.jdk, jvmflags.JDK(m.jvm.Collector))
+	m.jdk = cmp.Or(m.jdk, m.jvm.Family().UsualJDK())
 	m.blind = !slices.ContainsFunc(m.events, func(e results.Collection) bool { return e.Tenuring != nil })
 	m.aged = slices.ContainsFunc(m.events, func(e results.Collection) bool { return gclog.Aged(&e) })
 	if filled := m.readCohorts(); filled < fewestCollections {
@@ -109,6 +110,8 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 
 // JDK returns the release that the model's flags are meant for.
 func (m *Model) JDK() int { return m.jdk }
+
+func (m *Model) regional() bool { return m.jvm.Family().Layout == family.Regions }
 
 func longestStretch(log *gclog.Log) gclog.Stretch {
 	longest := gclog.Stretch{JVM: log.JVM}
@@ -142,7 +145,7 @@ func (m *Model) readCohorts() (filled int) {
 		}
 		if last != nil && gclog.Detailed(last) && gclog.Detailed(e) {
 			size = max(0, size-last.After.Eden.UsedBytes)
-			if m.jvm.Collector != "g1" {
+			if !m.regional() {
 				c.direct = float64(max(0, e.Before.Old.UsedBytes-last.After.Old.UsedBytes))
 			}
 		}
@@ -167,7 +170,7 @@ func (m *Model) readCohorts() (filled int) {
 			highWater = e.After.UsedBytes
 		}
 		clock += float64(size)
-		c.end, c.forced = clock, forced(e, size, m.jvm.Collector == "g1")
+		c.end, c.forced = clock, forced(e, size, m.regional())
 		if !c.forced && !c.full() && size > 0 {
 			filled++
 			used, capacity = used+float64(size), capacity+float64(max(size, c.sizes.Eden))
@@ -250,7 +253,7 @@ func (m *Model) logged() (o outcome) {
 	}
 	o.promoted *= o.young / max(1, measured)
 	for _, e := range m.events {
-		if e.Name == "Cleanup" || e.Name == "Remark" && m.jvm.Collector == "cms" {
+		if e.Name == "Cleanup" || e.Name == "Remark" && m.jvm.Family().Sweeps {
 			o.cycles++
 		}
 	}

@@ -43,7 +43,7 @@ func (m *Model) due(i int) (bytes float64) {
 // promotedShare returns collection i's promotion as a share of what was due.
 func (m *Model) promotedShare(i int) float64 {
 	reach := 0
-	if m.jvm.Collector == "g1" { // whose old grows by whole regions, so one figure says little
+	if m.regional() { // whose old grows by whole regions, so one figure says little
 		reach = 3
 	}
 	var p passage

@@ -5,43 +5,65 @@ import (
 	"math"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
 )
 
-// Figures are counts and bytes over the span of the log.
-type Figures struct {
-	Young int64 `json:"young"`
-	Full  int64 `json:"full"`
-	// OldCycles counts the concurrent cycles of CMS and G1.
-	OldCycles     *int64 `json:"old_cycles,omitempty"`
-	PromotedBytes int64  `json:"promoted_bytes"`
-	CopiedBytes   int64  `json:"copied_bytes"`
-	// SurvivorUse is the mean share of a survivor space that a young collection fills.
-	SurvivorUse float64 `json:"survivor_use"`
-	Overflows   int64   `json:"survivor_overflows"`
-	// YoungPauseNs is the young pauses' total, given only if the log's own pauses calibrate it.
-	YoungPauseNs *int64 `json:"young_pause_ns,omitempty"`
+// Counts and Prediction are as package hotspot describes them.
+type Counts struct {
+	Young, Full                int64
+	OldCycles                  *int64
+	PromotedBytes, CopiedBytes int64
+	SurvivorUse                float64
+	Overflows                  int64
+	YoungPauseNs               *int64
 }
 
 // Prediction is what the application would do under a set of flags.
 type Prediction struct {
-	JVMFlags string `json:"jvm_flags"`
-	Figures
-	// The range spans the lifetime curves that fit the log, and variation between runs.
-	PromotedLow  int64 `json:"promoted_bytes_low"`
-	PromotedHigh int64 `json:"promoted_bytes_high"`
-	// OutOfMemory is set when the live set does not fit. The figures then end where the run would.
-	OutOfMemory bool     `json:"out_of_memory,omitempty"`
-	Notes       []string `json:"notes,omitempty"`
+	JVMFlags string
+	Counts
+	PromotedLow, PromotedHigh int64
+	OutOfMemory               bool
+	Notes                     []string
 }
 
-func (m *Model) figures(o outcome, collector string) Figures {
+// Trial replays a whole set of flags in the nth of the scenarios, and charges for work put off.
+func (m *Model) Trial(o jvmflags.Options, n int) (results.Trial, error) {
+	p, err := m.planOf(o)
+	if err != nil {
+		return results.Trial{}, err
+	}
+	r := m.replay(p, scenarios[n])
+	whole := func(x float64) *int64 { return new(int64(math.Round(x * m.scale))) }
+	old := p.sizes.Old
+	if p.region > 0 && !p.adaptive {
+		old -= p.sizes.Eden
+	}
+	t := results.Trial{Status: results.OK, AllocatedBytes: *whole(m.allocated()),
+		Heap: &results.Heap{TotalBytes: policy.HeapBytes(o.Settings), OldBytes: &old},
+		GC: &results.GC{Young: whole(r.young), Old: whole(r.cycles), Full: *whole(r.full), Pauses: int64(r.young + r.full),
+			PromotedBytes: whole((r.promoted + r.owed) / max(0.01, r.covered)), CopiedBytes: whole(r.promoted + r.survived),
+			PauseTotalNs: *whole(m.costs.work(r)), PauseP99Ns: new(int64(m.costs.pause(r.worstCopy)))},
+		TLAB: m.tlabCounts(p)}
+	if logged := m.log.Trial; logged.WallNs > 0 {
+		t.WallNs = logged.WallNs - logged.GC.PauseTotalNs + t.GC.PauseTotalNs
+	}
+	if r.outOfMemory {
+		t.Status = results.OutOfMemory
+	}
+	return t, nil
+}
+
+func (m *Model) counts(o outcome, collector string) Counts {
 	whole := func(x float64) int64 { return int64(math.Round(x * m.scale)) }
-	f := Figures{Young: whole(o.young), Full: whole(o.full), PromotedBytes: whole(o.promoted), CopiedBytes: whole(o.promoted + o.survived),
+	f := Counts{Young: whole(o.young), Full: whole(o.full), PromotedBytes: whole(o.promoted), CopiedBytes: whole(o.promoted + o.survived),
 		SurvivorUse: o.survived / max(1, o.survivorRoom), Overflows: whole(o.overflows)}
-	if collector == "cms" || collector == "g1" {
+	if family.Named(collector).Cycles {
 		f.OldCycles = new(whole(o.cycles))
 	}
 	if m.costs.calibrated && collector == m.jvm.Collector {
@@ -72,7 +94,7 @@ func (m *Model) predict(o jvmflags.Options) (Prediction, error) {
 	// What the replay gets wrong about the log itself, it may get wrong here.
 	miss := m.logged().promoted - m.replayOfLog().promoted
 	low, high = max(0, low+min(0, miss)), high+max(0, miss)
-	prediction := Prediction{JVMFlags: jvmflags.Join(flags), Figures: m.figures(likeliest, o.Collector), OutOfMemory: likeliest.outOfMemory,
+	prediction := Prediction{JVMFlags: jvmflags.Join(flags), Counts: m.counts(likeliest, o.Collector), OutOfMemory: likeliest.outOfMemory,
 		PromotedLow: int64(low * m.scale), PromotedHigh: int64(math.Ceil(high * m.scale)), Notes: m.notes(o, p, likeliest, low, high)}
 	if len(dropped) > 0 {
 		prediction.Notes = append(prediction.Notes, fmt.Sprintf("Left out, since JDK %d refuses them or other flags override them: %s.", m.jdk, jvmflags.Join(dropped)))
@@ -101,8 +123,6 @@ func (m *Model) disagreement() string {
 	return ""
 }
 
-const notModelled = "Kept, but not modelled:"
-
 // modelled are the settings that a replay obeys.
 var modelled = []*settings.Info{
 	settings.Heap.Info, settings.Young.Info, settings.NewRatio.Info, settings.SurvivorRatio.Info, settings.MaxTenuring.Info,
@@ -121,7 +141,7 @@ func (m *Model) notes(o jvmflags.Options, p plan, likeliest outcome, low, high f
 	switch {
 	case m.blind:
 		note(true, "The range is wide because the log shows only the whole heap, so survivors and their ages are assumed. Record with %s.", m.jvm.Logging())
-	case m.jvm.Collector == "parallel":
+	case !m.jvm.Family().HasAgeTable():
 		note(true, "The range is wide because Parallel logs no ages: lifetimes come from one blended figure. A run under Serial or G1 would show them.")
 	case !m.aged:
 		note(true, "The range is wide because the log has no ages: lifetimes come from one blended figure. Record with %s.", m.jvm.Logging())
@@ -142,6 +162,6 @@ func (m *Model) notes(o jvmflags.Options, p plan, likeliest outcome, low, high f
 			ignored = append(ignored, jvmflags.Flag(info, o.Settings))
 		}
 	}
-	note(len(ignored) > 0, notModelled+" %s.", jvmflags.Join(ignored))
+	note(len(ignored) > 0, "Kept, but not modelled: %s.", jvmflags.Join(ignored))
 	return notes
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -26,6 +27,11 @@ const variation = 0.1
 
 var (
 	central = scenario{likely, 1, 1, 1}
+	// scenarios are in the order of hotspot.Scenario.
+	scenarios = []scenario{
+		central, {shortLived, 1, 1, 1}, {longLived, 1, 1, 1}, {likely, 1 - variation, 1, 1}, {likely, 1 + variation, 1, 1},
+		{likely, 1, 1, 2}, {likely, 1, 1.3, 1},
+	}
 	// plausible spans the lifetime curves that fit a log.
 	plausible = []scenario{
 		central,
@@ -78,9 +84,9 @@ func (m *Model) planOf(o jvmflags.Options) (plan, error) {
 	logged, _ := m.layoutOf(m.present)
 	p := plan{layout: l, values: m.effective(o), asLogged: l == logged}
 	p.rule = policy.NewTenuring(p.values)
-	p.follows = l.adaptive && l.collector == logged.collector
+	p.follows = l.adaptive && l.kind == logged.kind
 	p.stretch = float64(l.sizes.Young()) / float64(logged.sizes.Young())
-	if occupancy, concurrent := map[string]settings.Setting[int]{"cms": settings.CMSOccupancy, "g1": settings.IHOP}[o.Collector]; concurrent {
+	if occupancy := family.Named(o.Collector).Occupancy; occupancy != nil {
 		p.trigger = max(0.01, float64(occupancy.In(p.values))/100)
 		// Both collectors move the trigger themselves, so the log knows it better than the default does.
 		if o.Collector == m.jvm.Collector && occupancy.In(p.values) == occupancy.In(m.present.Settings) && m.old.trigger > 0 {
@@ -96,7 +102,7 @@ func (m *Model) planOf(o jvmflags.Options) (plan, error) {
 // spaces returns the sizes in force while a cohort is allocated.
 func (p *plan) spaces(c *cohort, survivors, old float64) policy.Sizes {
 	switch {
-	case p.collector == "g1":
+	case p.kind == family.Regions:
 		held := policy.Up(int64(survivors), p.region)
 		young := p.sizes.Eden
 		if p.follows {
@@ -209,7 +215,7 @@ func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) 
 	live := c.live * r.live
 	free := float64(sizes.Old) - r.old
 	used := (fresh.to-fresh.from)*r.pace + r.survivors
-	if !full && r.collector != "g1" && !r.guarantee.Holds(int64(free), int64(used)) {
+	if !full && r.kind != family.Regions && !r.guarantee.Holds(int64(free), int64(used)) {
 		full = true
 	}
 	if !full {
@@ -218,7 +224,7 @@ func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) 
 		r.old += promoted
 		full = promoted > free
 		capacity := float64(sizes.Old)
-		if r.collector == "g1" {
+		if r.kind == family.Regions {
 			capacity -= float64(sizes.Eden)
 		}
 		r.retraced += live * min(1, promoted/max(1, capacity-live-float64(r.guarantee.Expected())/2))
@@ -238,7 +244,7 @@ func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) 
 
 // evacuate ages the batches, and returns the bytes promoted.
 func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted float64) {
-	if r.collector == "parallel" && r.adaptive {
+	if r.kind == family.AdaptiveSpaces && r.adaptive {
 		r.threshold = policy.ParallelThreshold(r.values)
 		if r.follows && gclog.Applied(c.event) >= 0 && r.threshold <= policy.MaxAge {
 			r.threshold = min(r.rule.Max, gclog.Applied(c.event))
@@ -275,7 +281,7 @@ func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted floa
 	for i := range r.batches {
 		r.batches[i].kept *= fits
 	}
-	if r.collector != "parallel" {
+	if r.kind != family.AdaptiveSpaces {
 		r.threshold = r.rule.Threshold(&table, capacity)
 	}
 	r.survivors = staying * fits

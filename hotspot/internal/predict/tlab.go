@@ -1,28 +1,19 @@
 package predict
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 
-	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/tlab"
 )
 
 // tlabUse is per byte allocated.
 type tlabUse struct{ refills, slow, refillWaste, gcWaste float64 }
-
-// trips counts visits to the shared pointer.
-func (u tlabUse) trips() float64 { return u.refills + u.slow }
-
-func (u tlabUse) tripsPerGiB() string { return page.Count.Format(math.Round(u.trips() * units.GiB)) }
-
-func (u tlabUse) waste() float64 { return u.refillWaste + u.gcWaste }
 
 // tlabModel is a stream of small objects with some of one large size among them, which is as much
 // as a log's totals can tell.
@@ -36,11 +27,17 @@ type tlabModel struct {
 	share float64
 	// idle turns the size of a buffer into the waste at collections, per byte allocated.
 	idle float64
+	runs map[tlabKey]tlabUse
+}
+
+type tlabKey struct {
+	eden     int64
+	settings string
 }
 
 // readTLABs sums the TLAB lines. If they show a fixed size, that joins the present flags.
 func (m *Model) readTLABs() *tlabModel {
-	var t tlabModel
+	t := tlabModel{runs: map[tlabKey]tlabUse{}}
 	var lines, threads, bytes, buffers float64
 	for _, c := range m.cohorts {
 		if b := c.event.TLAB; b != nil && !c.forced && !c.origin && b.Refills > 0 {
@@ -69,11 +66,14 @@ func (m *Model) readTLABs() *tlabModel {
 	if settings.ResizeTLAB.In(v) {
 		t.threads = min(t.threads, int(max(1, math.Round(perEden/target))))
 	}
+	if !t.fit(v, m.largestTLAB(v)) {
+		return nil
+	}
 	return &t
 }
 
 func (m *Model) largestTLAB(v settings.Values) heap.Cells {
-	if m.jvm.Collector == "g1" {
+	if m.regional() {
 		return heap.CellsOf(policy.G1RegionBytes(v) / 2)
 	}
 	return heap.CellsOf(units.GiB)
@@ -144,70 +144,26 @@ func (t *tlabModel) fit(v settings.Values, largest heap.Cells) bool {
 	return least < 1
 }
 
-const (
-	noTLABAdvice = "No TLAB advice:"
-	// Advice keeps waste under wasteLimit. Excessive waste is reason enough for a change.
-	wasteLimit, excessive = 0.02, 0.05
-	// A trip takes some tens of nanoseconds, so only very many of them cost throughput.
-	costlyTrips = 1.0 / (128 * units.KiB)
-)
-
-// adviseTLABs returns the TLAB settings to change with the reason, or why none are advised.
-func (m *Model) adviseTLABs(start jvmflags.Options, goal Goal, pinned []*settings.Info) (changes settings.Values, why string) {
+// tlabCounts returns what TLABs would do under a plan, or nil if the log cannot tell.
+func (m *Model) tlabCounts(p plan) *results.TLAB {
 	if m.tlabs == nil {
-		return nil, noTLABAdvice + " the log has too few TLAB lines. Record with " + m.jvm.Logging() + "."
+		return nil
 	}
-	t, largest := *m.tlabs, m.largestTLAB(start.Settings)
-	if goal != Contention && t.logged.waste() <= excessive && t.logged.trips() <= costlyTrips {
-		return nil, fmt.Sprintf("TLABs need no change: %s refills and slow allocations for each GiB allocated, and %s waste.", t.logged.tripsPerGiB(), page.Share.Format(t.logged.waste()))
-	}
-	if !t.fit(m.present.Settings, largest) {
-		return nil, noTLABAdvice + " no steady mix of object sizes explains the log's TLAB totals. The threads probably differ too much."
-	}
+	t := *m.tlabs
 	// Buffers follow the size of Eden, which other flags may have changed.
-	from, _ := m.layoutOf(m.present)
-	if to, _ := m.layoutOf(start); to != from {
-		stretch := float64(to.sizes.Eden) / float64(from.sizes.Eden)
-		t.eden, t.idle = int64(float64(t.eden)*stretch), t.idle/stretch
-	}
-	now, _ := t.run(start.Settings, largest)
-	type option struct {
-		changes settings.Values
-		use     tlabUse
-	}
-	var options []option
-	fewest := math.Inf(1)
-	for _, target := range []int{1, 2, 4} {
-		for _, fraction := range []int{64, 32, 16, 8} {
-			v := settings.Values{}
-			set(v, settings.ResizeTLAB, true)
-			set(v, settings.TLABWasteTarget, target)
-			set(v, settings.TLABRefillWasteFraction, fraction)
-			for _, info := range pinned {
-				if delete(v, info.Name); info == settings.TLABSize.Info {
-					delete(v, settings.ResizeTLAB.Name)
-				}
-			}
-			v = differences(start.Settings, v, settings.GroupTLAB)
-			if use, _ := t.run(start.Settings.With(v), largest); use.waste() <= wasteLimit {
-				options, fewest = append(options, option{v, use}), min(fewest, use.trips())
-			}
+	t.eden, t.idle = int64(float64(t.eden)*p.stretch), t.idle/p.stretch
+	key := tlabKey{t.eden, ""}
+	for _, info := range settings.All() {
+		if info.Group == settings.GroupTLAB {
+			key.settings += p.values[info.Name] + " "
 		}
 	}
-	var best *option
-	for i, o := range options {
-		if o.use.trips() <= 1.5*fewest && (best == nil || len(o.changes) < len(best.changes)) {
-			best = &options[i]
-		}
+	use, known := t.runs[key]
+	if !known {
+		use, _ = t.run(p.values, m.largestTLAB(p.values))
+		t.runs[key] = use
 	}
-	switch {
-	case best == nil || len(best.changes) == 0:
-	case now.waste() > excessive,
-		goal == Contention && best.use.trips() < now.trips()/2,
-		now.trips() > costlyTrips && best.use.trips() < now.trips()/4:
-		return best.changes, fmt.Sprintf("Refills and slow allocations go from %s to %s for each GiB allocated, and waste from %s to %s of Eden.",
-			now.tripsPerGiB(), best.use.tripsPerGiB(), page.Share.Format(now.waste()), page.Share.Format(best.use.waste()))
-	}
-	return nil, fmt.Sprintf("TLABs: %s refills and slow allocations for each GiB allocated, and %s waste. No setting does clearly better within %s waste.",
-		now.tripsPerGiB(), page.Share.Format(now.waste()), page.Share.Format(wasteLimit))
+	bytes := m.allocated() * m.scale
+	return &results.TLAB{Refills: int64(max(1, use.refills*bytes)), SlowAllocations: int64(use.slow * bytes),
+		RefillWasteBytes: int64(use.refillWaste * bytes), GCWasteBytes: int64(use.gcWaste * bytes), BufferBytes: int64(bytes)}
 }

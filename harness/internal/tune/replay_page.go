@@ -1,0 +1,97 @@
+package tune
+
+import (
+	"slices"
+
+	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/page"
+)
+
+// logPage puts the answer first, and then what no heap flag cures.
+func logPage(log *hotspot.Log, r *Result, evidence ...page.Section) page.Page {
+	var problems, beyond page.Findings
+	for _, f := range r.Findings {
+		finding := page.Finding{Claim: sentence(f.Name) + " " + f.Evidence, Cause: f.Remedy}
+		if f.BeyondFlags {
+			beyond = append(beyond, finding)
+		} else if !r.Changed {
+			problems = append(problems, finding)
+		}
+	}
+	return page.Page{Title: "Advice from a GC log", Subtitle: log.String(), Sections: append([]page.Section{
+		r.advice(),
+		{Title: "Heap flags will not cure this", Blocks: []page.Block{beyond}},
+		{Title: "Diagnosis", Blocks: []page.Block{problems}},
+	}, evidence...)}
+}
+
+// PredictionPage presents one prediction of a log's model.
+func PredictionPage(log *hotspot.Log, model *hotspot.Model, p hotspot.Prediction) page.Page {
+	answer := page.Section{Title: "Prediction", Blocks: []page.Block{page.Code{Text: p.JVMFlags}, page.List(p.Notes)}}
+	return page.Page{Title: "Prediction from a GC log", Subtitle: log.String(),
+		Sections: append([]page.Section{answer}, modelSections(model.Grounds(), column{"Predicted", &p})...)}
+}
+
+// column is one set of figures in the comparison.
+type column struct {
+	title string
+	*hotspot.Prediction
+}
+
+// modelSections put the log and its replay beside predictions, and show the model.
+func modelSections(g hotspot.Grounds, predictions ...column) []page.Section {
+	columns := append([]column{
+		{"Log", &hotspot.Prediction{Counts: g.Logged}}, {"Replay", &hotspot.Prediction{Counts: g.Replayed}},
+	}, predictions...)
+	table := page.Table{Columns: []string{"Over the log's span"}, Note: "Replay is the model under the log's own flags."}
+	for _, c := range columns {
+		table.Columns = append(table.Columns, c.title)
+	}
+	row := func(name string, unit page.Unit, first int, value func(column) *int64) {
+		cells := make([]page.Cell, len(columns))
+		for i, c := range columns {
+			if v := value(c); v != nil && i >= first {
+				cells[i] = unit.Cell(float64(*v))
+			}
+		}
+		if slices.ContainsFunc(cells, func(c page.Cell) bool { return c.Numeric }) {
+			table.Rows = append(table.Rows, append([]page.Cell{page.Word(name)}, cells...))
+		}
+	}
+	row("Young collections", page.Count, 0, func(c column) *int64 { return &c.Young })
+	row("Full collections", page.Count, 0, func(c column) *int64 { return &c.Full })
+	row("Concurrent cycles", page.Count, 0, func(c column) *int64 { return c.OldCycles })
+	row("Promoted", page.Bytes, 0, func(c column) *int64 { return &c.PromotedBytes })
+	row("Promoted, at least", page.Bytes, 2, func(c column) *int64 { return &c.PromotedLow })
+	row("Promoted, at most", page.Bytes, 2, func(c column) *int64 { return &c.PromotedHigh })
+	row("Copied", page.Bytes, 0, func(c column) *int64 { return &c.CopiedBytes })
+	row("Survivor use, %", page.Count, 0, func(c column) *int64 { return new(int64(100*c.SurvivorUse + 0.5)) })
+	row("Survivor overflows", page.Count, 0, func(c column) *int64 { return &c.Overflows })
+	row("Young pause time", page.Nanoseconds, 0, func(c column) *int64 { return c.YoungPauseNs })
+
+	values := page.Table{Columns: []string{"Quantity", "Value", "Basis"}}
+	for _, v := range g.Values {
+		values.Rows = append(values.Rows, []page.Cell{page.Word(v[0]), page.Word(v[1]), page.Word(v[2])})
+	}
+	return []page.Section{
+		{Title: "Figures", Blocks: []page.Block{table}},
+		{Title: "Model", Blocks: []page.Block{values, lifetimeChart(g)}},
+	}
+}
+
+func lifetimeChart(g hotspot.Grounds) page.Chart {
+	panel := page.XY{
+		X: page.Axis{Label: "Age, in bytes allocated since", Unit: page.Bytes, Log: true},
+		Y: page.Axis{Label: "Alive", Unit: page.Share},
+	}
+	for i, name := range []string{"likeliest", "shortest lives", "longest lives"} {
+		series := page.Series{Name: name}
+		for _, at := range g.Alive[i] {
+			series.Points = append(series.Points, page.Point{X: at[0], Y: at[1]})
+		}
+		panel.Series = append(panel.Series, series)
+	}
+	return page.Chart{Name: "lifetimes", Title: "Lifetime curves that fit the log", Panels: []page.Panel{panel},
+		HowToRead: "Where the curves coincide the log measured survival. " +
+			"Where they part, objects had been promoted out of sight."}
+}

@@ -1,0 +1,271 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/engine"
+	"github.com/heaplab/heaplab/harness/internal/runner"
+	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
+)
+
+// Trials is the source that runs a workload. It searches on heaplab's own collectors; an engine that
+// is a real JVM confirms the winner too.
+type Trials struct {
+	Request
+	*search
+	config results.Config
+	// unmodelled are the user's other JVM flags, which the advice keeps.
+	unmodelled []string
+	options    harness.Options
+
+	clock  *clock
+	prices prices
+	// jvmTrial is how long the start takes on the real JVM, if that is to confirm.
+	jvmTrial time.Duration
+	buffers  bufferMap
+}
+
+// NewTrials checks a request to improve a configuration. Its errors are the user's to fix.
+func NewTrials(r Request, start results.Config, unmodelled []string, options harness.Options) (*Trials, error) {
+	if start.Engine == results.EngineGo {
+		return nil, errors.New("the go engine has no settings to tune: use heaplab or hotspot")
+	}
+	start, err := harness.Check(start, options)
+	if err != nil {
+		return nil, err
+	}
+	collector, err := collectors.Find(start.Collector)
+	switch {
+	case err != nil:
+		return nil, err
+	case !collector.Obeys(settings.GroupGenerations):
+		return nil, fmt.Errorf("%s has no generations to tune: choose one that has", collector.Name)
+	case settings.Verify.In(start.Settings) || settings.GCEvery.In(start.Settings) != 0:
+		return nil, errors.New("verify and gc-every distort what is tuned: leave them out")
+	}
+	goal, limits, err := r.aims()
+	if err != nil {
+		return nil, err
+	}
+	if engine.FactsOf(start.Engine).JVM && r.JDK == 0 {
+		jdk, err := hotspot.FindJDK(options.Java, collector.Name)
+		if err != nil {
+			return nil, err
+		}
+		r.JDK = jdk.Release
+	}
+	r.JDK = cmp.Or(r.JDK, hotspot.FlagSet{Collector: collector.Name}.UsualJDK())
+	start.Settings = settings.Values{settings.Heap.Name: settings.Heap.Default}.With(start.Settings)
+	t := &Trials{Request: r, config: start, unmodelled: unmodelled, options: options}
+	if _, _, err := t.jvmFlags(start.Settings); err != nil {
+		return nil, err
+	}
+	space, err := newSpace(collector, start.Settings, r)
+	t.search = newSearch(goal, limits, space, t)
+	return t, err
+}
+
+// Identity is equal for requests that make the same search.
+func (t *Trials) Identity() []any { return []any{t.Request, t.config, t.unmodelled} }
+
+// jvmFlags writes settings for the JDK. It leaves out the allocator, in which HotSpot has no
+// choice, and a collector that HotSpot never had.
+func (t *Trials) jvmFlags(v settings.Values) (flags, dropped []string, err error) {
+	set := hotspot.FlagSet{Settings: v.With(nil), Unmodelled: t.unmodelled}
+	delete(set.Settings, settings.Allocator.Name)
+	if t.hasNamesake() {
+		set.Collector = t.config.Collector
+	}
+	return set.Args(t.JDK)
+}
+
+func (t *Trials) hasNamesake() bool { return slices.Contains(hotspot.Collectors(), t.config.Collector) }
+
+// job returns the trial of some settings on an engine.
+func (t *Trials) job(on results.Engine, v settings.Values) runner.Job {
+	cfg := t.config
+	cfg.Engine, cfg.Settings = on, v
+	if on != t.config.Engine {
+		cfg.JVMFlags = nil
+	}
+	return runner.Job{Config: cfg}
+}
+
+func (t *Trials) engines() []results.Engine {
+	return slices.Compact([]results.Engine{results.EngineHeaplab, t.config.Engine})
+}
+
+// Run searches and confirms, keeping its trials with store.
+func (t *Trials) Run(ctx context.Context, store *runner.Runner, observer runner.Observer) (*Result, error) {
+	t.clock = newClock(ctx, store, t.Budget, observer)
+	defer t.clock.stop()
+	if err := t.begin(); err != nil {
+		return nil, err
+	}
+	r := &Result{JDK: t.JDK, Workload: t.config.Workload}
+	winner := t.decide(r)
+	if t.clock.err != nil {
+		return nil, t.clock.err
+	}
+	flags, dropped, err := t.jvmFlags(r.Settings)
+	r.JVMFlags, r.Trials, r.SpentNs = hotspot.JoinFlags(flags), t.clock.trials, int64(t.clock.spent)
+	warn := func(when bool, format string, args ...any) {
+		if when {
+			r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	warn(len(dropped) > 0, "left out of the flags for JDK %d: %s", t.JDK, hotspot.JoinFlags(dropped))
+	warn(!t.hasNamesake(), "HotSpot has no %s collector, so the JVM flags only spell the settings", r.Collector)
+	// A trial may have ended before its survivors were old enough to be promoted.
+	const enough = 10
+	young := int(winner.figures[youngGCs])
+	warn(r.Changed && young < enough, "with the advice a trial has too few young collections (%d of %d) to show what "+
+		"a long run promotes: check with --param ops=N, %d times as large", young, enough, enough/max(1, young)+1)
+	warn(t.cut, "the budget cut the search or its maps short: a larger --budget with the same --out carries on")
+	r.Warnings = append(r.Warnings, t.start.trial.Warnings...)
+	r.Page = t.page(r, winner)
+	return r, err
+}
+
+// begin runs the start, on each engine, so that what cannot work fails at once.
+func (t *Trials) begin() error {
+	for _, on := range t.engines() {
+		trial, ok := t.clock.run(t.job(on, t.space.start), "search", 1)
+		switch {
+		case t.clock.err != nil:
+			return t.clock.err
+		case !ok:
+			return fmt.Errorf("the budget of %v ran out in the first trial on %s: "+
+				"raise --budget, or shorten the work with --param", t.Budget, on)
+		case trial.Status != results.OK:
+			return fmt.Errorf("the starting point ends in %s on %s: %s", trial.Status, on, trial.Error)
+		case t.start != nil:
+			t.jvmTrial = elapsed(trial)
+		default:
+			t.add(&candidate{settings: t.space.start, trial: trial})
+		}
+	}
+	return nil
+}
+
+// decide gives the result its verdict, and returns the best candidate. One that breaks a limit on
+// fresh trials makes way for the next best.
+func (t *Trials) decide(r *Result) (winner *candidate) {
+	const attempts = 3
+	if !t.start.usable {
+		r.conclude(CannotDecide, fmt.Sprintf("the work causes only %d collections, too few to tune by: "+
+			"lengthen it with --param, or lower --young", t.start.trial.GC.Pauses), t.search, nil)
+		return t.start
+	}
+	winner = t.run()
+	t.mapBuffers()
+	verdict, reason := ChangeNothing, t.objection(winner)
+	if winner == t.start && t.cut && len(t.tried) <= len(t.space.knobs) {
+		verdict, reason = CannotDecide, fmt.Sprintf("the budget ran out after %d other settings, too few to judge by: "+
+			"give at least %v", len(t.tried)-1, t.needed())
+	}
+	for attempt, next := 1, winner; t.objection(next) == "" && attempt <= attempts; attempt++ {
+		winner = next
+		d := t.duel(winner)
+		reason = d.run(attempt)
+		r.Confirmations = d.confirmations
+		if reason == "" {
+			verdict, reason = DoChange, "setting "+d.gain()
+		} else if d.hurried {
+			verdict, reason = CannotDecide, fmt.Sprint(reason, ": give at least ", max(t.needed(), t.Budget*3/2))
+		}
+		if winner.aside == "" {
+			break
+		}
+		t.judge()
+		t.descend()
+		next = t.simplify()
+	}
+	r.conclude(verdict, reason, t.search, winner)
+	return winner
+}
+
+// duel has an early look so strict that it hardly adds to the chance of a false gain.
+func (t *Trials) duel(winner *candidate) *duel {
+	d := &duel{search: t.search, clock: t.clock, winner: winner, name: t.describe(winner),
+		usualRounds: 10, mostRounds: 30, earlyAlpha: 0.005}
+	for _, on := range t.engines() {
+		d.jobs = append(d.jobs, [2]runner.Job{t.job(on, t.space.start), t.job(on, winner.settings)})
+	}
+	return d
+}
+
+func (t *Trials) measure(c *candidate, spare int) error {
+	job := t.job(results.EngineHeaplab, c.settings)
+	if err := t.check(c.settings); err != nil {
+		return err
+	}
+	if !t.affords(time.Duration(1+spare) * t.typical()) {
+		return errNoTime
+	}
+	job.Timeout = 3*max(t.typical(), elapsed(t.start.trial)) + time.Second // one that is this much slower cannot win
+	trial, ok := t.clock.run(job, "search", 1)
+	if !ok {
+		return errNoTime
+	}
+	c.trial = trial
+	return nil
+}
+
+// check fails unless both heaplab and the JDK start with these settings.
+func (t *Trials) check(v settings.Values) error {
+	_, _, refusal := t.jvmFlags(v)
+	_, err := harness.Check(t.job(results.EngineHeaplab, v).Config, t.options)
+	return cmp.Or(refusal, err)
+}
+
+func (t *Trials) price(usable []*candidate) basis {
+	var trials []results.Trial
+	for _, c := range usable {
+		trials = append(trials, c.trial)
+	}
+	t.prices = fitPrices(trials)
+	for _, c := range usable {
+		c.figures = t.prices.apply(c.trial)
+	}
+	const headroom = 1.5
+	return basis{t.prices.mutatorNs, t.prices.tripNs, headroom * t.prices.live}
+}
+
+func (t *Trials) doubt(*candidate) string { return "" }
+
+// typical returns how long the next trial may be expected to take.
+func (t *Trials) typical() time.Duration {
+	var times []float64
+	for _, c := range t.tried[max(0, len(t.tried)-5):] {
+		times = append(times, float64(elapsed(c.trial)))
+	}
+	return time.Duration(sample.Median(times).Value)
+}
+
+// round returns how long one round of confirmation takes on all engines, with a tenth to spare.
+func (t *Trials) round() time.Duration { return 2 * (t.typical() + t.jvmTrial) * 11 / 10 }
+
+// affords reports whether the search can spend d, and leave enough for confirmation.
+func (t *Trials) affords(d time.Duration) bool {
+	rounds := min(max(t.clock.available/2/t.round(), fewestRounds), sample.MinForInterval)
+	enough := t.clock.left()-rounds*t.round() >= d
+	t.cut = t.cut || !enough
+	return enough
+}
+
+// needed returns a budget that allows a fair search.
+func (t *Trials) needed() time.Duration {
+	const trials = 25
+	return (trials*t.typical() + sample.MinForInterval*t.round() + 2*time.Second).Round(time.Second)
+}
