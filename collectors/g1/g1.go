@@ -195,6 +195,29 @@ func (g *collector) Usage() results.Usage {
 	return u
 }
 
+// Map implements vm.Mapper.
+func (g *collector) Map(m vm.Map) {
+	uses := [kinds]vm.Use{
+		free: vm.UseFree, eden: vm.UseEden, survivor: vm.UseSurvivor, old: vm.UseOld, humongous: vm.UseLarge,
+	}
+	for i := range g.regions {
+		r := &g.regions[i]
+		switch {
+		case r.kind == uncommitted:
+			continue
+		case g.ByRegion[r.number]&anyGroup != 0:
+			m.Space(vm.UseCandidate, r.Span)
+		default:
+			m.Space(uses[r.kind], r.Span)
+		}
+		if r.kind == humongous {
+			m.Used(r.Span)
+		} else {
+			m.Used(r.Used())
+		}
+	}
+}
+
 // Objects implements vm.Collector.
 func (g *collector) Objects(visit func(heap.Ref)) {
 	for i := range g.regions {

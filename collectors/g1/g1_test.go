@@ -223,6 +223,39 @@ func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 	}
 }
 
+// totals adds up a vm.Map.
+type totals struct {
+	spaces map[vm.Use]int64
+	used   int64
+}
+
+func (m *totals) Space(use vm.Use, s heap.Span) { m.spaces[use] += s.Bytes() }
+func (m *totals) Used(s heap.Span)              { m.used += s.Bytes() }
+func (m *totals) Unused(s heap.Span)            { m.used -= s.Bytes() }
+
+func TestTheMapAddsUpToTheUsage(t *testing.T) {
+	run(t, "heap=32m initial-heap=16m young=8m", vm.Chaos{}, func(l lab) {
+		l.fill(1000)
+		l.Collect()
+		l.thin(func(i int) bool { return i%2 == 0 })
+		l.f[1] = l.NewBytes(mib)
+		l.f[2] = l.NewBytes(1)
+		l.mark()
+		l.NewBytes(1)
+		inPause(l.Mutator, l.g.rt, func() {
+			m := totals{spaces: map[vm.Use]int64{}}
+			l.g.Map(&m)
+			var committed int64
+			for _, bytes := range m.spaces {
+				committed += bytes
+			}
+			if u := l.g.Usage(); m.used != u.UsedBytes || committed != u.CapacityBytes || len(m.spaces) != 6 {
+				t.Errorf("the map is %v, and the usage %+v", m, u)
+			}
+		})
+	})
+}
+
 func TestConcurrentMarkingLeavesNothingForRemark(t *testing.T) {
 	run(t, "", vm.Chaos{}, func(l lab) {
 		l.fill(500)
