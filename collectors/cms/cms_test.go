@@ -147,3 +147,27 @@ func TestTrigger(t *testing.T) {
 		t.Error("later cycles must start when old would not last through one")
 	}
 }
+
+func TestOldGrowsForPromotionAndAfterACycle(t *testing.T) {
+	rt := vmtest.New(t, Info, "initial-heap=8m heap=64m max-tenuring=0 gc-threads=2 verify=true", vm.Chaos{})
+	var cycled results.Usage
+	trial := vmtest.Try(rt, func(m *mutator.Mutator) {
+		table := m.NewLocal(m.NewRefs(3000))
+		vmtest.Refill(m, table, 0, 1, 4096)
+		for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); {
+			vmtest.Garbage(m, 1<<20)
+			m.Block(func() {
+				self := rt.Join()
+				defer self.Leave(safepoint.Blocked)
+				rt.Pause(self, func() { cycled = rt.Collector.Usage() })
+			})
+			if old := cycled.Old; old.UsedBytes > 11<<20 && old.UsedBytes*100 <= old.CapacityBytes*60 {
+				break
+			}
+		}
+		vmtest.CheckTable(t, m, table)
+	})
+	if trial.Status != results.OK || trial.GC.Full != 0 || cycled.Old.CapacityBytes < 19<<20 {
+		t.Errorf("%s: %s: %d full collections left %+v", trial.Status, trial.Error, trial.GC.Full, cycled.Old)
+	}
+}

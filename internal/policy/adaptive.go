@@ -62,7 +62,7 @@ type Adaptive struct {
 	costGoal      float64
 	free          freeRatios
 	newRatio      int64
-	maxSurvivor   int64
+	minDivisor    int64 // young divided by the largest survivor space
 	maxThreshold  int
 	limitOverhead bool
 
@@ -88,7 +88,7 @@ func NewAdaptive(v settings.Values) (*Adaptive, error) {
 		costGoal:      1 / (1 + float64(settings.GCTimeRatio.In(v))),
 		free:          freeRatios{settings.MinHeapFree.Or(v, 0), settings.MaxHeapFree.Or(v, 100)},
 		newRatio:      int64(settings.NewRatio.In(v)),
-		maxSurvivor:   ParallelMaxSurvivor(v, g.Young.Max),
+		minDivisor:    int64(survivorDivisor(v, settings.MinSurvivorRatio)),
 		maxThreshold:  settings.MaxTenuring.In(v),
 		limitOverhead: settings.OverheadLimit.In(v),
 		young:         newCosts(),
@@ -111,15 +111,15 @@ func (a *Adaptive) AfterYoung(s YoungSample, l Layout) Layout {
 		needed += s.Promoted
 	}
 	a.survived.Add(float64(needed))
+	most := a.Young.Max
+	if a.free != (freeRatios{0, 100}) {
+		most = min(most, s.OldCapacity/a.newRatio)
+	}
 	if a.settled() {
-		a.adaptSurvivors(s.Overflow)
+		a.adaptSurvivors(s.Overflow, most)
 	}
 	if !s.Explicit {
 		a.streak = 0
-		most := a.Young.Max
-		if a.free != (freeRatios{0, 100}) {
-			most = min(most, s.OldCapacity/a.newRatio)
-		}
 		a.adaptEden(l, most, a.young.share.Samples()-1)
 	}
 	return a.arrange(l, 0, s.Survived)
@@ -130,6 +130,9 @@ func (a *Adaptive) AfterFull(s FullSample, l Layout) (next Layout, old int64) {
 	a.account(&a.full, s.Timing, s.Explicit, a.oldFree)
 	if s.Explicit {
 		return l, s.OldCapacity
+	}
+	if s.FromUsed == 0 {
+		l = l.Swapped() // so that the space that could not be resized last time now can
 	}
 	a.oldLive.Add(float64(s.OldUsed))
 	a.adaptEden(l, a.Young.Max, a.young.share.Samples())
@@ -202,16 +205,17 @@ func nearlyFull(used, capacity int64) bool {
 	return float64(capacity-used) < overheadFreeShare*float64(capacity)
 }
 
-func (a *Adaptive) adaptSurvivors(overflow bool) {
+func (a *Adaptive) adaptSurvivors(overflow bool, maxYoung int64) {
+	limit := max(ParallelAlignment, Down(maxYoung/a.minDivisor, ParallelAlignment))
 	wanted := wholeUnits(int64(a.survived.Bound()))
-	a.survivor = min(wanted, a.maxSurvivor)
+	a.survivor = min(wanted, limit)
 
 	young, full := a.young.share.Value(), a.full.share.Value()
 	next := a.Threshold - 1
 	switch {
 	case overflow:
 		a.ThresholdReason = "survivors overflowed"
-	case wanted > a.maxSurvivor:
+	case wanted > limit:
 		a.ThresholdReason = "the survivor spaces cannot grow further"
 	case young > costTolerance*full:
 		a.ThresholdReason = "young collections cost more than full ones"

@@ -94,8 +94,10 @@ func TestTheThroughputGoalGrowsEdenAndTheFootprintGoalShrinksIt(t *testing.T) {
 func TestOverflowGrowsTheSurvivorSpaces(t *testing.T) {
 	a := newApplication(t, "heap=512m young=128m")
 	a.run(settlingCollections, 25*units.MiB)
-	if a.To.Bytes() < 25*units.MiB || a.ThresholdReason != "survivors overflowed" {
-		t.Errorf("%+v, because %s", a.Layout, a.ThresholdReason)
+	reason := a.ThresholdReason
+	a.run(1, 25*units.MiB)
+	if a.To.Bytes() < 25*units.MiB || reason != "survivors overflowed" {
+		t.Errorf("%+v, because %s", a.Layout, reason)
 	}
 	a.run(20, 100*units.MiB)
 	if a.To.Bytes() != 42*units.MiB+512*units.KiB {

@@ -17,7 +17,7 @@ type Layout struct {
 // Layout returns the spaces side by side.
 func (s Sizes) Layout() Layout {
 	middle := s.Eden + s.Survivor
-	return Layout{Young: s.Young(), Eden: s.Eden, From: Extent{s.Eden, middle}, To: Extent{middle, s.Young()}}
+	return Layout{Young: s.Young(), Eden: s.Eden, To: Extent{s.Eden, middle}, From: Extent{middle, s.Young()}}
 }
 
 // Swapped returns the layout after a young collection, in which the survivor spaces change roles.

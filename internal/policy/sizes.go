@@ -39,12 +39,6 @@ func ParallelSizes(v settings.Values) (Sizes, error) {
 	return g.Initial(), err
 }
 
-// ParallelMaxSurvivor returns how large Parallel's adaptive policy may make a survivor space.
-func ParallelMaxSurvivor(v settings.Values, youngBytes int64) int64 {
-	divisor := int64(survivorDivisor(v, settings.MinSurvivorRatio))
-	return max(ParallelAlignment, Down(youngBytes/divisor, ParallelAlignment))
-}
-
 // survivorDivisor reads one of Parallel's own ratios, for which a given survivor-ratio stands in.
 func survivorDivisor(v settings.Values, own settings.Setting[int]) int {
 	if settings.SurvivorRatio.Given(v) && !own.Given(v) {
