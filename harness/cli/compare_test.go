@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"path/filepath"
@@ -52,12 +53,12 @@ func TestCompareGatesOnItsThreshold(t *testing.T) {
 func TestASignalEndsTheDrawingOfPlots(t *testing.T) {
 	ctx, signal := context.WithCancel(t.Context())
 	e := &env{ctx: ctx, stdout: io.Discard, stderr: io.Discard}
-	err := e.draw(t.TempDir(), func() error {
+	err := e.draw(t.TempDir(), "", func() error {
 		signal()
 		<-t.Context().Done() // drawing that outlasts the test
 		return nil
 	})
-	if got := e.exitStatus(err); got != exitInterrupted {
-		t.Errorf("exits with %d", got)
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -46,18 +46,28 @@ func (e *env) respond(a response) error {
 	if a.trials != nil {
 		return e.writeReport(a.dir, a.trials, a.options)
 	}
-	return e.draw(a.dir, func() error { return report.WritePage(a.dir, a.page, a.options.PDF) })
+	return e.draw(a.dir, "", func() error { return report.WritePage(a.dir, a.page, a.options.PDF) })
 }
 
 func (e *env) writeReport(dir string, trials []results.Trial, opts report.Options) error {
-	return e.draw(dir, func() error { return report.Write(dir, trials, opts) })
+	failed, remark := 0, ""
+	for _, t := range trials {
+		if t.Status != results.OK {
+			failed++
+		}
+	}
+	if failed > 0 {
+		remark = fmt.Sprintf(" (%d of %d trials failed)", failed, len(trials))
+	}
+	return e.draw(dir, remark, func() error { return report.Write(dir, trials, opts) })
 }
 
-func (e *env) draw(dir string, write func() error) error {
+// draw writes a report, and ends with a line that says where.
+func (e *env) draw(dir, remark string, write func() error) error {
 	if err := e.interruptible(write); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
-	e.notef("\nReport: %s", reportPath(dir))
+	e.notef("\nReport: %s%s", reportPath(dir), remark)
 	return nil
 }
 

@@ -19,6 +19,7 @@ type reportCommand struct {
 	Out    string   `placeholder:"DIR" help:"Folder for the report. By default that of a single PATH, or a new one under results/runs."`
 	Format string   `placeholder:"NAME" help:"Print bench (for benchstat), csv or markdown instead of the table. The report is then written only with --out or --pdf."`
 	Title  string   `placeholder:"TEXT" help:"Title of the report."`
+	Metric string   `placeholder:"NAME" help:"The figure that leads the findings, the ranking and the first plot: wall, cpu, pause, latency, mark-cons or any other in docs/reports.md."`
 	PDF    bool     `help:"Write each plot as PDF too."`
 }
 
@@ -36,14 +37,17 @@ func (c *reportCommand) run(e *env) error {
 	if e.json && c.Format != "" && !strings.EqualFold(c.Format, "json") {
 		return badInput(errors.New("--json and --format each choose what is printed: give one"))
 	}
+	if err := report.CheckMetric(c.Metric); err != nil {
+		return badInput(err)
+	}
 	trials, warnings, err := e.readTrials(c.Paths...)
 	if err != nil {
 		return err
 	}
-	opts := report.Options{Title: c.Title, Warnings: warnings, PDF: c.PDF}
+	opts := report.Options{Title: c.Title, Warnings: warnings, PDF: c.PDF, Metric: c.Metric}
 	if c.Format != "" {
 		var export bytes.Buffer
-		if err := report.Export(&export, c.Format, trials); err != nil {
+		if err := report.Print(&export, c.Format, trials, opts); err != nil {
 			return badInput(err)
 		}
 		if _, err := export.WriteTo(e.stdout); err != nil || c.Out == "" && !c.PDF {
@@ -79,16 +83,25 @@ func (c *reportCommand) folder() (string, error) {
 func (e *env) readTrials(paths ...string) ([]results.Trial, []string, error) {
 	// Trials stay in memory, so Go's usual room for garbage would nearly double the peak.
 	debug.SetGCPercent(30)
-	trials, warnings, err := results.Read(paths...)
+	var trials []results.Trial
+	var warnings []string
+	err := e.interruptible(func() (err error) {
+		trials, warnings, err = results.Read(paths...)
+		return err
+	})
+	if e.ctx.Err() != nil {
+		return nil, nil, e.ctx.Err() // the reader may still be running
+	}
 	e.warn(warnings...)
 	return trials, warnings, badInput(err)
 }
 
-// publish prints the table of some trials and writes their report. With --json, it prints the
-// report's figures instead, with the keys of extra.
+// publish prints the short answer of some trials and writes their report. With --json, it prints
+// the report's figures instead, with the keys of extra.
 func (e *env) publish(dir string, trials []results.Trial, opts report.Options, extra map[string]any) error {
+	printed := report.Options{Title: opts.Title, Metric: opts.Metric} // the warnings were printed as they were read
 	if !e.json {
-		if err := report.Table(e.stdout, trials); err != nil {
+		if err := report.Print(e.stdout, "text", trials, printed); err != nil {
 			return err
 		}
 		return e.writeReport(dir, trials, opts)
@@ -98,7 +111,10 @@ func (e *env) publish(dir string, trials []results.Trial, opts report.Options, e
 	}
 	var export bytes.Buffer
 	var figures map[string]json.RawMessage
-	if err := errors.Join(report.Export(&export, "json", trials), json.Unmarshal(export.Bytes(), &figures)); err != nil {
+	if err := report.Print(&export, "json", trials, printed); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(export.Bytes(), &figures); err != nil {
 		return err
 	}
 	for key, value := range figures {

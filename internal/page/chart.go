@@ -19,6 +19,8 @@ type Chart struct {
 	// HowToRead is a sentence or two for the caption.
 	HowToRead string
 	Panels    []Panel
+	// Mixed is for panels that have little in common: each then has its own legend.
+	Mixed bool
 }
 
 // Panel is one of XY, Bars and HeatMap.
@@ -32,6 +34,8 @@ type Axis struct {
 	Log, Tight bool
 	// Ticks replace the computed ones.
 	Ticks []Tick
+	// Reach is a value that the axis holds whatever the data, so that panels can share a scale.
+	Reach float64
 }
 
 // Tick is a labelled place on an axis.
@@ -47,6 +51,15 @@ type XY struct {
 	Series []Series
 	// Under is drawn below the panel at half its height, over the same X.
 	Under *XY
+	// Bands are shaded behind the series, and Rules are drawn upright, each with its label.
+	Bands []Band
+	Rules []Tick
+}
+
+// Band is spans of X that share a name in the legend. They are in order.
+type Band struct {
+	Name  string
+	Spans [][2]float64
 }
 
 // Mark says how a series is drawn.
@@ -59,8 +72,10 @@ const (
 	Line
 	// Spikes are upright strokes from the axis.
 	Spikes
-	// Guide is a thin dashed grey line: a limit, an ideal, a Pareto front.
+	// Guide is a thin dashed grey line: a limit, or an ideal.
 	Guide
+	// Context is a faint line, for comparison with a neighbouring panel that names it.
+	Context
 )
 
 // Series is a run of points, joined in the order given. A long one is thinned, keeping its peaks,
@@ -71,11 +86,12 @@ type Series struct {
 	Points []Point
 }
 
-// Point may have an interval on Y, drawn when High exceeds Low, and a label beside it.
+// Point may have a label beside it, and intervals: from Low to High on Y, and Left to Right on X.
 type Point struct {
-	X, Y      float64
-	Low, High float64
-	Label     string
+	X, Y        float64
+	Low, High   float64
+	Left, Right float64
+	Label       string
 }
 
 // At returns the point of an estimate.
@@ -103,7 +119,8 @@ func Thin(points iter.Seq[Point], bucket func(x float64) int) []Point {
 		switch b := bucket(p.X); {
 		case !open || b != current:
 			flush()
-			current, open, low, high = b, true, p, p
+			current, open = b, true
+			low, high = p, p
 		case p.Y < low.Y:
 			low = p
 		case p.Y > high.Y:
@@ -156,9 +173,10 @@ type HeatMap struct {
 	HigherIsBetter bool
 }
 
-func (c Chart) empty() bool { return len(c.filled()) == 0 }
+func (c Chart) empty() bool { return len(c.Filled()) == 0 }
 
-func (c Chart) filled() []Panel {
+// Filled returns the panels that have data.
+func (c Chart) Filled() []Panel {
 	return slices.DeleteFunc(slices.Clone(c.Panels), func(p Panel) bool { return !p.hasData() })
 }
 
@@ -167,9 +185,12 @@ func (a Axis) Holds(v float64) bool {
 	return !math.IsNaN(v) && !math.IsInf(v, 0) && (v > 0 || !a.Log)
 }
 
+// Holds reports whether a point has a place in the panel.
+func (p XY) Holds(at Point) bool { return p.X.Holds(at.X) && p.Y.Holds(at.Y) }
+
 func (p XY) hasData() bool {
 	return slices.ContainsFunc(p.Series, func(s Series) bool {
-		return s.Mark != Guide && slices.ContainsFunc(s.Points, func(at Point) bool { return p.X.Holds(at.X) && p.Y.Holds(at.Y) })
+		return s.Mark != Guide && s.Mark != Context && slices.ContainsFunc(s.Points, p.Holds)
 	})
 }
 

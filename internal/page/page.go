@@ -24,6 +24,8 @@ type Section struct {
 	Blocks []Block
 	// Folded marks detail: it is closed on a web page, and left off a terminal.
 	Folded bool
+	// Opening puts a last block that is a chart beside the others, where the page is wide enough.
+	Opening bool
 }
 
 // Block is one of Verdict, Findings, Text, List, Warnings, Facts, Code, Table and Chart.
@@ -111,7 +113,7 @@ func (p Page) Filled() []Section {
 			case Table:
 				block = b.filled()
 			case Chart:
-				b.Panels = b.filled()
+				b.Panels = b.Filled()
 				block = b
 			}
 			blocks = append(blocks, block)

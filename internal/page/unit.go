@@ -93,12 +93,20 @@ func (u Unit) Interval(e sample.Estimate) Cell {
 	if !e.Bounded {
 		return Cell{}
 	}
-	size, suffix := u.Scale(e.Value)
-	cell := Cell{Text: digits(e.Low/size) + "–" + digits(e.High/size) + suffix, Numeric: true}
+	cell := Cell{Text: u.Range(e.Low, e.High), Numeric: true}
 	if e.Value != 0 {
 		cell.Value = (e.High - e.Low) / e.Value
 	}
 	return cell
+}
+
+// Range writes two values with one suffix, as "1.20–1.31 ms".
+func (u Unit) Range(low, high float64) string {
+	if u.Format(low) == u.Format(high) {
+		return u.Format(low)
+	}
+	size, suffix := u.Scale(high)
+	return digits(low/size) + "–" + digits(high/size) + suffix
 }
 
 // Pair writes two estimates with one suffix, as "1.20 / 0.95 ms".

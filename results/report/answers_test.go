@@ -37,7 +37,7 @@ func TestOneRoundNamesSurvivorSettings(t *testing.T) {
 	for i := range trials {
 		trials[i].GC.PromotedBytes, trials[i].GC.CopiedBytes = new(int64(1+i%2)<<20), new(int64(9-i%2)<<20)
 	}
-	wantAll(t, tableOf(t, trials), "GC time promoted", "On cache, serial promotes least with survivor-ratio=2, or equally survivor-ratio=4 (",
+	wantAll(t, tableOf(t, trials), "promoted copied", "On cache, serial promotes least with survivor-ratio=2, or equally survivor-ratio=4 (",
 		"copies least with survivor-ratio=8 (")
 }
 
@@ -58,17 +58,15 @@ func TestLatencyThatMisleadsIsFlagged(t *testing.T) {
 
 func TestFewTrialsPromiseNoIntervals(t *testing.T) {
 	for n, few := range map[int]bool{1: true, 6: false} {
-		s := arrange(rounds(1, n, ragged("serial", "g1")...))
+		trials := rounds(1, n, ragged("serial", "g1")...)
 		var captions string
-		for _, section := range (page.Page{Sections: chartSections(s)}).Filled() {
-			for _, block := range section.Blocks {
-				captions += block.(page.Chart).HowToRead
-			}
+		for _, chart := range charts(t, trials, Options{}) {
+			captions += chart.HowToRead
 		}
-		if strings.Contains(captions, "95% interval") == few || strings.Contains(s.Findings()[0], "may be chance") != few {
-			t.Errorf("%d trials: %s\n%s", n, s.Findings()[0], captions)
+		text := tableOf(t, trials)
+		if strings.Contains(captions, "95% interval") == few || strings.Contains(text, "Too few trials to tell") != few {
+			t.Errorf("%d trials: %s\n%s", n, text, captions)
 		}
-		wantAll(t, captions, "the cores (2 here)")
 	}
 }
 

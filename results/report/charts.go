@@ -7,28 +7,81 @@ import (
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
-// mostPanels is as many as a figure can hold and still be read.
-const mostPanels = 12
+const (
+	// mostPanels is as many as a figure can hold and still be read.
+	mostPanels = 12
+	// mostLines is as many as the eye can follow in one panel.
+	mostLines = 5
+)
 
 func chartSections(s *analysis.Set) []page.Section {
-	groups := s.Groups(mostPanels)
+	groups, whiskers := s.Groups(mostPanels), whiskers(s)
 	return []page.Section{
-		{Title: "Speed", Blocks: []page.Block{throughputChart(groups, whiskers(s)), tradeChart(groups, whiskers(s)), overheadChart(groups)}},
+		{Title: "Speed", Blocks: []page.Block{
+			throughputChart(groups, whiskers), tradeChart(groups, whiskers), splitChart(groups),
+			markConsChart(groups), overheadChart(groups)}},
 		{Title: "What was varied", Blocks: sweepCharts(s)},
-		{Title: "Pauses and latency", Blocks: []page.Block{pauseChart(groups), latencyChart(groups, whiskers(s)), mmuChart(groups),
-			kindChart(groups), phaseChart(groups), safepointChart(groups, whiskers(s))}},
-		{Title: "Heap and threads", Blocks: slices.Concat([]page.Block{timelineChart(groups), ageChart(groups), survivalChart(groups), fairnessChart(groups)},
-			runCharts(s))},
+		{Title: "Pauses and latency", Blocks: []page.Block{
+			pauseChart(groups), stallChart(groups), latencyChart(groups, whiskers), mmuChart(groups),
+			kindChart(groups), phaseChart(groups), safepointChart(groups, whiskers)}},
+		{Title: "Heap and threads", Blocks: append([]page.Block{
+			timelineChart(groups), ageChart(groups), survivalChart(groups), fairnessChart(groups)}, runCharts(s)...)},
 	}
+}
+
+func mapped[T, U any](items []T, f func(T) U) []U {
+	out := make([]U, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
+}
+
+func axisOf(m *analysis.Metric) page.Axis { return page.Axis{Label: m.Label, Unit: analysis.UnitOf(m)} }
+
+func logAxis(m *analysis.Metric) page.Axis {
+	return page.Axis{Label: m.Label, Unit: analysis.UnitOf(m), Log: true}
+}
+
+// untangle deals too many lines into several panels. Each shows the others' lines faintly, so all
+// have the same scale.
+func untangle(panel page.XY) []page.Panel {
+	var lines, guides []page.Series
+	for _, s := range panel.Series {
+		if s.Mark == page.Guide {
+			guides = append(guides, s)
+		} else if slices.ContainsFunc(s.Points, panel.Holds) {
+			lines = append(lines, s)
+		}
+	}
+	if len(lines) <= mostLines {
+		return []page.Panel{panel}
+	}
+	const parts = 3 // a row of a figure
+	context := mapped(lines, func(s page.Series) page.Series { return page.Series{Mark: page.Context, Points: s.Points} })
+	panels := make([]page.Panel, parts)
+	for i := range panels {
+		part := panel
+		part.Series = slices.Concat(context, guides, lines[i*len(lines)/parts:(i+1)*len(lines)/parts])
+		panels[i] = part
+	}
+	return panels
+}
+
+// linePanels draws lines for as many groups as there is room for.
+func linePanels(groups []analysis.Group, of func(analysis.Group) page.XY) []page.Panel {
+	var all []page.Panel
+	for _, g := range groups {
+		if own := untangle(of(g)); len(all)+len(own) <= mostPanels {
+			all = page.Chart{Panels: append(all, own...)}.Filled()
+		}
+	}
+	return all
 }
 
 // panels makes a panel of each group.
 func panels[P page.Panel](groups []analysis.Group, of func(analysis.Group) P) []page.Panel {
-	all := make([]page.Panel, len(groups))
-	for i, g := range groups {
-		all[i] = of(g)
-	}
-	return all
+	return mapped(groups, func(g analysis.Group) page.Panel { return of(g) })
 }
 
 // compared leaves out groups of one, where a bar would stand alone.
@@ -44,6 +97,15 @@ type reading struct {
 
 func medianBar(name string, m *analysis.Metric) reading {
 	return reading{name, func(c *analysis.Cell) page.Bar { return page.BarOf(c.Median(m)) }}
+}
+
+// someBar is missing where the median is 0, and so stays out of the legend if it always is.
+func someBar(name string, m *analysis.Metric) reading {
+	return reading{name, func(c *analysis.Cell) page.Bar {
+		bar := page.BarOf(c.Median(m))
+		bar.Missing = bar.Value == 0
+		return bar
+	}}
 }
 
 // barPanel has a row for each member that has a bar or failed.
@@ -76,50 +138,58 @@ func linePanel(g analysis.Group, x, y page.Axis, mark page.Mark, points func(ana
 	return panel
 }
 
+// closed leaves out open loops, whose rate sets their time.
+func closed(groups []analysis.Group) []analysis.Group {
+	return slices.DeleteFunc(slices.Clone(groups), func(g analysis.Group) bool { return g.Members[0].Case.OpenLoop() })
+}
+
 var throughputAxis = page.Axis{Label: "operations a second", Unit: page.PerSecond}
 
 func throughputChart(groups []analysis.Group, whiskers string) page.Chart {
 	return page.Chart{Name: "throughput", Title: "Throughput",
 		HowToRead: "Work done in a second over all threads: longer is better. Bars are medians." + whiskers,
-		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
+		Panels: panels(compared(closed(groups)), func(g analysis.Group) page.Bars {
 			return barPanel(g, throughputAxis, medianBar("", analysis.Throughput))
 		})}
 }
 
 func tradeChart(groups []analysis.Group, whiskers string) page.Chart {
-	return page.Chart{Name: "throughput-against-pause", Title: "Throughput against p99 pause",
-		HowToRead: "Up and to the left is better. The dashed line joins those that nothing beats on both counts." + whiskers,
-		Panels: panels(compared(groups), func(g analysis.Group) page.XY {
-			if g.Members[0].Case.OpenLoop() {
-				return page.XY{}
+	return page.Chart{Name: "throughput-against-pause", Title: "Throughput against p99 pause", Mixed: true,
+		HowToRead: "Up and to the left is better. Points whose whiskers overlap may be a tie." + whiskers,
+		Panels: panels(compared(closed(groups)), func(g analysis.Group) page.XY {
+			panel := page.XY{Title: g.Label, X: logAxis(analysis.PauseP99), Y: throughputAxis}
+			for _, m := range g.Members {
+				panel.Series = append(panel.Series, tradeSeries(m.Name, m.Median, analysis.PauseP99, analysis.Throughput))
 			}
-			var all []page.Point
-			panel := linePanel(g, page.Axis{Label: "p99 pause", Unit: page.Nanoseconds, Log: true}, throughputAxis, page.Points, func(m analysis.Member) []page.Point {
-				pause, speed := m.Median(analysis.PauseP99), m.Median(analysis.Throughput)
-				if pause.N == 0 || speed.N == 0 {
-					return nil
-				}
-				at := page.At(pause.Value, speed)
-				all, at.Label = append(all, page.Point{X: at.X, Y: at.Y}), m.Name
-				return []page.Point{at}
-			})
-			if len(all) < 2 {
-				return page.XY{}
-			}
-			panel.Series = slices.Insert(panel.Series, 0, page.Series{Mark: page.Guide, Points: front(all)})
 			return panel
 		})}
 }
 
-// front returns the points to which none is both left and above, from the left.
-func front(points []page.Point) []page.Point {
-	slices.SortFunc(points, func(a, b page.Point) int { return int(a.X - b.X) })
-	best := 0.0
-	return slices.DeleteFunc(points, func(p page.Point) bool {
-		beaten := p.Y <= best
-		best = max(best, p.Y)
-		return beaten
-	})
+const splitCaption = "CPU time over all threads. The mutator's part includes allocation, barriers and lost locality, " +
+	"so where it differs for the same work, that is the collector's doing too."
+
+func splitChart(groups []analysis.Group) page.Chart {
+	return page.Chart{Name: "time", Title: "Where the time goes", HowToRead: splitCaption,
+		Panels: panels(compared(closed(groups)), splitPanel)}
+}
+
+func splitPanel(g analysis.Group) page.Bars {
+	if len(g.Members) == 0 || g.Members[0].Case.OpenLoop() {
+		return page.Bars{}
+	}
+	panel := barPanel(g, axisOf(analysis.CPU), medianBar("mutator", analysis.Named("mutator-cpu")),
+		medianBar("pauses", analysis.PausedCPU), someBar("concurrent work", analysis.ConcurrentCPU))
+	panel.Stacked = true
+	return panel
+}
+
+func markConsChart(groups []analysis.Group) page.Chart {
+	return page.Chart{Name: "mark-cons", Title: "Mark/cons",
+		HowToRead: "Bytes marked or copied for each byte allocated: the work of tracing, as a count that a busy " +
+			"machine does not change. Sweeping and counting references are not in it.",
+		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
+			return barPanel(g, axisOf(analysis.MarkCons), medianBar("", analysis.MarkCons))
+		})}
 }
 
 func overheadChart(groups []analysis.Group) page.Chart {
@@ -136,7 +206,14 @@ func fairnessChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "fairness", Title: "Fairness between threads",
 		HowToRead: "Jain's index of the mutators' allocation rates: 100% when all allocate equally fast, and 100% ÷ threads when one gets everything.",
 		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
-			return barPanel(g, page.Axis{Label: "Jain's index", Unit: page.Share, Ticks: shareTicks}, medianBar("", analysis.Named("fairness")))
+			fairness := analysis.Named("fairness")
+			if !slices.ContainsFunc(g.Members, func(m analysis.Member) bool {
+				index := m.Median(fairness)
+				return index.N > 0 && index.Value < 1-analysis.Margin
+			}) {
+				return page.Bars{} // full bars would say nothing
+			}
+			return barPanel(g, page.Axis{Label: "Jain's index", Unit: page.Share, Ticks: shareTicks}, medianBar("", fairness))
 		})}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -39,14 +40,13 @@ func perCollection(t *results.Trial, name string, mark page.Mark, of func(*resul
 
 // timelineChart shows the group in which the most collectors paused the most.
 func timelineChart(groups []analysis.Group) page.Chart {
+	const mostTimelines = 18
 	var busiest analysis.Group
 	most := -1.0
 	for _, g := range groups {
 		paused := 0.0
 		for _, m := range g.Members {
-			if outside := m.Median(analysis.Named("outside-pauses")); outside.N > 0 {
-				paused += 1 - outside.Value
-			}
+			paused += m.Median(analysis.PausedShare).Value
 		}
 		if paused > most {
 			busiest, most = g, paused
@@ -56,74 +56,120 @@ func timelineChart(groups []analysis.Group) page.Chart {
 		HowToRead: "The heap in use before and after each collection, with every pause beneath it. A floor that keeps rising is a live set that grows, or garbage that waits for a fuller collection."}
 	if busiest.Label != "" {
 		chart.Title += ": " + busiest.Label
-		chart.HowToRead += " Each panel is the trial of median wall time."
+		chart.HowToRead += " Each panel is the trial of median wall time. Pauses share a scale; time does not."
 	}
-	for _, m := range busiest.Members[:min(len(busiest.Members), mostPanels)] {
+	members := busiest.Members[:min(len(busiest.Members), mostTimelines)]
+	longest := 0.0
+	for _, m := range members {
+		longest = max(longest, float64(analysis.StopsOf(m.Typical()).Longest))
+	}
+	for _, m := range members {
 		panel := timelinePanel(m.Typical())
+		if panel.Under != nil {
+			panel.Under.Y.Reach = longest
+		}
 		if len(busiest.Members) > 1 {
-			panel.Title = m.Name
+			panel.Title = m.Name + stallNote(m.Median(analysis.Stalled))
 		}
 		chart.Panels = append(chart.Panels, panel)
 	}
 	return chart
 }
 
-func timelinePanel(t *results.Trial) page.XY {
-	usage := func(name string, mark page.Mark, of func(results.Usage) (bytes, capacity int64)) page.Series {
-		return perCollection(t, name, mark, func(c *results.Collection) (points []page.Point) {
+// usageSeries follows a size through the collections, in a series for each stretch without a gap.
+func usageSeries(t *results.Trial, name string, mark page.Mark, of func(results.Usage) (int64, bool)) []page.Series {
+	var all []page.Series
+	for rest := t.Collections; len(rest) > 0; {
+		end := 1 + slices.IndexFunc(rest[1:], func(c results.Collection) bool { return c.AfterGap })
+		if end == 0 {
+			end = len(rest)
+		}
+		stretch := *t
+		stretch.Collections, rest = rest[:end], rest[end:]
+		series := perCollection(&stretch, name, mark, func(c *results.Collection) (points []page.Point) {
 			for i, u := range []results.Usage{c.Before, c.After} {
-				if bytes, capacity := of(u); bytes+capacity > 0 {
+				if bytes, ok := of(u); ok {
 					points = append(points, page.Point{X: float64(c.StartNs + int64(i)*c.DurationNs), Y: float64(bytes)})
 				}
 			}
 			return points
 		})
+		if len(series.Points) > 0 {
+			all = append(all, series)
+		}
 	}
-	used := usage("heap in use", page.Line, func(u results.Usage) (int64, int64) { return u.UsedBytes, u.CapacityBytes })
-	if len(used.Points) == 0 {
+	return all
+}
+
+func timelinePanel(t *results.Trial) page.XY {
+	concurrent := []page.Band{{Name: "concurrent work", Spans: mapped(t.Concurrent, func(p results.Phase) [2]float64 {
+		return [2]float64{float64(p.StartNs), float64(p.StartNs + p.DurationNs)}
+	})}}
+	slices.SortFunc(concurrent[0].Spans, func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) })
+	inUse := func(s results.Space) (int64, bool) { return s.UsedBytes, s != results.Space{} }
+	used := usageSeries(t, "heap in use", page.Line, func(u results.Usage) (int64, bool) { return inUse(u.Space) })
+	if len(used) == 0 {
 		alone := pauseSpikes(t)
-		alone.X = timeAxis
+		alone.X, alone.Bands = timeAxis, concurrent
 		return *alone
 	}
 	if t.Heap != nil && t.Heap.EndUsedBytes != nil && !t.Truncated && t.WallNs > 0 {
-		used.Points = append(used.Points, page.Point{X: float64(t.WallNs), Y: float64(*t.Heap.EndUsedBytes)})
+		last := &used[len(used)-1]
+		last.Points = append(last.Points, page.Point{X: float64(t.WallNs), Y: float64(*t.Heap.EndUsedBytes)})
 	}
-	return page.XY{X: timeAxis, Y: page.Axis{Label: "heap", Unit: page.Bytes}, Under: pauseSpikes(t), Series: []page.Series{
-		usage("capacity", page.Guide, func(u results.Usage) (int64, int64) { return u.CapacityBytes, 0 }),
-		used,
-		usage("old generation", page.Line, func(u results.Usage) (int64, int64) { return u.Old.UsedBytes, u.Old.CapacityBytes }),
-	}}
+	old := usageSeries(t, "old generation", page.Line, func(u results.Usage) (int64, bool) { return inUse(u.Old) })
+	size := usageSeries(t, "committed", page.Line,
+		func(u results.Usage) (int64, bool) { return u.CommittedBytes, u.CommittedBytes > 0 })
+	if len(size) == 0 {
+		size = usageSeries(t, "capacity", page.Guide,
+			func(u results.Usage) (int64, bool) { return u.CapacityBytes, u.CapacityBytes > 0 })
+	}
+	return page.XY{X: timeAxis, Y: page.Axis{Label: "heap", Unit: page.Bytes}, Under: pauseSpikes(t),
+		Bands: concurrent, Series: slices.Concat(size, used, old)}
 }
 
-// agePanels draws a figure of each age that has it.
+// agePanels draws a figure of each age that has it. It leaves out ages of next to nothing, whose
+// survival would be drawn as boldly as that of megabytes.
 func agePanels(groups []analysis.Group, y page.Axis, of func(tally.Age) (float64, bool)) []page.Panel {
+	const leastBytes, leastShare = 16 << 10, 0.01
 	x := page.Axis{Label: "age, in young collections survived"}
 	return panels(groups, func(g analysis.Group) page.XY {
-		return linePanel(g, x, y, page.LineAndPoints, func(m analysis.Member) (points []page.Point) {
-			var runs [][]results.Collection
-			for _, t := range m.Traced() {
-				runs = append(runs, t.Collections)
+		panel := linePanel(g, x, y, page.LineAndPoints, func(m analysis.Member) (points []page.Point) {
+			ages := tally.Ages(mapped(m.Traced(), func(t *results.Trial) []results.Collection { return t.Collections })...)
+			least := float64(leastBytes)
+			for _, age := range ages {
+				least = max(least, leastShare*age.Bytes)
 			}
-			for i, age := range tally.Ages(runs...) {
-				if v, ok := of(age); ok {
+			for i, age := range ages {
+				if v, ok := of(age); ok && age.Bytes >= least {
 					points = append(points, page.Point{X: float64(i + 1), Y: v})
 				}
 			}
 			return points
 		})
+		if !slices.ContainsFunc(panel.Series, func(s page.Series) bool { return len(s.Points) > 1 }) {
+			return page.XY{} // one age makes no curve
+		}
+		return panel
 	})
 }
 
+const smallAges = " Ages of under 16 KiB, or 1% of the largest, are left out."
+
 func ageChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "ages", Title: "Survivors by age",
-		HowToRead: "The mean bytes of each age in the survivor space after a young collection. A line that stops early is a low tenuring threshold; a long flat one is the same objects copied again and again.",
-		Panels:    agePanels(groups, page.Axis{Label: "survivors", Unit: page.Bytes}, func(a tally.Age) (float64, bool) { return a.Bytes, true })}
+		HowToRead: "The mean bytes of each age in the survivor space after a young collection. A line that stops early " +
+			"is a low tenuring threshold; a long flat one is the same objects copied again and again." + smallAges,
+		Panels: agePanels(groups, page.Axis{Label: "survivors", Unit: page.Bytes},
+			func(a tally.Age) (float64, bool) { return a.Bytes, true })}
 }
 
 func survivalChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "survival", Title: "Survival by age",
-		HowToRead: "The share of each age still alive one young collection later, where the threshold let it stay. From where it nears 100%, copying frees nothing and promotion is cheaper.",
-		Panels:    agePanels(groups, page.Axis{Label: "survive the next collection", Unit: page.Share}, func(a tally.Age) (float64, bool) { return a.Survival, a.Known })}
+		HowToRead: "The share of each age still alive one young collection later, where the threshold let it stay. " +
+			"From where it nears 100%, copying frees nothing and promotion is cheaper." + smallAges,
+		Panels: agePanels(groups, page.Axis{Label: "survive the next collection", Unit: page.Share, Reach: 1},
+			func(a tally.Age) (float64, bool) { return a.Survival, a.Known })}
 }
 
 // runCharts look inside a run, when there is only one configuration.

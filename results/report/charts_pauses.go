@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
@@ -15,24 +16,26 @@ import (
 
 // percentileAxis places percentile p at 1/(1-p), which gives every further nine the same room.
 var percentileAxis = page.Axis{Label: "percentile", Log: true, Ticks: []page.Tick{
-	{At: 1, Label: "min"}, {At: 2, Label: "50"}, {At: 4, Label: "75"}, {At: 10, Label: "90"}, {At: 100, Label: "99"}, {At: 1e3, Label: "99.9"},
+	{At: 2, Label: "50"}, {At: 4, Label: "75"}, {At: 10, Label: "90"}, {At: 100, Label: "99"}, {At: 1e3, Label: "99.9"},
 	{At: 1e4, Label: "99.99"}, {At: 1e5, Label: "99.999"}, {At: 1e6, Label: "99.9999"}}}
 
 func pauseChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "pause-percentiles", Title: "Pause percentiles",
 		HowToRead: "The pauses of all trials together: lower is better. A line ends at its longest pause, further right the more pauses there were.",
-		Panels: panels(groups, func(g analysis.Group) page.XY {
+		Panels: linePanels(groups, func(g analysis.Group) page.XY {
 			return linePanel(g, percentileAxis, page.Axis{Label: "pause", Unit: page.Nanoseconds, Log: true}, page.LineAndPoints, func(m analysis.Member) []page.Point {
 				times := analysis.PauseTimes(m.Traced(), "")
 				if len(times) == 0 {
 					return nil
 				}
 				var points []page.Point
-				for step := 0.0; math.Pow(10, step/10) < float64(len(times)); step++ {
+				for step := 3.0; math.Pow(10, step/10) < float64(len(times)); step++ {
 					x := math.Pow(10, step/10)
 					points = append(points, page.Point{X: x, Y: float64(sample.Percentile(times, 100-100/x))})
 				}
-				return append(points, page.Point{X: float64(len(times)), Y: float64(slices.Max(times))})
+				last := page.Point{X: float64(max(len(times), 2)), Y: float64(slices.Max(times))}
+				last.Label = strings.TrimSpace(stallNote(m.Median(analysis.Stalled)))
+				return append(points, last)
 			})
 		})}
 }
@@ -41,7 +44,7 @@ func latencyChart(groups []analysis.Group, whiskers string) page.Chart {
 	metrics := []*analysis.Metric{analysis.LatencyP50, analysis.Named("p90-latency"), analysis.LatencyP99, analysis.Named("p999-latency"), analysis.Named("p9999-latency")}
 	return page.Chart{Name: "latency-percentiles", Title: "Request latency percentiles",
 		HowToRead: "Each request is timed from when it fell due, so it includes waiting out pauses and the queue behind them. Lower is better." + whiskers,
-		Panels: panels(groups, func(g analysis.Group) page.XY {
+		Panels: linePanels(groups, func(g analysis.Group) page.XY {
 			return linePanel(g, percentileAxis, page.Axis{Label: "latency", Unit: page.Nanoseconds, Log: true}, page.LineAndPoints, func(m analysis.Member) []page.Point {
 				var points []page.Point
 				for i, x := range []float64{2, 10, 100, 1e3, 1e4} {
@@ -54,41 +57,85 @@ func latencyChart(groups []analysis.Group, whiskers string) page.Chart {
 		})}
 }
 
+// stallChart is made only if some mutator was stalled.
+func stallChart(groups []analysis.Group) page.Chart {
+	return page.Chart{Name: "stalls", Title: "Time stopped, and time stalled",
+		HowToRead: "A concurrent collector that falls behind makes mutators wait for memory, which no pause shows. " +
+			"Stalls are summed over the threads.",
+		Panels: panels(groups, func(g analysis.Group) page.Bars {
+			if !slices.ContainsFunc(g.Members, func(m analysis.Member) bool { return m.Median(analysis.Stalled).Value > 0 }) {
+				return page.Bars{}
+			}
+			panel := barPanel(g, page.Axis{Label: "time in a trial", Unit: page.Nanoseconds},
+				medianBar("pauses", analysis.Paused), someBar("stalls", analysis.Stalled))
+			panel.Stacked = true
+			return panel
+		})}
+}
+
 func mmuChart(groups []analysis.Group) page.Chart {
-	return page.Chart{Name: "mmu", Title: "Minimum mutator utilisation",
-		HowToRead: "The worst share of any window of that length that lay outside pauses, as the median over trials. A line leaves zero at the longest pause; higher and further left is better.",
-		Panels:    panels(groups, mmuPanel)}
+	chart := page.Chart{Name: "mmu", Title: "Minimum mutator utilisation",
+		HowToRead: "The worst share of any window of that length that lay outside pauses, as the median over trials. " +
+			"A line leaves zero at the longest pause; higher and further left is better."}
+	if len(compared(groups)) > 0 {
+		// An open loop's time does not show what is lost between pauses. Its latency does.
+		groups = closed(groups)
+		chart.Title += ", net of work outside pauses"
+		chart.HowToRead += " Each line is scaled by how fast its mutators ran between pauses, against the fastest of its case, " +
+			"so that barriers, stalls and concurrent work count too."
+	}
+	chart.Panels = linePanels(groups, mmuPanel)
+	return chart
+}
+
+// pace returns the operations that a cell does in a second outside pauses.
+func pace(c *analysis.Cell) float64 {
+	return c.Median(analysis.Throughput).Value / (1 - c.Median(analysis.PausedShare).Value)
 }
 
 func mmuPanel(g analysis.Group) page.XY {
 	const windows = 40
 	stops := map[*analysis.Cell][]analysis.Stops{}
 	shortest, longest := math.Inf(1), 0.0
+	// Only the same work on one engine runs the same mutator code.
+	type work struct {
+		*analysis.Case
+		results.Engine
+	}
+	fastest := map[work]float64{}
 	for _, m := range g.Members {
 		for _, t := range m.Traced() {
 			if len(t.Pauses) > 0 {
 				s := analysis.StopsOf(t)
 				stops[m.Cell] = append(stops[m.Cell], s)
-				shortest, longest = min(shortest, float64(max(s.Longest, 2))/2), max(longest, float64(s.Length))
+				shortest = min(shortest, float64(max(s.Longest, 2))/2)
+				longest = max(longest, float64(s.Length))
 			}
 		}
+		if w := (work{m.Case, m.First().Engine}); !m.Guest && pace(m.Cell) > fastest[w] {
+			fastest[w] = pace(m.Cell)
+		}
 	}
-	return linePanel(g, page.Axis{Label: "window", Unit: page.Nanoseconds, Log: true}, page.Axis{Label: "utilisation", Unit: page.Share, Ticks: shareTicks},
-		page.LineAndPoints, func(m analysis.Member) []page.Point {
-			var points []page.Point
-			for i := 0.0; i <= windows && len(stops[m.Cell]) > 0; i++ {
-				window := shortest * math.Pow(longest/shortest, i/windows)
-				var shares, lengths []float64
-				for _, s := range stops[m.Cell] {
-					shares, lengths = append(shares, s.MMU(int64(window))), append(lengths, float64(s.Length))
-				}
-				length := sample.Median(lengths).Value
-				if points = append(points, page.Point{X: min(window, length), Y: sample.Median(shares).Value}); window >= length {
-					break
-				}
+	x := page.Axis{Label: "window", Unit: page.Nanoseconds, Log: true}
+	y := page.Axis{Label: "utilisation", Unit: page.Share, Ticks: shareTicks, Reach: 1}
+	return linePanel(g, x, y, page.LineAndPoints, func(m analysis.Member) []page.Point {
+		own := stops[m.Cell]
+		length := sample.Median(mapped(own, func(s analysis.Stops) float64 { return float64(s.Length) })).Value
+		scale := 1.0
+		if best := fastest[work{m.Case, m.First().Engine}]; best > 0 {
+			scale = pace(m.Cell) / best
+		}
+		var points []page.Point
+		for i := 0.0; i <= windows && len(own) > 0; i++ {
+			window := shortest * math.Pow(longest/shortest, i/windows)
+			shares := mapped(own, func(s analysis.Stops) float64 { return s.MMU(int64(window)) })
+			points = append(points, page.Point{X: min(window, length), Y: scale * sample.Median(shares).Value})
+			if window >= length {
+				break
 			}
-			return points
-		})
+		}
+		return points
+	})
 }
 
 func kindChart(groups []analysis.Group) page.Chart {
@@ -102,8 +149,9 @@ func kindChart(groups []analysis.Group) page.Chart {
 			return page.Bar{Value: float64(sample.Percentile(times, 50)), Low: float64(sample.Percentile(times, 10)), High: float64(sample.Percentile(times, 90))}
 		}})
 	}
+	readings = append(readings, someBar("stalls", analysis.Stalled))
 	return page.Chart{Name: "young-against-full", Title: "Young against full pauses",
-		HowToRead: "The median pause of each kind, with a line from its p10 to its p90. An old pause is one step of a concurrent or incremental cycle.",
+		HowToRead: "The median pause of each kind, with a line from its p10 to its p90. An old pause is one step of a concurrent or incremental cycle. Stalls are a trial's total.",
 		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
 			return barPanel(g, page.Axis{Label: "pause", Unit: page.Nanoseconds, Log: true}, readings...)
 		})}

@@ -96,6 +96,9 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		if doubt := doubtOf(rows, m, opts.Threshold); doubt != "" {
 			c.Warnings = append(c.Warnings, doubt)
 		}
+		if m.Topic == analysis.Stalled.Topic || m == analysis.Paused {
+			c.Warnings = append(c.Warnings, stallsBeside(matches, m)...)
+		}
 		for i, row := range slices.Concat(rows, pooled) {
 			tally[row.Verdict]++
 			c.Regressed = c.Regressed || row.Verdict.Regression()
@@ -137,6 +140,21 @@ func doubtOf(rows []analysis.Change, m *analysis.Metric, threshold float64) stri
 	worst := slices.MaxFunc(open, func(a, b analysis.Change) int { return cmp.Compare(a.Ratio.High, b.Ratio.High) })
 	return fmt.Sprintf("Noise could hide a growth of %s past the threshold in %s, of up to %.0f%% (%s on %s). More rounds or a quieter machine would narrow that.",
 		m.Label, analysis.Plural(len(open), "configuration"), 100*(worst.Ratio.High-1), worst.Collector, worst.Case)
+}
+
+// stallsBeside names the largest stalls, since shorter pauses may have been bought with them.
+func stallsBeside(matches []analysis.Match, m *analysis.Metric) []string {
+	stalled := analysis.Stalled
+	longer := func(match analysis.Match) float64 {
+		return max(match.Old.Median(stalled).Value, match.New.Median(stalled).Value)
+	}
+	most := slices.MaxFunc(matches, func(a, b analysis.Match) int { return cmp.Compare(longer(a), longer(b)) })
+	if m == stalled || longer(most) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The %s leaves out time stalled, which went from %s to %s for %s. --metric %s compares it.",
+		m.Label, stalled.Format(most.Old.Median(stalled).Value), stalled.Format(most.New.Median(stalled).Value),
+		most.New, stalled.Name)}
 }
 
 // concludes reports whether the row says anything. A pool that finds nothing does not clear its members.

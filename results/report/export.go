@@ -20,28 +20,36 @@ import (
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
-var exporters = map[string]func(io.Writer, *analysis.Set) error{
+var exporters = map[string]func(io.Writer, study) error{
 	"bench":    writeBench,
 	"csv":      writeCSV,
 	"json":     writeJSON,
-	"markdown": func(w io.Writer, s *analysis.Set) error { return PrintPage(w, fullPage(s, Options{}), Markdown) },
+	"markdown": func(w io.Writer, s study) error { return PrintPage(w, s.fullPage(), Markdown) },
+	"text":     func(w io.Writer, s study) error { return PrintPage(w, s.terminalPage(), Text) },
 }
 
-// Export writes trials in a format:
+// Export is Print with no options.
+func Export(w io.Writer, format string, trials []results.Trial) error {
+	return Print(w, format, trials, Options{})
+}
+
+// Print writes trials in a format:
 //
 //	bench     Go's benchmark format, a line for each trial that finished
 //	csv       a row for each trial
-//	json      one object: findings, warnings, and the medians of each configuration
+//	json      one object: findings, the ranking, warnings, and the medians of each configuration
 //	markdown  the report's findings and tables
-func Export(w io.Writer, format string, trials []results.Trial) error {
+//	text      the short answer, as Table prints it
+func Print(w io.Writer, format string, trials []results.Trial, opts Options) error {
 	write := exporters[strings.ToLower(format)]
 	if write == nil {
 		return suggest.Unknown("format", format, slices.Sorted(maps.Keys(exporters)))
 	}
-	if len(trials) == 0 {
-		return errNoTrials
+	s, err := newStudy(trials, opts)
+	if err != nil {
+		return err
 	}
-	return write(w, arrange(trials))
+	return write(w, s)
 }
 
 // benchUnits are costs only, since benchstat takes lower to be better.
@@ -54,7 +62,7 @@ var benchUnits = []struct {
 }
 
 // writeBench puts the machine in the file's configuration, by which benchstat splits its tables.
-func writeBench(w io.Writer, s *analysis.Set) error {
+func writeBench(w io.Writer, s study) error {
 	writer := benchfmt.NewWriter(w)
 	for _, c := range s.Cells {
 		for _, t := range c.OK {
@@ -93,7 +101,7 @@ func benchName(c *analysis.Cell) benchfmt.Name {
 	return benchfmt.Name(strings.Join(parts, "/") + "-" + strconv.Itoa(max(c.First().Threads, 1)))
 }
 
-func writeCSV(w io.Writer, s *analysis.Set) error {
+func writeCSV(w io.Writer, s study) error {
 	writer := csv.NewWriter(w)
 	header := []string{"suite", "round", "case", "variant", "engine", "collector", "workload", "params", "threads", "seed", "settings", "heap_factor", "machine", "status", "error", "checksum"}
 	for _, m := range results.Metrics() {
@@ -145,7 +153,7 @@ func assignments(values map[string]string) string {
 	return strings.Join(words, " ")
 }
 
-func writeJSON(w io.Writer, s *analysis.Set) error {
+func writeJSON(w io.Writer, s study) error {
 	type configuration struct {
 		Case string `json:"case"`
 		results.Config
@@ -154,12 +162,31 @@ func writeJSON(w io.Writer, s *analysis.Set) error {
 		Finished int                        `json:"finished"`
 		Figures  map[string]sample.Estimate `json:"figures"`
 	}
+	type standing struct {
+		Collector string          `json:"collector"`
+		Rank      int             `json:"rank,omitempty"`
+		Figure    sample.Estimate `json:"figure,omitzero"`
+		Unranked  string          `json:"unranked,omitempty"`
+	}
 	var out struct {
-		Findings       []string        `json:"findings,omitempty"`
+		Findings       []string        `json:"findings"`
+		Notes          []string        `json:"notes,omitempty"`
+		Corrupt        []string        `json:"corrupt,omitempty"`
+		RankedBy       string          `json:"ranked_by,omitempty"`
+		Ranking        []standing      `json:"ranking,omitempty"`
 		Warnings       []string        `json:"warnings,omitempty"`
 		Configurations []configuration `json:"configurations"`
 	}
-	out.Findings, out.Warnings = findings(s), s.Warnings()
+	a, ranking := answerOf(s.Set, s.chosen), s.Overall(s.chosen)
+	out.Findings, out.Notes = a.sentences(), a.notes
+	if a.doubt != "" {
+		out.Notes = slices.Insert(out.Notes, 0, string(a.doubt))
+	}
+	out.Corrupt, out.Warnings = s.Corrupt, s.warnings()
+	for _, st := range slices.Concat(ranking.Ranked, ranking.Others) {
+		out.RankedBy = ranking.Metric.Key
+		out.Ranking = append(out.Ranking, standing{st.Collector, int(rankCell(ranking, st).Value), st.Figure, st.Unranked})
+	}
 	for _, c := range s.Cells {
 		figures := map[string]sample.Estimate{"wall_overhead": c.WallOverhead, "cpu_overhead": c.CPUOverhead}
 		for _, m := range results.Metrics() {

@@ -54,6 +54,7 @@ func invent(random *rand.Rand, cfg results.Config, round int) results.Trial {
 	}
 	slices.Sort(times)
 	t.GC.Pauses, t.GC.Young, t.GC.Full, t.GC.PromotedBytes = pauses, new(int64(pauses-1)), 1, new(int64(pauses<<19))
+	t.GC.PauseMaxNs = new(slices.Max(times))
 	t.GC.PauseP50Ns, t.GC.PauseP99Ns, t.GC.PauseCPUNs = new(sample.Percentile(times, 50)), new(sample.Percentile(times, 99)), &t.GC.PauseTotalNs
 	t.Safepoint = &results.Safepoint{Count: pauses, ReachP50Ns: noise(4e3), ReachP99Ns: noise(3e4), ReachMaxNs: noise(3e4)}
 	return t

@@ -53,7 +53,7 @@ func peerSection(s *analysis.Set) page.Section {
 		}
 		wall, _ := analysis.MeanRatio(pairs, analysis.Wall)
 		paused, _ := analysis.MeanRatio(pairs, analysis.Paused)
-		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {}, mean(page.Ratio, wall), {}, {}, mean(page.Ratio, paused)})
+		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {}, nonzero(page.Ratio, wall), {}, {}, nonzero(page.Ratio, paused)})
 		chart.Panels = append(chart.Panels, panel)
 	}
 	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, stops, chart}}

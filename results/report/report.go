@@ -4,6 +4,7 @@ package report
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ type Options struct {
 	Metric string
 	// PDF writes each plot as PDF too.
 	PDF bool
-	// Sections are for heaplab's own commands. They follow the findings.
+	// Sections are for heaplab's own commands. They come before the plots.
 	Sections []page.Section
 }
 
@@ -79,59 +80,104 @@ func CheckMetric(name string) error {
 	return err
 }
 
-// Write writes report.html into dir, and each of its plots into dir/plots as SVG and PNG.
-func Write(dir string, trials []results.Trial, opts Options) error {
-	if len(trials) == 0 {
-		return errNoTrials
-	}
-	return WritePage(dir, fullPage(arrange(trials), opts), opts.PDF)
+// study is trials, arranged, with the options of their report.
+type study struct {
+	*analysis.Set
+	Options
+	// chosen is the metric that Options names, or nil.
+	chosen *analysis.Metric
 }
 
-// Table prints medians and intervals for a terminal, then failures, warnings and findings.
-func Table(w io.Writer, trials []results.Trial) error {
+func newStudy(trials []results.Trial, opts Options) (study, error) {
 	if len(trials) == 0 {
-		return errNoTrials
+		return study{}, errNoTrials
 	}
-	const mostFailures = 20
-	s := arrange(trials)
-	return PrintPage(w, page.Page{Title: title(s, Options{}), Subtitle: subtitle(s), Sections: []page.Section{
-		{Blocks: []page.Block{terminalTable(s), standingsTable(s)}},
-		peerSection(s),
-		{Title: "Failures", Blocks: []page.Block{failuresTable(s, mostFailures)}},
-		{Blocks: []page.Block{page.Warnings(s.Warnings())}},
-		{Title: "Findings", Blocks: []page.Block{findings(s)}},
-	}}, Text)
+	s := study{Set: arrange(trials), Options: opts}
+	if opts.Metric == "" {
+		return s, nil
+	}
+	m, err := judged(opts.Metric)
+	if err != nil {
+		return s, err
+	}
+	if slices.ContainsFunc(s.Cases, func(c *analysis.Case) bool { return c.Has(m) }) {
+		s.chosen = m
+	} else {
+		s.Options.Warnings = append(slices.Clip(opts.Warnings),
+			fmt.Sprintf("No case can be judged by %s, so the usual figures lead.", m.Label))
+	}
+	return s, nil
 }
+
+// Write writes report.html into dir, and each of its plots into dir/plots as SVG and PNG.
+func Write(dir string, trials []results.Trial, opts Options) error {
+	s, err := newStudy(trials, opts)
+	if err != nil {
+		return err
+	}
+	return WritePage(dir, s.fullPage(), opts.PDF)
+}
+
+// Table prints the short answer for a terminal: findings, the ranking, failures and warnings. Its
+// last line counts the trials that failed.
+func Table(w io.Writer, trials []results.Trial) error { return Print(w, "text", trials, Options{}) }
 
 // Summary prints one trial for a terminal.
 func Summary(w io.Writer, trial results.Trial) error {
-	s := arrange([]results.Trial{trial})
-	sections := []page.Section{loneSummary(s, Options{})}
-	return PrintPage(w, page.Page{Title: title(s, Options{}), Subtitle: subtitle(s), Sections: sections}, Text)
+	s := study{Set: arrange([]results.Trial{trial})}
+	return PrintPage(w, s.page(s.loneSummary()), Text)
 }
 
-func findings(s *analysis.Set) page.List { return slices.Concat(peerFindings(s), s.Findings()) }
+// Corrupt returns the collectors whose checksum differs from the others' for the same case.
+func Corrupt(trials []results.Trial) []string { return arrange(trials).Corrupt }
 
-func fullPage(s *analysis.Set, opts Options) page.Page {
-	p := page.Page{Title: title(s, opts), Subtitle: subtitle(s), Collectors: s.Collectors}
-	if len(s.Cells) == 1 && len(s.Cells[0].Trials) == 1 {
-		summary := loneSummary(s, opts)
-		summary.Title = "Summary"
-		p.Sections = slices.Concat(opts.Sections, []page.Section{summary}, chartSections(s),
-			[]page.Section{{Title: "Setup", Blocks: []page.Block{provenance(s)}}})
-		return p
+func (s study) page(sections ...page.Section) page.Page {
+	return page.Page{Title: title(s.Set, s.Options), Subtitle: subtitle(s.Set), Collectors: s.Collectors, Sections: sections}
+}
+
+func (s study) warnings() page.Warnings { return slices.Concat(s.Options.Warnings, s.Set.Warnings()) }
+
+func (s study) terminalPage() page.Page {
+	const mostFailures, mostListed = 8, 24
+	a := answerOf(s.Set, s.chosen)
+	ranking, each := rankingTable(s.Set, s.chosen), terminalTable(s.Set, s.chosen)
+	repeats := len(s.Cases) == 1 && len(ranking.Rows) == len(each.Rows)
+	if repeats || len(each.Rows) > mostListed && len(a.findings) > 0 {
+		each.Rows = nil // it would push the answer off the screen, and the report has it
 	}
-	p.Sections = slices.Concat(
+	return s.page(
+		page.Section{Blocks: []page.Block{a.findings, a.doubt, a.notes, ranking, each}},
+		peerSection(s.Set),
+		page.Section{Title: "Failures", Blocks: []page.Block{failuresTable(s.Set, mostFailures)}},
+		page.Section{Blocks: []page.Block{s.warnings(), tallyLine(s.Set)}})
+}
+
+func (s study) fullPage() page.Page {
+	setup := page.Section{Title: "Setup", Folded: true, Blocks: []page.Block{provenance(s.Set)}}
+	if len(s.Cells) == 1 && len(s.Cells[0].Trials) == 1 {
+		summary := s.loneSummary()
+		summary.Title = "Summary"
+		return s.page(slices.Concat(s.Sections, []page.Section{summary}, chartSections(s.Set), []page.Section{setup})...)
+	}
+	a := answerOf(s.Set, s.chosen)
+	failures, warnings := failuresTable(s.Set, mostRows), s.warnings()
+	setup.Blocks = append(setup.Blocks, casesTable(s.Set))
+	details := slices.Concat(
+		[]page.Section{{Title: fmt.Sprintf("Warnings (%d)", len(warnings)), Blocks: []page.Block{warnings}}},
+		chartSections(s.Set),
 		[]page.Section{
-			{Title: "Findings", Blocks: []page.Block{findings(s), standingsTable(s), page.Warnings(slices.Concat(opts.Warnings, s.Warnings()))}},
-			{Title: "Failures", Blocks: []page.Block{failuresTable(s, mostRows)}},
-		},
-		opts.Sections,
-		[]page.Section{peerSection(s)},
-		chartSections(s),
-		[]page.Section{
-			{Title: "Tables", Blocks: append([]page.Block{winnersTable(s)}, detailTables(s)...)},
-			{Title: "Setup", Blocks: []page.Block{casesTable(s), provenance(s)}},
+			{Title: "Tables", Blocks: slices.Insert(detailTables(s.Set, s.chosen), 1, page.Block(leadersTable(s.Set, s.chosen)))},
+			setup,
 		})
-	return p
+	for i := range details {
+		details[i].Folded = len(s.Cells) > 1 // with nothing to compare, the details are the report
+	}
+	return s.page(slices.Concat(
+		[]page.Section{
+			{Blocks: []page.Block{a.findings, a.doubt, a.notes, overviewChart(s.Set, s.chosen)}, Opening: true},
+			{Title: "Failures", Blocks: []page.Block{failures}},
+			{Title: "Collectors", Blocks: []page.Block{rankingTable(s.Set, s.chosen), purposeTable(s.Set)}},
+			peerSection(s.Set),
+		},
+		s.Sections, details)...)
 }

@@ -50,27 +50,43 @@ func wantAll(t *testing.T, text string, wanted ...string) {
 	}
 }
 
-func TestOnlyPlotsWithDataAreMade(t *testing.T) {
-	var names []string
-	for _, section := range fullPage(arrange(rounds(1, 6, ragged(eleven...)...)), Options{}).Filled() {
+// charts returns the plots of a report that have data.
+func charts(t *testing.T, trials []results.Trial, opts Options) (all []page.Chart) {
+	t.Helper()
+	s, err := newStudy(trials, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, section := range s.fullPage().Filled() {
 		for _, block := range section.Blocks {
 			if chart, ok := block.(page.Chart); ok {
-				names = append(names, chart.Name)
+				all = append(all, chart)
 			}
 		}
 	}
-	want := strings.Fields("throughput throughput-against-pause overhead scaling contention pause-percentiles mmu young-against-full phases time-to-safepoint timeline ages survival fairness")
+	return all
+}
+
+func TestOnlyPlotsWithDataAreMade(t *testing.T) {
+	names := mapped(charts(t, rounds(1, 6, ragged(eleven...)...), Options{}), func(c page.Chart) string { return c.Name })
+	want := strings.Fields(`overview throughput throughput-against-pause time overhead scaling contention
+		pause-percentiles mmu young-against-full phases time-to-safepoint timeline ages survival`)
 	if !slices.Equal(names, want) {
 		t.Errorf("plots %q, want %q", names, want)
 	}
 }
 
-func TestTableTellsWhoWonAndWhatFailed(t *testing.T) {
+func TestTheTerminalGetsTheAnswerFirstAndTheFailuresLast(t *testing.T) {
 	trials := rounds(1, 6, ragged("epsilon", "serial", "g1")...)
-	trials = append(trials, results.Trial{Status: results.OutOfMemory, Error: "the heap is full", Config: config("cms", "cache", 1)})
-	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
-		"On cache, serial has the lowest wall time", "g1 takes 1.6", "cms (out of memory) failed", "the heap is full",
-		"going from tlab=true to tlab=false multiplies wall time by", "more threads than cores", "epsilon never collected")
+	trials = append(trials, results.Trial{Status: results.OutOfMemory, Error: "the heap is full",
+		Config: config("serial", "queue", 1)})
+	text := tableOf(t, trials)
+	wantAll(t, text, "tlab=false instead of true multiplies the wall time by", "serial has the lowest wall time",
+		"the heap is full", "more threads than cores", "epsilon (never collects)")
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if !strings.HasPrefix(lines[3], "1. ") || lines[len(lines)-1] != "91 trials, 1 failed." {
+		t.Errorf("it reads:\n%s", text)
+	}
 }
 
 func TestHotSpotSitsBeside(t *testing.T) {
@@ -81,22 +97,6 @@ func TestHotSpotSitsBeside(t *testing.T) {
 	}
 	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
 		"cache serial same 11 / 11 1 / 1 6.00 / 6.00 MiB 900 / 900", "geometric mean serial 0.25×", "heaplab takes 0.25× the wall time over 2 cases")
-}
-
-func TestNoiseFindsNoDifference(t *testing.T) {
-	quiet := 0
-	for seed := range uint64(100) {
-		trials := rounds(seed, 20, config("serial", "cache", 1))
-		for i := range trials {
-			trials[i].Plan.Variant = []string{"a", "b"}[i%2]
-		}
-		if strings.HasPrefix(findings(arrange(trials))[0], "No difference found") {
-			quiet++
-		}
-	}
-	if quiet < 90 {
-		t.Errorf("no difference was found in only %d runs of 100", quiet)
-	}
 }
 
 func TestCompare(t *testing.T) {

@@ -108,13 +108,13 @@ func kindsTable(t *results.Trial) page.Table {
 }
 
 // loneSummary describes a set of one trial.
-func loneSummary(s *analysis.Set, opts Options) page.Section {
+func (s study) loneSummary() page.Section {
 	t := s.Cells[0].First()
 	kinds := kindsTable(t)
 	if len(kinds.Rows) < 2 {
 		kinds.Rows = nil // it would repeat the line on pauses
 	}
-	return page.Section{Blocks: []page.Block{facts(t), kinds, page.Warnings(slices.Concat(opts.Warnings, s.Warnings()))}}
+	return page.Section{Blocks: []page.Block{facts(t), kinds, s.warnings()}}
 }
 
 func title(s *analysis.Set, opts Options) string {

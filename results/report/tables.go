@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,11 +29,9 @@ func medians(metrics ...*analysis.Metric) []column {
 	return columns
 }
 
-func withInterval(name string, unit page.Unit, of func(*analysis.Cell) sample.Estimate) []column {
-	return []column{
-		{name, func(c *analysis.Cell) page.Cell { return unit.Median(of(c)) }},
-		{"95% interval", func(c *analysis.Cell) page.Cell { return unit.Interval(of(c)) }},
-	}
+func withInterval(m *analysis.Metric) []column {
+	interval := func(c *analysis.Cell) page.Cell { return analysis.UnitOf(m).Interval(c.Median(m)) }
+	return append(medians(m), column{"95% interval", interval})
 }
 
 func medianOf(m *analysis.Metric) func(*analysis.Cell) sample.Estimate {
@@ -42,17 +41,18 @@ func medianOf(m *analysis.Metric) func(*analysis.Cell) sample.Estimate {
 func wallOverhead(c *analysis.Cell) sample.Estimate { return c.WallOverhead }
 func cpuOverhead(c *analysis.Cell) sample.Estimate  { return c.CPUOverhead }
 
-// wallColumns opens the main table: the count, and the wall time or why there is none.
-func wallColumns() []column {
-	columns := withInterval(analysis.Wall.Label, page.Nanoseconds, medianOf(analysis.Wall))
-	wall := columns[0].cell
+// leadColumns opens a table: the count of trials, and a figure with its interval or why there is none.
+func leadColumns(m *analysis.Metric) []column {
+	columns := withInterval(m)
+	figure := columns[0].cell
 	columns[0].cell = func(c *analysis.Cell) page.Cell {
 		if len(c.OK) == 0 {
 			return page.Word("failed")
 		}
-		return wall(c)
+		return figure(c)
 	}
-	return append([]column{{"n", func(c *analysis.Cell) page.Cell { return page.Count.Cell(float64(len(c.OK))) }}}, columns...)
+	count := column{"n", func(c *analysis.Cell) page.Cell { return page.Count.Cell(float64(len(c.OK))) }}
+	return slices.Insert(columns, 0, count)
 }
 
 // cellTable leaves out configurations that have none of the figures.
@@ -78,9 +78,9 @@ func cellTable(s *analysis.Set, title, note string, columns ...[]column) page.Ta
 	return table
 }
 
-// terminalTable is the one table that a terminal gets. It names each case once.
-func terminalTable(s *analysis.Set) page.Table {
-	table := cellTable(s, "", "Medians over n trials. "+guestNote(s), terminalColumns(s))
+// terminalTable has a row for each configuration. It names each case once.
+func terminalTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
+	table := cellTable(s, "", "Medians over n trials. "+guestNote(s), terminalColumns(s, chosen))
 	for i := len(table.Rows) - 1; i > 0; i-- {
 		if table.Rows[i][0] == table.Rows[i-1][0] {
 			table.Rows[i][0] = page.Cell{}
@@ -89,21 +89,19 @@ func terminalTable(s *analysis.Set) page.Table {
 	return table
 }
 
-// terminalColumns picks the figures that answer the suite's question, since few fit.
-func terminalColumns(s *analysis.Set) []column {
-	swept := func(is func(analysis.Dim) bool) bool { return slices.ContainsFunc(s.Swept(), is) }
-	switch wall := wallColumns(); {
-	case !slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 && c.OK[0].Latency == nil }):
-		// The rate sets an open loop's wall time, so the interval goes to latency.
-		return slices.Concat(wall[:2], medians(analysis.PauseMax, analysis.LatencyP50),
-			withInterval(analysis.LatencyP99.Label, page.Nanoseconds, medianOf(analysis.LatencyP99)))
-	case swept(steersTLABs):
-		return append(wall, medians(analysis.Waste, analysis.Trips)...)
-	case swept(steersSurvivors):
-		return append(wall, medians(analysis.Paused, analysis.Promoted)...)
-	default:
-		return append(wall, medians(analysis.Paused, analysis.Pauses, analysis.PauseP99)...)
+// terminalColumns picks the figures that answer the suite's first question, since few fit.
+func terminalColumns(s *analysis.Set, chosen *analysis.Metric) []column {
+	lead, others := cmp.Or(chosen, analysis.Wall), []*analysis.Metric{analysis.Paused, analysis.Pauses, analysis.PauseP99}
+	if !slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 && !c.Case.OpenLoop() }) {
+		lead, others = cmp.Or(chosen, analysis.LatencyP99), []*analysis.Metric{analysis.LatencyP50, analysis.PauseMax}
+	} else if i := slices.IndexFunc(s.Swept(), func(d analysis.Dim) bool { return len(d.Counts()) > 1 }); i >= 0 {
+		others = s.Swept()[i].Counts()
 	}
+	if slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return c.Median(analysis.Stalled).Value > 0 }) {
+		others = append(others, analysis.Stalled)
+	}
+	others = slices.DeleteFunc(others, func(m *analysis.Metric) bool { return m == lead })
+	return append(leadColumns(lead), medians(others...)...)
 }
 
 func guestNote(s *analysis.Set) string {
@@ -120,7 +118,7 @@ func guestNote(s *analysis.Set) string {
 }
 
 // detailTables has a table for each topic, and a column for each metric that applies.
-func detailTables(s *analysis.Set) []page.Block {
+func detailTables(s *analysis.Set, chosen *analysis.Metric) []page.Block {
 	var topics []string
 	columns := map[string][]column{}
 	for _, m := range results.Metrics() {
@@ -129,69 +127,53 @@ func detailTables(s *analysis.Set) []page.Block {
 		}
 		switch m {
 		case analysis.Wall:
-			columns[m.Topic] = append(wallColumns(),
+			columns[m.Topic] = append(leadColumns(m),
 				column{"wall overhead", func(c *analysis.Cell) page.Cell { return page.Ratio.Median(c.WallOverhead) }},
 				column{"CPU overhead", func(c *analysis.Cell) page.Cell { return page.Ratio.Median(c.CPUOverhead) }})
 		case analysis.PauseP99, analysis.LatencyP99:
-			columns[m.Topic] = append(columns[m.Topic], withInterval(m.Label, analysis.UnitOf(m), medianOf(m))...)
+			columns[m.Topic] = append(columns[m.Topic], withInterval(m)...)
 		default:
 			columns[m.Topic] = append(columns[m.Topic], medians(m)...)
 		}
 	}
 	blocks := []page.Block{page.Text("Each figure is the median over trials, but overheads are from means. " + guestNote(s))}
+	if chosen != nil {
+		blocks = append(blocks, cellTable(s, "By "+chosen.Label, "", leadColumns(chosen)))
+	}
 	for _, topic := range topics {
 		blocks = append(blocks, cellTable(s, topic, "", columns[topic]))
 	}
 	return blocks
 }
 
-// mean is blank for the 0 that stands for no geometric mean.
-func mean(unit page.Unit, v float64) page.Cell {
+// nonzero is blank for 0.
+func nonzero(unit page.Unit, v float64) page.Cell {
 	if v == 0 {
 		return page.Cell{}
 	}
 	return unit.Cell(v)
 }
 
-func standingsTable(s *analysis.Set) page.Table {
-	cases := s.Timed()
-	if len(cases) < 2 {
-		return page.Table{}
-	}
+// leadersTable ranks the collectors within each case.
+func leadersTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 	table := page.Table{
-		Title:   fmt.Sprintf("Geometric means over %d cases", len(cases)),
-		Columns: []string{"collector", "wall time ÷ fastest", "wall overhead", "CPU overhead", "p99 pause", "cases failed"},
-		Note:    "Overheads are lower bounds. A collector that failed a case has no means.",
-	}
-	for _, st := range analysis.Standings(cases) {
-		table.Rows = append(table.Rows, []page.Cell{page.Word(st.Collector), mean(page.Ratio, st.Wall), mean(page.Ratio, st.WallOverhead),
-			mean(page.Ratio, st.CPUOverhead), mean(page.Nanoseconds, st.PauseP99), mean(page.Count, float64(st.Failed))})
-	}
-	return table
-}
-
-func winnersTable(s *analysis.Set) page.Table {
-	table := page.Table{
-		Title:   "The fastest collector of each case",
-		Columns: []string{"case", "fastest", "wall time", "no difference found from", "next beaten", "by", "95% interval"},
-		Note:    "Mann-Whitney against the fastest, with Holm's correction within each case.",
+		Title:   "The best of each case",
+		Columns: []string{"case", "by", "best, with those that tie", "figure", "95% interval", "next", "÷ best"},
 	}
 	for _, c := range s.Cases {
-		r, ok := c.Rank(analysis.Wall)
-		if !ok || r.Blind || c.OpenLoop() || len(table.Rows) == mostRows {
+		r := analysis.Rank([]*analysis.Case{c}, c.JudgedBy(chosen))
+		if len(r.Ranked) < 2 || r.Blind || len(table.Rows) == mostRows {
 			continue
 		}
-		var tied []string
-		next := make([]page.Cell, 3)
-		for _, rival := range r.Rivals {
-			if !rival.Differs {
-				tied = append(tied, rival.Cell.Collector)
-			} else if next[0].Text == "" {
-				next = []page.Cell{page.Word(rival.Cell.Collector), page.Ratio.Median(rival.Ratio), page.Ratio.Interval(rival.Ratio)}
-			}
+		names := mapped(r.Leaders(), func(st *analysis.Standing) string { return st.Collector })
+		best, unit := r.Ranked[0].Figure, analysis.UnitOf(r.Metric)
+		row := []page.Cell{page.Word(c.Label), page.Word(r.Metric.Label), page.Word(strings.Join(names, ", ")),
+			unit.Median(best), unit.Interval(best)}
+		if len(names) < len(r.Ranked) && best.Value > 0 {
+			next := r.Ranked[len(names)]
+			row = append(row, page.Word(next.Collector), page.Ratio.Cell(next.Figure.Value/best.Value))
 		}
-		table.Rows = append(table.Rows, append([]page.Cell{page.Word(c.Label), page.Word(r.Best.Collector),
-			page.Nanoseconds.Median(r.Best.Median(analysis.Wall)), page.Word(strings.Join(tied, ", "))}, next...))
+		table.Rows = append(table.Rows, row)
 	}
 	return table
 }
@@ -201,7 +183,8 @@ func failuresTable(s *analysis.Set, most int) page.Table {
 	table := page.Table{Columns: []string{"case", "collector", "failure", "cause"}}
 	failed := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return c.Failed() == "" })
 	if len(failed) > most {
-		table.Note, failed = fmt.Sprintf("%d more configurations failed; the CSV export has them all.", len(failed)-most), failed[:most]
+		table.Note = fmt.Sprintf("%d more configurations failed; the CSV export has them all.", len(failed)-most)
+		failed = failed[:most]
 	}
 	for _, c := range failed {
 		cause, _, _ := strings.Cut(c.Trials[len(c.OK)].Error, "\n")

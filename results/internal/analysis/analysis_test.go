@@ -31,8 +31,8 @@ func TestAnOpenLoopHasNoOverhead(t *testing.T) {
 	trials := []results.Trial{trial("a", "1g", 1000, 700), trial("b", "1g", 1000, 1)}
 	trials[0].Latency, trials[1].Latency = &results.Latency{P99Ns: 9}, &results.Latency{P99Ns: 3}
 	s := New(trials)
-	if s.Cells[1].WallOverhead.N != 0 || len(s.Timed()) != 0 || !strings.Contains(s.Findings()[0], "b has the lowest p99 latency") {
-		t.Errorf("overhead %v, findings %q", s.Cells[1].WallOverhead, s.Findings())
+	if r := s.Overall(nil); s.Cells[1].WallOverhead.N != 0 || r.Metric != LatencyP99 || r.Ranked[0].Collector != "b" {
+		t.Errorf("overhead %v, ranking %+v", s.Cells[1].WallOverhead, r)
 	}
 }
 
@@ -77,8 +77,8 @@ func TestGuestJoinsEveryHeapButIsNotRanked(t *testing.T) {
 		t.Fatalf("cases %q", labels)
 	}
 	for _, c := range s.Cases {
-		if r, _ := c.Rank(Wall); c.Cell("epsilon") == nil || r.Best.Collector != "serial" {
-			t.Errorf("%s: cells %v, best %v", c.Label, c.Cells, r.Best)
+		if r := Rank([]*Case{c}, Wall); c.Cell("epsilon") == nil || r.Ranked[0].Collector != "serial" {
+			t.Errorf("%s: cells %v, best %v", c.Label, c.Cells, r.Ranked[0])
 		}
 	}
 	if len(s.Over(DimHeap)) != 1 {
@@ -98,11 +98,11 @@ func TestMachinesAreNeverPooled(t *testing.T) {
 	}
 }
 
-func TestAFailureBlanksTheMeans(t *testing.T) {
+func TestACollectorThatFailedHasNoRank(t *testing.T) {
 	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 50, 1), trial("serial", "2g", 100, 1), trial("g1", "2g", 0, 0)}
 	trials[3].Status, trials[3].Machine = results.Crash, results.Machine{}
-	got := Standings(New(trials).Timed())
-	if len(got) != 2 || math.Abs(got[0].Wall-math.Sqrt2) > 1e-9 || got[1] != (Standing{Collector: "g1", Failed: 1}) {
+	got := New(trials).Overall(nil)
+	if len(got.Ranked) != 1 || math.Abs(got.Ranked[0].Figure.Value-100) > 1e-9 || got.Others[0].Unranked != "crash on w heap=2g" {
 		t.Errorf("standings %+v", got)
 	}
 }

@@ -124,7 +124,7 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Chan
 	}
 	if needed := judge(tested, m, threshold); needed > 0 {
 		warning = fmt.Sprintf("Testing %s of %s takes %d trials a side. With fewer, a change counts only if no old and new trials overlap, and there are at least %d of each.",
-			Plural(len(tested), "configuration"), m.Label, needed, fewestApart)
+			Plural(len(tested), "configuration"), m.Label, needed, FewestToFind)
 	}
 
 	groups := groupBy(measured, func(match Match) string { return match.New.Collector })
@@ -160,15 +160,6 @@ func (m Match) outcome() Verdict {
 	return ""
 }
 
-func (c *Cell) repeatable() bool {
-	for _, t := range c.OK {
-		if t.Checksum != c.OK[0].Checksum {
-			return false
-		}
-	}
-	return true
-}
-
 // pool tests several configurations at once, each trial as a ratio to the median of its
 // configuration's old and new trials together. Its ratio is the geometric mean of theirs.
 func pool(matches []Match, m *Metric) (Change, bool) {
@@ -196,20 +187,17 @@ func pool(matches []Match, m *Metric) (Change, bool) {
 	return row, len(ratios) > 1
 }
 
-// fewestApart is the fewest trials a side for which samples that do not overlap have p < 0.01.
-const fewestApart = 5
-
 // judge gives a family its verdicts. It returns the trials needed if some row had fewer, else 0.
 func judge(family []*Change, m *Metric, threshold float64) (short int) {
 	needed := sample.RoundsNeeded(len(family))
-	for i, p := range corrected(mapped(family, func(c *Change) sample.Difference { return c.Difference })) {
+	for i, p := range sample.Holm(mapped(family, func(c *Change) float64 { return c.P })) {
 		c := family[i]
 		c.P = p
 		n := max(c.Ratio.N, min(c.Old.N, c.New.N))
 		significant := p < sample.Alpha
 		if n < needed {
 			// No p-value could survive the correction, and a gate that cannot close is no gate.
-			short, significant = needed, significant || c.Apart && n >= fewestApart
+			short, significant = needed, significant || c.Apart && n >= FewestToFind
 		}
 		// There is no ratio to an old median of 0, and any growth from it counts.
 		grew := c.Ratio.Value > 1+threshold || c.Ratio.N == 0 && c.New.Value > 0
@@ -218,7 +206,7 @@ func judge(family []*Change, m *Metric, threshold float64) (short int) {
 			grew, shrank = shrank, grew
 		}
 		switch {
-		case !significant && n < min(needed, fewestApart):
+		case !significant && n < min(needed, FewestToFind):
 			c.Verdict = TooFew
 		case !significant:
 			c.Verdict = NoDifference

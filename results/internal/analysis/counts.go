@@ -14,9 +14,9 @@ const (
 	mostCounted = 6
 )
 
-// countFindings tells what counts show. They repeat almost exactly, so unlike times they give an
+// Counted tells what counts show. They repeat almost exactly, so unlike times they give an
 // answer from one trial on a busy machine.
-func (s *Set) countFindings() []string {
+func (s *Set) Counted() []string {
 	tlabs, survivors := s.tlabFindings(), s.promotionFindings()
 	return slices.Concat(tlabs[:min(len(tlabs), mostCounted)], survivors[:min(len(survivors), mostCounted)])
 }
@@ -56,9 +56,7 @@ func (s *Set) tlabFindings() (findings []string) {
 
 // promotionFindings names the settings of the generations that promote least, and that copy least.
 func (s *Set) promotionFindings() (findings []string) {
-	swept := slices.DeleteFunc(s.Swept(), func(d Dim) bool {
-		return !slices.Contains([]settings.Group{settings.GroupGenerations, settings.GroupAges, settings.GroupPretenure}, d.Group())
-	})
+	swept := where(s.Swept(), Dim.steersSurvivors)
 	counted := slices.DeleteFunc(slices.Clone(s.Cells), func(c *Cell) bool { return c.Median(Promoted).N == 0 || c.Median(Copied).N == 0 })
 	for _, cells := range groupBy(counted, func(c *Cell) string { return c.Collector + "\x00" + c.dims.key(swept...) }) {
 		if len(cells) < 2 {

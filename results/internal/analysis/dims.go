@@ -21,17 +21,18 @@ type Dim string
 
 // The dimensions that need a name in code.
 const (
-	DimWorkload  Dim = "workload"
-	DimVariant   Dim = "variant"
-	DimThreads   Dim = "threads"
-	DimHeap      Dim = "heap"
-	DimTLAB      Dim = "tlab"
-	dimAllocator Dim = "allocator"
-	dimYoung     Dim = "young"
-	dimSeed      Dim = "seed"
-	dimWarmup    Dim = "warmup"
-	dimChecked   Dim = "checked"
-	dimMachine   Dim = "machine"
+	DimWorkload    Dim = "workload"
+	DimVariant     Dim = "variant"
+	DimThreads     Dim = "threads"
+	DimHeap        Dim = "heap"
+	DimTLAB        Dim = "tlab"
+	DimInitialHeap Dim = "initial-heap"
+	dimAllocator   Dim = "allocator"
+	dimYoung       Dim = "young"
+	dimSeed        Dim = "seed"
+	dimWarmup      Dim = "warmup"
+	dimChecked     Dim = "checked"
+	dimMachine     Dim = "machine"
 
 	paramPrefix = "param:"
 )
@@ -40,6 +41,9 @@ const (
 func (d Dim) String() string { return strings.TrimPrefix(string(d), paramPrefix) }
 
 func (d Dim) isParam() bool { return strings.HasPrefix(string(d), paramPrefix) }
+
+// SizesHeap reports whether d is the size of the heap, at its start or at its largest.
+func (d Dim) SizesHeap() bool { return d == DimHeap || d == DimInitialHeap }
 
 // setting returns the setting that d names, or nil.
 func (d Dim) setting() *settings.Info { return settingsByName[d] }
@@ -159,6 +163,17 @@ func (d dims) label(names []Dim) string {
 	return strings.Join(words, " ")
 }
 
+// spelledOut is label with the defaults of the settings that were not given.
+func (d dims) spelledOut(names []Dim) string {
+	filled := maps.Clone(d)
+	for _, name := range names {
+		if name.setting() != nil {
+			filled[name] = d.value(name)
+		}
+	}
+	return filled.label(names)
+}
+
 // quantity reads a value as a number, a size or a duration.
 func quantity(name Dim, text string) (float64, bool) {
 	if info := name.setting(); info != nil && info.Kind == settings.KindDuration {
@@ -205,7 +220,9 @@ func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 		k := key(item)
 		i, seen := index[k]
 		if !seen {
-			i, index[k], groups = len(groups), len(groups), append(groups, nil)
+			i = len(groups)
+			index[k] = i
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], item)
 	}

@@ -8,234 +8,240 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/internal/sample"
 )
 
-// A reader stops after a screen of sentences; the tables hold the rest.
-const (
-	mostCases  = 12
-	mostSweeps = 3
-)
+// MostFindings is as many as a reader takes in at a glance.
+const MostFindings = 5
 
-const mayBeChance = "With so few trials, this may be chance."
-
-// Findings says in sentences who won on what, by how much, and where no difference was found.
-func (s *Set) Findings() []string {
-	var findings []string
-	if cases := s.Timed(); len(cases) > 1 {
-		findings = append(findings, overall(cases))
+// Findings returns the weightiest of what is significant, and the stated questions to which nothing
+// was found. Every question gets one finding before any gets a second.
+func (s *Set) Findings(chosen *Metric) (findings page.Findings, open []string) {
+	type candidate struct {
+		page.Finding
+		question, turn int
 	}
-	for _, c := range s.highlights(mostCases) {
-		findings = append(findings, caseFinding(c))
+	var candidates []candidate
+	if finding, ok := s.corruption(); ok {
+		candidates = append(candidates, candidate{finding, -1, -1})
 	}
-	findings = append(findings, s.countFindings()...)
-	for _, d := range s.Swept() {
-		findings = append(findings, sweepFindings(s.Over(d))...)
-	}
-	return slices.DeleteFunc(findings, func(f string) bool { return f == "" })
-}
-
-func overall(cases []*Case) string {
-	if slices.ContainsFunc(cases, func(c *Case) bool { return c.dims[dimChecked] != "" }) {
-		return ""
-	}
-	ranked := slices.DeleteFunc(Standings(cases), func(s Standing) bool { return s.Guest || s.Wall == 0 })
-	if len(ranked) < 2 {
-		return ""
-	}
-	behind := mapped(ranked[1:], func(s Standing) string { return s.Collector + " " + page.Ratio.Format(s.Wall/ranked[0].Wall) })
-	finding := fmt.Sprintf("Over %d cases, %s has the lowest wall time by geometric mean. Relative to it: %s.",
-		len(cases), ranked[0].Collector, listed(behind, 12))
-	if !slices.ContainsFunc(cases, func(c *Case) bool { r, ok := c.Rank(Wall); return ok && !r.Blind }) {
-		finding += " " + mayBeChance
-	}
-	return finding
-}
-
-// Rival is a collector measured against the best of its case.
-type Rival struct {
-	Cell *Cell
-	// Ratio is its median over the best one.
-	Ratio sample.Estimate
-	// Differs is set when the difference is significant, in the family of this case's rivals.
-	Differs bool
-}
-
-// Ranking orders the collectors of a case by a metric, the lowest first. Guests, and collectors
-// that failed or were checked, take no part.
-type Ranking struct {
-	Best   *Cell
-	Rivals []Rival
-	// Blind is set when there were too few trials for any difference to be significant.
-	Blind bool
-}
-
-// Rank returns false when fewer than two collectors have the metric.
-func (c *Case) Rank(m *Metric) (Ranking, bool) {
-	cells := slices.DeleteFunc(slices.Clone(c.Cells), func(c *Cell) bool { return c.Guest || !c.sound() || c.Median(m).Value <= 0 })
-	if len(cells) < 2 {
-		return Ranking{}, false
-	}
-	slices.SortStableFunc(cells, func(a, b *Cell) int { return cmp.Compare(a.Median(m).Value, b.Median(m).Value) })
-	r := Ranking{Best: cells[0], Blind: len(cells[0].OK) < sample.RoundsNeeded(len(cells)-1)}
-	differences := mapped(cells[1:], func(c *Cell) sample.Difference { return sample.Compare(r.Best.Values(m), c.Values(m)) })
-	for i, p := range corrected(differences) {
-		r.Rivals = append(r.Rivals, Rival{cells[i+1], differences[i].Ratio, p < sample.Alpha})
-		r.Blind = r.Blind && p >= sample.Alpha
-	}
-	return r, true
-}
-
-func corrected(family []sample.Difference) []float64 {
-	return sample.Holm(mapped(family, func(d sample.Difference) float64 { return d.P }))
-}
-
-func caseFinding(c *Case) string {
-	speed, tail := Wall, PauseP99
-	if c.OpenLoop() {
-		speed = LatencyP99
-	}
-	var sentences []string
-	blind := false
-	for _, m := range []*Metric{speed, tail} {
-		if r, ok := c.Rank(m); ok {
-			sentences, blind = append(sentences, r.sentence(m)), blind || r.Blind
+	for i, q := range s.Questions(chosen) {
+		found := q.findings()
+		if len(found) == 0 && q.Text != "" {
+			open = append(open, q.Text)
+		}
+		for turn, finding := range found {
+			turn *= 2
+			if turn == 0 {
+				finding.Question = q.Text
+			} else if q.Angles[0].Sweeps == nil {
+				turn-- // the other side of a trade is half of its answer
+			}
+			candidates = append(candidates, candidate{finding, i, turn})
 		}
 	}
-	if blind {
-		sentences = append(sentences, mayBeChance)
-	}
-	var failed []string
-	for _, cell := range c.Cells {
-		if cell.Failed() != "" {
-			failed = append(failed, cell.Collector+" ("+cell.Failed()+")")
-		}
-	}
-	if len(failed) > 0 {
-		sentences = append(sentences, listed(failed, 4)+" failed.")
-	}
-	if len(sentences) == 0 {
-		return ""
-	}
-	return "On " + c.Label + ", " + strings.Join(sentences, " ")
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.turn - b.turn })
+	candidates = candidates[:min(len(candidates), MostFindings)]
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.question - b.question })
+	return mapped(candidates, func(c candidate) page.Finding { return c.Finding }), open
 }
 
-func (r Ranking) sentence(m *Metric) string {
-	lead := fmt.Sprintf("%s has the lowest %s, %s", r.Best.Collector, m.Label, m.Format(r.Best.Median(m).Value))
-	if m == PauseP99 {
-		lead = fmt.Sprintf("The shortest %s is %s's, %s", m.Label, r.Best.Collector, m.Format(r.Best.Median(m).Value))
-	}
-	var tied []string
-	var beaten []Rival
-	for _, rival := range r.Rivals {
-		if rival.Differs || r.Blind {
-			beaten = append(beaten, rival)
-		} else {
-			tied = append(tied, rival.Cell.Collector)
+func (q Question) findings() []page.Finding {
+	var found []page.Finding
+	for _, a := range q.Angles {
+		if a.Sweeps != nil {
+			found = append(found, a.sweepFindings()...)
+			continue
+		}
+		for _, m := range []*Metric{a.Metric, Counterweight(a.Metric)} {
+			if m != nil && a.Cases[0].Has(m) {
+				found = append(found, Rank(a.Cases, m).finding())
+			}
 		}
 	}
-	if len(tied) > 0 {
-		lead += ", with no difference found from " + listed(tied, 10)
-	}
-	named := func(r Rival) string { return page.Ratio.Format(r.Ratio.Value) + " (" + r.Cell.Collector + ")" }
-	switch {
-	case len(beaten) == 1:
-		lead += fmt.Sprintf("; %s takes %s as long", beaten[0].Cell.Collector, page.Ratio.Format(beaten[0].Ratio.Value))
-	case len(beaten) > 1:
-		lead += fmt.Sprintf("; the rest take %s to %s as long", named(beaten[0]), named(beaten[len(beaten)-1]))
-	}
-	return lead + "."
+	return without(found, page.Finding{})
 }
 
-// effect is what one step of a sweep does to one collector, against its first step.
+// finding names all that tie for the lead, and one that is clearly behind. It never calls that one
+// the worst, which the next run might not bear out.
+func (r Ranking) finding() page.Finding {
+	beaten := r.beaten()
+	if len(beaten) == 0 {
+		return page.Finding{}
+	}
+	m, leaders, best, last := r.Metric, r.Leaders(), r.Ranked[0], beaten[len(beaten)-1]
+	place := "On " + r.Cases[0].Label
+	if len(r.Cases) > 1 {
+		place = fmt.Sprintf("Over %d cases", len(r.Cases))
+	}
+	end := "lowest"
+	if m.Better > 0 {
+		end = "highest"
+	}
+	lead := fmt.Sprintf("%s has the %s %s, %s", best.Collector, end, noun(m), m.Format(best.Figure.Value))
+	if len(leaders) > 1 {
+		names := mapped(leaders, func(s *Standing) string { return s.Collector })
+		figures := mapped(leaders, func(s *Standing) float64 { return s.Figure.Value })
+		lead = fmt.Sprintf("%s tie for the %s %s, %s", listed(names, 6), end, noun(m),
+			UnitOf(m).Range(slices.Min(figures), slices.Max(figures)))
+	}
+	behind := m.Format(last.Figure.Value)
+	if best.Figure.Value > 0 {
+		behind = times(last.Figure.Value/best.Figure.Value) + " that"
+	}
+
+	// The case in which the two are furthest apart shows the cause best.
+	widest, furthest := 0, math.Inf(-1)
+	for i := range r.Cases {
+		lag := (best.Cells[i].Median(m).Value/last.Cells[i].Median(m).Value - 1) * float64(m.Better)
+		if lag > furthest {
+			widest, furthest = i, lag
+		}
+	}
+	why := cause(m, side{best.Collector, best.Cells[widest]}, side{last.Collector, last.Cells[widest]})
+	if why != "" && len(r.Cases) > 1 {
+		why = "On " + r.Cases[widest].Label + ", " + why
+	}
+	return page.Finding{Claim: fmt.Sprintf("%s, %s; %s's is %s.", place, lead, last.Collector, behind), Cause: why}
+}
+
+// effect is what one step of a sweep does to one collector, against the step that it starts from.
 type effect struct {
-	sweep     *Sweep
-	collector string
-	from, to  Step
-	sample.Difference
-	trials int
+	sweep      *Sweep
+	start, end Step
+	was, is    *Cell
+	gap
 }
 
-func (s *Sweep) metric() *Metric {
-	switch {
-	case s.OpenLoop():
-		return LatencyP99
-	case s.Dim == DimThreads || s.Dim.isParam(): // the work itself may differ
-		return Throughput
+func (e *effect) ratio() float64 { return e.to / e.from }
+
+// Course returns the steps worth comparing, the one to start from first.
+func (s *Sweep) Course() []Step {
+	steps := slices.Clone(s.Steps)
+	fit := where(steps, func(step Step) bool { return !step.Case.Crowded() })
+	if s.Dim == DimThreads && len(fit) > 1 {
+		steps = fit
 	}
-	return Wall
+	if s.Dim.SizesHeap() && s.Numeric {
+		slices.Reverse(steps) // the question is what less room costs
+	}
+	return steps
 }
 
-func (s *Sweep) effects() []effect {
-	var effects []effect
-	m := s.metric()
+func (s *Sweep) effects(m *Metric) []*effect {
+	var effects []*effect
 	for _, collector := range s.Collectors {
-		steps := slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool {
+		steps := where(s.Course(), func(step Step) bool {
 			cell := step.Case.Cell(collector)
-			return cell == nil || !cell.sound() || cell.Median(m).Value <= 0
+			return cell != nil && cell.sound() && !cell.Guest && len(cell.Values(m)) > 0
 		})
-		if len(steps) > 2 && (s.Dim == DimThreads || s.Dim == DimHeap) {
+		if len(steps) > 2 && (s.Dim == DimThreads || s.Dim.SizesHeap()) {
 			steps = []Step{steps[0], steps[len(steps)-1]} // the ends tell the story, and keep the family small
 		}
 		for _, step := range steps[min(1, len(steps)):] {
-			if first, other := steps[0].Case.Cell(collector), step.Case.Cell(collector); first != other {
-				effects = append(effects, effect{s, collector, steps[0], step,
-					sample.Compare(first.Values(m), other.Values(m)), min(len(first.OK), len(other.OK))})
-			}
+			was, is := steps[0].Case.Cell(collector), step.Case.Cell(collector)
+			effects = append(effects, &effect{s, steps[0], step, was, is, gapOf(was.Values(m), is.Values(m))})
 		}
 	}
 	return effects
 }
 
-// sweepFindings describes the sweeps of one dimension. Each sweep is a family of comparisons, but
-// variants are one family over all workloads, so that a suite run against itself finds nothing.
-func sweepFindings(sweeps []*Sweep) []string {
-	families := mapped(sweeps, (*Sweep).effects)
-	if sweeps[0].Dim == DimVariant {
-		families = [][]effect{slices.Concat(families...)}
+// sweepFindings tells what the dimension does to the metric. Where nothing shows there, it tells
+// what it does to a count.
+func (a Angle) sweepFindings() []page.Finding {
+	sweeps := where(a.Sweeps, func(s *Sweep) bool { return !s.Course()[0].Case.Crowded() })
+	if len(sweeps) == 0 {
+		sweeps = a.Sweeps
 	}
-	var all, found []effect
-	blind := true
-	for _, family := range families {
-		for i, p := range corrected(mapped(family, func(e effect) sample.Difference { return e.Difference })) {
-			blind = blind && family[i].trials < sample.RoundsNeeded(len(family))
-			if all = append(all, family[i]); p < sample.Alpha {
-				found = append(found, family[i])
-			}
+	for _, m := range slices.Concat([]*Metric{a.Metric}, a.Dim().Counts()) {
+		// Each sweep is a family, but variants are one, so that a suite run against itself finds nothing.
+		families := mapped(sweeps, func(s *Sweep) []*effect { return s.effects(m) })
+		if a.Dim() == DimVariant {
+			families = [][]*effect{slices.Concat(families...)}
 		}
+		for _, family := range families {
+			confirm(mapped(family, func(e *effect) *gap { return &e.gap }))
+		}
+		all := slices.Concat(families...)
+		if !slices.ContainsFunc(all, func(e *effect) bool { return e.clear }) {
+			continue
+		}
+		finding := sweepFinding(m, all)
+		if m != a.Metric {
+			finding.Claim += " The effect on " + noun(a.Metric) + " is not clear."
+		}
+		return []page.Finding{finding}
 	}
-	switch name := sweeps[0].Dim; {
-	case len(all) == 0:
-		return nil
-	case len(found) == 0 && blind:
-		return []string{fmt.Sprintf("There are too few trials to tell whether %s makes a difference to %s.", name, all[0].sweep.metric().Label)}
-	case len(found) == 0:
-		return []string{fmt.Sprintf("No difference found in %s between the values of %s (%s), in %s.",
-			all[0].sweep.metric().Label, name, listed(mapped(sweeps[0].Steps, func(s Step) string { return s.Value }), 6), Plural(len(all), "comparison"))}
-	}
-	slices.SortStableFunc(found, func(a, b effect) int {
-		return cmp.Compare(math.Abs(math.Log(b.Ratio.Value)), math.Abs(math.Log(a.Ratio.Value)))
-	})
-	bySweep := groupBy(found, func(e effect) *Sweep { return e.sweep })
-	return mapped(bySweep[:min(len(bySweep), mostSweeps)], func(own []effect) string { return sweepSentence(own, all) })
+	return nil
 }
 
-// sweepSentence tells of the step with the largest effect, which comes first in found.
-func sweepSentence(found, all []effect) string {
-	top := found[0]
-	sameStep := func(e effect) bool { return e.sweep == top.sweep && e.from == top.from && e.to == top.to }
-	var changed, same []string
-	for _, e := range all {
-		if sameStep(e) && slices.Contains(found, e) {
-			changed = append(changed, page.Ratio.Format(e.Ratio.Value)+" for "+e.collector)
-		} else if sameStep(e) {
-			same = append(same, e.collector)
+// sweepFinding tells of the step with the largest clear effect, and how far its effect ranges.
+func sweepFinding(m *Metric, all []*effect) page.Finding {
+	isClear := func(e *effect) bool { return e.clear }
+	top := slices.MaxFunc(where(all, isClear), func(a, b *effect) int { return cmp.Compare(a.factor(), b.factor()) })
+	alike := where(all, func(e *effect) bool { return e.start.Value == top.start.Value && e.end.Value == top.end.Value })
+	shared, name := naming(alike)
+	who := top.is.Collector
+	if own := strings.TrimSpace(strings.TrimPrefix(name(top), who)); own != "" {
+		who += " (" + own + ")"
+	}
+	change := fmt.Sprintf("takes the %s of %s from %s to %s", noun(m), who, m.Format(top.from), m.Format(top.to))
+	clear := where(alike, isClear)
+	slices.SortFunc(clear, func(a, b *effect) int { return cmp.Compare(a.ratio(), b.ratio()) })
+	switch low, high := clear[0], clear[len(clear)-1]; {
+	case math.IsInf(top.factor(), 0): // no ratio leads to 0 or from it
+	case low == high:
+		change += " (" + times(top.ratio()) + ")"
+	case high.ratio() < 1:
+		change = fmt.Sprintf("cuts the %s by %.0f%% (%s) to %.0f%% (%s)", noun(m),
+			100*(1-high.ratio()), name(high), 100*(1-low.ratio()), name(low))
+	default:
+		change = fmt.Sprintf("multiplies the %s by %s (%s) to %s (%s)", noun(m),
+			times(low.ratio()), name(low), times(high.ratio()), name(high))
+	}
+	if len(clear) < len(alike) {
+		change += fmt.Sprintf("; the effect is clear for %d of %d", len(clear), len(alike))
+	}
+	claim := fmt.Sprintf("On %s, %s instead of %s %s.%s",
+		shared, top.sweep.Name(top.end), top.start.Value, change, top.sweep.outOfMemory())
+
+	better, worse := side{top.sweep.Name(top.start), top.was}, side{top.sweep.Name(top.end), top.is}
+	if (top.to-top.from)*float64(m.Better) > 0 {
+		better, worse = worse, better
+	}
+	worse.name = "With " + worse.name + ", " + who
+	better.name = ""
+	return page.Finding{Claim: claim, Cause: cause(m, better, worse)}
+}
+
+// naming returns what the cases of some effects share, and a function that names one by the rest.
+func naming(effects []*effect) (shared string, name func(*effect) string) {
+	cases := mapped(effects, func(e *effect) *Case { return e.end.Case })
+	differing := varying(cases)
+	oneCollector := len(groupBy(effects, func(e *effect) string { return e.is.Collector })) == 1
+	own := func(e *effect) []Dim {
+		return where(e.sweep.labels, func(d Dim) bool { return slices.Contains(differing, d) })
+	}
+	shared = cases[0].dims.label(without(effects[0].sweep.labels, differing...))
+	if workloads := len(groupBy(cases, (*Case).Workload)); workloads > 1 {
+		shared = Plural(workloads, "workload")
+	}
+	return shared, func(e *effect) string {
+		label := e.end.Case.dims.spelledOut(own(e))
+		if oneCollector {
+			return label
 		}
+		return strings.TrimSpace(e.is.Collector + " " + label)
 	}
-	sentence := fmt.Sprintf("On %s, going from %s to %s multiplies %s by %s", top.sweep.Label,
-		top.sweep.Name(top.from), top.sweep.Name(top.to), top.sweep.metric().Label, listed(changed, 11))
-	if len(same) > 0 {
-		sentence += "; no difference found for " + listed(same, 11)
+}
+
+// outOfMemory names the collectors that never finish a sweep's last step, for want of room.
+func (s *Sweep) outOfMemory() string {
+	course := s.Course()
+	last := course[len(course)-1]
+	failed := where(last.Case.Cells, func(c *Cell) bool { return c.Failed() == "out of memory" })
+	if len(failed) == 0 {
+		return ""
 	}
-	return sentence + "."
+	names := mapped(failed, func(c *Cell) string { return c.Collector })
+	return fmt.Sprintf(" With %s, %s ran out of memory.", s.Name(last), listed(names, 3))
 }

@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // Group is cells that are worth seeing in one plot.
@@ -18,14 +17,16 @@ type Member struct {
 	*Cell
 }
 
+// Group returns the case's cells, named by collector.
+func (c *Case) Group() Group {
+	return Group{c.Label, mapped(c.Cells, func(cell *Cell) Member { return Member{cell.Collector, cell} })}
+}
+
 // Groups picks at most so many groups that cover the workloads: cases of several collectors, or
 // where there are none the longest sweeps, or else single cells.
 func (s *Set) Groups(most int) []Group {
-	ofCase := func(c *Case) Group {
-		return Group{c.Label, mapped(c.Cells, func(cell *Cell) Member { return Member{cell.Collector, cell} })}
-	}
 	if cases := s.highlights(most); len(cases) > 0 {
-		return mapped(cases, ofCase)
+		return mapped(cases, (*Case).Group)
 	}
 	var groups []Group
 	for _, cases := range groupBy(s.Cases, func(c *Case) [2]string { return [2]string{c.Workload(), c.dims[dimMachine]} }) {
@@ -56,21 +57,19 @@ func (c *Case) nameWithin() string {
 	return cmp.Or(name, c.Cells[0].Collector)
 }
 
-// highlights picks cases that most of the collectors ran: one for each workload, or six in all if
+// highlights picks cases that most of the collectors ran: one for each workload, or four in all if
 // that is more, passing over those with more threads than cores where the workload has others.
 func (s *Set) highlights(most int) []*Case {
-	full := widest(s.Cases)
+	full := contested(s.Cases)
 	if len(full) == 0 {
 		return nil
 	}
-	contested := slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return 2*len(c.Cells) <= len(full[0].Cells) })
-	workloads := groupBy(contested, (*Case).Workload)
+	shared := where(s.Cases, func(c *Case) bool { return 2*len(c.Cells) > len(full[0].Cells) })
+	workloads := groupBy(shared, (*Case).Workload)
 	var chosen []*Case
-	most = min(most, max(6, len(workloads)))
+	most = min(most, max(4, len(workloads)))
 	for i, own := range workloads {
-		if fitting := slices.DeleteFunc(slices.Clone(own), func(c *Case) bool { return c.Cells[0].crowded() }); len(fitting) > 0 {
-			own = fitting
-		}
+		own = fitting(own)
 		places := min(len(own), (most-len(chosen)+len(workloads)-i-1)/(len(workloads)-i))
 		for place := range places {
 			chosen = append(chosen, own[(2*place+1)*len(own)/(2*places)])
@@ -92,30 +91,34 @@ type Strand struct {
 	Collector string
 }
 
-// Bundles arranges the sweeps of a dimension. A sweep of several collectors is a bundle; the sweeps
+// Bundles arranges sweeps of one dimension. A sweep of several collectors is a bundle; the sweeps
 // of one collector on one workload make a bundle together.
-func (s *Set) Bundles(d Dim) []Bundle {
+func Bundles(sweeps []*Sweep) []Bundle {
 	const mostStrands = 12
 	var bundles []Bundle
 	var lone []*Sweep
-	for _, sweep := range s.Over(d) {
+	for _, sweep := range sweeps {
 		if len(sweep.Collectors) == 1 {
 			lone = append(lone, sweep)
 			continue
 		}
 		bundles = append(bundles, Bundle{sweep.Label, mapped(sweep.Collectors, func(name string) Strand { return Strand{name, sweep, name} })})
 	}
-	if d == DimThreads && len(bundles) > 0 { // the rest may be there for the sake of Contention
+	if len(bundles) > 0 && sweeps[0].Dim == DimThreads { // the rest may be there for the sake of Contention
 		lone = slices.DeleteFunc(lone, func(sweep *Sweep) bool { return sweep.Steps[0].Case.sweeps[DimTLAB] != nil })
 	}
 	for _, kin := range groupBy(lone, func(sweep *Sweep) [3]string {
 		c := sweep.Steps[0].Case
 		return [3]string{c.Workload(), c.dims[dimMachine], sweep.Collectors[0]}
 	}) {
-		workload, collector := kin[0].Steps[0].Case.Workload(), kin[0].Collectors[0]
+		collector := kin[0].Collectors[0]
+		differing := varying(mapped(kin, func(sweep *Sweep) *Case { return sweep.Steps[0].Case }))
+		same := without(kin[0].labels, differing...)
+		workload := kin[0].Steps[0].Case.dims.label(same)
 		for part := range slices.Chunk(kin, mostStrands) {
 			bundles = append(bundles, Bundle{collector + " on " + workload, mapped(part, func(sweep *Sweep) Strand {
-				return Strand{cmp.Or(strings.TrimSpace(strings.TrimPrefix(sweep.Label, workload)), collector), sweep, collector}
+				name := sweep.Steps[0].Case.dims.spelledOut(without(sweep.labels, same...))
+				return Strand{cmp.Or(name, collector), sweep, collector}
 			})})
 		}
 	}
@@ -124,24 +127,25 @@ func (s *Set) Bundles(d Dim) []Bundle {
 
 // Contention returns, for each collector that swept threads both with and without TLABs, those
 // sweeps: one with, and one without for each way of advancing the shared pointer.
-func (s *Set) Contention() []Bundle {
+func Contention(overTLAB []*Sweep) []Bundle {
 	var bundles []Bundle
 	seen := map[Strand]bool{}
-	for _, sweep := range s.Over(DimTLAB) {
+	for _, sweep := range overTLAB {
 		on, off := sweep.Steps[0].Case.sweeps[DimThreads], sweep.Steps[1].Case
-		without := []*Case{off}
+		bare := []*Case{off}
 		if allocators := off.sweeps[dimAllocator]; allocators != nil {
-			without = mapped(allocators.Steps, func(step Step) *Case { return step.Case })
+			bare = mapped(allocators.Steps, func(step Step) *Case { return step.Case })
 		}
 		for _, collector := range sweep.Collectors {
 			strands := []Strand{{"with TLABs", on, collector}}
-			for _, c := range without {
+			for _, c := range bare {
 				if threads := c.sweeps[DimThreads]; threads != nil {
 					strands = append(strands, Strand{"without, by " + c.dims.value(dimAllocator), threads, collector})
 				}
 			}
 			if on != nil && len(strands) > 1 && !seen[strands[0]] {
-				seen[strands[0]], bundles = true, append(bundles, Bundle{collector + " on " + on.Label, strands})
+				seen[strands[0]] = true
+				bundles = append(bundles, Bundle{collector + " on " + on.Label, strands})
 			}
 		}
 	}

@@ -24,6 +24,8 @@ type Set struct {
 	Sweeps []*Sweep
 	// Collectors holds every Cell.Collector, in order.
 	Collectors []string
+	// Corrupt holds those that gave a wrong checksum.
+	Corrupt []string
 }
 
 // Cell holds the samples of one thing.
@@ -41,8 +43,10 @@ type Cell struct {
 	WallOverhead, CPUOverhead sample.Estimate
 
 	dims  dims
-	order int  // by collector
-	alone bool // its one trial is all there is
+	order int // by collector
+	// distrusted is set if its collector gave a wrong checksum anywhere.
+	distrusted bool
+	alone      bool // its one trial is all there is
 }
 
 // Case is one job given to one or more collectors.
@@ -56,6 +60,12 @@ type Case struct {
 	dims   dims
 	labels []Dim
 	sweeps map[Dim]*Sweep // that it is part of
+	plan   results.Plan
+	// checksum is the one that most collectors gave, if there is one, and corrupt those that did not.
+	checksum string
+	corrupt  []*Cell
+	// unrepeatable is set when the workload gives another checksum each time.
+	unrepeatable bool
 }
 
 // New arranges trials, and keeps pointers into the slice. Collectors come in the order of known,
@@ -83,6 +93,7 @@ func New(trials []results.Trial, known ...string) *Set {
 			}
 		}
 	}
+	s.distrust()
 	s.Sweeps = sweepsOf(s.Cases)
 	setOverheads(s.Cells)
 	return s
@@ -147,7 +158,9 @@ func (c *Cell) crowded() bool {
 func (c *Cell) String() string { return c.Collector + " on " + c.Case.Label }
 
 // sound reports whether every trial finished and its times mean something.
-func (c *Cell) sound() bool { return len(c.OK) == len(c.Trials) && c.dims[dimChecked] == "" }
+func (c *Cell) sound() bool {
+	return len(c.OK) == len(c.Trials) && c.dims[dimChecked] == "" && !c.distrusted
+}
 
 func (c *Cell) neverCollected() bool {
 	return len(c.OK) > 0 && !slices.ContainsFunc(c.OK, func(t *results.Trial) bool { return t.GC != nil && t.GC.Pauses > 0 })
@@ -162,6 +175,9 @@ func (c *Case) Cell(collector string) *Cell {
 	}
 	return nil
 }
+
+// Crowded reports whether the case has more threads than cores.
+func (c *Case) Crowded() bool { return c.Cells[0].crowded() }
 
 // OpenLoop reports whether the workload serves requests at a set rate. The rate then sets its wall
 // time, and it is judged by latency.
@@ -259,7 +275,8 @@ func cellsOf(trials []results.Trial) []*Cell {
 			cell = &Cell{Collector: collector, dims: d}
 			byKey[key], cells = cell, append(cells, cell)
 		}
-		if cell.Trials = append(cell.Trials, t); t.Status == results.OK {
+		cell.Trials = append(cell.Trials, t)
+		if t.Status == results.OK {
 			cell.OK = append(cell.OK, t)
 		}
 	}
@@ -274,7 +291,7 @@ func casesOf(cells []*Cell) []*Case {
 		for _, same := range groupBy(residents, func(c *Cell) string { return c.dims.key() }) {
 			c := &Case{Cells: slices.Concat(same, guests), dims: same[0].dims, sweeps: map[Dim]*Sweep{}}
 			if plan := same[0].First().Plan; plan != nil {
-				c.HeapFactor = plan.HeapFactor
+				c.plan, c.HeapFactor = *plan, plan.HeapFactor
 			}
 			slices.SortFunc(c.Cells, byCollector)
 			cases = append(cases, c)

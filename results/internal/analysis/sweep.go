@@ -19,6 +19,8 @@ type Sweep struct {
 	Collectors []string
 	// Numeric is set when every step has a Number.
 	Numeric bool
+
+	labels []Dim // that make Label
 }
 
 // Step is one value of a sweep. Numbers ascend; among words the default comes first.
@@ -64,7 +66,7 @@ func (s *Set) Swept() []Dim {
 
 func sweepsOf(cases []*Case) []*Sweep {
 	var sweeps []*Sweep
-	for _, workload := range groupBy(cases, (*Case).Workload) {
+	for _, workload := range groupBy(cases, func(c *Case) [2]string { return [2]string{c.Workload(), c.plan.Question} }) {
 		implied := setByVariant(workload)
 		for _, d := range varying(workload) {
 			free := []Dim{d}
@@ -105,14 +107,19 @@ func newSweep(d Dim, free []Dim, cases []*Case) *Sweep {
 	var cells []*Cell
 	for _, c := range cases {
 		at := levelOf(d, c.dims.value(d))
-		s.Steps, s.Numeric = append(s.Steps, Step{at.text, at.number, c}), s.Numeric && at.numeric
+		if c.dims[d] == "" && d == DimInitialHeap { // a fixed heap starts at its maximum
+			at = levelOf(d, c.dims.value(DimHeap))
+		}
+		s.Steps = append(s.Steps, Step{at.text, at.number, c})
+		s.Numeric = s.Numeric && at.numeric
 		cells = append(cells, c.Cells...)
 	}
 	slices.SortFunc(cells, byCollector)
 	swept := false
 	for _, own := range groupBy(cells, func(c *Cell) string { return c.Collector }) {
 		if len(own) > 1 {
-			s.Collectors, swept = append(s.Collectors, own[0].Collector), swept || own[0] != own[1]
+			s.Collectors = append(s.Collectors, own[0].Collector)
+			swept = swept || own[0] != own[1]
 		}
 	}
 	if !swept {
@@ -124,8 +131,7 @@ func newSweep(d Dim, free []Dim, cases []*Case) *Sweep {
 	for _, c := range cases {
 		c.sweeps[d] = s
 	}
-	differing := varying(cases)
-	shared := slices.DeleteFunc(slices.Clone(cases[0].labels), func(name Dim) bool { return slices.Contains(differing, name) })
-	s.Label = cases[0].dims.label(shared)
+	s.labels = without(cases[0].labels, varying(cases)...)
+	s.Label = cases[0].dims.label(s.labels)
 	return s
 }

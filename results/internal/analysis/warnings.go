@@ -41,6 +41,8 @@ func (s *Set) Warnings() []string {
 	warn("Old was never collected, so latency leaves out the longest pauses: raise ops or shrink the heap", (*Cell).oldUntouched)
 	warn("The record lists only the first pauses, so plots of single pauses cover the start of the run",
 		func(c *Cell) bool { return slices.ContainsFunc(c.OK, PausesCut) })
+	warn("The checksum changes from trial to trial, so results cannot be checked",
+		func(c *Cell) bool { return c.Case.unrepeatable })
 	warn("Trials of different commits were pooled", func(c *Cell) bool {
 		return slices.ContainsFunc(c.OK, func(t *results.Trial) bool { return t.Machine.Commit != c.First().Machine.Commit })
 	})

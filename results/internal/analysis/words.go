@@ -3,6 +3,8 @@ package analysis
 import (
 	"fmt"
 	"strings"
+
+	"github.com/heaplab/heaplab/internal/page"
 )
 
 // Plural writes a count with its noun.
@@ -22,4 +24,41 @@ func listed(items []string, most int) string {
 		return strings.Join(items, "")
 	}
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// appendTally adds a metric that was met in some of the cases, as "wall time (2/3)".
+func appendTally(words []string, m *Metric, met, cases int) []string {
+	switch met {
+	case 0:
+		return words
+	case cases:
+		return append(words, m.Label)
+	}
+	return append(words, fmt.Sprintf("%s (%d/%d)", m.Label, met, cases))
+}
+
+// noun names a metric in a sentence, where the heading of its column is too terse.
+func noun(m *Metric) string {
+	switch {
+	case m == Pauses:
+		return "count of pauses"
+	case m == Young || m == Mixed || m == Old || m == Full:
+		return "count of " + m.Label + " collections"
+	case m.Unit == string(page.Bytes) && strings.HasSuffix(m.Label, "ed"):
+		return "amount " + m.Label
+	}
+	return m.Label
+}
+
+// times writes a ratio to two digits: a third would not survive another run.
+func times(ratio float64) string {
+	switch {
+	case ratio >= 9.95:
+		return fmt.Sprintf("%.0f×", ratio)
+	case ratio >= 1.5:
+		return fmt.Sprintf("%.1f×", ratio)
+	case ratio >= 0.1:
+		return fmt.Sprintf("%.2f×", ratio)
+	}
+	return page.Ratio.Format(ratio)
 }

@@ -41,6 +41,9 @@ type scale struct {
 
 // scale leaves a little room around the data and puts about so many ticks in it.
 func (e extent) scale(ticks int) scale {
+	if e.axis.Reach != 0 {
+		e.add(e.axis.Reach)
+	}
 	s := scale{axis: e.axis, low: e.low, high: e.high}
 	if !e.any {
 		s.low, s.high = 1, 1
@@ -60,7 +63,8 @@ func (e extent) scale(ticks int) scale {
 		if room <= math.Abs(s.high)*1e-6 {
 			room = max(math.Abs(s.high)*0.05, 0.5)
 		}
-		if s.high += room; s.low != 0 {
+		s.high += room
+		if s.low != 0 {
 			s.low -= room
 		}
 		s.ticks = linearTicks(s.low, s.high, s.axis.Unit, ticks)
@@ -171,7 +175,8 @@ func frame(c draw.Canvas, x, y scale, left vg.Length) (area draw.Canvas, atX, at
 	}
 	// gonum makes room for a log axis's label at the wrong height, which shrinks the plot.
 	edge := c.Min.X
-	if p.Y.Label.Text = ""; y.axis.Label != "" {
+	p.Y.Label.Text = ""
+	if y.axis.Label != "" {
 		c.Min.X += 15
 	}
 	c.Max.X -= 10 // room for the last label, the same in every frame

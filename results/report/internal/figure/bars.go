@@ -32,22 +32,22 @@ func (f *Figure) bars(p page.Bars, palette *palette) panel {
 			style := palette.style(s.Name)
 			b.styles = append(b.styles, style)
 			f.addKey(s.Name, func(c draw.Canvas, centre vg.Point) {
-				if reach := (vg.Point{X: 7, Y: 4.5}); p.Axis.Log {
+				if p.Axis.Log {
 					mark(c, style, 3.4, centre)
 				} else {
-					fill(c, barColor(style).color, vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)})
+					fill(c, barColor(style).color, around(centre, swatch))
 				}
 			})
 		}
 	}
-	row := vg.Length(16)
+	row := vg.Length(14.5)
 	if len(p.Categories) <= 6 {
 		row = 22
 	}
 	if b.grouped() {
 		row = 11*vg.Length(len(b.Series)) + 7
 	}
-	return panel{p.Title, row*vg.Length(len(p.Categories)) + 40, b.draw}
+	return panel{title: p.Title, height: row*vg.Length(len(p.Categories)) + 40, draw: b.draw}
 }
 
 // grouped reports whether each series has a lane of its own in a row.
@@ -78,7 +78,8 @@ func (b bars) extent() extent {
 		sum := 0.0
 		for i := range b.Series {
 			if bar := b.at(i, row); !bar.Missing {
-				if e.add(bar.Value, bar.Low, bar.High); b.Stacked {
+				e.add(bar.Value, bar.Low, bar.High)
+				if b.Stacked {
 					sum += bar.Value
 					e.add(sum)
 				}
@@ -86,7 +87,7 @@ func (b bars) extent() extent {
 		}
 	}
 	if !b.Axis.Log {
-		e.high *= 1.17 // room for the figure beside the longest bar
+		e.high = 1.17 * max(e.high, b.Axis.Reach) // room for the figure beside the longest bar
 	}
 	return e
 }
@@ -124,11 +125,16 @@ func (b bars) style(series, row int) style {
 func (b bars) dots(c draw.Canvas, atX func(float64) vg.Length, row int, y vg.Length) {
 	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, []vg.Point{{X: c.Min.X, Y: y}, {X: c.Max.X, Y: y}})
 	for i := range b.Series {
-		if bar, style := b.at(i, row), b.style(i, row); !bar.Missing {
-			stroke(c, draw.LineStyle{Color: blend(style.color, white, 0.45), Width: 1.4}, []vg.Point{{X: atX(bar.Low), Y: y}, {X: atX(bar.High), Y: y}})
-			mark(c, style, 3.4, vg.Point{X: atX(bar.Value), Y: y})
+		bar, style := b.at(i, row), b.style(i, row)
+		if !bar.Missing {
+			// Each series has a lane, so that one interval does not hide another.
+			lane := y + 2*(vg.Length(len(b.Series)-1)/2-vg.Length(i))
+			line := draw.LineStyle{Color: blend(style.color, white, 0.45), Width: 1.4}
+			stroke(c, line, []vg.Point{{X: atX(bar.Low), Y: lane}, {X: atX(bar.High), Y: lane}})
+			mark(c, style, 3.2, vg.Point{X: atX(bar.Value), Y: lane})
 		} else if bar.Note != "" {
-			small.write(c, vg.Point{X: c.Min.X + 4, Y: y}, small.fit(bar.Note, c.Size().X))
+			note := small.fit(bar.Note, c.Size().X)
+			small.write(c, vg.Point{X: c.Max.X - small.Width(note), Y: y}, note)
 		}
 	}
 }

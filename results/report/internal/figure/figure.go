@@ -3,6 +3,7 @@ package figure
 
 import (
 	"bytes"
+	"cmp"
 	"image/png"
 	"io"
 	"slices"
@@ -20,13 +21,13 @@ import (
 
 // Sizes in points.
 const (
-	panelWidth  = 340
-	wideWidth   = 820
-	margin      = 14
-	gutter      = 12
-	titleHeight = 20
-	legendLine  = 17
-	keyWidth    = 24
+	panelWidth = 340
+	wideWidth  = 820
+	margin     = 14
+	gutter     = 12
+	titleLine  = 14
+	legendLine = 17
+	keyWidth   = 24
 )
 
 // Figure is a chart, laid out.
@@ -42,6 +43,8 @@ type panel struct {
 	title  string
 	height vg.Length
 	draw   func(draw.Canvas)
+	// keys are its own legend, in a mixed figure.
+	keys []key
 }
 
 // key is an entry of the legend.
@@ -66,10 +69,13 @@ func New(chart page.Chart, collectors []string) *Figure {
 			f.Wide = f.Wide || len(p.Columns) > 7
 			f.panels = append(f.panels, heatMap(p))
 		}
+		if chart.Mixed {
+			f.panels[len(f.panels)-1].keys = f.keys
+			f.keys, palette.others = nil, nil
+		}
 	}
-	if !slices.ContainsFunc(f.keys, func(k key) bool { return palette.collector(k.name) < 0 }) {
-		slices.SortStableFunc(f.keys, func(a, b key) int { return palette.collector(a.name) - palette.collector(b.name) })
-	}
+	place := func(k key) uint { return uint(palette.collector(k.name)) } // -1 goes last
+	slices.SortStableFunc(f.keys, func(a, b key) int { return cmp.Compare(place(a), place(b)) })
 	return f
 }
 
@@ -86,21 +92,56 @@ func (f *Figure) panelWidth() vg.Length {
 	return panelWidth
 }
 
-func (p panel) fullHeight() vg.Length {
-	if p.title == "" {
-		return p.height
+// titleLines wraps the title to at most two lines.
+func (p panel) titleLines(width vg.Length) []string {
+	lines := heading.wrap(p.title, width-4)
+	if len(lines) > 2 {
+		return []string{lines[0], heading.fit(strings.Join(lines[1:], " "), width-4)}
 	}
-	return p.height + titleHeight
+	return lines
+}
+
+func (p panel) fullHeight(width vg.Length) vg.Length {
+	height, _ := legend(p.keys, width)
+	return p.height + height + titleLine*vg.Length(len(p.titleLines(width))) + 6
 }
 
 // drawAt draws the panel downward from its top left corner.
 func (p panel) drawAt(c draw.Canvas, corner vg.Point, width vg.Length) {
-	if p.title != "" {
-		heading.write(c, vg.Point{X: corner.X + 2, Y: corner.Y - titleHeight/2}, heading.fit(p.title, width-4))
+	bottom := corner.Y - p.fullHeight(width)
+	corner.Y -= 3
+	for _, line := range p.titleLines(width) {
+		heading.write(c, corner.Add(vg.Point{X: 2, Y: -titleLine / 2}), line)
+		corner.Y -= titleLine
 	}
-	bottom := corner.Y - p.fullHeight()
-	c.Rectangle = vg.Rectangle{Min: vg.Point{X: corner.X + 1, Y: bottom + 3}, Max: vg.Point{X: corner.X + width - 6, Y: bottom + p.height}}
+	_, paint := legend(p.keys, width)
+	paint(c, corner)
+	c.Min = vg.Point{X: corner.X + 1, Y: bottom + 3}
+	c.Max = vg.Point{X: corner.X + width - 6, Y: bottom + p.height}
 	p.draw(c)
+}
+
+// legend lays keys out in lines. They are painted downward from a top left corner.
+func legend(keys []key, width vg.Length) (height vg.Length, paint func(draw.Canvas, vg.Point)) {
+	names, places := make([]string, len(keys)), make([]vg.Point, len(keys))
+	x := width
+	for i, k := range keys {
+		names[i] = plain.fit(k.name, width-keyWidth)
+		room := keyWidth + plain.Width(names[i])
+		if x+room > width {
+			x = 0
+			height += legendLine
+		}
+		places[i] = vg.Point{X: x, Y: legendLine/2 - height}
+		x += room + 10
+	}
+	return height, func(c draw.Canvas, corner vg.Point) {
+		for i, k := range keys {
+			at := corner.Add(places[i])
+			k.draw(c, at.Add(vg.Point{X: keyWidth / 2}))
+			plain.write(c, at.Add(vg.Point{X: keyWidth + 2}), names[i])
+		}
+	}
 }
 
 // sheet is the whole figure as one picture: title, caption, legend and a grid of panels.
@@ -132,25 +173,14 @@ func (f *Figure) sheet() (size vg.Point, paint func(draw.Canvas)) {
 	paragraph(headline, f.chart.Title, 22)
 	paragraph(quiet, f.chart.HowToRead, 13)
 	depth += 6
-	var x vg.Length
-	for i, k := range f.keys {
-		name := plain.fit(k.name, inner-keyWidth)
-		if x > 0 && x+keyWidth+plain.Width(name) > inner {
-			x, depth = 0, depth+legendLine
-		}
-		place(x, legendLine/2, func(c draw.Canvas, at vg.Point) {
-			k.draw(c, at.Add(vg.Point{X: keyWidth / 2}))
-			plain.write(c, at.Add(vg.Point{X: keyWidth + 2}), name)
-		})
-		if x += keyWidth + plain.Width(name) + 12; i == len(f.keys)-1 {
-			depth += legendLine + 4
-		}
-	}
+	keysHeight, paintKeys := legend(f.keys, inner)
+	place(0, 0, paintKeys)
+	depth += keysHeight
 	for row := range slices.Chunk(f.panels, columns) {
 		var tallest vg.Length
 		for i, p := range row {
 			place(vg.Length(i)*(width+gutter), 0, func(c draw.Canvas, at vg.Point) { p.drawAt(c, at, width) })
-			tallest = max(tallest, p.fullHeight())
+			tallest = max(tallest, p.fullHeight(width))
 		}
 		depth += tallest + gutter
 	}
@@ -204,7 +234,7 @@ func contents(canvas io.WriterTo) ([]byte, error) {
 func (f *Figure) Panels() []string {
 	elements := make([]string, len(f.panels))
 	for i, p := range f.panels {
-		size := vg.Point{X: f.panelWidth(), Y: p.fullHeight()}
+		size := vg.Point{X: f.panelWidth(), Y: p.fullHeight(f.panelWidth())}
 		elements[i] = svg(size, func(c draw.Canvas) { p.drawAt(c, vg.Point{Y: size.Y}, size.X) })
 	}
 	return elements

@@ -29,7 +29,8 @@ func heatMap(p page.HeatMap) panel {
 	if p.HigherIsBetter {
 		best = values.high
 	}
-	return panel{p.Title, rowHeight*vg.Length(len(p.Rows)) + footer + 4, func(c draw.Canvas) {
+	height := rowHeight*vg.Length(len(p.Rows)) + footer + 4
+	return panel{title: p.Title, height: height, draw: func(c draw.Canvas) {
 		centred := func(style pen, x, y, width vg.Length, text string) {
 			text = style.fit(text, width)
 			style.write(c, vg.Point{X: x - style.Width(text)/2, Y: y}, text)
@@ -53,7 +54,8 @@ func heatMap(p page.HeatMap) panel {
 					continue
 				}
 				depth, style := badness(v, values, p.HigherIsBetter), small
-				if style.Color = ink; depth > 0.62 {
+				style.Color = ink
+				if depth > 0.62 {
 					style.Color = white
 				}
 				step := min(int(depth*float64(len(ramp)-1)), len(ramp)-2)

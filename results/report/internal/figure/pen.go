@@ -92,7 +92,8 @@ func stroke(c draw.Canvas, style draw.LineStyle, lines ...[]vg.Point) {
 func extend(path *vg.Path, points []vg.Point) {
 	tenth := func(l vg.Length) vg.Length { return vg.Length(math.Round(10*float64(l)) / 10) }
 	for i, p := range points {
-		if p = (vg.Point{X: tenth(p.X), Y: tenth(p.Y)}); i == 0 {
+		p = vg.Point{X: tenth(p.X), Y: tenth(p.Y)}
+		if i == 0 {
 			path.Move(p)
 		} else {
 			path.Line(p)

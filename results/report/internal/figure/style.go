@@ -49,14 +49,19 @@ var collectorStyles = []style{
 	look(0x0b7285, polygon(6, 270, 1.65, 0.6)),
 }
 
-// Kinds of pause and parts of the heap keep their colours from plot to plot too.
+// Kinds of pause, and parts of the heap and of the time, keep their colours from plot to plot too.
 var kindStyles = map[string]style{
-	"young":          look(0x3b8ea5, circle),
-	"mixed":          look(0xe9a23b, diamond),
-	"old":            look(0x7e62a3, square),
-	"full":           look(0xc8453c, triangleUp),
-	"heap in use":    look(0x46536b, circle),
-	"old generation": look(0x2f9e5b, square),
+	"young":           look(0x3b8ea5, circle),
+	"mixed":           look(0xe9a23b, diamond),
+	"old":             look(0x7e62a3, square),
+	"full":            look(0xc8453c, triangleUp),
+	"heap in use":     look(0x46536b, circle),
+	"old generation":  look(0x2f9e5b, square),
+	"committed":       look(0xe8833a, diamond),
+	"mutator":         look(0xb4bcc8, circle),
+	"pauses":          look(0xc8453c, square),
+	"stalls":          look(0xe9a23b, diamond),
+	"concurrent work": look(0x7e62a3, triangleUp),
 }
 
 var spareColors = []uint32{

@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"image/color"
 	"math"
 	"slices"
 
@@ -16,64 +17,119 @@ const (
 	mostMarkers = 10
 )
 
+// swatch is half the size of a patch of colour in a legend.
+var swatch = vg.Point{X: 7, Y: 4.5}
+
 // series is ready to draw: it has a style, and only points that its axes can hold.
 type series struct {
 	page.Series
 	style style
 }
 
-func (f *Figure) xy(p page.XY, palette *palette) panel {
-	x := extent{axis: p.X}
-	prepare := func(p *page.XY) ([]series, extent) {
-		y := extent{axis: p.Y}
-		var all []series
-		for _, given := range p.Series {
-			s := series{Series: given}
-			s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(at page.Point) bool { return !x.axis.Holds(at.X) || !p.Y.Holds(at.Y) })
-			if len(s.Points) == 0 {
-				continue
+// layer is an XY that is ready to draw.
+type layer struct {
+	series []series
+	y      extent
+	bands  []band
+	rules  []page.Tick
+}
+
+type band struct {
+	spans [][2]float64
+	color color.NRGBA
+}
+
+// layer adds the panel's series to the legend, and their points to the extent of X.
+func (f *Figure) layer(p page.XY, x *extent, palette *palette) layer {
+	l := layer{y: extent{axis: p.Y}, rules: p.Rules}
+	p.X = x.axis
+	for _, given := range p.Series {
+		s := series{Series: given}
+		s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(at page.Point) bool { return !p.Holds(at) })
+		if len(s.Points) == 0 {
+			continue
+		}
+		switch s.Mark {
+		case page.Guide:
+			s.style.color = grey
+		case page.Context:
+			s.style.color = blend(grey, white, 0.8)
+		default:
+			s.style = palette.style(s.Name)
+		}
+		for _, at := range s.Points {
+			x.add(at.X)
+			l.y.add(at.Y)
+			if at.Right > at.Left {
+				x.add(at.Left, at.Right)
 			}
-			if s.style.color = grey; s.Mark != page.Guide {
-				s.style = palette.style(s.Name)
+			if at.High > at.Low {
+				l.y.add(at.Low, at.High)
 			}
-			for _, at := range s.Points {
-				x.add(at.X)
-				if y.add(at.Y); at.High > at.Low {
-					y.add(at.Low, at.High)
-				}
-			}
-			all = append(all, s)
+		}
+		l.series = append(l.series, s)
+		if labelled := s.Points[0].Label != ""; s.Mark != page.Context && !(labelled && f.chart.Mixed) {
 			f.addKey(s.Name, s.drawKey)
 		}
-		return all, y
 	}
-	upper, y := prepare(&p)
-	var lower []series
-	var underY extent
+	for _, b := range p.Bands {
+		if len(b.Spans) > 0 {
+			shade := blend(palette.style(b.Name).color, white, 0.75)
+			l.bands = append(l.bands, band{b.Spans, shade})
+			f.addKey(b.Name, func(c draw.Canvas, centre vg.Point) { fill(c, shade, around(centre, swatch)) })
+		}
+	}
+	return l
+}
+
+func (f *Figure) xy(p page.XY, palette *palette) panel {
+	x := extent{axis: p.X}
+	upper := f.layer(p, &x, palette)
+	var lower layer
 	if p.Under != nil {
-		lower, underY = prepare(p.Under)
+		lower = f.layer(*p.Under, &x, palette)
 	}
-	if len(lower) == 0 {
-		return panel{p.Title, xyHeight, func(c draw.Canvas) { drawSeries(c, x.scale(int(c.Size().X/52)), y.scale(6), 0, upper) }}
+	across := func(c draw.Canvas) scale { return x.scale(int(c.Size().X / 52)) }
+	if len(lower.series) == 0 {
+		return panel{title: p.Title, height: xyHeight, draw: func(c draw.Canvas) { upper.draw(c, across(c), 6, 0) }}
 	}
 	height := vg.Length(xyHeight + 25)
 	if f.Wide {
 		height = 340
 	}
-	return panel{p.Title, height, func(c draw.Canvas) {
-		across, left := x.scale(int(c.Size().X/52)), c.Min.X+62
+	return panel{title: p.Title, height: height, draw: func(c draw.Canvas) {
+		shared, left := across(c), c.Min.X+62
 		top, bottom := c, c
 		bottom.Max.Y = c.Min.Y + 0.3*height + 25
 		top.Min.Y = bottom.Max.Y + 2
-		drawSeries(bottom, across, underY.scale(3), left, lower)
-		across.axis.Label = ""
-		drawSeries(top, across, y.scale(5), left, upper)
+		lower.draw(bottom, shared, 3, left)
+		shared.axis.Label = ""
+		upper.draw(top, shared, 5, left)
 	}}
+}
+
+// draw merges spans that are less than a hairline apart.
+func (b band) draw(area draw.Canvas, atX func(float64) vg.Length) {
+	const hairline = 0.5
+	var boxes []vg.Rectangle
+	for _, span := range b.spans {
+		box := area.Rectangle
+		box.Min.X = max(box.Min.X, atX(span[0]))
+		box.Max.X = min(box.Max.X, max(atX(span[1]), atX(span[0])+hairline))
+		if last := len(boxes) - 1; last >= 0 && box.Min.X < boxes[last].Max.X+hairline {
+			boxes[last].Max.X = max(boxes[last].Max.X, box.Max.X)
+		} else if box.Max.X > box.Min.X {
+			boxes = append(boxes, box)
+		}
+	}
+	for _, box := range boxes {
+		fill(area, b.color, box)
+	}
 }
 
 func (s series) line() draw.LineStyle {
 	line := draw.LineStyle{Color: s.style.color, Width: 1.4}
-	if s.Mark == page.Guide || s.Mark == page.Spikes || len(s.Points) > 100 {
+	if s.Mark == page.Guide || s.Mark == page.Context || s.Mark == page.Spikes || len(s.Points) > 100 {
 		line.Width = 0.9
 	}
 	if s.Mark == page.Guide || s.style.hollow {
@@ -95,10 +151,22 @@ func (s series) drawKey(c draw.Canvas, centre vg.Point) {
 	}
 }
 
-func drawSeries(c draw.Canvas, x, y scale, left vg.Length, all []series) {
+func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
+	y := l.y.scale(ticks)
 	area, atX, atY := frame(c, x, y, left)
+	for _, b := range l.bands {
+		b.draw(area, atX)
+	}
+	for _, r := range l.rules {
+		if x.low <= r.At && r.At <= x.high {
+			top := vg.Point{X: atX(r.At), Y: area.Max.Y}
+			stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{1, 2}}, []vg.Point{{X: top.X, Y: area.Min.Y}, top})
+			name := small.fit(r.Label, area.Size().X/2)
+			small.write(c, vg.Point{X: max(area.Min.X, top.X-small.Width(name)-3), Y: top.Y - 6}, name)
+		}
+	}
 	var labels labeller
-	for i, s := range all {
+	for i, s := range l.series {
 		points := s.Points
 		if s.Mark != page.Points && len(points) > int(2*area.Size().X) {
 			points = page.Thin(slices.Values(points), func(x float64) int { return int(atX(x)) })
@@ -112,9 +180,16 @@ func drawSeries(c draw.Canvas, x, y scale, left vg.Length, all []series) {
 			if p.High > p.Low && y.axis.Holds(p.Low) && y.axis.Holds(p.High) {
 				whiskers = append(whiskers, []vg.Point{{X: at.X, Y: atY(p.Low)}, {X: at.X, Y: atY(p.High)}})
 			}
-			labels.add(at, p.Label, s.style)
+			if p.Right > p.Left && x.axis.Holds(p.Left) && x.axis.Holds(p.Right) {
+				whiskers = append(whiskers, []vg.Point{{X: atX(p.Left), Y: at.Y}, {X: atX(p.Right), Y: at.Y}})
+			}
+			if s.Mark != page.Context {
+				labels.add(at, p.Label, s.style)
+			}
 		}
-		stroke(c, draw.LineStyle{Color: blend(s.style.color, white, 0.45), Width: 1}, whiskers...)
+		if s.Mark != page.Context {
+			stroke(c, draw.LineStyle{Color: blend(s.style.color, white, 0.55), Width: 1}, whiskers...)
+		}
 		switch s.Mark {
 		case page.Spikes:
 			stroke(c, s.line(), spikes...)
@@ -156,46 +231,4 @@ func staggered(places []vg.Point, turn int) []vg.Point {
 		picked = append(picked, places[i])
 	}
 	return append(picked, places[len(places)-1])
-}
-
-// labeller writes labels beside their points where they cover no other labelled point or label.
-// A label with no such place is left out, since the legend still names its point.
-type labeller struct {
-	labels []label
-	taken  []vg.Rectangle
-}
-
-type label struct {
-	at    vg.Point
-	text  string
-	style style
-}
-
-func (l *labeller) add(at vg.Point, text string, style style) {
-	if text != "" {
-		reach := vg.Point{X: 4.5, Y: 4.5}
-		l.labels, l.taken = append(l.labels, label{at, text, style}), append(l.taken, vg.Rectangle{Min: at.Sub(reach), Max: at.Add(reach)})
-	}
-}
-
-func (l *labeller) draw(area draw.Canvas) {
-	for _, label := range l.labels {
-		text := small.fit(label.text, area.Size().X/2)
-		width := small.Width(text)
-		for _, offset := range []vg.Point{{X: 7}, {X: -7 - width}, {X: -width / 2, Y: 10}, {X: -width / 2, Y: -10},
-			{X: 5, Y: 8}, {X: 5, Y: -8}, {X: -5 - width, Y: 8}, {X: -5 - width, Y: -8}} {
-			at := label.at.Add(offset)
-			box := vg.Rectangle{Min: at.Sub(vg.Point{Y: 4.5}), Max: at.Add(vg.Point{X: width, Y: 4.5})}
-			overlaps := func(r vg.Rectangle) bool {
-				return r.Min.X < box.Max.X && box.Min.X < r.Max.X && r.Min.Y < box.Max.Y && box.Min.Y < r.Max.Y
-			}
-			if area.Contains(box.Min) && area.Contains(box.Max) && !slices.ContainsFunc(l.taken, overlaps) {
-				tinted := small
-				tinted.Color = blend(label.style.color, ink, 0.35)
-				tinted.write(area, at, text)
-				l.taken = append(l.taken, box)
-				break
-			}
-		}
-	}
 }

@@ -1,0 +1,166 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results"
+)
+
+// noisy returns trials of one case. Each collector, named by a letter, takes its time in ms with so
+// much noise, and all that it takes over 100 ms is pauses.
+func noisy(seed uint64, rounds int, noise float64, times ...float64) []results.Trial {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var trials []results.Trial
+	for range rounds {
+		for i, ms := range times {
+			scale := 1e6 * math.Exp(noise*random.NormFloat64())
+			t := trial(string(rune('a'+i)), "1g", int64(ms*scale), int64((ms-99)*scale))
+			t.Checksum, t.AllocatedBytes, t.Plan = "42", 1000, &results.Plan{}
+			t.GC.TracedBytes = new(int64(ms))
+			trials = append(trials, t)
+		}
+	}
+	return trials
+}
+
+func findingsOf(trials []results.Trial) page.Findings {
+	findings, _ := New(trials).Findings(nil)
+	return findings
+}
+
+func wantIn(t *testing.T, got any, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(fmt.Sprint(got), want) {
+			t.Errorf("no %q in %v", want, got)
+		}
+	}
+}
+
+func TestNoiseIsNoFinding(t *testing.T) {
+	found := 0
+	for seed := range uint64(200) {
+		variants := noisy(seed, 20, 0.1, 200)
+		for i := range variants {
+			variants[i].Plan.Variant = []string{"a", "b"}[i%2]
+		}
+		found += len(findingsOf(variants))
+		found += len(findingsOf(noisy(seed, 6, 0.05, slices.Repeat([]float64{200}, 14)...)))
+	}
+	if found > 2 {
+		t.Errorf("%d findings in 400 runs of noise", found)
+	}
+}
+
+func TestAFindingNamesTheTieAndTheCause(t *testing.T) {
+	trials := noisy(1, 6, 0.01, 202, 200, 300, 600)
+	wantIn(t, findingsOf(trials), "a and b tie for the lowest wall time", "d's is 3.0× that",
+		"d spends 83.5% of its time in pauses (against 50.", "a mark/cons of 0.60 (against 0.20)")
+	ranks := mapped(New(trials).Overall(nil).Ranked, func(s *Standing) string { return fmt.Sprint(s.Rank, s.Tied) })
+	if want := []string{"1 true", "1 true", "3 false", "4 false"}; !slices.Equal(ranks, want) {
+		t.Errorf("ranks %q, want %q", ranks, want)
+	}
+}
+
+func TestTheLeadersOfOneRunAreNeverBeatenInAnother(t *testing.T) {
+	led, beaten := map[string]bool{}, map[string]bool{}
+	for seed := range uint64(40) {
+		r := New(noisy(seed, 6, 0.05, 200, 204, 208, 300, 310, 600)).Overall(nil)
+		for _, s := range r.Leaders() {
+			led[s.Collector] = true
+		}
+		behind := r.beaten()
+		beaten[behind[len(behind)-1].Collector] = true
+	}
+	if fmt.Sprint(led, beaten) != "map[a:true b:true c:true] map[f:true]" {
+		t.Errorf("leaders %v, named as behind %v", led, beaten)
+	}
+}
+
+func TestEveryQuestionGetsAFindingBeforeAnyGetsTwo(t *testing.T) {
+	var trials []results.Trial
+	for q := range 6 {
+		for _, t := range noisy(1, 6, 0.01, 200, 200+float64(q)*100) {
+			t.Workload, t.Plan.Question = fmt.Sprint("w", q), fmt.Sprint("Q", q, "?")
+			t.GC.PauseMaxNs = &t.GC.PauseTotalNs
+			trials = append(trials, t)
+		}
+	}
+	findings, open := New(trials).Findings(nil)
+	asked := mapped(findings, func(f page.Finding) string { return f.Question })
+	if fmt.Sprint(asked, open) != "[Q1? Q2? Q3? Q4? Q5?] [Q0?]" {
+		t.Errorf("answered %q, and not %q", asked, open)
+	}
+}
+
+func TestTheRankingLeavesOutCrowdedCases(t *testing.T) {
+	crowded := noisy(2, 6, 0.01, 9000, 200)
+	for i := range crowded {
+		crowded[i].Threads = 3
+	}
+	r := New(append(noisy(1, 6, 0.01, 200, 300), crowded...)).Overall(nil)
+	if len(r.Cases) != 1 || r.Ranked[0].Collector != "a" || !r.Ranked[0].Figure.Bounded {
+		t.Errorf("%d cases, led by %+v", len(r.Cases), r.Ranked[0])
+	}
+}
+
+func TestASweepFallsBackOnWhatCountsShow(t *testing.T) {
+	compact := noisy(2, 6, 0.01, 200, 300)
+	for i := range compact {
+		compact[i].Settings["compact-headers"], compact[i].AllocatedBytes = "true", 800+100*int64(i%2)
+	}
+	wantIn(t, findingsOf(append(noisy(1, 6, 0.01, 200, 300), compact...))[0],
+		"compact-headers=true instead of false cuts the amount allocated by 10% (b) to 20% (a)", "wall time is not clear")
+}
+
+func TestASmallInitialHeapIsSetAgainstAFixedOne(t *testing.T) {
+	small := noisy(2, 6, 0.01, 400)
+	for i := range small {
+		small[i].Settings["initial-heap"], small[i].GC.Pauses, small[i].GC.TracedBytes = "8m", 997, nil
+	}
+	wantIn(t, findingsOf(append(noisy(1, 6, 0.01, 200), small...)),
+		"initial-heap=8m instead of 1g takes the wall time of a from", "pauses 997 times (against 1)")
+}
+
+func TestAWrongChecksumComesFirstAndTakesNoRank(t *testing.T) {
+	for name, c := range map[string]struct {
+		times   []float64
+		wrong   func(round, collector int) string
+		corrupt string
+	}{
+		"always":       {[]float64{100, 200, 300}, func(_, c int) string { return []string{"7", "42", "42"}[c] }, "[a]"},
+		"once":         {[]float64{100, 200}, func(r, c int) string { return fmt.Sprint(r == 3 && c == 0) }, "[a]"},
+		"alone":        {[]float64{100}, func(r, _ int) string { return fmt.Sprint(r == 3) }, "[a]"},
+		"no majority":  {[]float64{100, 200}, func(_, c int) string { return fmt.Sprint(c) }, "[a b]"},
+		"unrepeatable": {[]float64{100, 200}, func(r, c int) string { return fmt.Sprint(r, c) }, "[]"},
+	} {
+		trials := noisy(1, 6, 0.01, c.times...)
+		for i := range trials {
+			trials[i].Checksum = c.wrong(i/len(c.times), i%len(c.times))
+		}
+		for _, sound := range noisy(2, 6, 0.01, c.times...) {
+			sound.Workload = "other"
+			trials = append(trials, sound)
+		}
+		s := New(trials)
+		if fmt.Sprint(s.Corrupt) != c.corrupt {
+			t.Errorf("%s: corrupt %v, want %s", name, s.Corrupt, c.corrupt)
+		}
+		if len(s.Corrupt) == 0 {
+			wantIn(t, s.Warnings(), "results cannot be checked")
+			continue
+		}
+		wantIn(t, findingsOf(trials)[0].Claim, "WRONG RESULT")
+		for _, own := range s.Cases {
+			if r := Rank([]*Case{own}, Wall); len(r.Others) != len(s.Corrupt) || r.Others[0].Unranked != "wrong result" {
+				t.Errorf("%s: on %s, %d have no rank", name, own.Label, len(r.Others))
+			}
+		}
+	}
+}
