@@ -16,6 +16,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/refcount"
 	"github.com/heaplab/heaplab/collectors/semispace"
 	"github.com/heaplab/heaplab/collectors/serial"
+	"github.com/heaplab/heaplab/collectors/shenandoah"
 	"github.com/heaplab/heaplab/collectors/stickyimmix"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -39,6 +40,7 @@ func All() []Info {
 		incremental.Info,
 		cms.Info,
 		g1.Info,
+		shenandoah.Info,
 		immix.Info,
 		stickyimmix.Info,
 	}

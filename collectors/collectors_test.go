@@ -2,6 +2,7 @@ package collectors
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/heaplab/heaplab/internal/settings"
@@ -49,8 +50,12 @@ func TestEveryKindOfRootKeepsItsObjectAndIdentity(t *testing.T) {
 			}
 		})
 		last := trial.Collections[len(trial.Collections)-1]
-		if want := (results.Roots{Frames: 1, Statics: 1, LocalHandles: 1, GlobalHandles: 1, Interned: 1}); *last.Roots != want {
-			t.Errorf("counted %+v", *last.Roots)
+		first := trial.Collections[slices.IndexFunc(trial.Collections, func(c results.Collection) bool {
+			return c.Cause == "System.gc()"
+		})]
+		want := results.Roots{Frames: 1, Statics: 1, LocalHandles: 1, GlobalHandles: 1, Interned: 1}
+		if *first.Roots != want {
+			t.Errorf("counted %+v", *first.Roots)
 		}
 		if last.Cause != "System.gc()" || len(last.Phases) == 0 || last.After.UsedBytes > 2<<20 {
 			t.Errorf("recorded %+v", last)

@@ -1,8 +1,11 @@
 package settings
 
+import "time"
+
 // The groups of the Immix collectors and of Shenandoah.
 const (
-	GroupImmix Group = "immix"
+	GroupImmix      Group = "immix"
+	GroupShenandoah Group = "shenandoah"
 )
 
 // Settings of immix and stickyimmix.
@@ -11,5 +14,38 @@ var (
 		Name: "immix-headroom", Group: GroupImmix, Max: 50, Stress: "- - 1 2.5 10",
 		Help: "Percentage of the heap kept as free blocks to copy into; 0 never defragments. " +
 			"By default 2.5, and more while partly live lines waste more.",
+	})
+)
+
+// Settings of shenandoah.
+var (
+	ShenandoahHeuristics = choice(Info{
+		Name: "shenandoah-heuristics", XX: "ShenandoahGCHeuristics", Group: GroupShenandoah,
+		Default: "adaptive", Choices: []string{"adaptive", "static", "compact", "aggressive"},
+		Help: "When cycles start and what they evacuate: adaptive, static, compact or aggressive.",
+	})
+	ShenandoahMinFree = integer(Info{
+		Name: "shenandoah-min-free", XX: "ShenandoahMinFreeThreshold", Group: GroupShenandoah,
+		Default: "10", Max: 100, Stress: "- 0 30 60 90",
+		Help: "A cycle starts when less than this percentage of the heap is free.",
+	})
+	ShenandoahGarbage = integer(Info{
+		Name: "shenandoah-garbage", XX: "ShenandoahGarbageThreshold", Group: GroupShenandoah,
+		Max: 100, Stress: "- 0 5 60",
+		Help: "Percentage of garbage above which a region is worth evacuating. By default 25, or 10 for compact.",
+	})
+	ShenandoahEvacReserve = integer(Info{
+		Name: "shenandoah-evac-reserve", XX: "ShenandoahEvacReserve", Group: GroupShenandoah,
+		Default: "5", Min: 1, Max: 100, Stress: "- - 1 25",
+		Help: "Percentage of the heap kept for copies. It also bounds what one adaptive cycle evacuates.",
+	})
+	ShenandoahPacing = boolean(Info{
+		Name: "shenandoah-pacing", XX: "ShenandoahPacing", Group: GroupShenandoah, Default: "true",
+		Help: "Stall threads that allocate faster than the cycle advances, so that it need not degenerate.",
+	})
+	ShenandoahMaxDelay = duration(Info{
+		Name: "shenandoah-max-delay", XX: "ShenandoahPacingMaxDelay", Group: GroupShenandoah,
+		Default: "10ms", Max: int64(1000 * time.Hour), Stress: "- 0s 1ms",
+		Help: "Longest that pacing stalls one allocation.",
 	})
 )

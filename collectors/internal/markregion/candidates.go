@@ -38,7 +38,7 @@ func (s *Space) expectedLive(b block) heap.Cells {
 // Of equals the lowest comes first: it was filled first, so its objects have had most time to die.
 func (s *Space) emptiestFirst(want func(block) bool) []int {
 	var keys []int
-	for number, b := range s.blocks {
+	for number, b := range s.allBlocks() {
 		if b.kind == small && !s.moving[number] && want(b) {
 			keys = append(keys, int(s.expectedLive(b))*len(s.blocks)+number)
 		}
@@ -105,7 +105,7 @@ func (s *Space) chooseEmptiest() (holes []heap.Span) {
 	for _, number := range numbers {
 		room += int64(s.blocks[number].room)
 	}
-	for number, b := range s.blocks {
+	for number, b := range s.allBlocks() {
 		if s.moving[number] {
 			wanted += int64(b.live)
 		}

@@ -6,6 +6,7 @@
 package markregion
 
 import (
+	"iter"
 	"sync"
 
 	"github.com/heaplab/heaplab/collectors/internal/gang"
@@ -135,6 +136,15 @@ func newBitmap(rt *vm.Runtime, unit heap.Ref) heap.Bitmap {
 	return vm.Table[uint64](rt, int(rt.Span.End/unit/heap.WordCells)+1)
 }
 
+// allBlocks yields the blocks of the heap with their numbers.
+func (s *Space) allBlocks() iter.Seq2[int, block] {
+	return func(yield func(int, block) bool) {
+		for number := s.first; number < len(s.blocks) && yield(number, s.blocks[number]); {
+			number++
+		}
+	}
+}
+
 // takeFree returns the lowest free block, or nothing if no more than keep are left. The caller holds mu.
 func (s *Space) takeFree(keep int) heap.Span {
 	if s.freeBlocks <= keep {
@@ -188,7 +198,7 @@ func (s *Space) Objects(visit func(heap.Ref)) {
 	for r := s.Marks.NextSet(all.Start, all.End); r < all.End; r = s.Marks.NextSet(r.Plus(h.Size(r)), all.End) {
 		visit(r)
 	}
-	for number, b := range s.blocks {
+	for number, b := range s.allBlocks() {
 		if b.kind == small && b.handedOut {
 			for hole := range s.lines.Gaps(inUnits(spanOf(number), lineCells)) {
 				h.Walk(inCells(hole, lineCells), visit)
@@ -200,6 +210,37 @@ func (s *Space) Objects(visit func(heap.Ref)) {
 		if !s.Marks.Has(page * pageCells) {
 			visit(page * pageCells)
 		}
+	}
+}
+
+// Map implements vm.Mapper. The headroom is the highest of the free blocks.
+func (s *Space) Map(m vm.Map) {
+	forThreads := s.freeBlocks - s.headroom
+	for number, b := range s.allBlocks() {
+		span := spanOf(number)
+		switch {
+		case b.kind == free && forThreads > 0:
+			forThreads--
+			m.Space(vm.UseFree, span)
+		case b.kind == free:
+			m.Space(vm.UseReserve, span)
+		case b.kind == large:
+			m.Space(vm.UseLarge, span)
+			mapUnits(m, span, s.pages, pageCells)
+		case b.handedOut:
+			m.Space(vm.UseObjects, span)
+			m.Used(span)
+		default:
+			m.Space(vm.UseObjects, span)
+			mapUnits(m, span, s.lines, lineCells)
+		}
+	}
+}
+
+func mapUnits(m vm.Map, block heap.Span, used heap.Bitmap, unit heap.Ref) {
+	m.Used(block)
+	for gap := range used.Gaps(inUnits(block, unit)) {
+		m.Unused(inCells(gap, unit))
 	}
 }
 

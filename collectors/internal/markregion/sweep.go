@@ -13,8 +13,9 @@ const sweepBlocks = 64
 // sweep finds the room that the marks leave: in every block, or only in those handed out since the last sweep.
 func (s *Space) sweep(all bool) {
 	var newBlocks, survivors atomic.Int64
-	s.gang.Each((len(s.blocks)+sweepBlocks-1)/sweepBlocks, func(_, i int) {
-		for number := i * sweepBlocks; number < min((i+1)*sweepBlocks, len(s.blocks)); number++ {
+	s.gang.Each((len(s.blocks)-s.first+sweepBlocks-1)/sweepBlocks, func(_, i int) {
+		first := s.first + i*sweepBlocks
+		for number := first; number < min(first+sweepBlocks, len(s.blocks)); number++ {
 			before := s.blocks[number]
 			if before.handedOut || all && before.kind != free {
 				s.sweepBlock(number)
@@ -29,7 +30,7 @@ func (s *Space) sweep(all bool) {
 		s.survival = float64(survivors.Load()+int64(s.copiedNew)) / float64(newBlocks.Load()*blockCells)
 	}
 	s.copiedNew = 0
-	clear(s.moving)
+	clear(s.moving[s.first:])
 	s.listBlocks()
 }
 

@@ -49,11 +49,29 @@ type Tracer struct {
 	marks    *Marks
 	pool     *gang.Pool[heap.Ref]
 	parallel bool
+	stepped  heap.Cells
+
+	// live holds each worker's counts for CountLive, or nil.
+	live      [][]heap.Cells
+	liveShift uint8
 }
 
 // New returns a tracer of the whole heap.
 func New(rt *vm.Runtime, g *gang.Gang, marks *Marks) *Tracer {
-	return &Tracer{Within: rt.Span, rt: rt, marks: marks, pool: gang.NewPool[heap.Ref](g), parallel: g.Size() > 1}
+	return &Tracer{
+		Within: rt.Span, rt: rt, marks: marks, pool: gang.NewPool[heap.Ref](g),
+		parallel: g.Size() > 1, live: make([][]heap.Cells, g.Size()),
+	}
+}
+
+// CountLive, for a collector's constructor, returns a table with an entry for every 1<<shift cells.
+// From then on Step and Finish add each object that they mark to the entry where it starts.
+func (t *Tracer) CountLive(shift uint8) []heap.Cells {
+	t.liveShift = shift
+	for worker := range t.live {
+		t.live[worker] = vm.Table[heap.Cells](t.rt, int(t.rt.Span.End>>shift))
+	}
+	return t.live[0]
 }
 
 // Push adds an object to the work. No trace may be running on other workers.
@@ -84,12 +102,18 @@ func (t *Tracer) Finish() {
 	drain := func(worker int) {
 		var marked heap.Cells
 		for q := t.pool.Queue(worker); !q.Empty(); {
-			marked += t.markBatch(q, t.parallel)
+			marked += t.markBatch(worker, t.parallel)
 		}
 		t.rt.Traced(marked.Bytes())
 	}
 	scan := func(worker int, piece gang.Slots) { t.scan(t.pool.Queue(worker), piece) }
 	t.pool.Run(func(int) {}, drain, scan, nil)
+	for _, counts := range t.live[1:] {
+		for i := int(t.rt.Span.Start >> t.liveShift); i < len(counts); i++ {
+			t.live[0][i] += counts[i]
+			counts[i] = 0
+		}
+	}
 }
 
 // Step does a little of the work on the calling thread, and reports whether more may be left.
@@ -97,12 +121,21 @@ func (t *Tracer) Finish() {
 func (t *Tracer) Step() bool {
 	q := t.pool.Queue(0)
 	if !q.Empty() {
-		t.rt.Traced(t.markBatch(q, false).Bytes())
+		marked := t.markBatch(0, false)
+		t.stepped += marked
+		t.rt.Traced(marked.Bytes())
 		return true
 	}
 	piece, ok := q.TakePiece()
 	t.scan(q, piece)
 	return ok || q.Steal() // what it offered to the workers, who are not running
+}
+
+// Progress returns what Step has marked since the last call.
+func (t *Tracer) Progress() heap.Cells {
+	marked := t.stepped
+	t.stepped = 0
+	return marked
 }
 
 // Abandon drops the work.
@@ -120,7 +153,8 @@ func (t *Tracer) scan(q *gang.Queue[heap.Ref], piece gang.Slots) {
 
 // markBatch returns the size of what it marked. It tests an object's mark only when it visits the
 // object, by which time that has been prefetched, so that finding a reference costs no cache miss.
-func (t *Tracer) markBatch(q *gang.Queue[heap.Ref], parallel bool) (total heap.Cells) {
+func (t *Tracer) markBatch(worker int, parallel bool) (total heap.Cells) {
+	q, live := t.pool.Queue(worker), t.live[worker]
 	h, within, bitmap := t.rt.Heap, t.Within, t.marks.Bitmap
 	batch, ahead := q.Next()
 	shared := parallel && !q.Alone()
@@ -147,6 +181,9 @@ func (t *Tracer) markBatch(q *gang.Queue[heap.Ref], parallel bool) (total heap.C
 			continue
 		}
 		total += size
+		if live != nil {
+			live[r>>(t.liveShift&31)] += size
+		}
 		first, end := h.SlotsAs(r, class)
 		if end-first > gang.LongArray {
 			q.Split(gang.Slots{First: first, End: end})

@@ -60,8 +60,9 @@ func TestMarksAndCountsWhatIsReachable(t *testing.T) {
 			marks := trace.NewMarks(rt)
 			tracer := trace.New(rt, gang.New(rt, workers), marks)
 			tracer.Within.End = objects[4500]
-			skipped := func(r heap.Ref) bool { return r%7 == 0 && r != objects[0] }
+			skipped := func(r heap.Ref) bool { return (r-objects[0])%7 == 6 }
 			tracer.Keep = func(batch []heap.Ref) []heap.Ref { return slices.DeleteFunc(batch, skipped) }
+			live := tracer.CountLive(18)[rt.Span.Start>>18:]
 			tracer.Push(objects[0])
 			run(tracer)
 
@@ -69,6 +70,9 @@ func TestMarksAndCountsWhatIsReachable(t *testing.T) {
 			reach(rt.Heap, want, objects[0], func(r heap.Ref) bool { return r < objects[4500] && !skipped(r) })
 			if want.Count(rt.Span) < 4*trace.ChunkCells || !slices.Equal(marks.Bitmap, want) {
 				t.Errorf("%s, %d workers: marked %d cells, want %d", name, workers, marks.Count(rt.Span), want.Count(rt.Span))
+			}
+			if live[0]+live[1] != want.Count(rt.Span) {
+				t.Errorf("%s, %d workers: counted %v", name, workers, live)
 			}
 			if traced := *vmtest.Try(rt).GC.TracedBytes; traced != want.Count(rt.Span).Bytes() {
 				t.Errorf("%s, %d workers: reported %d bytes", name, workers, traced)

@@ -1,0 +1,104 @@
+package shenandoah
+
+import (
+	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
+)
+
+// updater gathers the slots that refer into the collection set, so that their targets are prefetched together.
+type updater struct {
+	*collector
+	slots [gang.Batch]heap.Slot
+	n     int
+}
+
+func (u *updater) scan(first, end heap.Slot) {
+	h, moving := u.rt.Heap, u.moving
+	for slot := first; slot < end; slot += heap.RefBytes {
+		if moving[heap.LoadRef(h.At(slot))>>vm.MovingShift] == 0 {
+			continue
+		}
+		u.slots[u.n] = slot
+		u.n++
+		if u.n == len(u.slots) {
+			u.flush()
+		}
+	}
+}
+
+func (u *updater) flush() {
+	h := u.rt.Heap
+	heap.PrefetchTargets(h.Base, u.slots[:u.n])
+	for _, slot := range u.slots[:u.n] {
+		if r := heap.LoadRef(h.At(slot)); u.isMoving(r) {
+			mend(h.At(slot), r, u.resolve(r))
+		}
+	}
+	u.n = 0
+}
+
+// update points the slots of a region at the copies, up to its updateTop. Mutators may be running.
+func (c *collector) update(r *region) {
+	h, u := c.rt.Heap, updater{collector: c}
+	if r.kind == humongous {
+		first, end := h.Slots(r.object)
+		u.scan(max(first, r.Start.Slot()), min(end, r.End.Slot()))
+	} else {
+		c.liveRuns(r, r.updateTop, func(run heap.Span) {
+			for object := run.Start; object < run.End; {
+				class, size := h.Parse(object)
+				if first, end := h.SlotsAs(object, class); first < end {
+					u.scan(first, end)
+				}
+				object = object.Plus(size)
+			}
+		})
+	}
+	u.flush()
+	r.updateTop = 0
+}
+
+// updateConcurrently passes over all that was allocated since Final Mark, which can hold only copies.
+func (c *collector) updateConcurrently(t *background.Thread) {
+	for i := range c.regions {
+		if r := &c.regions[i]; r.updateTop != 0 {
+			work := heap.Cells(r.updateTop - r.Start)
+			c.update(r)
+			c.pacer.earn(work)
+			t.Poll()
+		}
+	}
+}
+
+// updateStopped finishes the update on all workers. Mutators that were barred from copying may have
+// stored originals anywhere, so an update that has not begun covers everything.
+func (c *collector) updateStopped(event *vm.Collection, setIsEmptied bool) {
+	if c.stage == evacuating {
+		for r := range c.inUse() {
+			if r.kind != collected || !setIsEmptied {
+				r.updateTop = r.Used().End
+			}
+		}
+	}
+	c.gang.Each(len(c.regions), func(_, i int) {
+		if r := &c.regions[i]; r.updateTop != 0 {
+			c.update(r)
+		}
+	})
+	event.Phase("Update references", c.gang.Size())
+}
+
+func (c *collector) updateRoots(event *vm.Collection) {
+	c.rt.Roots(func(root *heap.Ref) { *root = c.rt.Current(*root) })
+	event.Phase("Update roots", 1)
+}
+
+// finishUpdate follows the update of every region, with the world stopped.
+func (c *collector) finishUpdate(event *vm.Collection) {
+	c.updateRoots(event)
+	for _, r := range c.set {
+		c.discard(r)
+	}
+}
