@@ -186,7 +186,7 @@ func ratioPanel(bundles []analysis.Bundle, m *analysis.Metric) page.Bars {
 			}
 			bar := page.BarOf(sample.Compare(was.Values(m), is.Values(m)).Ratio)
 			bar.Note = cmp.Or(is.Failed(), was.Failed())
-			panel.Categories = append(panel.Categories, strand.Collector+", "+strand.Sweep.Label)
+			panel.Categories = append(panel.Categories, strand.Collector+" on "+strand.Sweep.Label)
 			panel.Series[0].Bars = append(panel.Series[0].Bars, bar)
 		}
 	}

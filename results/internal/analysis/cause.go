@@ -42,7 +42,7 @@ func cause(m *Metric, better, worse side) string {
 	case m == PauseP50 || m == PauseP99 || m == PauseMax:
 		reasons = c.ofPauses(m)
 	default:
-		reasons = without(c.ofWork(), c.against("pauses %s times", m), c.against(tracing, m), c.against(allocating, m))
+		return "" // a count is itself a cause
 	}
 	if len(reasons) == 0 {
 		return ""
@@ -53,11 +53,6 @@ func cause(m *Metric, better, worse side) string {
 	}
 	return sentence + "."
 }
-
-const (
-	tracing    = "has a mark/cons of %s"
-	allocating = "allocates %s"
-)
 
 // ofTime looks for the part of the time that holds most of the difference.
 func (c contrast) ofTime(m *Metric) []string {
@@ -96,9 +91,9 @@ func (c contrast) ofTime(m *Metric) []string {
 func (c contrast) ofWork() []string {
 	switch {
 	case c.exceeds(Allocated, 1+Margin) && c.worse.OK[0].Ops == c.better.OK[0].Ops:
-		return []string{c.against(allocating, Allocated)}
+		return []string{c.against("allocates %s", Allocated)}
 	case c.better.Median(MarkCons).N > 0 && c.exceeds(MarkCons, 1.3):
-		return []string{c.against(tracing, MarkCons)}
+		return []string{c.against("has a mark/cons of %s", MarkCons)}
 	case c.exceeds(Full, 1.5):
 		return []string{c.against("makes %s full collections", Full)}
 	case c.exceeds(Pauses, 1.5):
@@ -153,7 +148,7 @@ func (c contrast) price(m *Metric) string {
 		parts = append(parts, "does "+b.shown(ConcurrentCPU)+" of its work beside the mutators")
 	case b.figure(Pauses) > 2*c.worse.figure(Pauses):
 		parts = append(parts, "spreads its work over "+b.shown(Pauses)+" pauses")
-	case b.figure(Young) > 0 && b.figure(Full)+b.figure(Old)+b.figure(Mixed) == 0:
+	case c.worse.figure(Full) > 0 && b.figure(Young) > 0 && b.figure(Full)+b.figure(Old)+b.figure(Mixed) == 0:
 		parts = append(parts, "needed only young collections")
 	}
 	if c.better.figure(Stalled) > 0 {

@@ -145,14 +145,14 @@ func (s *Sweep) effects(m *Metric) []*effect {
 	return effects
 }
 
-// sweepFindings tells what the dimension does to the metric. Where nothing shows there, it tells
-// what it does to a count.
+// sweepFindings tells what the dimension does to the metric, and then to the counts that it steers.
 func (a Angle) sweepFindings() []page.Finding {
 	sweeps := where(a.Sweeps, func(s *Sweep) bool { return !s.Course()[0].Case.Crowded() })
 	if len(sweeps) == 0 {
 		sweeps = a.Sweeps
 	}
-	for _, m := range slices.Concat([]*Metric{a.Metric}, a.Dim().Counts()) {
+	var found []page.Finding
+	for _, m := range slices.Concat([]*Metric{a.Metric}, without(a.Dim().Counts(), a.Metric)) {
 		// Each sweep is a family, but variants are one, so that a suite run against itself finds nothing.
 		families := mapped(sweeps, func(s *Sweep) []*effect { return s.effects(m) })
 		if a.Dim() == DimVariant {
@@ -166,12 +166,12 @@ func (a Angle) sweepFindings() []page.Finding {
 			continue
 		}
 		finding := sweepFinding(m, all)
-		if m != a.Metric {
+		if m != a.Metric && len(found) == 0 {
 			finding.Claim += " The effect on " + noun(a.Metric) + " is not clear."
 		}
-		return []page.Finding{finding}
+		found = append(found, finding)
 	}
-	return nil
+	return found
 }
 
 // sweepFinding tells of the step with the largest clear effect, and how far its effect ranges.
@@ -182,7 +182,7 @@ func sweepFinding(m *Metric, all []*effect) page.Finding {
 	shared, name := naming(alike)
 	who := top.is.Collector
 	if own := strings.TrimSpace(strings.TrimPrefix(name(top), who)); own != "" {
-		who += " (" + own + ")"
+		who += " (" + strings.TrimPrefix(own, "on ") + ")"
 	}
 	change := fmt.Sprintf("takes the %s of %s from %s to %s", noun(m), who, m.Format(top.from), m.Format(top.to))
 	clear := where(alike, isClear)
@@ -229,6 +229,9 @@ func naming(effects []*effect) (shared string, name func(*effect) string) {
 		label := e.end.Case.dims.spelledOut(own(e))
 		if oneCollector {
 			return label
+		}
+		if slices.Contains(differing, DimWorkload) {
+			label = "on " + label
 		}
 		return strings.TrimSpace(e.is.Collector + " " + label)
 	}

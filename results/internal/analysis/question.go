@@ -95,7 +95,7 @@ func (d Dim) Counts() []*Metric {
 	case d == DimHeap:
 		return []*Metric{MarkCons}
 	case group == settings.GroupHeap: // the layout of objects
-		return []*Metric{Allocated, MarkCons}
+		return []*Metric{Allocated, Named("traced"), Pauses}
 	}
 	return nil
 }

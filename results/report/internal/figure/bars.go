@@ -3,6 +3,7 @@ package figure
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -22,6 +23,7 @@ func (f *Figure) bars(p page.Bars, palette *palette) panel {
 	b := bars{Bars: p, byCategory: len(p.Series) == 1 && p.Series[0].Name == ""}
 	if b.byCategory {
 		for _, name := range p.Categories {
+			name, _, _ = strings.Cut(name, " on ") // a collector keeps its colour on every workload
 			b.styles = append(b.styles, palette.style(name))
 		}
 	} else {
@@ -167,7 +169,11 @@ func (b bars) row(c draw.Canvas, atX func(float64) vg.Length, row int, middle, h
 			stroke(c, draw.LineStyle{Color: ink, Width: 0.8}, []vg.Point{{X: low, Y: y}, {X: high, Y: y}},
 				[]vg.Point{{X: low, Y: y - serif}, {X: low, Y: y + serif}}, []vg.Point{{X: high, Y: y - serif}, {X: high, Y: y + serif}})
 		}
-		note(max(high, atX(bar.Value), atX(0)), y, cmp.Or(bar.Note, b.Axis.Unit.Format(bar.Value)))
+		end := max(high, atX(bar.Value), atX(0))
+		if unity := atX(1); b.Axis.Unit == page.Ratio && end < unity && unity < end+32 {
+			end = unity // the figure would lie across the dashed line
+		}
+		note(end, y, cmp.Or(bar.Note, b.Axis.Unit.Format(bar.Value)))
 	}
 	if b.Stacked {
 		note(atX(sum), middle, cmp.Or(b.at(0, row).Note, b.Axis.Unit.Format(sum)))
