@@ -221,6 +221,6 @@ type Machine struct {
 	GOMAXPROCS int    `json:"gomaxprocs,omitempty"`
 	// GoCollections counts runs of Go's own collector during the timed work.
 	GoCollections int64 `json:"go_collections,omitempty"`
-	// Checked is set when verification or the race detector was on, so that times mean nothing.
+	// Checked is set when verification, a replay or the race detector was on, so that times mean nothing.
 	Checked bool `json:"checked,omitempty"`
 }

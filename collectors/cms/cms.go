@@ -18,6 +18,7 @@ import (
 var Info = vm.Info{
 	Name:     "cms",
 	Summary:  "HotSpot's CMS: ParNew over free lists that are marked and swept concurrently",
+	Purpose:  "No full pause, while it keeps up and old does not fragment",
 	Groups:   generational.SerialGroups(settings.GroupWorkers, settings.GroupCMS),
 	Traits:   vm.Traits{Moves: true, Concurrent: true},
 	Validate: generational.Validate,

@@ -22,6 +22,7 @@ import (
 var Info = vm.Info{
 	Name:    "epsilon",
 	Summary: "Never collects: the cost of allocation alone",
+	Purpose: "A baseline: what the work costs with no collection",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
 	Traits:  vm.Traits{NeverCollects: true},
 	New: func(rt *vm.Runtime) (vm.Collector, error) {

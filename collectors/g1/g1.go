@@ -19,6 +19,7 @@ import (
 var Info = vm.Info{
 	Name:    "g1",
 	Summary: "HotSpot's G1: regions, concurrent marking, and evacuation sized to a pause goal",
+	Purpose: "Pauses near a goal, with compaction, for more work in barriers",
 	Groups: []settings.Group{
 		settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupAges, settings.GroupWorkers,
 		settings.GroupPauseGoal, settings.GroupGrowth, settings.GroupThroughput, settings.GroupG1,

@@ -21,6 +21,7 @@ import (
 var Info = vm.Info{
 	Name:    "incremental",
 	Summary: "Generational; marks old in a pause, sweeps it concurrently, compacts it in parts",
+	Purpose: "Splits the full pause into smaller ones",
 	Groups: generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers,
 		settings.GroupPauseGoal, settings.GroupIncremental),
 	Traits:   vm.Traits{Moves: true, Concurrent: true},

@@ -31,6 +31,7 @@ import (
 var Info = vm.Info{
 	Name:    "markcompact",
 	Summary: "Marks, then slides everything live to the bottom of the heap",
+	Purpose: "Fits the tightest heap, at the price of long pauses",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
 	Traits:  vm.Traits{Moves: true},
 	New: func(rt *vm.Runtime) (vm.Collector, error) {

@@ -27,6 +27,7 @@ import (
 var Info = vm.Info{
 	Name:    "marksweep",
 	Summary: "Marks, then sweeps the gaps onto free lists; never moves an object",
+	Purpose: "Objects never move, at the price of fragmentation and slower allocation",
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
 		rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
 		c := &collector{rt: rt, list: allocators.NewFreeList(rt.Heap, rt.Span.Cells()), marks: trace.NewMarks(rt)}
@@ -107,6 +108,15 @@ func (c *collector) Usage() results.Usage {
 }
 
 func (c *collector) Objects(visit func(heap.Ref)) { c.rt.Heap.Walk(c.rt.Span, visit) }
+
+func (c *collector) Map(m vm.Map) {
+	m.Space(vm.UseObjects, c.rt.Span)
+	m.Used(c.rt.Span)
+	c.list.Blocks(m.Unused)
+	for _, t := range c.rt.Threads() {
+		cacheOf(t).Blocks(m.Unused)
+	}
+}
 
 func (c *collector) ResetFigures() { c.sweeps, c.fragmentation = 0, 0 }
 

@@ -19,6 +19,7 @@ import (
 var Info = vm.Info{
 	Name:    "parallel",
 	Summary: "HotSpot's Parallel: young and full collections on several threads, adaptive sizes",
+	Purpose: "The most throughput on many cores, with no bound on pauses",
 	Groups: generational.Groups(settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupParallel,
 		settings.GroupThroughput, settings.GroupGrowth),
 	Traits: vm.Traits{Moves: true},

@@ -24,6 +24,7 @@ import (
 var Info = vm.Info{
 	Name:     "parnew",
 	Summary:  "HotSpot's ParNew: Serial with young collections on several threads",
+	Purpose:  "Shorter young pauses where there are spare cores",
 	Groups:   generational.SerialGroups(settings.GroupWorkers),
 	Traits:   vm.Traits{Moves: true},
 	Validate: generational.Validate,

@@ -17,6 +17,7 @@ import (
 var Info = vm.Info{
 	Name:    "refcount",
 	Summary: "Counts references in short pauses, and finds cycles by trial deletion",
+	Purpose: "Pauses that do not grow with the live set, paid for on every store",
 	Groups:  []settings.Group{settings.GroupRefcount},
 	New:     newCollector,
 }
@@ -189,6 +190,12 @@ func (c *collector) Usage() results.Usage {
 }
 
 func (c *collector) Objects(visit func(heap.Ref)) { c.space.objects(visit) }
+
+func (c *collector) Map(m vm.Map) {
+	m.Space(vm.UseObjects, c.rt.Span)
+	m.Used(c.rt.Span)
+	c.space.unused(m.Unused)
+}
 
 func (c *collector) ResetFigures() { c.countings = 0 }
 

@@ -73,9 +73,10 @@ func (s *space) allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	l := localOf(t)
 	block := l.cache.Take(&t.Shared, n, ^heap.Cells(0))
 	if block.Empty() {
-		if block = s.sweepFor(t, n); block.Empty() {
-			return 0
-		}
+		block = s.sweepFor(t, n)
+	}
+	if block.Empty() {
+		return 0
 	}
 	l.taken += int64(block.Cells())
 	if block.Cells() > n {
@@ -146,7 +147,8 @@ func (s *space) sweep(n heap.Cells) bool {
 		if open.Empty() {
 			open.Start = span.Start
 		}
-		if open.End = span.End; chunk.usedCells > 0 {
+		open.End = span.End
+		if chunk.usedCells > 0 {
 			open.End = s.used.NextSet(span.Start, span.End)
 			span.Start = open.End
 			closeHole()
@@ -225,24 +227,43 @@ func (s *space) reopen(budget int64, thorough bool) {
 	}
 	s.taken.Store(0)
 	s.budget, s.thorough, s.next, s.holes, s.ranOut = budget, thorough, 0, 0, false
-	if s.fullest = 1<<s.chunkShift - 1; !thorough {
+	s.fullest = 1<<s.chunkShift - 1
+	if !thorough {
 		s.fullest -= s.free() / heap.Cells(len(s.chunks)) * 31 / 32
 	}
 }
 
+// inUse counts all but the listed blocks and the holes that are still to be swept.
 func (s *space) inUse() heap.Cells {
-	taken := s.taken.Load()
+	free := s.list.Free()
 	for _, t := range s.rt.Threads() {
-		taken += localOf(t).taken
+		free += localOf(t).cache.Free()
 	}
-	return s.usedCells + heap.Cells(taken)
+	for i, chunk := range s.chunks {
+		if !chunk.swept {
+			free += s.chunkSpan(i).Cells() - chunk.usedCells
+		}
+	}
+	return s.rt.Span.Cells() - free
+}
+
+// unused visits what inUse leaves out.
+func (s *space) unused(visit func(heap.Span)) {
+	s.list.Blocks(visit)
+	for _, t := range s.rt.Threads() {
+		localOf(t).cache.Blocks(visit)
+	}
+	s.holesOf(false, visit)
 }
 
 // sweptHoles visits the memory that holds new objects and listed blocks.
-func (s *space) sweptHoles(visit func(heap.Span)) {
+func (s *space) sweptHoles(visit func(heap.Span)) { s.holesOf(true, visit) }
+
+// holesOf visits the holes of the chunks that are swept, or of those that are not.
+func (s *space) holesOf(swept bool, visit func(heap.Span)) {
 	for i := 0; i < len(s.chunks); i++ {
 		first := i
-		for i < len(s.chunks) && s.chunks[i].swept {
+		for i < len(s.chunks) && s.chunks[i].swept == swept {
 			i++
 		}
 		if i > first {

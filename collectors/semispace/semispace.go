@@ -28,6 +28,7 @@ import (
 var Info = vm.Info{
 	Name:    "semispace",
 	Summary: "Copies everything live to the other half of the heap",
+	Purpose: "Pays only for what is live, at the price of half the heap",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
 	Traits:  vm.Traits{Moves: true},
 	New: func(rt *vm.Runtime) (vm.Collector, error) {

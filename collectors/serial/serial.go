@@ -32,6 +32,7 @@ import (
 var Info = vm.Info{
 	Name:     "serial",
 	Summary:  "HotSpot's Serial: copying young generation, mark-compact old, one thread",
+	Purpose:  "Most objects die young, so it traces little; full pauses are long",
 	Groups:   generational.SerialGroups(),
 	Traits:   vm.Traits{Moves: true},
 	Validate: generational.Validate,

@@ -15,6 +15,7 @@ import (
 var Info = vm.Info{
 	Name:    "stickyimmix",
 	Summary: "Immix whose marks stay, so that most collections trace only new objects",
+	Purpose: "Immix that traces mostly new objects, with no copying nursery",
 	Groups:  []settings.Group{settings.GroupWorkers, settings.GroupImmix},
 	Traits:  vm.Traits{Moves: true},
 	New:     newCollector,

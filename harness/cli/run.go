@@ -16,9 +16,10 @@ import (
 )
 
 type runCommand struct {
-	Out   string `placeholder:"DIR" help:"Add the trial to this folder, and write the folder's report."`
-	GCLog string `name:"gc-log" placeholder:"FILE" help:"Write the collections as a HotSpot GC log."`
-	Trace string `placeholder:"FILE" help:"Write a trace that Perfetto opens."`
+	Out    string `placeholder:"DIR" help:"Add the trial to this folder, and write the folder's report."`
+	GCLog  string `name:"gc-log" placeholder:"FILE" help:"Write the collections as a HotSpot GC log."`
+	Trace  string `placeholder:"FILE" help:"Write a trace that Perfetto opens."`
+	Replay string `placeholder:"FILE" help:"Write a web page that replays the heap. --collector may then list several."`
 	trialFlags
 }
 
@@ -28,10 +29,17 @@ func (*runCommand) Help() string {
 Examples:
 
   heaplab run --collector serial --workload cache --threads 2 --heap 64m
-  heaplab run --workload window --jvm-flags="-XX:+UseSerialGC -Xmx256m -Xmn64m" --json`
+  heaplab run --workload window --jvm-flags="-XX:+UseSerialGC -Xmx256m -Xmn64m" --json
+  heaplab run --collector serial,g1,immix --workload cache --heap 64m --replay heap.html`
 }
 
 func (c *runCommand) run(e *env) error {
+	if c.Replay != "" {
+		return c.replay(e)
+	}
+	if strings.Contains(c.Collector, ",") {
+		return badInput(errors.New(`run takes one collector, or several with --replay: to compare them use "heaplab suite"`))
+	}
 	cfg, opts, err := c.trial(e)
 	if err != nil {
 		return err

@@ -12,6 +12,8 @@ import (
 type Info struct {
 	Name    string
 	Summary string
+	// Purpose says what it buys, and at what price.
+	Purpose string
 	// Groups are the settings that it obeys, besides settings.GroupHeap.
 	Groups []settings.Group
 	Traits Traits

@@ -77,6 +77,13 @@ func checkSizes(info collectors.Info, v settings.Values) error {
 	return nil
 }
 
+type watcherKey struct{}
+
+// WithWatcher has the trials that run in this process, on heaplab's own heap, followed for a replay.
+func WithWatcher(ctx context.Context, watcher func(*vm.Runtime) vm.Watcher) context.Context {
+	return context.WithValue(ctx, watcherKey{}, watcher)
+}
+
 func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error {
 	info, err := collectors.Find(trial.Collector)
 	if err != nil {
@@ -85,6 +92,10 @@ func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error
 	options := vm.Options{Settings: trial.Settings, FullTimeline: opts.FullTimeline}
 	if settings.Verify.In(trial.Settings) {
 		options.Verifier, options.Chaos.Poison, trial.Machine.Checked = verify.New, true, true
+	}
+	if watcher, ok := ctx.Value(watcherKey{}).(func(*vm.Runtime) vm.Watcher); ok {
+		options.Watcher = watcher
+		trial.Machine.Checked = true
 	}
 	rt, err := vm.New(info, options)
 	if failure, ok := errors.AsType[*vm.Failure](err); ok {

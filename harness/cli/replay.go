@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/replay"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results"
+)
+
+// filmAll runs each configuration in turn, writes their replay to a file, and returns the trials.
+func (e *env) filmAll(path string, configs []results.Config, opts harness.Options) ([]results.Trial, error) {
+	var films []*replay.Film
+	var trials []results.Trial
+	for _, cfg := range configs {
+		film, err := replay.Record(e.ctx, cfg, opts)
+		if err != nil {
+			return nil, err
+		}
+		films = append(films, film)
+		trials = append(trials, film.Trial)
+	}
+	var html bytes.Buffer
+	if err := replay.Write(&html, films); err != nil {
+		return nil, err
+	}
+	return trials, os.WriteFile(path, html.Bytes(), 0o666)
+}
+
+// replay is the command with --replay, under which it takes several collectors.
+func (c *runCommand) replay(e *env) error {
+	if c.GCLog != "" || c.Trace != "" || c.Out != "" {
+		return badInput(errors.New("--replay slows a trial, so its times are kept nowhere else: " +
+			"leave out --gc-log, --trace and --out, or make them in a run of their own"))
+	}
+	var configs []results.Config
+	var opts harness.Options
+	for name := range strings.SplitSeq(c.Collector, ",") {
+		flags := c.trialFlags
+		flags.Collector = strings.TrimSpace(name)
+		cfg, given, err := flags.trial(e)
+		if err != nil {
+			return err
+		}
+		if err := replay.Check(cfg); err != nil {
+			return badInput(err)
+		}
+		configs = append(configs, cfg)
+		opts = given
+	}
+	if err := checkWritable(c.Replay); err != nil {
+		return badInput(err)
+	}
+	trials, err := e.filmAll(c.Replay, configs, opts)
+	if err != nil {
+		return err
+	}
+	var object any = trials[0]
+	if len(trials) > 1 {
+		object = map[string]any{"trials": trials}
+	}
+	failures := []error{e.respond(response{page: replayPage(c.Replay, trials), object: object})}
+	for _, trial := range trials {
+		if trial.Status != results.OK {
+			failures = append(failures, fmt.Errorf("%s: %s", trial.Collector, trial.Error))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func replayPage(path string, trials []results.Trial) page.Page {
+	table := page.Table{Columns: []string{"collector", "status", "allocated", "pauses", "full", "checksum"}}
+	for _, trial := range trials {
+		row := []page.Cell{page.Word(trial.Collector), page.Word(strings.ReplaceAll(string(trial.Status), "_", " "))}
+		if gc := trial.GC; gc != nil {
+			row = append(row, page.Bytes.Cell(float64(trial.AllocatedBytes)))
+			row = append(row, page.Count.Cell(float64(gc.Pauses)), page.Count.Cell(float64(gc.Full)))
+			row = append(row, page.Word(trial.Checksum))
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return page.Page{Sections: []page.Section{{Blocks: []page.Block{
+		page.Code{Title: "Open this in a browser:", Text: path},
+		table,
+	}}}}
+}

@@ -1,0 +1,108 @@
+package replay
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
+)
+
+// title names a collection.
+func (s *scene) title() string {
+	c := s.event
+	switch {
+	case c.Kind == results.Old && c.Name != "":
+		return c.Name + " pause"
+	case c.Name != "" && !strings.EqualFold(c.Name, "normal") && !strings.EqualFold(c.Name, string(c.Kind)):
+		return fmt.Sprintf("%s (%s)", capital(string(c.Kind)), c.Name)
+	}
+	return capital(string(c.Kind)) + " collection"
+}
+
+func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
+
+// sentence says why a collection ran and what it did, from its own figures.
+func (s *scene) sentence() string {
+	c := s.event
+	var deeds []string
+	if s.copiedBytes > 0 {
+		deeds = append(deeds, "copied "+units.Size(s.copiedBytes))
+	}
+	if c.Tenuring != nil && c.Tenuring.PromotedBytes > 0 && c.Kind != results.Mixed {
+		deeds = append(deeds, "promoted "+units.Size(c.Tenuring.PromotedBytes))
+	}
+	if emptied := s.emptiedOldBytes(); emptied > 0 && c.Kind == results.Mixed {
+		deeds = append(deeds, "emptied old regions that held "+units.Size(emptied))
+	}
+	if freed := c.Before.UsedBytes - c.After.UsedBytes; freed > 0 {
+		deeds = append(deeds, "freed "+units.Size(freed))
+	} else {
+		deeds = append(deeds, "freed nothing")
+	}
+	took := page.Nanoseconds.Format(float64(c.DurationNs))
+	return fmt.Sprintf("%s, so in %s it %s%s.", s.reason(), took, list(deeds), s.aftermath())
+}
+
+func (s *scene) reason() string {
+	c := s.event
+	forAllocation := c.Cause == vm.CauseAllocation || strings.HasSuffix(c.Cause, "Evacuation Pause")
+	switch {
+	case c.Cause == vm.CauseExplicit:
+		return "The program asked for it"
+	case c.Cause == vm.CauseForced:
+		return "The setting gc-every forced it"
+	case forAllocation && c.Tenuring != nil && c.Before.Eden.CapacityBytes > 0:
+		return "Eden was full"
+	case forAllocation:
+		return "An allocation found no room"
+	case c.Cause == "" || c.Cause == c.Name:
+		return "A cycle reached this step"
+	}
+	return fmt.Sprintf("The collector's cause was “%s”", c.Cause)
+}
+
+func (s *scene) aftermath() string {
+	c := s.event
+	switch {
+	case c.Failure == results.Degenerated:
+		return "; the concurrent cycle had run out of room"
+	case c.Failure != "":
+		return "; it met " + withArticle(strings.ReplaceAll(string(c.Failure), "_", " "))
+	case overflowed(c):
+		return "; the survivor space overflowed into old"
+	case c.Kind == results.Full && s.holes > 1:
+		holes := page.Count.Format(float64(s.holes))
+		return fmt.Sprintf("; the free space is in %s holes, the largest of %s", holes, units.Size(s.largestHole.Bytes()))
+	}
+	return ""
+}
+
+func withArticle(noun string) string {
+	if strings.ContainsRune("aeiou", rune(noun[0])) {
+		return "an " + noun
+	}
+	return "a " + noun
+}
+
+// emptiedOldBytes returns what old regions held that are no longer old.
+func (s *scene) emptiedOldBytes() (bytes int64) {
+	for i, was := range s.before.tiles {
+		if isOld(was.use) && !isOld(s.tiles[i].use) {
+			bytes += was.used.Bytes()
+		}
+	}
+	return bytes
+}
+
+func isOld(use vm.Use) bool { return use == vm.UseOld || use == vm.UseCandidate }
+
+func list(items []string) string {
+	last := len(items) - 1
+	if last == 0 {
+		return items[0]
+	}
+	return strings.Join(items[:last], ", ") + " and " + items[last]
+}
