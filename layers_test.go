@@ -12,22 +12,27 @@ const module = "github.com/heaplab/heaplab/"
 // layers lists the packages from the bottom up. A package may import those of earlier layers, and
 // those that the same pattern covers; "*" is one name, and covers what lies below it.
 var layers = [][]string{
+	// The machine.
 	{"internal/units", "internal/suggest", "internal/host", "internal/heap", "internal/sample"},
 	{"internal/settings", "internal/page", "internal/shape", "safepoint"},
 	{"internal/policy", "results"},
 	{"internal/tally"},
-	{"allocators", "tlab", "results/internal"},
+	{"allocators", "tlab"},
 	{"internal/vm"},
 	{"mutator", "internal/verify"},
+	// What runs on it.
 	{"collectors/internal", "internal/vmtest"},
 	{"collectors/*", "workloads"},
 	{"collectors"},
-	{"results/report"},
-	{"hotspot/internal", "harness/internal/goengine"},
-	{"hotspot"},
+	// What is made of records. The report and the JVM's side know nothing of each other.
+	{"results/internal", "hotspot/internal"},
+	{"results/report", "hotspot"},
+	// What runs trials.
+	{"harness/internal/goengine"},
 	{"harness/internal/engine"},
 	{"harness"},
-	{"harness/internal"},
+	{"harness/internal/runner"},
+	{"harness/internal/*"},
 	{"harness/cli"},
 	{"cmd/heaplab"},
 }

@@ -22,6 +22,7 @@ import (
 var Info = vm.Info{
 	Name:    "shenandoah",
 	Summary: "HotSpot's Shenandoah: marks and compacts beside the mutators, with a load barrier",
+	Purpose: "Pauses that do not grow with the heap, paid for in barriers and stalls",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupWorkers, settings.GroupShenandoah},
 	Traits:  vm.Traits{Moves: true, Concurrent: true},
 	New:     newCollector,
