@@ -134,6 +134,9 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 // Verifying reports whether costly checks are wanted.
 func (rt *Runtime) Verifying() bool { return rt.verifier != nil }
 
+// Traits returns the collector's.
+func (rt *Runtime) Traits() Traits { return rt.info.Traits }
+
 // Threads returns the mutators that are alive. The world must be stopped.
 func (rt *Runtime) Threads() []*Thread { return rt.threads }
 

@@ -145,7 +145,7 @@ func TestPlayingInABrowser(t *testing.T) {
 	from := b.value(position)
 	b.do(chromedp.KeyEvent(" "))
 	b.want("$('#play').textContent", "Pause")
-	b.do(chromedp.Poll[chromedp.Void]("document.getElementById('position').value > "+from+" + 10"))
+	b.do(chromedp.Poll[chromedp.Void]("document.getElementById('position').value > " + from + " + 10"))
 	b.click("#play", 0.5)
 	b.want("$('#play').textContent", "Play")
 

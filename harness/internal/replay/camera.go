@@ -101,6 +101,7 @@ func (c *camera) After(event *vm.Collection) {
 		before:      c.before,
 		event:       event.Collection,
 		copiedBytes: event.CopiedBytes,
+		inCycle:     c.rt.Traits().Concurrent,
 	})
 }
 

@@ -35,6 +35,8 @@ type scene struct {
 	before      picture
 	event       results.Collection
 	copiedBytes int64
+	// inCycle is set under a collector whose pauses of old alone belong to concurrent cycles.
+	inCycle bool
 }
 
 type interval struct{ from, to time.Duration }

@@ -26,24 +26,36 @@ func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
 
 // sentence says why a collection ran and what it did, from its own figures.
 func (s *scene) sentence() string {
+	took := page.Nanoseconds.Format(float64(s.event.DurationNs))
+	return fmt.Sprintf("%s in %s it %s%s.", s.reason(), took, list(s.deeds()), s.aftermath())
+}
+
+func (s *scene) deeds() (deeds []string) {
 	c := s.event
-	var deeds []string
-	if s.copiedBytes > 0 {
+	// In a mixed collection old also receives what was old already.
+	if c.Tenuring != nil && c.Tenuring.PromotedBytes > 0 && c.Kind == results.Young {
+		promoted := units.Size(min(c.Tenuring.PromotedBytes, s.copiedBytes))
+		deeds = append(deeds, fmt.Sprintf("copied %s (promoting %s of it)", units.Size(s.copiedBytes), promoted))
+	} else if s.copiedBytes > 0 {
 		deeds = append(deeds, "copied "+units.Size(s.copiedBytes))
 	}
-	if c.Tenuring != nil && c.Tenuring.PromotedBytes > 0 && c.Kind != results.Mixed {
-		deeds = append(deeds, "promoted "+units.Size(c.Tenuring.PromotedBytes))
-	}
-	if emptied := s.emptiedOldBytes(); emptied > 0 && c.Kind == results.Mixed {
+	emptied := s.bytesWhere(func(was, is vm.Use) bool { return isOld(was) && !isOld(is) })
+	if emptied > 0 && c.Kind == results.Mixed {
 		deeds = append(deeds, "emptied old regions that held "+units.Size(emptied))
 	}
-	if freed := c.Before.UsedBytes - c.After.UsedBytes; freed > 0 {
-		deeds = append(deeds, "freed "+units.Size(freed))
-	} else {
-		deeds = append(deeds, "freed nothing")
+	chosen := s.bytesWhere(func(was, is vm.Use) bool { return was != vm.UseCandidate && is == vm.UseCandidate })
+	if chosen > 0 {
+		deeds = append(deeds, fmt.Sprintf("chose regions that hold %s to be evacuated", units.Size(chosen)))
 	}
-	took := page.Nanoseconds.Format(float64(c.DurationNs))
-	return fmt.Sprintf("%s, so in %s it %s%s.", s.reason(), took, list(deeds), s.aftermath())
+	switch freed := c.Before.UsedBytes - c.After.UsedBytes; {
+	case freed > 0:
+		return append(deeds, "freed "+units.Size(freed))
+	case c.Kind != results.Old:
+		return append(deeds, "freed nothing")
+	case deeds == nil:
+		return []string{"prepared the next step, and freed nothing"}
+	}
+	return deeds
 }
 
 func (s *scene) reason() string {
@@ -51,17 +63,17 @@ func (s *scene) reason() string {
 	forAllocation := c.Cause == vm.CauseAllocation || strings.HasSuffix(c.Cause, "Evacuation Pause")
 	switch {
 	case c.Cause == vm.CauseExplicit:
-		return "The program asked for it"
+		return "The program asked for it, so"
 	case c.Cause == vm.CauseForced:
-		return "The setting gc-every forced it"
+		return "The setting gc-every forced it, so"
 	case forAllocation && c.Tenuring != nil && c.Before.Eden.CapacityBytes > 0:
-		return "Eden was full"
+		return "Eden was full, so"
 	case forAllocation:
-		return "An allocation found no room"
-	case c.Cause == "" || c.Cause == c.Name:
-		return "A cycle reached this step"
+		return "An allocation found no room, so"
+	case c.Kind == results.Old && s.inCycle:
+		return "A concurrent cycle needed the threads stopped, and"
 	}
-	return fmt.Sprintf("The collector's cause was “%s”", c.Cause)
+	return fmt.Sprintf("It ran because of “%s”, and", c.Cause)
 }
 
 func (s *scene) aftermath() string {
@@ -87,10 +99,10 @@ func withArticle(noun string) string {
 	return "a " + noun
 }
 
-// emptiedOldBytes returns what old regions held that are no longer old.
-func (s *scene) emptiedOldBytes() (bytes int64) {
+// bytesWhere returns what the tiles held whose use before and after passes a test.
+func (s *scene) bytesWhere(test func(was, is vm.Use) bool) (bytes int64) {
 	for i, was := range s.before.tiles {
-		if isOld(was.use) && !isOld(s.tiles[i].use) {
+		if test(was.use, s.tiles[i].use) {
 			bytes += was.used.Bytes()
 		}
 	}

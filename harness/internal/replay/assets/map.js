@@ -18,7 +18,7 @@ function gridOf(canvas, picture) {
   const columns = canvas.clientWidth >= 450 ? 64 : 32;
   const rows = Math.ceil(tileCount(picture) / columns);
   const width = canvas.clientWidth / columns;
-  return { columns, rows, width, height: Math.min(width, 260 / rows) };
+  return { columns, rows, width, height: Math.min(width * (columns / 32), 260 / rows) };
 }
 
 function drawMap(canvas, picture, view) {
@@ -45,12 +45,13 @@ function drawMap(canvas, picture, view) {
   labelRuns(pen, grid, picture, view);
 }
 
-// Names each run of like tiles once, in the first of its rows that has room.
+// Labels each run of like tiles in the first of its rows that has room: by name once, then by letter.
 function labelRuns(pen, grid, picture, view) {
-  if (grid.height < 7) return;
+  if (grid.height < 7 || grid.width < 6) return;
   const classOf = (i) => view.classify(tileAt(picture, i));
   const half = 6; // of a label's height
   const written = [];
+  const named = new Set();
   for (let first = 0, end = 0; first < tileCount(picture); first = end) {
     const run = classOf(first);
     while (end < tileCount(picture) && classOf(end) === run) end++;
@@ -58,7 +59,8 @@ function labelRuns(pen, grid, picture, view) {
     const rowEnd = Math.min(end, first - (first % grid.columns) + grid.columns);
     const start = Math.min(end - rowEnd, grid.columns) > rowEnd - first ? rowEnd : first;
     const room = (start === first ? rowEnd - first : Math.min(end - start, grid.columns)) * grid.width;
-    const text = [run.name, run.letter].find((words) => pen.measureText(words).width + 4 <= room);
+    const text = [run.name, run.letter].slice(named.has(run) ? 1 : 0)
+      .find((words) => pen.measureText(words).width + 4 <= room);
     if (!text) continue;
     const width = pen.measureText(text).width + 4;
     const middle = (Math.floor(start / grid.columns) + 0.5) * grid.height;
@@ -69,6 +71,7 @@ function labelRuns(pen, grid, picture, view) {
       if (Math.abs(other.y - y) < 2 * half && x < other.right && other.x < x + width) x = other.right + 2;
     }
     if (x > limit) continue;
+    if (text === run.name) named.add(run);
     written.push({ x, y, right: x + width });
     pen.fillStyle = "#ffffffe6";
     pen.fillRect(x, y - half, width, 2 * half);
