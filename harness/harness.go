@@ -36,8 +36,7 @@ const maxWarmup = 1000
 func Check(cfg results.Config, opts Options) (results.Config, error) {
 	name := cmp.Or(cfg.Engine, results.EngineHeaplab)
 	cfg.Engine = results.Engine(strings.ToLower(strings.TrimSpace(string(name))))
-	chosen, err := engine.Find(cfg.Engine)
-	if err != nil {
+	if _, err := engine.Find(cfg.Engine); err != nil {
 		return cfg, err
 	}
 	if cfg.Threads < 1 || cfg.Threads > vm.MaxThreads {
@@ -63,7 +62,7 @@ func Check(cfg results.Config, opts Options) (results.Config, error) {
 		return cfg, err
 	}
 	cfg.Inputs = inputs(cfg.Params)
-	return chosen.Check(cfg, engine.Options(opts))
+	return engine.Check(cfg, engine.Options(opts))
 }
 
 // inputs identifies the file that describes a workload, so that trials from before and after an edit

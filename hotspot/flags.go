@@ -1,10 +1,14 @@
 package hotspot
 
 import (
+	"runtime"
+
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jvm"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
 )
 
 // FlagSet is a JVM's command line in heaplab's terms.
@@ -15,6 +19,10 @@ type FlagSet struct {
 	Settings map[string]string
 	// Unmodelled holds the other flags as they were written, the last of each.
 	Unmodelled []string
+	// Words are all the options in their order, as the JVM would get them. Args does not use them.
+	Words []string
+	// Warnings say what a script left open, and whether the JVM would refuse the flags.
+	Warnings []string
 }
 
 // ReadFlags reads JVM flags as a JDK release would; 0 stands for 17. The value is the flags, a
@@ -42,6 +50,12 @@ func (f FlagSet) UsualJDK() int { return family.Named(f.Collector).UsualJDK() }
 // numbers. Agents, properties, logging, dumps and error commands belong to an application.
 func (f FlagSet) Steering() []string { return jvm.Passable(f.Unmodelled) }
 
+// Ergonomics says where a JVM on this machine would fill the gaps in these flags otherwise than a trial
+// of cfg does: with another collector, or a heap that starts smaller.
+func (f FlagSet) Ergonomics(cfg results.Config) []string {
+	return f.options().Ergonomics(cfg.Collector, cfg.Settings, runtime.GOMAXPROCS(0), host.TotalMemory())
+}
+
 // JoinFlags writes flags as one line, for a shell or for ReadFlags.
 func JoinFlags(flags []string) string { return jvmflags.Join(flags) }
 
@@ -49,20 +63,11 @@ func JoinFlags(flags []string) string { return jvmflags.Join(flags) }
 func Collectors() []string { return family.Names() }
 
 func flagsOf(o jvmflags.Options) FlagSet {
-	return FlagSet{Collector: o.Collector, Settings: o.Settings, Unmodelled: o.Unmodelled}
+	return FlagSet{Collector: o.Collector, Settings: o.Settings, Unmodelled: o.Unmodelled,
+		Words: o.Words, Warnings: o.Warnings}
 }
 
 func (f FlagSet) options() jvmflags.Options {
-	return jvmflags.Options{Collector: f.Collector, Settings: f.Settings, Unmodelled: f.Unmodelled}
+	return jvmflags.Options{Collector: f.Collector, Settings: f.Settings, Unmodelled: f.Unmodelled,
+		Words: f.Words, Warnings: f.Warnings}
 }
-
-// These stay until their callers use FlagSet.
-type Flags = jvmflags.Options
-
-var (
-	LoadFlags      = jvmflags.Load
-	ParseFlags     = jvmflags.Parse
-	CollectorFlags = jvmflags.CollectorFlags
-	ReleaseFor     = jvmflags.JDK
-	Passable       = jvm.Passable
-)

@@ -25,12 +25,11 @@ func FindJDK(paths, collector string) (JDK, error) {
 	return JDK(found), err
 }
 
-// Check refuses a configuration that would not start this JDK. It returns the configuration with
-// only those JVM flags that a trial passes on.
-func (j JDK) Check(cfg results.Config) (results.Config, error) {
-	cfg.JVMFlags = jvm.Passable(cfg.JVMFlags)
-	_, _, err := jvm.JDK(j).Flags(cfg)
-	return cfg, err
+// JDKFor is FindJDK for a whole configuration: the JDK is of the release that its jdk setting names,
+// and has what the other settings ask for. It refuses a configuration that would not start that JDK.
+func JDKFor(paths string, cfg results.Config) (JDK, error) {
+	found, err := jvm.For(paths, cfg)
+	return JDK(found), err
 }
 
 // Run measures a reference workload on this JDK, given a configuration that harness.Check has

@@ -40,12 +40,7 @@ func Main(extra ...workloads.Workload) {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
 	out := &standardOutput{file: os.Stdout, json: asksForJSON(os.Args[1:])}
 	e := &env{ctx: ctx, stdout: out, stderr: os.Stderr, json: out.json, workloads: extra}
-	e.exit = func(err error) {
-		if err != nil && ctx.Err() != nil {
-			err = errInterrupted
-		}
-		os.Exit(e.exitStatus(out.finish(err)))
-	}
+	e.exit = func(err error) { os.Exit(e.exitStatus(out.finish(e.cause(err)))) }
 	e.exit(dispatch(e, os.Args[1:]))
 }
 
@@ -126,11 +121,20 @@ func badInput(err error) error {
 	return runner.Refusal{Err: err}
 }
 
+// cause puts an interruption in place of whatever error it led to.
+func (e *env) cause(err error) error {
+	if err != nil && e.ctx.Err() != nil {
+		return errInterrupted
+	}
+	return err
+}
+
 // exitStatus reports how a command ended.
 func (e *env) exitStatus(err error) int {
 	if err == nil {
 		return 0
 	}
+	err = e.cause(err)
 	e.notef("heaplab: %v", err)
 	if errors.Is(err, errInterrupted) {
 		return exitInterrupted

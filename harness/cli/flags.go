@@ -2,16 +2,17 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
-	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
@@ -24,14 +25,17 @@ type trialFlags struct {
 	Threads   int    `group:"Trial" placeholder:"N" default:"1" help:"Mutator threads. Default: 1."`
 	Seed      int64  `group:"Trial" placeholder:"N" default:"1" help:"Seed of the workload. Default: 1."`
 	Warmup    int    `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
+	Steady    bool   `group:"Trial" help:"Measure from the end of the workload's set-up."`
 	Engine    string `group:"Trial" placeholder:"NAME" default:"heaplab" help:"What runs the trial: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
-	JDK       int    `name:"jdk" group:"Trial" placeholder:"N" help:"JDK release that --jvm-flags is read for, and advice is written for. By default that of the hotspot engine, or 17 (8 for cms and parnew)."`
+	JDK       int    `name:"jdk" group:"Trial" placeholder:"N" help:"JDK release whose rules apply, which --jvm-flags is read for, and advice is written for. By default that of the hotspot engine, or 17 (8 for cms and parnew)."`
 	paramFlags
 	processFlags
 	settingFlags
 
 	// unmodelled are the --jvm-flags that are no settings, once trial has read them.
 	unmodelled []string
+	// flags are all of them.
+	flags hotspot.FlagSet
 }
 
 // processFlags steer the process of a trial without changing what it measures.
@@ -52,8 +56,13 @@ func (f *trialFlags) trial(e *env) (results.Config, harness.Options, error) {
 }
 
 func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, err error) {
-	cfg = results.Config{Engine: results.Engine(strings.ToLower(f.Engine)), Workload: cmp.Or(f.Workload, "churn"), Threads: f.Threads, Seed: f.Seed, Warmup: f.Warmup}
-	if cfg.Params, err = f.params(); err != nil {
+	cfg = results.Config{
+		Engine: results.Engine(strings.ToLower(f.Engine)), Workload: cmp.Or(f.Workload, "churn"),
+		Threads: f.Threads, Seed: f.Seed, Warmup: f.Warmup, Steady: f.Steady,
+	}
+	facts := engine.FactsOf(cfg.Engine)
+	cfg.Params, err = f.params()
+	if err != nil {
 		return cfg, err
 	}
 	own, err := f.values()
@@ -61,45 +70,51 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 		return cfg, err
 	}
 	release := f.JDK
-	if release < 0 {
-		return cfg, fmt.Errorf("--jdk %d is negative: give a release, such as 17", release)
+	if release != 0 {
+		err = own.Set(settings.JDK.Name, strconv.Itoa(release))
+	} else if facts.JVM {
+		jdk, _ := hotspot.FindJDK(opts.Java, cmp.Or(strings.ToLower(f.Collector), engine.DefaultCollector))
+		release = jdk.Release // Check reports a missing one
 	}
-	if release == 0 && cfg.Engine == results.EngineHotSpot {
-		jdk, _ := hotspot.FindJDK(opts.Java, cmp.Or(strings.ToLower(f.Collector), suite.DefaultCollector)) // Check reports a missing one
-		release = jdk.Release
+	if err != nil {
+		return cfg, err
 	}
-	java, err := hotspot.LoadFlags(f.JVMFlags, release)
+	java, err := hotspot.ReadFlags(f.JVMFlags, release)
 	if err != nil {
 		return cfg, fmt.Errorf("--jvm-flags: %w", err)
 	}
-	f.unmodelled = slices.Clone(java.Unmodelled)
-	cfg.Collector, cfg.Settings = cmp.Or(f.Collector, java.Collector), java.Settings.With(own)
-	if cfg.Engine != results.EngineGo {
-		cfg.Collector = cmp.Or(cfg.Collector, suite.DefaultCollector)
+	java.Collector = cmp.Or(f.Collector, java.Collector)
+	f.unmodelled, f.flags = java.Unmodelled, java
+	cfg.Collector, cfg.Settings = cmp.Or(java.Collector, engine.DefaultCollector), engine.Overrule(java.Settings, own)
+	if facts.JVM {
+		cfg.JVMFlags = java.Steering()
 	}
-	if cfg.Engine == results.EngineHotSpot {
-		cfg.JVMFlags = hotspot.Passable(java.Unmodelled)
-		java.Unmodelled = slices.DeleteFunc(java.Unmodelled, func(flag string) bool { return slices.Contains(cfg.JVMFlags, flag) })
+	checked, err := harness.Check(cfg, opts)
+	if errors.Is(err, hotspot.ErrNoJDK) && f.JDK != 0 {
+		// --jdk still says what the flags are for, but the record must not claim that release.
+		e.warn(fmt.Sprintf("found no JDK %d, so the rules are those of the JDK that runs: name one with --java", f.JDK))
+		delete(cfg.Settings, settings.JDK.Name)
+		checked, err = harness.Check(cfg, opts)
 	}
-	if cfg, err = harness.Check(cfg, opts); err != nil {
+	if err != nil {
+		e.warn(java.Warnings...)
 		return cfg, err
 	}
-	if collector, err := collectors.Find(cfg.Collector); err == nil {
-		e.warn(java.Warnings(collector.Name, collector.Groups)...)
-		for _, info := range settings.All() {
-			if info.Given(own) && !collector.Obeys(info.Group) {
-				e.warn(fmt.Sprintf("--%s does nothing under %s", info.Name, collector.Name))
-			}
-		}
+	e.warn(engine.Warnings(java, checked)...)
+	if !facts.OwnCollector {
+		e.warn(slices.Concat(engine.Ignored(checked, own), java.Ergonomics(checked))...)
+	} else if java.Collector != "" && !strings.EqualFold(java.Collector, checked.Collector) {
+		e.warn(fmt.Sprintf("the %s engine has only its own collector, so this is not %s", cfg.Engine, java.Collector))
 	}
-	return cfg, nil
+	return checked, nil
 }
 
 func (f *processFlags) options(e *env) (harness.Options, error) {
 	if f.Timeout < 0 {
 		return harness.Options{}, badInput(fmt.Errorf("--timeout %v is negative: give a duration such as 90s", f.Timeout))
 	}
-	return harness.Options{Timeout: f.Timeout, Java: strings.Join(f.Java, string(os.PathListSeparator)), Workloads: e.workloads}, nil
+	java := strings.Join(f.Java, string(os.PathListSeparator))
+	return harness.Options{Timeout: f.Timeout, Java: java, Workloads: e.workloads}, nil
 }
 
 type paramFlags struct {
@@ -132,7 +147,7 @@ var placeholders = map[settings.Kind]string{
 
 // plainSettings leaves out jdk, which each command declares in words of its own.
 func plainSettings() []*settings.Info {
-	return slices.DeleteFunc(settings.All(), func(info *settings.Info) bool { return info.Name == "jdk" })
+	return slices.DeleteFunc(settings.All(), func(info *settings.Info) bool { return info == settings.JDK.Info })
 }
 
 // declareSettings builds the flags. It is called for every command that embeds them.

@@ -8,6 +8,7 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/suite"
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/workloads"
@@ -44,27 +45,32 @@ func (c *listCommand) run(e *env) error {
 	listed := map[string][]item{}
 	for _, topic := range topics {
 		var err error
-		if listed[topic], err = itemsOf(topic, e); err != nil {
+		listed[topic], err = itemsOf(topic, e)
+		if err != nil {
 			return err
 		}
 	}
-	if e.json {
-		return e.printJSON(listed)
-	}
-	for i, topic := range topics {
-		if i > 0 {
-			e.printf("\n")
+	var section page.Section
+	for _, topic := range topics {
+		table := page.Table{Title: strings.ToUpper(topic[:1]) + topic[1:]}
+		for _, row := range rowsOf(topic, listed[topic], c.Topic != "") {
+			var cells []page.Cell
+			for _, text := range row {
+				cells = append(cells, page.Word(text))
+			}
+			table.Rows = append(table.Rows, cells)
 		}
-		e.printTable(strings.ToUpper(topic[:1])+topic[1:], rowsOf(topic, listed[topic], c.Topic != ""))
+		section.Blocks = append(section.Blocks, table)
 	}
-	return nil
+	return e.respond(response{page: page.Page{Sections: []page.Section{section}}, object: listed})
 }
 
 func itemsOf(topic string, e *env) (items []item, err error) {
 	switch topic {
 	case "collectors":
 		for _, info := range collectors.All() {
-			items = append(items, item{Name: info.Name, Summary: info.Summary, Groups: slices.Concat([]settings.Group{settings.GroupHeap}, info.Groups)})
+			groups := slices.Concat([]settings.Group{settings.GroupHeap}, info.Groups)
+			items = append(items, item{Name: info.Name, Summary: info.Summary, Groups: groups})
 		}
 	case "workloads":
 		for _, w := range slices.Concat(workloads.All(), e.workloads) {
@@ -84,7 +90,8 @@ func itemsOf(topic string, e *env) (items []item, err error) {
 		}
 	case "settings":
 		for _, info := range settings.All() {
-			items = append(items, item{Name: info.Name, Summary: info.Help, Default: info.Default, HotSpot: info.XX, Groups: []settings.Group{info.Group}})
+			items = append(items, item{Name: info.Name, Summary: info.Help, Default: info.Default,
+				HotSpot: info.XX, Groups: []settings.Group{info.Group}})
 		}
 	}
 	return items, nil

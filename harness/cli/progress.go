@@ -44,6 +44,3 @@ func (p *progress) clear() {
 		p.bar.Clear()
 	}
 }
-
-func (p *progress) Start(int)           {}
-func (p *progress) Running(what string) { p.Show(runner.Progress{Doing: what}) }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -22,11 +23,15 @@ type suiteCommand struct {
 	DryRun bool        `help:"Print the number of trials and an estimate of their time, and store nothing."`
 	Print  bool        `help:"Print the suite's TOML, to start your own from."`
 
+	Metric      string `placeholder:"NAME" help:"The figure that leads the tables, the ranking and the first plot, by compare's names."`
+	FailOnError bool   `help:"Exit with status 1 if a trial fails, or checksums disagree."`
+
 	Collector []string `group:"Trial" placeholder:"NAME" help:"Collectors; see \"heaplab list\"."`
 	Workload  []string `group:"Trial" placeholder:"NAME" help:"Workloads; see \"heaplab list\"."`
 	Threads   []string `group:"Trial" placeholder:"N" help:"Mutator threads."`
 	Seed      []string `group:"Trial" placeholder:"N" help:"Seeds of the workload."`
 	Warmup    []string `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
+	Steady    *bool    `group:"Trial" negatable:"" help:"Measure from the end of the workload's set-up."`
 	Engine    []string `group:"Trial" placeholder:"NAME" help:"What runs the trials: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
 	JDK       []string `name:"jdk" group:"Trial" placeholder:"N" help:"JDK releases whose rules apply."`
 	paramFlags
@@ -52,6 +57,9 @@ func (c *suiteCommand) run(e *env) error {
 	}
 	if c.Print {
 		return c.printText(e)
+	}
+	if err := report.CheckMetric(c.Metric); err != nil {
+		return badInput(err)
 	}
 	plan, err := c.plan(e)
 	if err != nil {
@@ -82,11 +90,17 @@ func (c *suiteCommand) run(e *env) error {
 	if err != nil {
 		return err
 	}
-	counts := map[string]any{"suite": plan.Name, "trials": plan.Trials(), "ran": outcome.Ran, "reused": outcome.Reused, "failed": outcome.Failed}
-	if err := e.publish(folder.Dir, trials, report.Options{Warnings: warnings}, counts); err != nil {
+	counts := map[string]any{
+		"suite": plan.Name, "trials": plan.Trials(),
+		"ran": outcome.Ran, "reused": outcome.Reused, "failed": outcome.Failed,
+	}
+	if err := e.publish(folder.Dir, trials, report.Options{Warnings: warnings, Metric: c.Metric}, counts); err != nil {
 		return err
 	}
 	runner.Finish(folder.Dir)
+	if c.FailOnError && outcome.Failed > 0 {
+		return fmt.Errorf("%d of %d trials failed", outcome.Failed, plan.Trials())
+	}
 	return nil
 }
 
@@ -100,11 +114,14 @@ func (c *suiteCommand) plan(e *env) (*suite.Plan, error) {
 		return nil, err
 	}
 	flags := map[string][]string{
-		"collector": c.Collector, "workload": c.Workload, "threads": c.Threads, "seed": c.Seed, "warmup": c.Warmup, "engine": c.Engine,
-		"jdk": c.JDK,
+		"collector": c.Collector, "workload": c.Workload, "threads": c.Threads,
+		"seed": c.Seed, "warmup": c.Warmup, "engine": c.Engine, "jdk": c.JDK,
 	}
 	for name, text := range c.given() {
 		flags[name] = strings.Split(text, ",")
+	}
+	if c.Steady != nil {
+		flags["steady"] = []string{fmt.Sprint(*c.Steady)}
 	}
 	params, err := c.params()
 	if err != nil {

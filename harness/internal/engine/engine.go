@@ -4,6 +4,9 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/suggest"
@@ -12,6 +15,9 @@ import (
 )
 
 var all = []Engine{native{}, jvm{}, goRuntime{}}
+
+// DefaultCollector is the one that runs when none is named.
+const DefaultCollector = "serial"
 
 // FileParam is the parameter by which a workload names a file that describes it.
 const FileParam = "file"
@@ -28,8 +34,7 @@ type Engine interface {
 
 // Facts are what suites and the command line need to know of an engine.
 type Facts struct {
-	Name    results.Engine
-	Summary string
+	Name results.Engine
 	// Collectors are those that a configuration may name.
 	Collectors []string
 	// OwnCollector is set if it has one collector, whatever a configuration names.
@@ -75,11 +80,34 @@ func FactsOf(name results.Engine) Facts {
 	return e.Facts()
 }
 
+// Check is Engine.Check for the engine that a configuration names. A collector that the engine lacks
+// is never replaced by another.
+func Check(cfg results.Config, opts Options) (results.Config, error) {
+	e, err := Find(cfg.Engine)
+	if err != nil {
+		return cfg, err
+	}
+	cfg.Collector, cfg.Settings = strings.ToLower(strings.TrimSpace(cfg.Collector)), withMemory(cfg.Settings)
+	if facts := e.Facts(); !facts.OwnCollector && !slices.Contains(facts.Collectors, cfg.Collector) {
+		for _, other := range all {
+			if has := other.Facts(); slices.Contains(has.Collectors, cfg.Collector) {
+				return cfg, fmt.Errorf("the %s engine has no %s collector: use --engine %s, or choose from %s",
+					cfg.Engine, cfg.Collector, has.Name, strings.Join(facts.Collectors, ", "))
+			}
+		}
+	}
+	return e.Check(cfg, opts)
+}
+
 // Prepare returns a fresh program for a checked configuration.
 func Prepare(cfg results.Config, opts Options) (workloads.Program, error) {
 	workload, err := workloads.Find(cfg.Workload, opts.Workloads...)
 	if err != nil {
 		return workloads.Program{}, err
 	}
-	return workload.Prepare(workloads.Setup{Threads: cfg.Threads, Seed: cfg.Seed, Params: cfg.Params})
+	program, err := workload.Prepare(workloads.Setup{Threads: cfg.Threads, Seed: cfg.Seed, Params: cfg.Params})
+	if cfg.Steady {
+		program.Ops -= program.SetUpOps
+	}
+	return program, err
 }

@@ -31,7 +31,7 @@ const abortGrace = 5 * time.Second
 type native struct{}
 
 func (native) Facts() Facts {
-	facts := Facts{Name: results.EngineHeaplab, Summary: "heaplab's own heap and collectors"}
+	facts := Facts{Name: results.EngineHeaplab}
 	for _, info := range collectors.All() {
 		facts.Collectors = append(facts.Collectors, info.Name)
 	}
@@ -56,14 +56,16 @@ func (native) Check(cfg results.Config, _ Options) (results.Config, error) {
 func checkSizes(info collectors.Info, v settings.Values) error {
 	size := policy.HeapBytes(v)
 	if size > heap.MaxBytes {
-		return fmt.Errorf("heap: %s is too large: 32-bit references reach just under 32 GiB, so give at most %s", units.Size(size), units.ExactSize(heap.MaxBytes))
+		return fmt.Errorf("heap: %s is too large: 32-bit references reach just under 32 GiB, so give at most %s",
+			units.Size(size), units.ExactSize(heap.MaxBytes))
 	}
 	if memory := host.TotalMemory(); memory > 0 && size > memory {
 		return fmt.Errorf("heap: %s is more than this machine's memory of %s", units.Size(size), units.Size(memory))
 	}
 	// HotSpot shrinks a young generation as large as the heap, and so do we. A larger one is a mistake.
 	if young := settings.Young.In(v); info.Obeys(settings.GroupGenerations) && young > size {
-		return fmt.Errorf("young: %s is larger than the heap of %s: lower --young, or raise --heap", units.Size(young), units.Size(size))
+		return fmt.Errorf("young: %s is larger than the heap of %s: lower --young, or raise --heap",
+			units.Size(young), units.Size(size))
 	}
 	tlab, least := settings.TLABSize.In(v), settings.MinTLABSize.In(v)
 	switch {
@@ -138,6 +140,9 @@ func measure(rt *vm.Runtime, trial *results.Trial, opts Options) error {
 		}
 		collections := goCollections()
 		rt.StartRun(run > 0)
+		if trial.Steady {
+			rt.RecordFromSteady(trial.Threads)
+		}
 		checksum := RunThreads(rt, program, trial.Threads)
 		if run < trial.Warmup && rt.Failure() == nil {
 			continue

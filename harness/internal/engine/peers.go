@@ -9,18 +9,22 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness/internal/goengine"
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )
 
-// The workloads that exist in Java and in plain Go too.
-var portable = []string{"churn", "trees", "cache", "window", "queue"}
+// The workloads that exist in plain Go too, and those that exist in Java.
+var (
+	inGo   = []string{"churn", "trees", "cache", "window", "queue"}
+	inJava = append(slices.Clip(inGo), "server")
+)
 
-func checkPeer(cfg results.Config, groups ...settings.Group) error {
-	if !slices.Contains(portable, cfg.Workload) {
-		return fmt.Errorf("the %s engine has no %s workload: choose from %s", cfg.Engine, cfg.Workload, strings.Join(portable, ", "))
+func checkPeer(cfg results.Config, has []string, groups ...settings.Group) error {
+	if !slices.Contains(has, cfg.Workload) {
+		return fmt.Errorf("the %s engine has no %s workload: choose from %s", cfg.Engine, cfg.Workload, strings.Join(has, ", "))
 	}
 	return checkSizes(collectors.Info{Groups: groups}, cfg.Settings)
 }
@@ -29,23 +33,20 @@ func checkPeer(cfg results.Config, groups ...settings.Group) error {
 type jvm struct{}
 
 func (jvm) Facts() Facts {
-	return Facts{Name: results.EngineHotSpot, Summary: "A real JVM", Collectors: hotspot.Collectors(), JVM: true}
+	return Facts{Name: results.EngineHotSpot, Collectors: hotspot.Collectors(), JVM: true}
 }
 
 func (jvm) Check(cfg results.Config, opts Options) (results.Config, error) {
-	cfg.Collector = strings.ToLower(strings.TrimSpace(cfg.Collector))
-	if err := checkPeer(cfg, settings.GroupGenerations); err != nil {
+	if err := checkPeer(cfg, inJava, settings.GroupGenerations); err != nil {
 		return cfg, err
 	}
-	jdk, err := hotspot.FindJDK(opts.Java, cfg.Collector)
-	if err != nil {
-		return cfg, err
-	}
-	return jdk.Check(cfg)
+	cfg.JVMFlags = hotspot.FlagSet{Unmodelled: cfg.JVMFlags}.Steering()
+	_, err := hotspot.JDKFor(opts.Java, cfg)
+	return cfg, err
 }
 
 func (jvm) Run(ctx context.Context, trial *results.Trial, opts Options) error {
-	jdk, err := hotspot.FindJDK(opts.Java, trial.Collector)
+	jdk, err := hotspot.JDKFor(opts.Java, trial.Config)
 	if err != nil {
 		return err
 	}
@@ -58,17 +59,23 @@ func (jvm) Run(ctx context.Context, trial *results.Trial, opts Options) error {
 type goRuntime struct{}
 
 func (goRuntime) Facts() Facts {
-	return Facts{Name: results.EngineGo, Summary: "Go's own collector", OwnCollector: true, SoftHeap: true}
+	return Facts{Name: results.EngineGo, OwnCollector: true, SoftHeap: true}
 }
 
-// Check keeps only the heap: no other setting means anything to Go.
+// Check keeps only the size of the heap: no other setting means anything to Go. The default collector
+// stands for none, since callers fill it in for any engine.
 func (goRuntime) Check(cfg results.Config, _ Options) (results.Config, error) {
+	if !slices.Contains([]string{"", DefaultCollector, goengine.Collector}, cfg.Collector) {
+		return cfg, fmt.Errorf("the %s engine has no %.80s collector, only its own: name none", cfg.Engine, cfg.Collector)
+	}
 	kept := settings.Values{}
 	if settings.Heap.Given(cfg.Settings) {
 		kept[settings.Heap.Name] = cfg.Settings[settings.Heap.Name]
+	} else if settings.MaxRAM.Given(cfg.Settings) {
+		kept[settings.Heap.Name] = settings.Heap.Format(policy.HeapBytes(cfg.Settings))
 	}
 	cfg.Collector, cfg.Settings, cfg.JVMFlags = goengine.Collector, kept, nil
-	return cfg, checkPeer(cfg)
+	return cfg, checkPeer(cfg, inGo)
 }
 
 func (goRuntime) Run(ctx context.Context, trial *results.Trial, opts Options) error {

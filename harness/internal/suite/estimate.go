@@ -67,7 +67,7 @@ func (p *Plan) pilot(ctx context.Context, e *entry) (nanos float64, ok bool) {
 	if settings.Heap.In(cfg.Settings) > largestTouched {
 		cfg = withSetting(cfg, settings.PreTouch, false)
 	}
-	cfg.Warmup, cfg.Params = 0, maps.Clone(cfg.Params)
+	cfg.Warmup, cfg.Steady, cfg.Params = 0, false, maps.Clone(cfg.Params)
 	ops, _ := strconv.ParseInt(cfg.Params["ops"], 10, 64)
 	for part := ops; ; {
 		start := time.Now()

@@ -53,7 +53,7 @@ type heapSearch struct {
 
 // work returns a configuration without what a minimum heap or an allocated volume is shared across.
 func work(cfg results.Config) results.Config {
-	return results.Config{Engine: results.EngineHeaplab, Collector: DefaultCollector,
+	return results.Config{Engine: results.EngineHeaplab, Collector: engine.DefaultCollector,
 		Workload: cfg.Workload, Params: cfg.Params, Threads: cfg.Threads, Seed: cfg.Seed}
 }
 
@@ -188,7 +188,7 @@ func (z *sizer) grow(ctx context.Context, cfg results.Config) (t results.Trial, 
 func (z *sizer) probe(ctx context.Context, cfg results.Config, heap int64, timeout time.Duration) (results.Trial, error) {
 	z.show(fmt.Sprintf("trying %s: %s", units.Size(heap), describe(cfg)))
 	cfg = withSetting(withSetting(cfg, settings.Heap, heap), settings.PreTouch, false)
-	cfg.Warmup = 0
+	cfg.Warmup, cfg.Steady = 0, false
 	plan := results.Plan{Suite: "probes", Variant: runner.Timeout(z.options).String()}
 	t, err := z.probes.Run(ctx, runner.Job{Config: cfg, Plan: plan, Timeout: timeout})
 	if _, refused := errors.AsType[runner.Refusal](err); refused {
@@ -201,8 +201,10 @@ func (z *sizer) probe(ctx context.Context, cfg results.Config, heap int64, timeo
 func (z *sizer) fitAllocation(ctx context.Context, e *entry) error {
 	values := settings.Values(e.config.Settings)
 	measured := work(e.config)
-	if settings.CompressedClassPointers.Given(values) {
-		measured = withSetting(measured, settings.CompressedClassPointers, settings.CompressedClassPointers.In(values))
+	for _, header := range []settings.Setting[bool]{settings.CompressedClassPointers, settings.CompactHeaders} {
+		if header.Given(values) {
+			measured = withSetting(measured, header, header.In(values))
+		}
 	}
 	t, _, err := z.grow(ctx, measured)
 	if err != nil {

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -18,15 +19,19 @@ import (
 
 // matrix is the axes that apply to one case, workload, engine and collector.
 type matrix struct {
-	label, place string
-	engine       engine.Facts
-	workload     string
-	collector    collectors.Info
-	// optional is set when the engine is one of several, and so may lack a collector or workload.
-	optional bool
+	label, place     string
+	question, metric string
+	engine           engine.Facts
+	workload         string
+	collector        collectors.Info
+	// optional is set when what cannot run is left out, and oneOfSeveral when that is so only because
+	// the engine is one of several, and may lack a collector or workload.
+	optional, oneOfSeveral bool
 	// sized is set when the suite must find the heap that the collector needs.
 	sized bool
 	axes  map[string]axis
+	// jvmFlags are the axes of jvm-flags, one for each table that has the key.
+	jvmFlags []axis
 }
 
 // matrices resolves the tables of the suite. It refuses a suite of too many trials as soon as the
@@ -38,18 +43,24 @@ func (s *Suite) matrices() (all []matrix, notes []string, err error) {
 		if len(workloads) == 0 {
 			return nil, nil, fmt.Errorf(`%s: no workload: add a key such as workload = "cache"`, c.place)
 		}
-		engines := s.choice(keyEngine, string(results.EngineHeaplab), s.top, c, s.flags)
+		tables, err := s.tablesOf(c)
+		if err != nil {
+			return nil, nil, err
+		}
+		top, c, flags := tables[0], tables[1], tables[2]
+		engines := s.choice(keyEngine, string(results.EngineHeaplab), tables...)
 		for _, engineName := range engines {
 			facts := engine.FactsOf(results.Engine(engineName))
 			ofEngine := condition{keyEngine, engineName}
-			names := s.choice(keyCollector, "", s.top, s.top.when[ofEngine], c, c.when[ofEngine], s.flags)
+			names := s.choice(keyCollector, "", top, top.when[ofEngine], c, c.when[ofEngine], flags)
 			if facts.OwnCollector {
-				names = []string{DefaultCollector} // it has one collector, whatever it is asked for
+				names = []string{""}
 			}
 			for _, workload := range workloads {
 				for _, name := range names {
-					m := s.merge(c, facts, workload, name)
-					m.optional = len(engines) > 1 && facts.Name != results.EngineHeaplab
+					m := s.merge(tables, facts, workload, name)
+					m.optional = c.optional || top.optional
+					m.oneOfSeveral = len(engines) > 1 && (facts.Name != results.EngineHeaplab || !slices.Contains(facts.Collectors, name))
 					for key, a := range m.axes {
 						offered[key] = a.place
 					}
@@ -77,6 +88,20 @@ func (s *Suite) matrices() (all []matrix, notes []string, err error) {
 		}
 	}
 	return all, notes, nil
+}
+
+// tablesOf returns the top, a case and the command line, each with its JVM flags read for the case's JDK.
+func (s *Suite) tablesOf(c table) ([]table, error) {
+	tables := []table{s.top, c, s.flags}
+	releases := s.choice(settings.JDK.Name, "", tables...)
+	for i, t := range tables {
+		var err error
+		tables[i], err = applyJVMFlags(t, releases)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
 }
 
 // narrowedAway reports whether a parameter of the file may be for a workload that --workload left out.
@@ -129,7 +154,7 @@ func (s *Suite) choice(key, fallback string, tables ...table) []string {
 	}
 	switch {
 	case key == keyCollector:
-		return s.names(key)
+		return ownCollectors()
 	case fallback != "":
 		return []string{fallback}
 	}
@@ -137,11 +162,16 @@ func (s *Suite) choice(key, fallback string, tables ...table) []string {
 }
 
 // merge lays the tables over each other, from the most general to the most particular.
-func (s *Suite) merge(c table, on engine.Facts, workload, collector string) matrix {
+func (s *Suite) merge(tables []table, on engine.Facts, workload, collector string) matrix {
+	c := tables[1]
 	m := matrix{label: c.label, place: c.place, engine: on, workload: workload, axes: map[string]axis{}}
-	m.collector, _ = collectors.Find(collector) // checked when it was read
-	m.sized = m.collector.Traits.NeverCollects && !on.OwnCollector
-	for _, t := range []table{s.top, c, s.flags} {
+	if s.asksTheSame() {
+		m.question, m.metric = cmp.Or(c.question, s.top.question), cmp.Or(c.metric, s.top.metric)
+	}
+	m.collector, _ = collectors.Find(cmp.Or(collector, engine.DefaultCollector)) // another engine's has no facts
+	m.collector.Name = collector
+	m.sized = m.collector.Traits.NeverCollects
+	for _, t := range tables {
 		m.overlay(t.axes)
 		m.overlay(t.when[condition{keyWorkload, workload}].axes)
 		m.overlay(t.when[condition{keyEngine, string(on.Name)}].axes)
@@ -157,18 +187,16 @@ func (s *Suite) merge(c table, on engine.Facts, workload, collector string) matr
 	delete(m.axes, keyEngine)
 	delete(m.axes, keyCollector)
 	delete(m.axes, keyWorkload)
+	delete(m.axes, keyJVMFlags)
 	m.shareOps()
 	return m
 }
 
 // overlay lets a later table win, also where the two give the amount of work in different ways.
-func (m matrix) overlay(axes map[string]axis) {
-	earlier := m.axes[keyJVMFlags]
+func (m *matrix) overlay(axes map[string]axis) {
 	maps.Copy(m.axes, axes)
-	if later, given := axes[keyJVMFlags]; given && earlier.values != nil {
-		// As settings do, the flags of all the tables apply.
-		both, _ := hotspot.ReadFlags(earlier.values[0]+" "+later.values[0], 0) // each has been read before
-		m.axes[keyJVMFlags] = axis{values: []string{strings.Join(both.Unmodelled, " ")}, place: later.place}
+	if flags, given := axes[keyJVMFlags]; given {
+		m.jvmFlags = append(m.jvmFlags, flags)
 	}
 	if _, given := axes[keyOps]; given {
 		delete(m.axes, keyTotalOps)
@@ -209,7 +237,7 @@ func (s *Suite) prune(m *matrix) {
 // ignores reports whether a key is a setting that does nothing under the collector.
 func (m matrix) ignores(key string) bool {
 	info, err := settings.Find(key)
-	return err == nil && !m.collector.Obeys(info.Group)
+	return err == nil && m.collector.New != nil && !m.collector.Obeys(info.Group)
 }
 
 // size returns the number of points, as a float because it may be huge.
@@ -240,13 +268,20 @@ func (m matrix) points() iter.Seq[map[string]string] {
 
 // entry returns the configuration at a point, not yet checked as a whole.
 func (s *Suite) entry(m matrix, point map[string]string) *entry {
-	e := &entry{label: m.label, sized: m.sized, config: results.Config{
+	e := &entry{label: m.label, question: m.question, metric: m.metric, sized: m.sized, config: results.Config{
 		Engine: m.engine.Name, Collector: m.collector.Name, Workload: m.workload, Threads: 1, Seed: 1,
-		Params: map[string]string{}, Settings: map[string]string{},
+		Params: map[string]string{},
 	}}
-	if m.engine.OwnCollector {
-		e.config.Collector = ""
+	var steering []string
+	for _, a := range m.jvmFlags {
+		steering = append(steering, a.values...)
 	}
+	if m.engine.JVM && steering != nil {
+		// As settings do, the flags of all the tables apply.
+		all, _ := hotspot.ReadFlags(strings.Join(steering, " "), 0) // each has been read before
+		e.config.JVMFlags = all.Unmodelled
+	}
+	implied, own := settings.Values{}, settings.Values{}
 	for key, value := range point {
 		param, isParam := strings.CutPrefix(key, paramPrefix)
 		factor, isFactor := heapFactor(value)
@@ -259,17 +294,18 @@ func (s *Suite) entry(m matrix, point map[string]string) *entry {
 			e.config.Seed, _ = strconv.ParseInt(value, 10, 64)
 		case key == keyWarmup:
 			e.config.Warmup, _ = strconv.Atoi(value)
-		case key == keyJVMFlags:
-			if m.engine.JVM {
-				e.config.JVMFlags = strings.Fields(value)
-			}
+		case key == keySteady:
+			e.config.Steady = value == "true"
 		case key == keyMinHeap:
 			e.minHeap = settings.Heap.In(settings.Values{settings.Heap.Name: value})
 		case key == settings.Heap.Name && isFactor:
 			e.factor = factor
+		case m.axes[key].flags != nil:
+			implied[key] = value
 		default:
-			e.config.Settings[key] = value
+			own[key] = value
 		}
 	}
+	e.config.Settings = engine.Overrule(implied, own)
 	return e
 }

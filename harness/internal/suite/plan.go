@@ -27,8 +27,9 @@ type Plan struct {
 
 // entry is one configuration of a plan.
 type entry struct {
-	config results.Config // canonical; without its heap while that is still to be found
-	label  string
+	config           results.Config // canonical; without its heap while that is still to be found
+	label            string
+	question, metric string
 	// key identifies the entry. It does not depend on a heap that has to be found, which may differ
 	// between machines.
 	key string
@@ -65,7 +66,7 @@ func (s *Suite) Plan(shard Shard) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Suite: s, Notes: slices.Concat(s.notes, notes)}
+	p := &Plan{Suite: s, Notes: notes}
 	for round := 1; round <= s.Rounds; round++ {
 		if shard.Count == 0 || (round-1)%shard.Count == shard.Index-1 {
 			p.rounds = append(p.rounds, round)
@@ -86,6 +87,7 @@ func (s *Suite) Plan(shard Shard) (*Plan, error) {
 
 func (p *Plan) expand(matrices []matrix) error {
 	runnable, lacking := map[results.Engine]bool{}, map[results.Engine]error{}
+	var leftOut error
 	for _, m := range matrices {
 		for point := range m.points() {
 			e := p.entry(m, point)
@@ -94,12 +96,17 @@ func (p *Plan) expand(matrices []matrix) error {
 				e.config, e.key = config, runner.ConfigKey(config, p.Options)
 				p.entries = append(p.entries, e)
 				runnable[m.engine.Name] = true
+				p.Notes = append(p.Notes, m.flagNotes(config)...)
 				continue
 			}
-			if !m.optional {
+			switch {
+			case m.optional:
+				leftOut = placed(m.place, err)
+			case m.oneOfSeveral:
+				lacking[m.engine.Name] = placed(m.place, err)
+			default:
 				return placed(p.culprit(m, point), err)
 			}
-			lacking[m.engine.Name] = placed(m.place, err)
 			p.Notes = append(p.Notes, fmt.Sprintf("left out on the %s engine: %v", m.engine.Name, err))
 		}
 	}
@@ -107,6 +114,9 @@ func (p *Plan) expand(matrices []matrix) error {
 		if !runnable[engine] {
 			return lacking[engine]
 		}
+	}
+	if len(p.entries) == 0 {
+		return leftOut
 	}
 	p.Notes = distinct(p.Notes)
 	return nil
@@ -132,6 +142,7 @@ func (p *Plan) Trials() int { return len(p.entries) * len(p.rounds) }
 
 func (p *Plan) trial(e *entry, round int) results.Plan {
 	plan := results.Plan{Suite: p.Name, Round: round, Variant: e.label, HeapFactor: e.factor}
+	plan.Question, plan.Metric = e.question, e.metric
 	plan.ID = runner.TrialID(e.key, plan)
 	return plan
 }

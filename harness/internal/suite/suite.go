@@ -20,13 +20,13 @@ import (
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results/report"
 )
 
 // Defaults.
 const (
-	DefaultName      = "quick"
-	DefaultCollector = "serial"
-	defaultRounds    = 10
+	DefaultName   = "quick"
+	defaultRounds = 10
 )
 
 // Limits.
@@ -46,7 +46,6 @@ type Suite struct {
 	top    table
 	cases  []table
 	flags  table // from the command line
-	notes  []string
 }
 
 //go:embed builtin/*.toml
@@ -114,7 +113,8 @@ func (s *Suite) read(root *node) error {
 		var err error
 		switch n.key {
 		case "name":
-			if s.Name, err = n.text(); err == nil && strings.TrimSpace(s.Name) == "" {
+			s.Name, err = n.text()
+			if err == nil && strings.TrimSpace(s.Name) == "" {
 				err = errors.New("name is empty: give one, or leave the key out")
 			}
 		case "description":
@@ -126,7 +126,7 @@ func (s *Suite) read(root *node) error {
 		case "case":
 			err = s.readCases(n)
 		default:
-			err = s.readKey(&s.top, n, "name", "description", "rounds", "timeout", "case")
+			err = s.readCaseKey(&s.top, n, "name", "description", "rounds", "timeout", "case")
 		}
 		if err != nil {
 			return n.blame(err)
@@ -171,7 +171,7 @@ func (s *Suite) readCases(list *node) error {
 			if n.key == "label" {
 				c.label, err = n.text()
 			} else {
-				err = s.readKey(&c, n, "label")
+				err = s.readCaseKey(&c, n, "label")
 			}
 			if err != nil {
 				return n.blame(err)
@@ -180,6 +180,34 @@ func (s *Suite) readCases(list *node) error {
 		s.cases = append(s.cases, c)
 	}
 	return nil
+}
+
+// readCaseKey reads a key of a case, or of the top, which speaks for every case.
+func (s *Suite) readCaseKey(t *table, n *node, otherKeys ...string) (err error) {
+	switch n.key {
+	case "question":
+		t.question, err = n.text()
+	case "metric":
+		t.metric, err = n.text()
+		if err == nil {
+			err = report.CheckMetric(t.metric)
+		}
+	case "optional":
+		t.optional, err = boolean(n.key, strings.Join(n.values, ", "))
+	default:
+		err = s.readKey(t, n, append(otherKeys, "question", "metric", "optional")...)
+	}
+	return err
+}
+
+// asksTheSame reports whether the command line leaves the suite's questions as they were meant.
+func (s *Suite) asksTheSame() bool {
+	for key := range s.flags.axes {
+		if key != keyCollector && key != keySeed {
+			return false
+		}
+	}
+	return true
 }
 
 // Override replaces a key throughout the suite, as the flag of that name does. A parameter's key is

@@ -4,17 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
 )
 
@@ -26,6 +25,7 @@ const (
 	keyThreads   = "threads"
 	keySeed      = "seed"
 	keyWarmup    = "warmup"
+	keySteady    = "steady"
 	keyMinHeap   = "min-heap"
 	// keyTotalOps becomes keyOps once the thread counts are known.
 	keyTotalOps = "total-ops"
@@ -40,7 +40,11 @@ type table struct {
 	place string
 	dir   string // what its paths are relative to
 	label string
-	axes  map[string]axis
+	// question is what its trials are there to answer, and metric the figure that answers it.
+	question, metric string
+	// optional is set if what cannot run here is to be left out.
+	optional bool
+	axes     map[string]axis
 	// when holds the tables that apply to one engine, collector or workload.
 	when map[condition]table
 }
@@ -49,6 +53,8 @@ type table struct {
 type axis struct {
 	values []string
 	place  string
+	// flags are the JVM flags that implied the value, if any did.
+	flags *hotspot.FlagSet
 }
 
 type condition struct{ key, value string }
@@ -65,9 +71,10 @@ func (s *Suite) readKey(t *table, n *node, otherKeys ...string) error {
 	case "when":
 		return s.readWhen(t, n)
 	case keyJVMFlags:
-		return s.readJVMFlags(t, n)
+		return t.keepJVMFlags(n)
 	}
-	known := append(otherKeys, "params", "when", keyJVMFlags, keyEngine, keyCollector, keyWorkload, keyThreads, keySeed, keyWarmup, keyMinHeap, keyTotalOps)
+	known := append(otherKeys, "params", "when", keyJVMFlags, keyEngine, keyCollector, keyWorkload,
+		keyThreads, keySeed, keyWarmup, keySteady, keyMinHeap, keyTotalOps)
 	for _, info := range settings.All() {
 		known = append(known, info.Name)
 	}
@@ -81,7 +88,7 @@ func (s *Suite) readKey(t *table, n *node, otherKeys ...string) error {
 	var values []string
 	for _, text := range texts {
 		if n.key == keyCollector && strings.EqualFold(text, "all") {
-			values = append(values, s.names(keyCollector)...)
+			values = append(values, ownCollectors()...)
 			continue
 		}
 		value, err := s.canonical(n.key, strings.TrimSpace(text))
@@ -125,6 +132,9 @@ func (s *Suite) canonical(key, text string) (string, error) {
 		least := map[string]int64{keyThreads: 1, keyTotalOps: 1, keySeed: math.MinInt64}[key]
 		n, err := wholeNumber(key, text, least, math.MaxInt64)
 		return strconv.FormatInt(n, 10), err
+	case keySteady:
+		on, err := boolean(key, text)
+		return strconv.FormatBool(on), err
 	case keyMinHeap:
 		key = settings.Heap.Name
 	case settings.Heap.Name:
@@ -168,9 +178,10 @@ func (s *Suite) names(key string) (names []string) {
 	case keyEngine:
 		return engine.Names()
 	case keyCollector:
-		for _, info := range collectors.All() {
-			names = append(names, info.Name)
+		for _, name := range engine.Names() {
+			names = append(names, engine.FactsOf(results.Engine(name)).Collectors...)
 		}
+		return distinct(names)
 	case keyWorkload:
 		for _, w := range s.workloads() {
 			names = append(names, w.Name)
@@ -178,6 +189,9 @@ func (s *Suite) names(key string) (names []string) {
 	}
 	return names
 }
+
+// ownCollectors returns what "all" stands for.
+func ownCollectors() []string { return engine.FactsOf(results.EngineHeaplab).Collectors }
 
 func readParams(t *table, params *node) error {
 	if !params.isTable {
@@ -239,36 +253,6 @@ func (s *Suite) readWhen(t *table, when *node) error {
 	return nil
 }
 
-func (s *Suite) readJVMFlags(t *table, n *node) error {
-	text, err := n.text()
-	if err != nil {
-		return errors.New("jvm-flags takes one string of flags: to compare sets of flags, give each a [[case]]")
-	}
-	path := t.resolve(strings.TrimPrefix(text, "@"))
-	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		text = "@" + path
-	}
-	options, err := hotspot.ReadFlags(text, 0)
-	if err != nil {
-		return err
-	}
-	if len(options.Unmodelled) > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("%s: not modelled: %s", n.place, hotspot.JoinFlags(options.Unmodelled)))
-	}
-	implied := settings.Values(options.Settings).With(settings.Values{keyJVMFlags: strings.Join(options.Steering(), " ")})
-	if options.Collector != "" {
-		if implied[keyCollector], err = s.canonical(keyCollector, options.Collector); err != nil {
-			return err
-		}
-	}
-	for key, value := range implied {
-		if _, given := t.axes[key]; !given { // the table's own keys win
-			t.axes[key] = axis{values: []string{value}, place: n.place}
-		}
-	}
-	return nil
-}
-
 func wholeNumber(key, text string, least, most int64) (int64, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	switch {
@@ -280,6 +264,14 @@ func wholeNumber(key, text string, least, most int64) (int64, error) {
 		return 0, fmt.Errorf("%s: %d is too many: the limit is %d", key, n, most)
 	}
 	return n, nil
+}
+
+func boolean(key, text string) (bool, error) {
+	values := settings.Values{}
+	if err := values.Set(settings.Verify.Name, text); err != nil { // any switch reads the same words
+		return false, fmt.Errorf("%s: %w", key, errors.Unwrap(err))
+	}
+	return settings.Verify.In(values), nil
 }
 
 func distinct(values []string) []string {

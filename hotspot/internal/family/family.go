@@ -151,10 +151,15 @@ func (c Collector) HasAgeTable() bool { return c.Layout == FixedSpaces || c.Layo
 // Default returns the collector that a release picks when no flag names one.
 func Default(jdk, cores int, memoryBytes int64) Collector {
 	const serverCores, serverBytes = 2, 1792 << 20
-	switch {
-	case cores < serverCores || memoryBytes < serverBytes:
+	if cores < serverCores || memoryBytes < serverBytes {
 		return Serial
-	case jdk <= 8:
+	}
+	return ServerDefault(jdk)
+}
+
+// ServerDefault returns the collector that a release picks on a machine that is large enough.
+func ServerDefault(jdk int) Collector {
+	if jdk <= 8 {
 		return Parallel
 	}
 	return G1

@@ -19,7 +19,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
 )
 
 //go:embed Reference.java
@@ -39,7 +42,30 @@ var ErrUnavailable = errors.New("name a JDK with --java")
 // Find returns the first JDK that has a collector. paths lists JDK folders or java programs, as
 // PATH does. When it is empty, JAVA_HOME and then PATH are tried.
 func Find(paths, collector string) (JDK, error) {
-	if _, err := jvmflags.CollectorFlags(collector, jvmflags.JDK(collector)); err != nil {
+	return first(paths, collector, func(JDK) error { return nil })
+}
+
+// For returns the first JDK that can run a configuration.
+func For(paths string, cfg results.Config) (JDK, error) {
+	jdk, err := first(paths, cfg.Collector, func(j JDK) error {
+		const firstCompact = 25
+		switch wanted := settings.JDK.Or(cfg.Settings, j.Release); {
+		case wanted != j.Release:
+			return fmt.Errorf("jdk is %d, but %s is JDK %d", wanted, j.Home, j.Release)
+		case settings.CompactHeaders.In(cfg.Settings) && j.Release < firstCompact:
+			return fmt.Errorf("JDK %d has no compact headers, which need JDK %d or later", j.Release, firstCompact)
+		}
+		return nil
+	})
+	if err == nil {
+		_, _, err = jdk.Flags(cfg)
+	}
+	return jdk, err
+}
+
+// first returns the first JDK that has a collector, and lacks nothing else.
+func first(paths, collector string, lacks func(JDK) error) (JDK, error) {
+	if _, err := jvmflags.CollectorFlags(collector, family.Named(collector).UsualJDK()); err != nil {
 		return JDK{}, err
 	}
 	candidates := filepath.SplitList(paths)
@@ -57,7 +83,9 @@ func Find(paths, collector string) (JDK, error) {
 		if err != nil {
 			return JDK{}, err
 		}
-		if _, lack = jvmflags.CollectorFlags(collector, jdk.Release); lack == nil {
+		_, lack = jvmflags.CollectorFlags(collector, jdk.Release)
+		lack = cmp.Or(lack, lacks(jdk))
+		if lack == nil {
 			return jdk, nil
 		}
 	}
@@ -131,9 +159,10 @@ func (j JDK) classes(ctx context.Context, scratch string) (string, error) {
 	os.MkdirAll(parent, 0o777) // if this fails, so does the next call
 	work, err := os.MkdirTemp(parent, "compiling")
 	if err != nil {
-		if work, err = os.MkdirTemp(scratch, "compiling"); err != nil {
-			return "", err
-		}
+		work, err = os.MkdirTemp(scratch, "compiling")
+	}
+	if err != nil {
+		return "", err
 	}
 	defer os.RemoveAll(work)
 	if err := os.WriteFile(filepath.Join(work, "Reference.java"), source, 0o666); err != nil {
@@ -171,7 +200,8 @@ func cause(output []byte, err error) string {
 	var lines []string
 	for line := range bytes.Lines(output) {
 		text := strings.Trim(string(line), "# \t\r\n")
-		if text != "" && len(lines) < 3 && !strings.HasPrefix(text, "Error: Could not create") && !strings.HasPrefix(text, "Error: A fatal") {
+		saysNothing := strings.HasPrefix(text, "Error: Could not create") || strings.HasPrefix(text, "Error: A fatal")
+		if text != "" && len(lines) < 3 && !saysNothing {
 			lines = append(lines, fmt.Sprintf("%.200s", text))
 		}
 	}

@@ -49,16 +49,46 @@ func TestRecordCoversTheTimedRunAlone(t *testing.T) {
 	}
 }
 
+func TestConcurrentCollectorsRunAsThemselves(t *testing.T) {
+	for _, collector := range []string{"shenandoah", "zgc"} {
+		cfg := cache(collector)
+		cfg.Settings = map[string]string{"heap": "32m"}
+		trial, err := find(t, collector).Run(t.Context(), cfg)
+		if strings.Contains(trial.Error, "not supported") {
+			continue // by this vendor's build
+		}
+		if err != nil || trial.Checksum != "1636682477" {
+			t.Fatalf("%s: got checksum %q, %q, %v", collector, trial.Checksum, trial.Error, err)
+		}
+		if gc := trial.GC; gc.Young != nil || gc.Old == nil || gc.Pauses == 0 || trial.Heap.EdenBytes != nil {
+			t.Errorf("%s: got %+v", collector, gc)
+		}
+	}
+}
+
+func TestASteadyRecordLeavesOutTheSetUp(t *testing.T) {
+	cfg := cache("serial")
+	cfg.Steady, cfg.Warmup, cfg.Params["entries"] = true, 0, "100000" // half of the work is then set-up
+	trial, err := find(t, "serial").Run(t.Context(), cfg)
+	if err != nil || trial.Status != results.OK {
+		t.Fatalf("got %q, %v", trial.Error, err)
+	}
+	edens := trial.AllocatedBytes / *trial.Heap.EdenBytes
+	if young := *trial.GC.Young; trial.AllocatedBytes/1e6 != 23 || young < edens || young > edens+1 {
+		t.Errorf("%d young collections for %d bytes", young, trial.AllocatedBytes)
+	}
+}
+
 func TestFailuresAreStatuses(t *testing.T) {
 	jdk := find(t, "serial")
-	full, unknown := cache("serial"), cache("serial")
+	full, bad := cache("serial"), cache("serial")
 	full.Params = map[string]string{"ops": "10000000", "entries": "1000000", "every": "1"}
-	unknown.JVMFlags = []string{"-XX:+NoSuchFlag"}
+	bad.JVMFlags = []string{"-XX:ObjectAlignmentInBytes=24"}
 	if trial, err := jdk.Run(t.Context(), full); err != nil || trial.Status != results.OutOfMemory {
 		t.Errorf("full heap: got %s %q, %v", trial.Status, trial.Error, err)
 	}
-	if trial, err := jdk.Run(t.Context(), unknown); err != nil || trial.Status != results.Crash || !strings.Contains(trial.Error, "NoSuchFlag") {
-		t.Errorf("unknown flag: got %s %q, %v", trial.Status, trial.Error, err)
+	if trial, err := jdk.Run(t.Context(), bad); err != nil || trial.Status != results.Crash || !strings.Contains(trial.Error, "ObjectAlignmentInBytes") {
+		t.Errorf("bad flag: got %s %q, %v", trial.Status, trial.Error, err)
 	}
 }
 
@@ -78,11 +108,11 @@ func TestMissingJava(t *testing.T) {
 
 func TestFlagsCarryHeaplabsDefaultsAndNothingOfTheApplication(t *testing.T) {
 	cfg := results.Config{Collector: "g1", Settings: map[string]string{"huge-pages": "false"}, JVMFlags: []string{
-		"-XX:G1ReservePercent=25", "-XX:+ParallelRefProcEnabled", "-Xms8m", "-javaagent:a.jar", "-Xlog:gc:file=/var/log/gc.log", "-Da=b",
+		"-XX:G1HeapWastePercent=25", "-XX:+ParallelRefProcEnabled", "-Xms8m", "-javaagent:a.jar", "-Xlog:gc:file=/var/log/gc.log", "-Da=b",
 		"-XX:OnOutOfMemoryError=kill %p", "-XX:+HeapDumpOnOutOfMemoryError", "-XX:ErrorFile=1", "-XX:+DisableExplicitGC", "-XX:+PrintGC"}}
 	flags, _, err := JDK{Release: 17}.Flags(cfg)
 	flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "-XX:-UseTransparentHugePages" }) // only on Linux
-	want := "-XX:+UseG1GC -Xms256m -Xmx256m -Xss1m -XX:+AlwaysPreTouch -XX:G1ReservePercent=25 -XX:+ParallelRefProcEnabled"
+	want := "-XX:+UseG1GC -Xms256m -Xmx256m -Xss1m -XX:+AlwaysPreTouch -XX:G1HeapWastePercent=25 -XX:+ParallelRefProcEnabled"
 	if got := jvmflags.Join(flags); err != nil || got != want {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}

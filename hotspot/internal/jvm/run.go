@@ -3,7 +3,6 @@ package jvm
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,7 +17,6 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -32,7 +30,8 @@ const (
 var (
 	switchOrNumber = regexp.MustCompile(`^-XX:([+-]\w+|\w+=-?\d[\w.]*)$`)
 	// These would write the application's files, or change the log and the System.gc() that marks it.
-	intrusive = regexp.MustCompile(`(?i)^-XX:[+-]?(Print|Trace|Log|GCLog|NumberOfGCLog|UseGCLog|HeapDump|\w*On(OutOfMemory)?Error|\w*ExplicitGC|\w*FlightRec|\w*File\b|Flags|Pause)`)
+	intrusive = regexp.MustCompile(`(?i)^-XX:[+-]?(Print|Trace|Log|GCLog|NumberOfGCLog|UseGCLog|HeapDump|` +
+		`\w*On(OutOfMemory)?Error|\w*ExplicitGC|\w*FlightRec|\w*File\b|Flags|Pause)`)
 )
 
 // Passable returns those unmodelled flags that a trial hands to the JVM: the -XX switches and
@@ -49,25 +48,30 @@ func Passable(flags []string) []string {
 func (j JDK) Flags(cfg results.Config) (flags, dropped []string, err error) {
 	// Where heaplab's defaults are not HotSpot's, they are passed on, so that both do the same.
 	v := settings.Values{}
-	for _, info := range []*settings.Info{settings.Heap.Info, settings.Stack.Info, settings.PreTouch.Info, settings.HugePages.Info} {
+	for _, info := range []*settings.Info{settings.Stack.Info, settings.PreTouch.Info, settings.HugePages.Info} {
 		v[info.Name] = info.Default
+	}
+	if !jvmflags.SizedByRAM(cfg.Settings) {
+		v[settings.Heap.Name] = settings.Heap.Format(policy.HeapBytes(cfg.Settings))
 	}
 	v = v.With(cfg.Settings)
 	if runtime.GOOS != "linux" {
 		delete(v, settings.HugePages.Name)
 	}
 	options := jvmflags.Options{Collector: cfg.Collector, Settings: v, Unmodelled: Passable(cfg.JVMFlags)}
-	if flags, dropped, err = options.Flags(j.Release); err == nil && settings.Verify.In(v) {
-		flags = append(flags, "-XX:+UnlockDiagnosticVMOptions", "-XX:+VerifyBeforeGC", "-XX:+VerifyAfterGC")
+	if settings.Verify.In(v) {
+		options.Unmodelled = append(options.Unmodelled, "-XX:+VerifyBeforeGC", "-XX:+VerifyAfterGC")
 	}
-	return flags, dropped, err
+	return options.Flags(j.Release)
 }
 
 func (j JDK) logging() []string {
 	if j.Release == 8 {
-		return []string{"-Xloggc:" + logFile, "-XX:+PrintGCDetails", "-XX:+PrintTenuringDistribution", "-XX:+PrintTLAB", "-XX:+PrintGCApplicationStoppedTime"}
+		return []string{"-Xloggc:" + logFile, "-XX:+PrintGCDetails", "-XX:+PrintTenuringDistribution",
+			"-XX:+PrintTLAB", "-XX:+PrintGCApplicationStoppedTime"}
 	}
-	return []string{"-Xlog:gc*,gc+age=trace,gc+tlab=debug,safepoint:file=" + logFile + ":uptimenanos,level,tags:filecount=0"}
+	const topics = "gc*,gc+age=trace,gc+tlab=debug,safepoint"
+	return []string{"-Xlog:" + topics + ":file=" + logFile + ":uptimenanos,level,tags:filecount=0"}
 }
 
 // Run runs a trial whose parameters are all given as whole numbers. Whatever goes wrong in the
@@ -104,6 +108,9 @@ func (j JDK) run(ctx context.Context, cfg results.Config, args []string) (result
 	}
 	args = slices.Concat(args, j.logging(), []string{"-cp", classes, "Reference", cfg.Workload,
 		fmt.Sprint("threads=", cfg.Threads), fmt.Sprint("seed=", cfg.Seed), fmt.Sprint("warmup=", cfg.Warmup)})
+	if cfg.Steady {
+		args = append(args, "steady=1")
+	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Params)) {
 		args = append(args, name+"="+cfg.Params[name])
 	}
@@ -118,10 +125,7 @@ func (j JDK) run(ctx context.Context, cfg results.Config, args []string) (result
 	var trial results.Trial
 	switch {
 	case exit == nil:
-		if trial, err = record(output, log); err == nil {
-			trial.Heap.TotalBytes = policy.HeapBytes(cfg.Settings)
-		}
-		return trial, err
+		return record(cfg, output, log)
 	case code == exitStackOverflow:
 		trial.Status, trial.Error = results.StackOverflow, "java.lang.StackOverflowError: raise --stack"
 	case code == exitOutOfMemory || bytes.Contains(output, []byte("OutOfMemoryError")): // Epsilon exits by itself
@@ -131,53 +135,6 @@ func (j JDK) run(ctx context.Context, cfg results.Config, args []string) (result
 	}
 	if read, err := gclog.Read(bytes.NewReader(log), gclog.Options{AfterLastSystemGC: true}); err == nil {
 		trial.GC, trial.Timeline = read.Trial.GC, read.Trial.Timeline
-	}
-	return trial, nil
-}
-
-// record joins what Reference.java printed to what the JVM logged.
-func record(output, log []byte) (results.Trial, error) {
-	var printed struct {
-		results.Trial
-		LogBytes int `json:"log_bytes"`
-	}
-	start := bytes.LastIndex(output, []byte(`{"checksum"`))
-	if start < 0 || json.NewDecoder(bytes.NewReader(output[start:])).Decode(&printed) != nil || printed.LogBytes > len(log) {
-		return results.Trial{}, fmt.Errorf("the JVM ended without a result: %s", cause(output, nil))
-	}
-	end := bytes.LastIndexByte(log[:printed.LogBytes], '\n') + 1
-	if next, _, _ := bytes.Cut(log[end:], []byte("\n")); bytes.Contains(next, []byte("threads were stopped")) {
-		end = min(len(log), end+len(next)+1) // JDK 8 writes the last safepoint's line late
-	}
-	timed, err := gclog.Read(bytes.NewReader(log[:end]), gclog.Options{AfterLastSystemGC: true})
-	if err != nil {
-		return results.Trial{}, fmt.Errorf("the JVM's GC log: %w", err)
-	}
-	trial := printed.Trial
-	trial.Status = results.OK
-	trial.GC, trial.TLAB, trial.Safepoint, trial.Timeline = timed.Trial.GC, timed.Trial.TLAB, timed.Trial.Safepoint, timed.Trial.Timeline
-	trial.Warnings = timed.Trial.Warnings
-	// A log times a pause from when all threads have stopped, and a trial from the request to stop.
-	for i := range trial.Pauses {
-		if pause := &trial.Pauses[i]; pause.ReachNs != nil {
-			pause.StartNs, pause.DurationNs = max(0, pause.StartNs-*pause.ReachNs), pause.DurationNs+*pause.ReachNs
-			trial.GC.PauseTotalNs += *pause.ReachNs
-		}
-	}
-	for _, mutator := range trial.Mutators {
-		trial.AllocatedBytes += mutator.AllocatedBytes
-	}
-	for _, size := range []**int64{&trial.Heap.EdenBytes, &trial.Heap.SurvivorBytes, &trial.Heap.OldBytes} {
-		if **size == 0 { // Epsilon has no spaces, and G1 no survivor regions yet
-			*size = nil
-		}
-	}
-	// The closing System.gc() reports the TLABs since the last collection. What it retires is not waste.
-	if closing, err := gclog.Read(bytes.NewReader(log[end:]), gclog.Options{}); err == nil && closing.Trial.TLAB != nil {
-		if trial.TLAB == nil {
-			trial.TLAB = new(results.TLAB)
-		}
-		tally.AddTLAB(trial.TLAB, *closing.Trial.TLAB)
 	}
 	return trial, nil
 }

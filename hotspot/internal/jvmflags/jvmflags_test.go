@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -34,9 +35,24 @@ var readings = []struct {
 	{"from ps", `app 812 /usr/bin/java -Xmx64M -cp "a b.jar" "-Dname=x y" --add-opens a/b=C Main -Xmx1g`, 0, "", "--heap=64m", "'-Dname=x y' --add-opens=a/b=C"},
 	{"jar", "java -Xss512k \\\n  -Xmn8m -jar app.jar -Xmn9m", 0, "", "--stack=512k --young=8m", ""},
 	{"start script", "export JAVA_OPTS=\"$JAVA_OPTS -Xmx1g -Xmn1m\" # sizes\nOPTS='-XX:-UseTLAB\n -XX:NewRatio=3'", 0, "", "--heap=1g --tlab=false --young=1m --new-ratio=3", ""},
-	{"growing heap", "-Xms64m -Xmx1g -XX:NewSize=16m -XX:MaxNewSize=128m", 0, "", "--heap=1g --young=128m", "-Xms64m -XX:NewSize=16m"},
-	{"fixed heap", "-Xms1g -Xmx1g -XX:NewSize=16m -XX:MaxNewSize=128m", 0, "", "--heap=1g --young=16m", "-XX:MaxNewSize=128m"},
-	{"G1's young range", "-XX:+UseG1GC -Xmn16m -XX:MaxNewSize=128m", 0, "g1", "", "-XX:NewSize=16m -XX:MaxNewSize=128m"},
+	{"growing heap", "-Xms64m -Xmx1g -XX:NewSize=16m -XX:MaxNewSize=128m", 0, "",
+		"--heap=1g --initial-young=16m --max-young=128m --initial-heap=64m", ""},
+	{"fixed heap", "-Xms1g -Xmx1g -XX:NewSize=16m -XX:MaxNewSize=16m", 0, "", "--heap=1g --young=16m", ""},
+	{"half of -Xmn", "-XX:+UseG1GC -Xmn16m -XX:MaxNewSize=128m", 0, "g1", "--initial-young=16m --max-young=128m", ""},
+	{"-Xms alone", "-Xms64m", 0, "", "--initial-heap=64m", ""},
+	{"first size alone", "-XX:InitialHeapSize=64m", 0, "", "--initial-heap=64m --min-heap-size=8m", ""},
+	{"shrinking heap", "-Xms1g -Xmx1g -XX:MinHeapSize=64m", 0, "", "--heap=1g --initial-heap=1g --min-heap-size=64m", ""},
+	{"fixed in a container", "-Xms64m -Xmx64m -XX:MaxRAM=1g", 0, "", "--heap=64m --max-ram=1g --initial-heap=64m", ""},
+	{"fractions", "-XX:MaxRAMFraction=2 -XX:InitialRAMFraction=4 -XX:InitialRAMPercentage=10", 0, "",
+		"--max-ram-percent=50 --initial-ram-percent=10", ""},
+	{"hexadecimal", "-Xmx0x10000000 -XX:NewRatio=0x3 -XX:TLABSize=0X10k", 0, "", "--heap=256m --tlab-size=16k --new-ratio=3", ""},
+	{"prefixes on one line", "8-13:-XX:+UseConcMarkSweepGC 14-:-XX:+UseG1GC -Xmx64m 8: -Xmn1m", 0, "g1", "--heap=64m", ""},
+	{"as logged", "-XX:MaxHeapSize=67108864 -XX:OnOutOfMemoryError=kill -9 %p -XX:+UseSerialGC", 8, "serial",
+		"--heap=64m", "'-XX:OnOutOfMemoryError=kill -9 %p'"},
+	{"%p from ps", "java -XX:OnError=kill -9 %p -Xmx8m -XX:ErrorFile=hs_%p.log Main -Xmx9m", 0, "",
+		"--heap=8m", "'-XX:OnError=kill -9 %p' -XX:ErrorFile=hs_%p.log"},
+	{"Windows", `C:\jdk\bin\java.exe -cp a;b -Dx=it's -Xmx8m Main`, 0, "", "--heap=8m", `'-Dx=it'"'"'s'`},
+	{"unlocked for a setting", "-XX:+UnlockExperimentalVMOptions -XX:G1NewSizePercent=10", 0, "", "--min-young-percent=10", ""},
 	{"always", "-XX:MaxTenuringThreshold=3 -XX:+AlwaysTenure", 0, "", "--max-tenuring=0", ""},
 	{"never", "-XX:+AlwaysTenure -XX:+NeverTenure", 0, "", "--max-tenuring=16", ""},
 	{"never undone", "-XX:+NeverTenure -XX:-NeverTenure", 0, "", "", ""},
@@ -44,15 +60,20 @@ var readings = []struct {
 	{"wide on 8", "-XX:+UseParNewGC -XX:-UseCompressedOops", 0, "parnew", "--compressed-class-pointers=false", "-XX:-UseCompressedOops"},
 	{"wide on 17", "-XX:-UseCompressedOops", 17, "", "", "-XX:-UseCompressedOops"},
 	{"parallel old", "-XX:+UseParallelOldGC -XX:ThreadStackSize=256", 0, "parallel", "--stack=256k --parallel-old=true", ""},
-	{"beyond heaplab", "-XX:+UseZGC -Xss64m -XX:G1HeapRegionSize=64m", 0, "", "", "-XX:+UseZGC -Xss64m -XX:G1HeapRegionSize=64m"},
+	{"beyond heaplab", "-XX:+UseZGC -Xss64m -XX:G1HeapRegionSize=64m", 0, "zgc", "", "-Xss64m -XX:G1HeapRegionSize=64m"},
+	{"Shenandoah", "-XX:+UseShenandoahGC", 0, "shenandoah", "", ""},
 	{"letter case", "-xx:+useserialgc -XMX1G", 0, "serial", "--heap=1g", ""},
+}
+
+func sorted(words string) string {
+	return strings.Join(slices.Sorted(strings.FieldsSeq(words)), " ")
 }
 
 func TestParse(t *testing.T) {
 	for _, c := range readings {
 		o, err := Parse(c.text, c.jdk)
-		got := []string{o.Collector, strings.Join(o.Settings.Flags(), " "), Join(o.Unmodelled)}
-		if want := []string{c.collector, c.settings, c.unmodelled}; err != nil || !slices.Equal(got, want) {
+		got := []string{o.Collector, sorted(strings.Join(o.Settings.Flags(), " ")), Join(o.Unmodelled)}
+		if want := []string{c.collector, sorted(c.settings), c.unmodelled}; err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v\nwant %q", c.name, got, err, want)
 		}
 	}
@@ -90,14 +111,6 @@ func TestLoadReadsAFileSavedOnWindows(t *testing.T) {
 	}
 }
 
-func TestWarnings(t *testing.T) {
-	o, _ := Parse("-Xmx1g -XX:PretenureSizeThreshold=1m -XX:SurvivorRatio=4 -XX:+UseNUMA", 0)
-	got := o.Warnings("parallel", []settings.Group{settings.GroupGenerations})
-	if want := []string{"not modelled: -XX:+UseNUMA", "-XX:PretenureSizeThreshold=1m does nothing under parallel"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestFlags(t *testing.T) {
 	for _, c := range []struct {
 		collector, text string
@@ -105,11 +118,16 @@ func TestFlags(t *testing.T) {
 		want, dropped   string
 	}{
 		{"serial", "-Xmx256m -Xmn64m -XX:+NeverTenure", 17, "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn64m -XX:MaxTenuringThreshold=16", ""},
-		{"cms", "-Xms1m -Xmx8m -XX:+NeverTenure -Xlog:gc", 0, "-XX:+UseConcMarkSweepGC -Xmx8m -XX:+NeverTenure -Xms1m", "-Xlog:gc"},
-		{"g1", "-XX:+UseZGC -XX:+UseCMSInitiatingOccupancyOnly -XX:-UseBiasedLocking -Da=b", 25, "-XX:+UseG1GC -Da=b", "-XX:+UseZGC -XX:-UseBiasedLocking -XX:+UseCMSInitiatingOccupancyOnly"},
+		{"cms", "-Xms4m -Xmx8m -XX:+NeverTenure -Xlog:gc", 0, "-XX:+UseConcMarkSweepGC -Xmx8m -XX:+NeverTenure -Xms4m", "-Xlog:gc"},
+		{"g1", "-XX:+UseZGC -XX:+UseCMSInitiatingOccupancyOnly -XX:-UseBiasedLocking -Da=b", 25, "-XX:+UseG1GC -Da=b", "-XX:-UseBiasedLocking -XX:+UseCMSInitiatingOccupancyOnly"},
 		{"serial", "-XX:+UseParallelOldGC", 8, "-XX:+UseSerialGC", "-XX:+UseParallelOldGC"},
+		{"", "-XX:MaxRAMFraction=2 -XX:G1ConcRefinementGreenZone=4 -XX:+UseCGroupMemoryLimitForHeap", 25,
+			"-XX:MaxRAMPercentage=50.0", "-XX:G1ConcRefinementGreenZone=4 -XX:+UseCGroupMemoryLimitForHeap"},
+		{"g1", "-XX:+UnlockDiagnosticVMOptions -XX:-G1UsePreventiveGC -XX:-UnlockDiagnosticVMOptions -XX:G1NewSizePercent=9", 17,
+			"-XX:+UnlockDiagnosticVMOptions -XX:+UnlockExperimentalVMOptions -XX:+UseG1GC -XX:G1NewSizePercent=9 -XX:-G1UsePreventiveGC", ""},
+		{"", "-XX:+IgnoreUnrecognizedVMOptions -XX:+Mine", 17, "-XX:+IgnoreUnrecognizedVMOptions -XX:+Mine", ""},
 		{"cms", "", 17, "JDK 17 has no cms collector, which needs JDK 13 or earlier", ""},
-		{"refcount", "", 17, "HotSpot has no refcount collector: choose from serial, parallel, cms, parnew, g1, epsilon", ""},
+		{"refcount", "", 17, "HotSpot has no refcount collector: choose from serial, parallel, cms, parnew, g1, shenandoah, zgc, epsilon", ""},
 		{"serial", "-XX:TLABSize=1k", 17, "HotSpot refuses a tlab-size under min-tlab-size: give at least 2k", ""},
 		{"g1", "-Xmx256m -XX:TLABSize=1m", 17, "a JVM cannot start with a TLAB this large in this heap: give at most 512k", ""},
 		{"parallel", "-Xmx8m -XX:TLABSize=2m", 25, "a JVM cannot start with a TLAB this large in this heap: give at most 512k", ""},
@@ -129,9 +147,56 @@ func TestFlags(t *testing.T) {
 	}
 }
 
+func TestWhatAJVMRefusesIsSaid(t *testing.T) {
+	for _, c := range []struct {
+		text string
+		jdk  int
+		want string
+	}{
+		{"-XX:+UseG1GC -XX:ParallelGCThreads=0", 0, "JDK 17 refuses these flags, and would not start: -XX:+UseG1GC needs"},
+		{"-XX:+UseSerialGC -XX:ParallelGCThreads=0", 0, ""},
+		{"-XX:MaxTenuringThreshold=16", 8, "give at most 15"},
+		{"-XX:+NeverTenure", 8, ""},
+		{"-XX:MaxRAMFraction=2", 25, "no flag -XX:MaxRAMFraction=2"},
+		{"-XX:MaxRAMFraction=2", 17, ""},
+		{"-XX:MaxRAMPercentage=50", 8, "as -XX:MaxRAMPercentage=50.0"},
+		{"-XX:G1NewSizePercent=10 -XX:+UnlockExperimentalVMOptions", 17, "must come after -XX:+UnlockExperimental"},
+		{"-XX:G1HeapWastePercent=101", 17, "give at most 100"},
+		{"-Xmx1.5g", 17, "write -Xmx1.5g as -Xmx1536m"},
+		{"-XX:+UseConcMarkSweepGC", 17, "JDK 17 has no cms"},
+		{"-XX:+UseConcMarkSweepGC -XX:MaxPermSize=64m", 0, ""},
+		{"-XX:+NewInThatRelease", 26, ""},
+	} {
+		o, err := Parse(c.text, c.jdk)
+		if got := strings.Join(o.Warnings, "\n"); err != nil || !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s on %d: got %q, %v; want %q", c.text, c.jdk, got, err, c.want)
+		}
+	}
+}
+
+func TestErgonomicsSayWhatAJVMWouldHaveChosen(t *testing.T) {
+	for text, want := range map[string]string{
+		"-Xmx1g":                            "chosen G1.*\n.*started smaller \\(-Xms128m",
+		"-Xmx64m -XX:+UseSerialGC":          "^$",
+		"-Xms1g -Xmx1g -XX:+UseSerialGC":    "^$",
+		"-XX:ActiveProcessorCount=1":        "^$",
+		"-XX:+NeverActAsServerClassMachine": "^$",
+		"-XX:MaxRAM=512m":                   "^[^\n]*chosen G1[^\n]*$",
+	} {
+		o, _ := Parse(text, 0)
+		got := strings.Join(o.Ergonomics("serial", o.Settings, 4, 8<<30), "\n")
+		if !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
 // Whatever is accepted must keep its meaning when written and read again.
 func FuzzParse(f *testing.F) {
 	for _, c := range readings {
+		f.Add(c.text)
+	}
+	for _, c := range scripts {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -9,42 +9,48 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 )
-
-// DefaultJDK is the release assumed where none is known.
-const DefaultJDK = 17
 
 const maxTextBytes = units.MiB
 
 // Options is a JVM's command line in heaplab's terms.
 type Options struct {
-	// Collector is heaplab's name for the collector, or "" if no flag picks one that it has.
+	// Collector is heaplab's name for the collector, or "" if no flag picks one.
 	Collector string
 	Settings  settings.Values
-	// Unmodelled holds the other flags as they were written, the last of each.
+	// Unmodelled holds the other flags, the last of each.
 	Unmodelled []string
+	// Words are all the options in their order, as the JVM would get them. Flags does not use them.
+	Words []string
+	// Warnings say what a script left open, and whether the JVM would refuse the input.
+	Warnings []string
 }
+
+// Text with a flag in it, as opposed to a path.
+var hasFlag = regexp.MustCompile(`^\s*(-|$)|[\r\n]|[\s"':=]-`)
 
 // Load is Parse for the value of --jvm-flags, which may also name a file: "jvm.options" or
 // "@jvm.options".
 func Load(value string, jdk int) (Options, error) {
 	path, marked := strings.CutPrefix(strings.TrimSpace(value), "@")
-	if !marked && (path == "" || path[0] == '-' || strings.ContainsAny(path, "\r\n") || strings.Contains(path, " -") || strings.Contains(path, ":-")) {
-		return Parse(value, jdk)
-	}
 	file, err := os.Open(path)
-	if err != nil {
+	if err != nil && !marked && hasFlag.MatchString(value) {
+		return Parse(value, jdk)
+	} else if err != nil {
 		return Options{}, fmt.Errorf("JVM flags start with a dash, as in -Xmx512m, or are in a file: %w", err)
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxTextBytes+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxTextBytes+1))
 	if err != nil {
 		return Options{}, err
 	}
@@ -55,263 +61,130 @@ func Load(value string, jdk int) (Options, error) {
 	return options, nil
 }
 
-// Parse reads a pasted command line or the text of a jvm.options file as a JDK release would;
-// 0 stands for DefaultJDK. The last of a repeated flag wins.
+// Parse reads flags, a pasted command line, a file of options or a start script as a JDK release
+// would; 0 stands for the usual one. The last of a repeated flag wins.
 func Parse(text string, jdk int) (Options, error) {
 	if len(text) > maxTextBytes {
 		return Options{}, fmt.Errorf("JVM flags take more than %s: is this the right file?", units.Size(maxTextBytes))
 	}
-	words, stray := split(text, cmp.Or(jdk, DefaultJDK))
-	if len(stray) > 0 {
-		return Options{}, fmt.Errorf("%.80q is not a JVM flag: flags start with a dash, and comments with #", stray[0])
+	words, warnings, err := extract(text, cmp.Or(jdk, family.DefaultJDK))
+	if err != nil {
+		return Options{}, err
 	}
-	var given flagSet
+	o, err := interpret(words, jdk)
+	if err != nil {
+		return Options{}, err
+	}
+	o.Warnings = warnings
+	if err := Check(words, jdk); err != nil {
+		o.Warnings = append(o.Warnings, err.Error())
+	}
+	return o, nil
+}
+
+func interpret(words []string, jdk int) (Options, error) {
+	collector, err := newFlagSet(words).takeCollector()
+	if err != nil {
+		return Options{}, err
+	}
+	jdk = cmp.Or(jdk, collector.UsualJDK())
+	o := Options{Collector: collector.Name, Settings: settings.Values{}}
 	for _, word := range words {
-		given.add(word)
+		o.Words = append(o.Words, respell(word, jdk))
 	}
-	o := Options{Settings: settings.Values{}}
-	var err error
-	if o.Collector, err = given.takeCollector(); err != nil {
-		return Options{}, err
-	}
-	if err := given.takeSizes(o); err != nil {
-		return Options{}, err
-	}
-	// Before JDK 15, class pointers are compressed only if references are. CMS is that old.
-	oldJDK := jdk != 0 && jdk < 15 || jdk == 0 && (o.Collector == "cms" || o.Collector == "parnew")
-	if err := given.takeSettings(o.Settings, oldJDK); err != nil {
+	given := newFlagSet(o.Words)
+	given.takeCollector()
+	given.takeDefaults()
+	if err := cmp.Or(given.takeSizes(o.Settings), given.takeSettings(o.Settings, jdk)); err != nil {
 		return Options{}, err
 	}
 	o.Unmodelled = given.rest()
 	return o, nil
 }
 
-// A flag is one option under the name that all its spellings share.
-type flag struct {
-	name, value string
-	text        string // as written
-	taken       bool
-}
-
-// A flagSet holds the last value of each flag, in order of first mention: HotSpot needs an
-// Unlock flag to stay ahead of what it unlocks.
-type flagSet struct {
-	list   []*flag
-	byName map[string]*flag
-}
-
-var (
-	xxFlag   = regexp.MustCompile(`^-(?i:XX):([+-]?)(\w+)(?::?=(.*))?$`)
-	sizeFlag = regexp.MustCompile(`^-(?i:X(mx|ms|mn|ss))[=:]?(.*)$`)
-)
-
-// read returns the flags that a word sets. Names are in lower case.
-func read(word string) []flag {
-	if m := sizeFlag.FindStringSubmatch(word); m != nil {
-		if strings.EqualFold(m[1], "mn") {
-			return []flag{{name: "newsize", value: m[2], text: word}, {name: "maxnewsize", value: m[2], text: word}}
-		}
-		name := map[string]string{"mx": "maxheapsize", "ms": "initialheapsize", "ss": "threadstacksize"}[strings.ToLower(m[1])]
-		return []flag{{name: name, value: m[2], text: word}}
-	}
-	m := xxFlag.FindStringSubmatch(word)
-	if m == nil {
-		name := word
-		if strings.HasPrefix(word, "-D") {
-			name, _, _ = strings.Cut(word, "=")
-		}
-		return []flag{{name: name, text: word}}
-	}
-	f := flag{name: strings.ToLower(m[2]), value: m[3], text: word}
-	switch {
-	case m[1] != "":
-		f.value = fmt.Sprint(m[1] == "+")
-	case f.name == "threadstacksize":
-		f.value += "k"
-	case strings.HasPrefix(f.name, "compile"):
-		f.name = word // compiler commands add up
-	}
-	if age, alias := map[string]string{"alwaystenure": "0", "nevertenure": "16"}[f.name]; alias && m[1] == "+" {
-		f.name, f.value = "maxtenuringthreshold", age
-	}
-	return []flag{f}
-}
-
-func (s *flagSet) add(word string) {
-	if s.byName == nil {
-		s.byName = map[string]*flag{}
-	}
-	for _, f := range read(word) {
-		if f.name == "alwaystenure" || f.name == "nevertenure" {
-			if earlier := s.byName["maxtenuringthreshold"]; earlier != nil && strings.HasSuffix(strings.ToLower(earlier.text), f.name) {
-				earlier.taken = true
-			}
-		} else if earlier := s.byName[f.name]; earlier != nil {
-			*earlier = f
-		} else {
-			s.byName[f.name] = &f
-			s.list = append(s.list, &f)
-		}
-	}
-}
-
-// find returns the flag with a name, or nil if it is absent or accounted for.
-func (s *flagSet) find(name string) *flag {
-	if f := s.byName[strings.ToLower(name)]; f != nil && !f.taken {
-		return f
-	}
-	return nil
-}
-
-func (s *flagSet) is(name string, on bool) bool {
-	f := s.find(name)
-	return f != nil && f.value == fmt.Sprint(on)
-}
-
-func (s *flagSet) take(names ...string) {
-	for _, name := range names {
-		if f := s.find(name); f != nil {
-			f.taken = true
-		}
-	}
-}
-
-func (s *flagSet) rest() []string {
-	var texts []string
-	for _, f := range s.list {
-		if !f.taken {
-			texts = append(texts, f.text)
-		}
-	}
-	return slices.Compact(texts)
-}
-
-func (s *flagSet) takeCollector() (string, error) {
-	var chosen, by string
-	for _, c := range namesakes {
+func (s *flagSet) takeCollector() (chosen family.Collector, err error) {
+	for _, c := range family.All() {
+		on := s.find(c.Flag).is(true)
 		switch {
-		case c.name == "parnew" && chosen == "cms":
-			if s.is(c.flag, false) {
-				continue // CMS over Serial's young collector, which heaplab lacks
-			}
-		case s.is(c.flag, true) && chosen != "":
-			return "", fmt.Errorf("-XX:+%s and -XX:+%s each pick a collector: remove one", by, c.flag)
-		case s.is(c.flag, true):
-			chosen, by = c.name, c.flag
+		case c.Name == chosen.Includes && !on:
+			continue // switching a part off is not modelled
+		case c.Name == chosen.Includes || !on:
+		case chosen.Known():
+			return chosen, fmt.Errorf("-XX:+%s and -XX:+%s each pick a collector: remove one", chosen.Flag, c.Flag)
+		default:
+			chosen = c
 		}
-		s.take(c.flag)
+		s.take(c.Flag)
 	}
-	if chosen == "" && s.is(settings.ParallelOld.XX, true) {
-		chosen = "parallel"
+	if chosen.Known() {
+		return chosen, nil
 	}
-	return chosen, nil
+	return family.Find(func(c family.Collector) bool {
+		return slices.ContainsFunc(c.Aliases, func(alias string) bool { return s.find(alias).is(true) })
+	}), nil
 }
 
-// takeSizes reads the flags that bound a size from both sides. heaplab's heap does not grow, so
-// a lower bound that differs from the upper one stays unmodelled.
-func (s *flagSet) takeSizes(o Options) error {
-	size := map[string]int64{}
-	for _, name := range []string{"initialheapsize", "minheapsize", "maxheapsize", "newsize", "maxnewsize"} {
-		if f := s.find(name); f != nil {
-			var err error
-			if size[name], err = units.ParseSize(f.value); err != nil {
-				return fmt.Errorf("%.80s: %w", f.text, err)
-			}
-		}
-	}
-	heap := cmp.Or(s.find("maxheapsize"), s.find("initialheapsize"))
-	if heap != nil {
-		if err := heap.store(o.Settings, settings.Heap.Info); err != nil {
-			return err
-		}
-	}
-	for _, name := range []string{"initialheapsize", "minheapsize"} {
-		if f := s.find(name); f != nil && heap != nil {
-			if size[name] > size[heap.name] {
-				return fmt.Errorf("%s is larger than %s: lower it, or raise -Xmx", f.text, heap.text)
-			}
-			f.taken = size[name] == size[heap.name]
-		}
-	}
-	least, most := s.find("newsize"), s.find("maxnewsize")
-	if least != nil && most != nil && size["newsize"] >= size["maxnewsize"] {
-		most.taken = true
-		return least.store(o.Settings, settings.Young.Info)
-	}
-	for _, f := range []*flag{least, most} {
-		if f != nil && sizeFlag.MatchString(f.text) { // the half of an -Xmn that was not overridden
-			f.text = "-XX:" + map[*flag]string{least: "NewSize", most: "MaxNewSize"}[f] + "=" + f.value
-		}
-	}
-	// For G1 these are the ends of a range. In a heap of fixed size the others stay at NewSize.
-	young := cmp.Or(least, most)
-	if most != nil && s.find("initialheapsize") != nil {
-		young = most
-	}
-	if young == nil || o.Collector == "g1" {
-		return nil
-	}
-	return young.store(o.Settings, settings.Young.Info)
+// defaults are the values by which HotSpot means that a flag is not given.
+var defaults = map[string]string{
+	settings.CMSOccupancy.XX: "-1", settings.Processors.XX: "-1", settings.GCThreads.XX: "0",
+	settings.InitialHeap.XX: "0", settings.MinHeap.XX: "0", "UseCompressedOops": "true",
 }
 
-func (s *flagSet) takeSettings(v settings.Values, oldJDK bool) error {
-	// Values by which HotSpot means its default.
-	for name, unset := range map[string]string{settings.CMSOccupancy.XX: "-1", settings.GCThreads.XX: "0", "UseCompressedOops": "true"} {
+func (s *flagSet) takeDefaults() {
+	for name, unset := range defaults {
 		if f := s.find(name); f != nil && f.value == unset {
 			f.taken = true
 		}
 	}
 	s.take("-server", "-d64")
-	if f := s.find("ThreadStackSize"); f != nil {
-		if _, err := units.ParseSize(f.value); err != nil {
-			return fmt.Errorf("%.80s: %w", f.text, err)
-		}
-		_ = f.store(v, settings.Stack.Info) // a size that heaplab cannot give stays unmodelled
-	}
+}
+
+// fractions are the older flags that give a share of memory as 1/N.
+var fractions = map[*settings.Info]string{
+	settings.MaxRAMPercent.Info:     "MaxRAMFraction",
+	settings.MinRAMPercent.Info:     "MinRAMFraction",
+	settings.InitialRAMPercent.Info: "InitialRAMFraction",
+}
+
+func (s *flagSet) takeSettings(v settings.Values, jdk int) error {
 	for _, info := range settings.All() {
+		if f := s.find(fractions[info]); f.bytes() > 0 {
+			percent := strconv.FormatFloat(100/float64(f.bytes()), 'f', -1, 64)
+			f.store(v, info, percent) // which is in range, and gives way to the percentage below
+		}
 		f := s.find(info.XX)
-		if f == nil || info == settings.Young.Info {
+		if f == nil {
 			continue
 		}
+		value := f.value
 		if info.Kind == settings.KindDuration {
-			f.value += "ms"
+			value += "ms"
 		}
-		err := f.store(v, info)
-		if _, notSize := units.ParseSize(f.value); info == settings.RegionSize.Info && notSize == nil {
-			continue // newer JDKs allow larger regions, which stay unmodelled
-		}
-		if err != nil {
+		// A value that only heaplab cannot take, such as a region of 64m, stays unmodelled.
+		newest := surveys[len(surveys)-1].release
+		e := lookUp(info.XX)
+		err := f.store(v, info, value)
+		if err != nil && (!e.obeyed(newest) || e.checkValue(*f, newest) != nil || strings.HasPrefix(value, "-")) {
 			return err
 		}
 	}
-	if oldJDK && s.is("UseCompressedOops", false) {
+	// Before JDK 15, class pointers are compressed only if references are.
+	if jdk < 15 && s.find("UseCompressedOops").is(false) {
 		v[settings.CompressedClassPointers.Name] = "false"
 	}
 	return nil
 }
 
-func (f *flag) store(v settings.Values, info *settings.Info) error {
-	if err := v.Set(info.Name, f.value); err != nil {
-		if info.Kind == settings.KindBool {
-			return fmt.Errorf("%.80s: write -XX:+%s or -XX:-%[2]s", f.text, info.XX)
-		}
-		return fmt.Errorf("%.80s: %w", f.text, errors.Unwrap(err))
+func (f *flag) store(v settings.Values, info *settings.Info, value string) error {
+	err := v.Set(info.Name, value)
+	switch {
+	case err == nil:
+		f.taken = true
+		return nil
+	case strings.Contains(value, "$"):
+		return fmt.Errorf("%.80s is known only when the script runs: write the value in its place", f.text)
+	case info.Kind == settings.KindBool:
+		return fmt.Errorf("%.80s: write -XX:+%s or -XX:-%[2]s", f.text, info.XX)
 	}
-	f.taken = true
-	return nil
-}
-
-// Warnings lists the flags that heaplab does not model, and those that do nothing under a
-// collector that obeys these groups of settings.
-func (o Options) Warnings(collector string, obeyed []settings.Group) []string {
-	var warnings []string
-	if len(o.Unmodelled) > 0 {
-		warnings = append(warnings, "not modelled: "+Join(o.Unmodelled))
-	}
-	for _, info := range settings.All() {
-		if info.XX != "" && info.Given(o.Settings) && info.Group != settings.GroupHeap && !slices.Contains(obeyed, info.Group) {
-			warnings = append(warnings, fmt.Sprintf("%s does nothing under %s", Flag(info, o.Settings), collector))
-		}
-	}
-	return warnings
+	return fmt.Errorf("%.80s: %w", f.text, errors.Unwrap(err))
 }

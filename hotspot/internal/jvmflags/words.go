@@ -1,103 +1,191 @@
 package jvmflags
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 var (
 	// Elasticsearch's prefixes: "8:", "8-13:" and "14-:".
-	jdkPrefix = regexp.MustCompile(`^(\d{1,3})(-?)(\d{0,3}):\s*`)
-	// The shell assignments in which start scripts collect options.
-	assignment = regexp.MustCompile(`^(?i:export\s+|set\s+)?[A-Za-z_]\w*\+?=["']?(\$\{?\w+\}?|-|$)`)
-	launcher   = regexp.MustCompile(`(?i)(^|[/\\])javaw?(\.exe)?$`)
+	jdkPrefix = regexp.MustCompile(`^(\d{1,3})(-?)(\d{0,3}):(-.*|$)`)
+	// A java program, or a variable that must hold one.
+	launcher = regexp.MustCompile(
+		`(?i)^([^-].*[/\\=])?(javaw?(\.exe)?|\$\{?_?(run|jre_)?_?java_?(cmd|bin|exe|exec|command|path)?\}?)$`)
+	// What can only be the JVM's next option, and no part of the value before it.
+	nextOption = regexp.MustCompile(`^(\d+-?\d*:)?-(X|D\w.*=|jar$|cp$|classpath$|server$|-add-|(java)?agent|verbose|[de]a\b)`)
+	plainWord  = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
 
-// Options whose value is the next word.
-var takesValue = []string{"-cp", "-classpath", "--class-path", "-p", "--module-path", "--upgrade-module-path",
-	"--add-modules", "--limit-modules", "--add-opens", "--add-exports", "--add-reads", "--patch-module",
-	"--enable-native-access"}
+// Options whose value is the next word: those that say where the application is, and the others.
+var (
+	paths      = []string{"-cp", "-classpath", "--class-path", "-p"}
+	takesValue = append([]string{"--module-path", "--upgrade-module-path", "--add-modules", "--limit-modules",
+		"--add-opens", "--add-exports", "--add-reads", "--patch-module", "--enable-native-access"}, paths...)
+)
 
-// split returns the JVM's own options in text, and the words among them that are not options.
-// An option whose value is a word of its own comes back as one item, joined by "=".
-func split(text string, jdk int) (options, stray []string) {
+// extract returns the JVM's own options in text, which is a script or else a list of words.
+func extract(text string, jdk int) (options, warnings []string, err error) {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text)
 	var words []string
-	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		words = append(words, lineWords(strings.TrimSpace(line), jdk)...)
-	}
-	program := slices.IndexFunc(words, func(w string) bool { return !strings.HasPrefix(w, "-") && launcher.MatchString(w) })
-	words = words[program+1:]
-	for i := 0; i < len(words); i++ {
-		word := words[i]
-		switch {
-		case word == "-jar" || word == "-m" || word == "--module":
-			return options, stray
-		case slices.Contains(takesValue, word) && i+1 < len(words):
-			if i++; word == "-cp" || word == "-classpath" || word == "--class-path" || word == "-p" {
-				continue // where the application lives says nothing about the JVM
-			}
-			options = append(options, word+"="+words[i])
-		case len(word) > 1 && word[0] == '-':
-			options = append(options, word)
-		case strings.HasPrefix(word, "$"): // a variable that the shell would have expanded
-		case program >= 0 && !strings.HasPrefix(word, "@"):
-			return options, stray // the main class: what follows belongs to the application
-		default:
-			stray = append(stray, word)
+	if isScript(text) {
+		words, warnings, err = readScript(text)
+		if err != nil {
+			return nil, nil, err
 		}
+	} else {
+		words = splitWords(text)
 	}
-	return options, stray
+	words, more, err := fromSpark(words)
+	if err != nil {
+		return nil, nil, err
+	}
+	options, err = ownOptions(forRelease(words, jdk))
+	return options, append(warnings, more...), err
 }
 
-// lineWords splits a line at spaces outside quotes, up to a comment.
-func lineWords(line string, jdk int) []string {
-	if m := jdkPrefix.FindStringSubmatch(line); m != nil {
+// mask hides the characters that a shell acts on, apart from quotes and #, and unmask brings them
+// back. In a list of options they are plain text: C:\logs, a;b, $HOME.
+var mask, unmask = func() (*strings.Replacer, *strings.Replacer) {
+	const privateUse = 0xf700
+	var there, back []string
+	for _, r := range ";&|<>()`$\\" {
+		there = append(there, string(r), string(privateUse+r))
+		back = append(back, string(privateUse+r), string(r))
+	}
+	return strings.NewReplacer(there...), strings.NewReplacer(back...)
+}()
+
+// splitWords splits lines at the spaces outside quotes, up to a comment.
+func splitWords(text string) (words []string) {
+	parser := syntax.NewParser()
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(strings.TrimSpace(line), `\`)
+		first := len(words)
+		for word, err := range parser.WordsSeq(strings.NewReader(mask.Replace(line))) {
+			if err != nil { // a quote that stays open is plain text too
+				words = append(words[:first], strings.Fields(line)...)
+				break
+			}
+			words = append(words, unmask.Replace(new(script).text(word.Parts)))
+		}
+	}
+	return words
+}
+
+// forRelease leaves out the words whose prefix is for other releases, and the prefixes.
+func forRelease(words []string, jdk int) (kept []string) {
+	for i := 0; i < len(words); i++ {
+		m := jdkPrefix.FindStringSubmatch(words[i])
+		if m == nil {
+			kept = append(kept, words[i])
+			continue
+		}
+		guarded := []string{m[4]}
+		if m[4] == "" && i+1 < len(words) { // a space follows the prefix
+			i++
+			guarded[0] = words[i]
+		}
+		for i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") && !jdkPrefix.MatchString(words[i+1]) {
+			i++
+			guarded = append(guarded, words[i]) // its value
+		}
 		first, _ := strconv.Atoi(m[1])
 		last, _ := strconv.Atoi(m[3])
 		if m[2] == "" {
 			last = first
 		}
-		if jdk < first || last != 0 && jdk > last {
-			return nil
-		}
-		line = line[len(m[0]):]
-	}
-	line = strings.TrimRight(line, `\`)
-	if m := assignment.FindStringSubmatchIndex(line); m != nil {
-		opening := line[m[2]-1]
-		line = line[m[2]:]
-		if end := strings.LastIndexByte(line, opening); opening != '=' && end >= 0 {
-			line = line[:end] + " " + line[end+1:]
+		if jdk >= first && (last == 0 || jdk <= last) {
+			kept = append(kept, guarded...)
 		}
 	}
-	var words []string
-	var word strings.Builder
-	var quote rune
-	for _, r := range line + " " {
-		switch {
-		case r == quote:
-			quote = 0
-		case quote != 0:
-			word.WriteRune(r)
-		case r == '"' || r == '\'':
-			quote = r
-		case r == '#' && word.Len() == 0:
-			return words
-		case !unicode.IsSpace(r):
-			word.WriteRune(r)
-		case word.Len() > 0:
-			words = append(words, word.String())
-			word.Reset()
-		}
-	}
-	// A quote left open belongs to a shell string that spans lines.
-	return append(words, strings.Fields(word.String())...)
+	return kept
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+// Split divides the arguments of java into the JVM's options and the rest, which starts at the main
+// class, -jar or -m.
+func Split(args []string) (options, rest []string) {
+	n := 0
+	for n < len(args) && !startsProgram(args[n]) {
+		if slices.Contains(takesValue, args[n]) {
+			n++
+		}
+		n++
+	}
+	n = min(n, len(args))
+	return args[:n:n], args[n:]
+}
+
+func startsProgram(word string) bool {
+	name, _, _ := strings.Cut(word, "=")
+	// A file of options, or a variable that a shell would have expanded, may stand among the options.
+	isOption := len(word) > 1 && strings.ContainsRune("-@$", rune(word[0]))
+	return !isOption || slices.Contains([]string{"-jar", "-m", "--module"}, name)
+}
+
+// ownOptions returns the options of a command line that steer the JVM. One whose value is a word of
+// its own comes back as one item, joined by "=".
+func ownOptions(words []string) (options []string, err error) {
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
+	program := findLauncher(words)
+	args, rest := Split(rejoin(words[program+1:], program >= 0))
+	if program < 0 && len(rest) > 0 && (len(rest[0]) == 1 || rest[0][0] != '-') {
+		return nil, fmt.Errorf("%.80q is not a JVM flag: flags start with a dash, and comments with #", rest[0])
+	}
+	for i := 0; i < len(args); i++ {
+		word := args[i]
+		switch {
+		case slices.Contains(paths, word):
+			i++
+		case slices.Contains(takesValue, word) && i+1 < len(args):
+			i++
+			options = append(options, word+"="+args[i])
+		case word[0] == '@':
+			return nil, fmt.Errorf("%.80s names another file, which is not read: give that file, or its flags", word)
+		case word[0] == '-':
+			options = append(options, word)
+		}
+	}
+	return options, nil
+}
+
+// findLauncher returns the place of the java program, or -1.
+func findLauncher(words []string) int {
+	for i, word := range words {
+		isValue := i > 0 && slices.Contains(takesValue, words[i-1])
+		if !isValue && launcher.MatchString(word) {
+			return i
+		}
+	}
+	return -1
+}
+
+// rejoin mends the values that lost their quotes in a log or in ps: -XX:OnError=kill -9 %p. Where a
+// main class may follow, such a value is taken to end at its last %p.
+func rejoin(words []string, hasProgram bool) (joined []string) {
+	for len(words) > 0 {
+		f := read(words[0])[0]
+		n := 1
+		if f.isXX && lookUp(f.name).kind == kindText && !strings.Contains(f.value, " ") {
+			isCommand := strings.HasPrefix(f.name, "on")
+			for i := 1; i < len(words) && !nextOption.MatchString(words[i]); i++ {
+				if !isCommand && strings.HasPrefix(words[i], "-") {
+					break
+				}
+				if !hasProgram || strings.Contains(words[i], "%p") {
+					n = i + 1
+				}
+			}
+		}
+		joined = append(joined, strings.Join(words[:n], " "))
+		words = words[n:]
+	}
+	return joined
+}
 
 // Join writes flags as one line for a shell or for Parse, quoting those that need it.
 func Join(flags []string) string {

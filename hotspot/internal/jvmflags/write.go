@@ -3,105 +3,35 @@ package jvmflags
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/units"
 )
 
-// releases is the span of JDK releases that accept something. A zero leaves that end open.
-type releases struct{ first, last int }
-
-func (r releases) has(jdk int) bool { return jdk >= r.first && (r.last == 0 || jdk <= r.last) }
-
-func (r releases) String() string {
-	if r.last == 0 {
-		return fmt.Sprintf("JDK %d or later", r.first)
-	}
-	return fmt.Sprintf("JDK %d or earlier", r.last)
-}
-
-// namesakes are heaplab's collectors that HotSpot has too. CMS comes before ParNew, which it includes.
-var namesakes = []struct {
-	name, flag string
-	releases
-}{
-	{"serial", "UseSerialGC", releases{}},
-	{"parallel", "UseParallelGC", releases{}},
-	{"cms", "UseConcMarkSweepGC", releases{last: 13}},
-	{"parnew", "UseParNewGC", releases{last: 8}},
-	{"g1", "UseG1GC", releases{first: 7}},
-	{"epsilon", "UseEpsilonGC", releases{first: 11}},
-}
-
-// Heap and GC logging flags in common use that stop a JVM outside these releases from starting.
-var shortLived = []struct {
-	names *regexp.Regexp
-	releases
-}{
-	{regexp.MustCompile(`^(cmsincremental.*|usecmscompactatfullcollection|cmsfullgcsbeforecompaction|(max)?permsize|-xincgc)$`), releases{last: 8}},
-	{regexp.MustCompile(`^(printgc(timestamps|datestamps|cause|id|application.*)|print(tenuringdistribution|heapatgc|tlab|plab|promotionfailure|adaptivesizepolicy|referencegc|flsstatistics)|usegclogfilerotation|numberofgclogfiles|gclogfilesize)$`), releases{last: 8}},
-	{regexp.MustCompile(`^useparnewgc$`), releases{last: 9}},
-	{regexp.MustCompile(`^(aggressiveopts|printsafepointstatistics.*|usefastaccessormethods)$`), releases{last: 11}},
-	{regexp.MustCompile(`^(cms|usecms|pargccardsperstridechunk|explicitgcinvokesconcurrentandunloadsclasses)`), releases{last: 13}},
-	{regexp.MustCompile(`^useparalleloldgc$`), releases{last: 14}},
-	{regexp.MustCompile(`^(usebiasedlocking|biasedlocking.*)$`), releases{last: 17}},
-	{regexp.MustCompile(`^scavengebeforefullgc$`), releases{last: 22}},
-	{regexp.MustCompile(`^oldsize$`), releases{last: 23}},
-	{regexp.MustCompile(`^(-xlog(:|$)|g1useadaptiveihop$|--add-|--illegal-access)`), releases{first: 9}},
-	{regexp.MustCompile(`^minheapsize$`), releases{first: 13}},
-	{regexp.MustCompile(`^usecompactobjectheaders$`), releases{first: 24}},
-}
-
-func accepted(name string, jdk int) bool {
-	for _, entry := range shortLived {
-		if entry.names.MatchString(strings.ToLower(name)) {
-			return entry.has(jdk)
-		}
-	}
-	return true
+// shortForms are the options that stand for a setting.
+var shortForms = map[*settings.Info]string{
+	settings.Heap.Info: "-Xmx", settings.InitialHeap.Info: "-Xms", settings.Young.Info: "-Xmn", settings.Stack.Info: "-Xss",
 }
 
 // CollectorFlags returns the flags that pick a collector on a JDK release, or why none does.
 func CollectorFlags(collector string, jdk int) ([]string, error) {
-	var names []string
-	for _, c := range namesakes {
-		switch {
-		case c.name != collector:
-			names = append(names, c.name)
-		case !c.has(jdk):
-			return nil, fmt.Errorf("JDK %d has no %s collector, which needs %s", jdk, collector, c.releases)
-		case collector == "epsilon":
-			return []string{"-XX:+UnlockExperimentalVMOptions", "-XX:+" + c.flag}, nil
-		default:
-			return []string{"-XX:+" + c.flag}, nil
-		}
+	c := family.Named(collector)
+	if !c.Known() {
+		return nil, fmt.Errorf("HotSpot has no %.80s collector: choose from %s", collector, strings.Join(family.Names(), ", "))
 	}
-	return nil, fmt.Errorf("HotSpot has no %.80s collector: choose from %s", collector, strings.Join(names, ", "))
-}
-
-// JDK returns DefaultJDK, or 8 for the collectors that it has lost.
-func JDK(collector string) int {
-	if collector == "cms" || collector == "parnew" {
-		return 8
-	}
-	return DefaultJDK
+	return c.Flags(jdk)
 }
 
 // Flag writes one setting, which must have a HotSpot name, as HotSpot's flag.
 func Flag(info *settings.Info, v settings.Values) string {
 	value := cmp.Or(v[info.Name], info.Default)
 	switch {
-	case info == settings.Heap.Info:
-		return "-Xmx" + value
-	case info == settings.Young.Info:
-		return "-Xmn" + value
-	case info == settings.Stack.Info:
-		return "-Xss" + value
+	case shortForms[info] != "":
+		return shortForms[info] + value
 	case info.Kind == settings.KindBool && value == "true":
 		return "-XX:+" + info.XX
 	case info.Kind == settings.KindBool:
@@ -109,18 +39,22 @@ func Flag(info *settings.Info, v settings.Values) string {
 	case info.Kind == settings.KindDuration:
 		d, _ := time.ParseDuration(value)
 		value = fmt.Sprint(max(1, d.Round(time.Millisecond).Milliseconds()))
+	case info.Kind == settings.KindPercent && !strings.Contains(value, "."):
+		value += ".0" // which JDK 8 insists on
 	}
 	return "-XX:" + info.XX + "=" + value
 }
 
 // Flags merges the collector, the settings and the unmodelled flags into one list that starts a
-// JDK release; 0 stands for JDK(o.Collector). It also returns the flags left out because that
-// release would refuse them or the settings override them. It fails if the release lacks the
-// collector or refuses a setting's value.
+// JDK release; 0 stands for that of the settings, or the collector's usual one. It also returns the
+// flags left out because that release would refuse them or the settings override them. It fails if
+// the release lacks the collector or refuses a setting's value.
 func (o Options) Flags(jdk int) (flags, dropped []string, err error) {
-	jdk = cmp.Or(jdk, JDK(o.Collector))
+	collector := family.Named(o.Collector)
+	jdk = cmp.Or(jdk, settings.JDK.In(o.Settings), collector.UsualJDK())
 	if o.Collector != "" {
-		if flags, err = CollectorFlags(o.Collector, jdk); err != nil {
+		flags, err = CollectorFlags(o.Collector, jdk)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -128,122 +62,88 @@ func (o Options) Flags(jdk int) (flags, dropped []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var kept []string
-	growing := false
-	for _, text := range o.Unmodelled {
-		f := read(text)[0]
-		if !accepted(f.name, jdk) || o.overrides(f) {
-			dropped = append(dropped, text)
-			continue
-		}
-		kept = append(kept, text)
-		growing = growing || f.name == "initialheapsize"
-	}
 	for _, info := range settings.All() {
-		if !info.Given(v) || info.XX == "" && info != settings.Stack.Info {
+		picksAnother := !slices.Contains(collector.Aliases, info.XX) && isAlias(info.XX)
+		switch {
+		case !info.Given(v) || info.XX == "" && shortForms[info] == "":
+		case picksAnother || info.XX != "" && !lookUp(info.XX).obeyed(jdk) && !spelledByXms(info, v):
+			dropped = append(dropped, Flag(info, v))
+		default:
+			flags = append(flags, write(info, v, jdk)...)
+		}
+	}
+	written := newFlagSet(flags)
+	lenient := newFlagSet(o.Unmodelled).find("IgnoreUnrecognizedVMOptions").is(true)
+	var kept, refused []string
+	for _, word := range o.Unmodelled {
+		f := read(word)[0]
+		tolerated := lenient && f.isXX && !lookUp(f.name).obeyed(jdk)
+		if refusal(word, jdk) != nil && !tolerated || overridden(f, written, collector) {
+			refused = append(refused, word)
+		} else {
+			kept = append(kept, respell(word, jdk))
+		}
+	}
+	return Unlocked(append(flags, kept...), jdk), append(refused, dropped...), nil
+}
+
+func isAlias(name string) bool {
+	return family.Find(func(c family.Collector) bool { return slices.Contains(c.Aliases, name) }).Known()
+}
+
+// spelledByXms reports whether a setting is the least size of a heap whose first size is given, which
+// any release can be told.
+func spelledByXms(info *settings.Info, v settings.Values) bool {
+	return info == settings.MinHeap.Info && settings.InitialHeap.Given(v)
+}
+
+// write returns the flags of one setting.
+func write(info *settings.Info, v settings.Values, jdk int) []string {
+	grows := settings.InitialHeap.Given(v) || settings.MinHeap.Given(v) || SizedByRAM(v)
+	switch {
+	case info == settings.Heap.Info && !grows:
+		return []string{"-Xms" + v[info.Name], Flag(info, v)}
+	case info == settings.InitialHeap.Info && settings.MinHeap.Given(v):
+		first := "-XX:" + info.XX + "=" + v[info.Name]
+		if least := settings.MinHeap.In(v); least != defaultMinHeap {
+			return []string{"-Xms" + v[settings.MinHeap.Name], first}
+		}
+		return []string{first}
+	case spelledByXms(info, v):
+		return nil
+	case info == settings.MaxTenuring.Info && v[info.Name] == tenurings["nevertenure"] && jdk <= 8:
+		return []string{"-XX:+NeverTenure"}
+	}
+	return []string{Flag(info, v)}
+}
+
+// overridden reports whether the collector or a setting contradicts an unmodelled flag.
+func overridden(f flag, written *flagSet, collector family.Collector) bool {
+	if other := collectorOf(f.name); other.Known() {
+		return other.Name != collector.Includes
+	}
+	if f.name == "oldsize" {
+		return written.find(settings.InitialYoung.XX) != nil
+	}
+	return !isUnlock(f.name) && written.find(f.name) != nil
+}
+
+// Unlocked returns words with the flags that unlock them first, and with none that locks again.
+func Unlocked(words []string, jdk int) []string {
+	needed := map[string]bool{}
+	var rest []string
+	for _, word := range words {
+		f := read(word)[0]
+		e := lookUp(f.name)
+		if isUnlock(f.name) {
+			needed["-XX:+"+e.name] = needed["-XX:+"+e.name] || f.is(true)
 			continue
 		}
-		switch {
-		case !accepted(info.XX, jdk), info == settings.ParallelOld.Info && o.Collector != "parallel": // which it would pick
-			dropped = append(dropped, Flag(info, v))
-		case info == settings.Heap.Info && !growing:
-			flags = append(flags, "-Xms"+v[info.Name], Flag(info, v))
-		case info == settings.MaxTenuring.Info && v[info.Name] == "16" && jdk <= 8:
-			flags = append(flags, "-XX:+NeverTenure")
-		default:
-			flags = append(flags, Flag(info, v))
+		if unlock := e.unlock(jdk); f.isXX && unlock != "" {
+			needed["-XX:+"+unlock] = true
 		}
+		rest = append(rest, word)
 	}
-	return append(flags, kept...), dropped, nil
-}
-
-// overrides reports whether the collector or a setting contradicts an unmodelled flag.
-func (o Options) overrides(f flag) bool {
-	size, _ := units.ParseSize(f.value)
-	switch f.name {
-	case "usezgc", "useshenandoahgc":
-		return o.Collector != ""
-	case "useparnewgc":
-		return o.Collector != "cms"
-	case "initialheapsize", "minheapsize":
-		return settings.Heap.Given(o.Settings) && size > settings.Heap.In(o.Settings)
-	case "newsize", "maxnewsize", "oldsize":
-		return settings.Young.Given(o.Settings)
-	case "threadstacksize":
-		return settings.Stack.Given(o.Settings)
-	case "g1heapregionsize":
-		return settings.RegionSize.Given(o.Settings)
-	}
-	return false
-}
-
-// A JVM cannot collect until it has started. Starting takes most of this much Eden, and a TLAB for
-// each of a few threads.
-const (
-	leastEden       = 384 * units.KiB
-	startingThreads = 3
-)
-
-// startable returns the settings in terms that HotSpot has, or the limit of HotSpot's that they break.
-func (o Options) startable(jdk int) (settings.Values, error) {
-	v := o.Settings.With(nil)
-	switch {
-	case settings.GCEvery.In(v) != 0:
-		return nil, fmt.Errorf("HotSpot has no flag for gc-every: leave it out")
-	case settings.Allocator.In(v) != settings.Allocator.Default:
-		return nil, fmt.Errorf("HotSpot has no flag for allocator=%s: leave it out", settings.Allocator.In(v))
-	case !settings.ParallelOld.In(v) && o.Collector == "parallel" && !accepted(settings.ParallelOld.XX, jdk):
-		return nil, fmt.Errorf("JDK %d cannot switch parallel-old off: use JDK 14 or earlier", jdk)
-	case settings.InitialTenuring.Given(v) && settings.InitialTenuring.In(v) > settings.MaxTenuring.In(v):
-		return nil, fmt.Errorf("HotSpot refuses an initial-tenuring above max-tenuring: give at most %d", settings.MaxTenuring.In(v))
-	}
-	eden, alignment, largestTLAB := o.geometry()
-	if sized := settings.Heap.Given(v) || settings.Young.Given(v); sized && eden != 0 && eden < leastEden {
-		return nil, fmt.Errorf("a JVM cannot start in an Eden of %s: raise young, so that Eden has %s", units.Size(eden), units.Size(leastEden))
-	} else if sized && eden != 0 {
-		largestTLAB = min(largestTLAB, policy.Down(eden/startingThreads, units.KiB))
-	}
-	if share := settings.TLABPercent.In(v); share > 0 {
-		if eden == 0 {
-			return nil, fmt.Errorf("HotSpot has no flag for tlab-percent, and Eden's size is not fixed: give tlab-size instead")
-		}
-		size := min(largestTLAB, max(settings.MinTLABSize.In(v), policy.Down(int64(float64(eden)*share/100), 8)))
-		v[settings.TLABSize.Name], v[settings.ResizeTLAB.Name] = units.ExactSize(size), "false"
-	}
-	if size, least := settings.TLABSize.In(v), settings.MinTLABSize.In(v); size != 0 && size < least {
-		return nil, fmt.Errorf("HotSpot refuses a tlab-size under min-tlab-size: give at least %s", units.ExactSize(least))
-	}
-	// Copy buffers must be as large as the smallest TLAB, and those for old have 8k by default.
-	resized := slices.ContainsFunc(o.Unmodelled, func(flag string) bool { return strings.Contains(flag, "OldPLABSize") })
-	if jdk > 8 && o.Collector != "serial" && o.Collector != "epsilon" && !resized && settings.MinTLABSize.In(v) > 8*units.KiB {
-		return nil, fmt.Errorf("JDK %d refuses a min-tlab-size over 8k under this collector", jdk)
-	}
-	if max(settings.TLABSize.In(v), settings.MinTLABSize.In(v)) > largestTLAB {
-		return nil, fmt.Errorf("a JVM cannot start with a TLAB this large in this heap: give at most %s", units.ExactSize(largestTLAB))
-	}
-	if most := policy.HeapBytes(v) / alignment; settings.Heap.Given(v) && settings.SurvivorRatio.Given(v) && int64(settings.SurvivorRatio.In(v)) > most {
-		return nil, fmt.Errorf("HotSpot refuses survivor-ratio %d in this heap: give at most %d", settings.SurvivorRatio.In(v), most)
-	}
-	return v, nil
-}
-
-// geometry returns the first size of Eden (0 if it has none), the unit of the spaces, and the
-// largest TLAB.
-func (o Options) geometry() (eden, alignment, largestTLAB int64) {
-	const anyTLAB = 4 * units.GiB
-	switch {
-	case o.Collector == "g1" || o.Collector == "": // the usual default
-		region := policy.G1RegionBytes(o.Settings)
-		if !settings.Heap.Given(o.Settings) && !settings.RegionSize.Given(o.Settings) {
-			return 0, region, 16 * units.MiB // the region follows a heap that is not known
-		}
-		return 0, region, region / 2
-	case o.Collector == "parallel":
-		sizes, _ := policy.ParallelSizes(o.Settings)
-		return sizes.Eden, policy.ParallelAlignment, anyTLAB
-	case slices.Contains([]string{"serial", "parnew", "cms"}, o.Collector):
-		sizes, _ := policy.SerialSizes(o.Settings)
-		eden = sizes.Eden
-	}
-	return eden, policy.SerialAlignment, anyTLAB
+	maps.DeleteFunc(needed, func(_ string, on bool) bool { return !on })
+	return append(slices.Sorted(maps.Keys(needed)), rest...)
 }
