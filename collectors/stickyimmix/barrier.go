@@ -37,13 +37,15 @@ func (c *collector) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
 	}
 }
 
-// clearLog makes the next store into each logged slot log it again. The world must be stopped.
-func (c *collector) clearLog() {
-	for _, slot := range c.log {
-		word, _ := c.logged.locate(slot)
-		*word = 0
+// clearLogs makes the next store into each logged slot log it again. The world must be stopped.
+func (c *collector) clearLogs() {
+	for _, log := range c.logs {
+		for _, slot := range log {
+			word, _ := c.logged.locate(slot)
+			*word = 0
+		}
 	}
-	c.log = c.log[:0]
+	c.logs = nil
 }
 
 // setFilter lets stores pass in the cards of s that have nothing old. A card is one word of the marks.

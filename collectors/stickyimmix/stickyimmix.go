@@ -28,8 +28,8 @@ type collector struct {
 	filter cards.Table
 	logged slotSet
 
-	mu  sync.Mutex
-	log []heap.Slot // of the threads that have exited; in a pause, of all
+	mu   sync.Mutex
+	logs [][]heap.Slot // of the threads that have exited; in a pause, of all
 
 	roomAfterFull    int64
 	fullIsDue        bool
@@ -59,7 +59,9 @@ func (c *collector) Detach(t *vm.Thread) {
 	localOf(t).Close()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.log = append(c.log, localOf(t).log...)
+	if log := localOf(t).log; len(log) > 0 {
+		c.logs = append(c.logs, log)
+	}
 }
 
 func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref { return localOf(t).Allocate(n) }
@@ -67,14 +69,14 @@ func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref { return local
 func (c *collector) Collect(request vm.Request) heap.Ref {
 	for _, t := range c.rt.Threads() {
 		own := localOf(t)
-		c.log = append(c.log, own.log...)
+		c.logs = append(c.logs, own.log)
 		own.log = own.log[:0]
 	}
-	defer c.clearLog()
+	defer c.clearLogs()
 
 	allocator := localOf(request.Thread).Allocator
 	if !request.Full && !c.fullIsDue {
-		c.CollectYoung(request.Cause, c.log)
+		c.CollectYoung(request.Cause, c.logs)
 		c.youngCollections++
 		c.fullIsDue = c.Room() < c.roomAfterFull/4
 		if r := allocator.Retry(request); r != 0 || request.Cells == 0 {

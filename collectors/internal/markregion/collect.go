@@ -35,12 +35,12 @@ func (s *Space) end(event *vm.Collection) {
 	event.End()
 }
 
-// CollectYoung keeps the marks, and so all that is old. It traces from the roots and from slots, which
-// must hold every reference from a marked object to one that is not, and name no slot twice.
-func (s *Space) CollectYoung(cause string, slots []heap.Slot) {
+// CollectYoung keeps the marks, and so all that is old. It traces from the roots and from logs, which
+// must name, once, every slot of a marked object that refers to one that is not.
+func (s *Space) CollectYoung(cause string, logs [][]heap.Slot) {
 	event := s.begin(results.Young, cause)
 	s.choose(block.isNew)
-	s.copier.run(event, slots)
+	s.copier.run(event, logs)
 	s.end(event)
 }
 

@@ -2,6 +2,7 @@ package markregion
 
 import (
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/heaplab/heaplab/collectors/internal/gang"
@@ -49,11 +50,11 @@ func newCopier(s *Space, g *gang.Gang) *copier {
 	return c
 }
 
-// run traces from the roots and from some slots of marked objects.
-func (c *copier) run(event *vm.Collection, slots []heap.Slot) {
+// run traces from the roots and from logs of slots in marked objects.
+func (c *copier) run(event *vm.Collection, logs [][]heap.Slot) {
 	seed := func(id int) {
 		if id == 0 {
-			c.workers[0].seed(slots)
+			c.workers[0].seed(logs)
 		}
 	}
 	c.pool.Run(seed,
@@ -70,7 +71,7 @@ func (c *copier) run(event *vm.Collection, slots []heap.Slot) {
 	event.Phase("Mark and evacuate", c.gang.Size())
 }
 
-func (w *worker) seed(slots []heap.Slot) {
+func (w *worker) seed(logs [][]heap.Slot) {
 	w.shared = true
 	w.s.rt.Roots(func(root *heap.Ref) {
 		if w.s.moving[blockOf(*root)] {
@@ -79,8 +80,14 @@ func (w *worker) seed(slots []heap.Slot) {
 			w.mark(*root)
 		}
 	})
-	for _, slot := range slots {
-		w.push(slot, slot+heap.RefBytes)
+	const slotsAtATime = 4096 // enough to share, and keeps the stack from growing as long as the logs
+	for _, log := range logs {
+		for slots := range slices.Chunk(log, slotsAtATime) {
+			for _, slot := range slots {
+				w.push(slot, slot+heap.RefBytes)
+			}
+			w.drain()
+		}
 	}
 }
 
@@ -153,7 +160,8 @@ func (w *worker) evacuate(r heap.Ref) heap.Ref {
 	}
 	class := h.Class(r)
 	size := h.SizeAs(r, class)
-	if size > largeCells {
+	source := &w.s.blocks[blockOf(r)]
+	if source.kind == large {
 		return w.evacuateLarge(r, mark, size)
 	}
 	if size > w.buffer.Cells() && !w.refill(size) {
@@ -167,7 +175,7 @@ func (w *worker) evacuate(r heap.Ref) heap.Ref {
 	}
 	w.buffer.Start = to.Plus(size)
 	w.copied += size
-	if w.s.blocks[blockOf(r)].live == 0 {
+	if source.live == 0 {
 		w.copiedNew += size
 	}
 	*h.Mark(to) = mark
