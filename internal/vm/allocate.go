@@ -25,7 +25,7 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	if rt.forceEvery > 0 {
 		t.countTowardForced(n)
 	}
-	if n > heap.Cells(t.buffer.End-t.Top) {
+	if n > min(heap.Cells(t.buffer.End-t.Top), rt.MaxInBuffer) {
 		if r := t.find(n); !t.buffer.Has(r) {
 			object := heap.Span{Start: r, End: r.Plus(n)}
 			t.Zero(object)

@@ -46,6 +46,8 @@ type Runtime struct {
 	Collector Collector
 	// MaxTLAB may be lowered by a collector's constructor.
 	MaxTLAB heap.Cells
+	// MaxInBuffer may be too, to no less than 4 KiB. A larger object always goes to Collector.Allocate.
+	MaxInBuffer heap.Cells
 
 	info       Info
 	safepoints *safepoint.Coordinator
@@ -87,15 +89,16 @@ type Runtime struct {
 // New builds a runtime around a collector. The caller must Close it.
 func New(info Info, opts Options) (_ *Runtime, err error) {
 	rt := &Runtime{
-		Settings:   opts.Settings,
-		Chaos:      opts.Chaos,
-		MaxTLAB:    heap.CellsOf(8 * units.GiB),
-		info:       info,
-		safepoints: safepoint.New(),
-		done:       make(chan struct{}),
-		forceEvery: settings.GCEvery.In(opts.Settings),
-		sliceCells: sliceCells,
-		preTouch:   settings.PreTouch.In(opts.Settings),
+		Settings:    opts.Settings,
+		Chaos:       opts.Chaos,
+		MaxTLAB:     heap.CellsOf(8 * units.GiB),
+		MaxInBuffer: ^heap.Cells(0),
+		info:        info,
+		safepoints:  safepoint.New(),
+		done:        make(chan struct{}),
+		forceEvery:  settings.GCEvery.In(opts.Settings),
+		sliceCells:  sliceCells,
+		preTouch:    settings.PreTouch.In(opts.Settings),
 	}
 	defer func() {
 		if failure := AsFailure(recover()); failure != nil {
