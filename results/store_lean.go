@@ -70,5 +70,6 @@ func (a *allowance[T]) warnings() []string {
 	if a.longest == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("to save memory, at most the first %d %s of each trial were read: sums and percentiles still cover them all", a.longest, a.what)}
+	return []string{fmt.Sprintf("to save memory, at most the first %d %s of each trial were read: sums and "+
+		"percentiles still cover them all", a.longest, a.what)}
 }

@@ -20,7 +20,8 @@ func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 		return nil, nil, err
 	}
 	seen, duplicates := map[identity]bool{}, 0
-	collections := allowance[Collection]{what: "collections", budget: collectionBudget, list: func(t *Trial) *[]Collection { return &t.Collections }}
+	collections := allowance[Collection]{what: "collections", budget: collectionBudget,
+		list: func(t *Trial) *[]Collection { return &t.Collections }}
 	pauses := allowance[Pause]{what: "pauses", budget: pauseBudget, list: func(t *Trial) *[]Pause { return &t.Pauses }}
 	for _, path := range files {
 		file, err := os.Open(path)
@@ -44,7 +45,8 @@ func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 		warnings = append(warnings, found.warnings...)
 	}
 	if len(trials) == 0 {
-		return nil, warnings, fmt.Errorf("no trials in %s: \"heaplab suite --out DIR\" records some", strings.Join(paths, ", "))
+		return nil, warnings, fmt.Errorf("no trials in %s: \"heaplab suite --out DIR\" records some",
+			strings.Join(paths, ", "))
 	}
 	if duplicates > 0 {
 		warnings = append(warnings, fmt.Sprintf("duplicate trials dropped: %d", duplicates))

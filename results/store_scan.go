@@ -65,7 +65,8 @@ type findings struct {
 
 // scan calls visit with each trial of a file in order, holding only one batch in memory.
 func scan(file io.Reader, path string, visit func(record)) (findings, error) {
-	lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(file, 256<<10), unicode.BOMOverride(transform.Nop)))
+	decoded := transform.NewReader(bufio.NewReaderSize(file, 256<<10), unicode.BOMOverride(transform.Nop))
+	lines := bufio.NewScanner(decoded)
 	lines.Buffer(make([]byte, 256<<10), maxLineBytes)
 	lines.Split(linesWithEndings())
 	var found findings
@@ -73,10 +74,12 @@ func scan(file io.Reader, path string, visit func(record)) (findings, error) {
 	for number, more := 0, true; more; {
 		batch = batch[:0]
 		for size := 0; size < batchBytes && len(batch) < 1024; {
-			if more = lines.Scan(); !more {
+			more = lines.Scan()
+			if !more {
 				break
 			}
-			if number++; len(bytes.TrimSpace(lines.Bytes())) > 0 {
+			number++
+			if len(bytes.TrimSpace(lines.Bytes())) > 0 {
 				batch = append(batch, record{number: number, text: bytes.Clone(lines.Bytes())})
 				size += len(lines.Bytes())
 			}
@@ -94,7 +97,8 @@ func scan(file io.Reader, path string, visit func(record)) (findings, error) {
 	case err != nil:
 		return found, err
 	case found.trials == 0 && found.damaged > 0:
-		return found, fmt.Errorf("%s is not a file of trials, which has one JSON record a line: %w", path, found.firstDamage)
+		return found, fmt.Errorf("%s is not a file of trials, which has one JSON record a line: %w", path,
+			found.firstDamage)
 	case found.damaged > maxNamedLines:
 		found.warnings = append(found.warnings, fmt.Sprintf("%s: %d damaged lines skipped in all", path, found.damaged))
 	}
@@ -117,15 +121,18 @@ func decodeAll(batch []record) {
 func (f *findings) add(r record, path string, visit func(record)) error {
 	switch {
 	case r.trial.Schema > Schema: // set even if other fields have changed their types
-		return fmt.Errorf("%s:%d has schema %d, and this heaplab reads up to %d: use a newer heaplab", path, r.number, r.trial.Schema, Schema)
+		return fmt.Errorf("%s:%d has schema %d, and this heaplab reads up to %d: use a newer heaplab", path, r.number,
+			r.trial.Schema, Schema)
 	case r.err == nil:
 		f.trials++
 		visit(r)
 	case r.torn():
 		f.tornBytes = len(r.text)
-		f.warnings = append(f.warnings, fmt.Sprintf("%s:%d: skipped a torn last line, left by an interrupted write", path, r.number))
+		f.warnings = append(f.warnings, fmt.Sprintf("%s:%d: skipped a torn last line, left by an interrupted write",
+			path, r.number))
 	default:
-		if f.damaged++; f.damaged == 1 {
+		f.damaged++
+		if f.damaged == 1 {
 			f.firstDamage = fmt.Errorf("line %d: %w", r.number, r.err)
 		}
 		if f.damaged <= maxNamedLines {

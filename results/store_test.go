@@ -15,7 +15,8 @@ import (
 )
 
 func planned(id string) Trial {
-	return Trial{Schema: Schema, Status: OK, Config: Config{Collector: "serial", Workload: "churn"}, Plan: &Plan{ID: id}}
+	return Trial{Schema: Schema, Status: OK, Config: Config{Collector: "serial", Workload: "churn"},
+		Plan: &Plan{ID: id}}
 }
 
 func linesOf(trials ...Trial) string {
@@ -77,7 +78,8 @@ func TestAWriteCutAnywhereLosesOnlyItsOwnTrial(t *testing.T) {
 
 func TestReadSkipsDamageAndSaysWhere(t *testing.T) {
 	ids, warnings := readIDs(t, fileWith(t, linesOf(planned("a"))+"{\"sch\n"+linesOf(planned("b"))+`{"schema":1,"sta`))
-	if ids != "ab" || !strings.Contains(warnings, ":2: skipped a damaged line") || !strings.Contains(warnings, ":4: skipped a torn last line") {
+	if ids != "ab" || !strings.Contains(warnings, ":2: skipped a damaged line") ||
+		!strings.Contains(warnings, ":4: skipped a torn last line") {
 		t.Errorf("got %q with warnings %q", ids, warnings)
 	}
 }
@@ -85,7 +87,8 @@ func TestReadSkipsDamageAndSaysWhere(t *testing.T) {
 func TestReadTakesFilesAsEditorsSaveThem(t *testing.T) {
 	clean := linesOf(planned("a"), planned("b"))
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, text := range []string{"\ufeff" + clean, wide, strings.ReplaceAll(clean, "\n", "\r\n\r\n"), strings.TrimSpace(clean)} {
+	for _, text := range []string{"\ufeff" + clean, wide, strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
+		strings.TrimSpace(clean)} {
 		if ids, warnings := readIDs(t, fileWith(t, text)); ids != "ab" || warnings != "" {
 			t.Errorf("%q: got %q with warnings %q", text, ids, warnings)
 		}
@@ -139,7 +142,8 @@ func TestShardsMergeWithoutDuplicates(t *testing.T) {
 	again, elsewhere := planned("a"), planned("b")
 	again.WallNs, elsewhere.Machine.CPU = 5, "another"
 	dir := t.TempDir()
-	for i, text := range []string{linesOf(planned("a"), planned("b")), linesOf(again, planned("c")), linesOf(elsewhere)} {
+	for i, text := range []string{linesOf(planned("a"), planned("b")), linesOf(again, planned("c")),
+		linesOf(elsewhere)} {
 		shard := filepath.Join(dir, fmt.Sprint("shard-", i))
 		os.Mkdir(shard, 0o777)
 		os.WriteFile(filepath.Join(shard, TrialsFile), []byte(text), 0o666)

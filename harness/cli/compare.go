@@ -14,12 +14,13 @@ type compareCommand struct {
 	Old       string   `arg:"" help:"Trials from before: a file or a folder."`
 	New       string   `arg:"" help:"Trials from after."`
 	Threshold string   `placeholder:"PERCENT" default:"5%" help:"Growth of a cost that still passes. Default: 5%."`
-	Metric    []string `placeholder:"NAME" help:"Costs to compare: wall (the default), cpu, gc, pause, latency, promoted."`
+	Metric    []string `placeholder:"NAME" help:"Figures to compare, such as wall (the default), cpu or pause."`
 	Format    string   `placeholder:"NAME" help:"Print markdown instead of the table."`
 }
 
 func (*compareCommand) Help() string {
-	return `Exits with status 1 if a cost grew significantly and by more than the threshold, a configuration began to fail, or a checksum changed.
+	return `Exits with status 1 if a cost grew significantly and by more than the threshold,
+a configuration began to fail, or a checksum changed.
 
 Example:
 

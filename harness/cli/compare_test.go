@@ -22,7 +22,8 @@ func storeTimes(t *testing.T, seed uint64, scale float64) string {
 	defer store.Close()
 	random := rand.New(rand.NewPCG(seed, 0))
 	for range 10 {
-		store.Append(results.Trial{Schema: results.Schema, Status: results.OK, WallNs: int64(1e8 * scale * (1 + 0.06*random.Float64())),
+		store.Append(results.Trial{Schema: results.Schema, Status: results.OK,
+			WallNs: int64(1e8 * scale * (1 + 0.06*random.Float64())),
 			Config: results.Config{Collector: "serial", Workload: "cache", Threads: 1}})
 	}
 	return dir

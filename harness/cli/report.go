@@ -19,7 +19,7 @@ type reportCommand struct {
 	Out    string   `placeholder:"DIR" help:"Folder for the report. By default that of a single PATH, or a new one under results/runs."`
 	Format string   `placeholder:"NAME" help:"Print bench (for benchstat), csv or markdown instead of the table. The report is then written only with --out or --pdf."`
 	Title  string   `placeholder:"TEXT" help:"Title of the report."`
-	Metric string   `placeholder:"NAME" help:"The figure that leads the findings, the ranking and the first plot: wall, cpu, pause, latency, mark-cons or any other in docs/reports.md."`
+	Metric string   `placeholder:"NAME" help:"The figure that leads, such as wall, cpu, pause or mark-cons."`
 	PDF    bool     `help:"Write each plot as PDF too."`
 }
 

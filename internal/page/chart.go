@@ -196,7 +196,9 @@ func (p XY) hasData() bool {
 
 func (p Bars) hasData() bool {
 	return slices.ContainsFunc(p.Series, func(s BarSeries) bool {
-		return slices.ContainsFunc(s.Bars, func(b Bar) bool { return !b.Missing && b.Value != 0 && p.Axis.Holds(b.Value) })
+		return slices.ContainsFunc(s.Bars, func(b Bar) bool {
+			return !b.Missing && b.Value != 0 && p.Axis.Holds(b.Value)
+		})
 	})
 }
 

@@ -11,8 +11,10 @@ func TestFormat(t *testing.T) {
 		v    float64
 		want string
 	}{
-		{Nanoseconds, 1_234_000, "1.23 ms"}, {Nanoseconds, 999_900, "1.00 ms"}, {Nanoseconds, 0, "0"}, {Bytes, 64 << 20, "64 MiB"},
-		{Count, 12345, "12345"}, {Count, 1_250_000, "1.25M"}, {Share, 0.125, "12.5%"}, {Share, 0.0001, "0.010%"}, {Ratio, 1, "1.00×"},
+		{Nanoseconds, 1_234_000, "1.23 ms"}, {Nanoseconds, 999_900, "1.00 ms"}, {Nanoseconds, 0, "0"},
+		{Bytes, 64 << 20, "64 MiB"},
+		{Count, 12345, "12345"}, {Count, 1_250_000, "1.25M"}, {Share, 0.125, "12.5%"}, {Share, 0.0001, "0.010%"},
+		{Ratio, 1, "1.00×"},
 	} {
 		if got := c.unit.Format(c.v); got != c.want {
 			t.Errorf("%v: got %q, want %q", c.v, got, c.want)

@@ -28,7 +28,8 @@ func answerOf(s *analysis.Set, chosen *analysis.Metric) answer {
 	switch {
 	case len(s.Questions(chosen)) == 0:
 	case !enough:
-		a.doubt = page.Text(fmt.Sprintf("Too few trials to tell a difference from chance: that takes at least %d rounds.",
+		a.doubt = page.Text(fmt.Sprintf("Too few trials to tell a difference from chance: that takes at least %d "+
+			"rounds.",
 			analysis.FewestToFind))
 	case len(findings) == 0:
 		a.doubt = page.Text(fmt.Sprintf("No difference found: none is significant and over %s.",
@@ -52,7 +53,8 @@ func rankingTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 		return page.Table{}
 	}
 	m, unit := r.Metric, analysis.UnitOf(r.Metric)
-	beside := slices.DeleteFunc([]*analysis.Metric{analysis.Wall, analysis.PauseMax, analysis.Stalled, analysis.MarkCons},
+	beside := slices.DeleteFunc([]*analysis.Metric{analysis.Wall, analysis.PauseMax, analysis.Stalled,
+		analysis.MarkCons},
 		func(other *analysis.Metric) bool { return other == m || !r.Cases[0].Has(other) })
 	table := page.Table{
 		Title:   fmt.Sprintf("Ranking by %s on %s", m.Label, r.Cases[0].Label),
@@ -72,7 +74,8 @@ func rankingTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 		table.Columns = append(table.Columns, other.Label)
 	}
 	for _, st := range r.Ranked {
-		row := []page.Cell{rankCell(r, st), page.Word(st.Collector), unit.Median(st.Figure), unit.Interval(st.Figure), {}}
+		row := []page.Cell{rankCell(r, st), page.Word(st.Collector), unit.Median(st.Figure), unit.Interval(st.Figure),
+			{}}
 		if best := r.Ranked[0].Figure.Value; best > 0 {
 			row[4] = page.Ratio.Cell(st.Figure.Value / best)
 		}
@@ -82,7 +85,9 @@ func rankingTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 		table.Rows = append(table.Rows, row)
 	}
 	if len(r.Others) > 0 {
-		reasons := mapped(r.Others, func(st *analysis.Standing) string { return st.Collector + " (" + st.Unranked + ")" })
+		reasons := mapped(r.Others, func(st *analysis.Standing) string {
+			return st.Collector + " (" + st.Unranked + ")"
+		})
 		table.Note += " Not ranked: " + strings.Join(reasons, ", ") + "."
 	}
 	return table
@@ -104,7 +109,8 @@ func purposeTable(s *analysis.Set) page.Table {
 	table := page.Table{
 		Title:   "What each collector is for",
 		Columns: []string{"collector", "idea", "among the best in", "among the worst in"},
-		Note:    "Measured here, ties included. (1/3) is one case of three. Mark/cons is bytes traced for each byte allocated.",
+		Note: "Measured here, ties included. (1/3) is one case of three. Mark/cons is bytes traced for each byte " +
+			"allocated.",
 	}
 	strengths, telling := s.Strengths(), false
 	for _, name := range s.Collectors {

@@ -24,7 +24,8 @@ func TestOneRoundNamesATLABSize(t *testing.T) {
 		var trials []results.Trial
 		for i, size := range []string{"4k", "64k", "1m"} {
 			trial := rounds(1, 1, config("serial", "churn", 64, "tlab-size", size))[0]
-			trial.TLAB, trial.Contention.CASAttempts = &results.TLAB{GCWasteBytes: wastes[i], BufferBytes: 1000}, new(int64(1e6)>>(4*i))
+			trial.TLAB, trial.Contention.CASAttempts = &results.TLAB{GCWasteBytes: wastes[i], BufferBytes: 1000},
+				new(int64(1e6)>>(4*i))
 			trials = append(trials, trial)
 		}
 		wantAll(t, tableOf(t, trials), want, "wall time TLAB waste trips a MiB", "expect more waste")
@@ -32,12 +33,14 @@ func TestOneRoundNamesATLABSize(t *testing.T) {
 }
 
 func TestOneRoundNamesSurvivorSettings(t *testing.T) {
-	trials := rounds(1, 1, config("serial", "cache", 1, "survivor-ratio", "2"), config("serial", "cache", 1, "survivor-ratio", "8"),
+	trials := rounds(1, 1, config("serial", "cache", 1, "survivor-ratio", "2"),
+		config("serial", "cache", 1, "survivor-ratio", "8"),
 		config("serial", "cache", 1, "survivor-ratio", "4"))
 	for i := range trials {
 		trials[i].GC.PromotedBytes, trials[i].GC.CopiedBytes = new(int64(1+i%2)<<20), new(int64(9-i%2)<<20)
 	}
-	wantAll(t, tableOf(t, trials), "promoted copied", "On cache, serial promotes least with survivor-ratio=2, or equally survivor-ratio=4 (",
+	wantAll(t, tableOf(t, trials), "promoted copied", "On cache, serial promotes least with survivor-ratio=2, or "+
+		"equally survivor-ratio=4 (",
 		"copies least with survivor-ratio=8 (")
 }
 
@@ -53,7 +56,8 @@ func TestLatencyThatMisleadsIsFlagged(t *testing.T) {
 			trial.GC.Full = 0
 		}
 	}
-	wantAll(t, tableOf(t, trials), "p99 latency 95% interval", "lower the rate (cms on server).", "shrink the heap (g1 on server).")
+	wantAll(t, tableOf(t, trials), "p99 latency 95% interval", "lower the rate (cms on server).",
+		"shrink the heap (g1 on server).")
 }
 
 func TestFewTrialsPromiseNoIntervals(t *testing.T) {
@@ -64,7 +68,8 @@ func TestFewTrialsPromiseNoIntervals(t *testing.T) {
 			captions += chart.HowToRead
 		}
 		text := tableOf(t, trials)
-		if strings.Contains(captions, "95% interval") == few || strings.Contains(text, "Too few trials to tell") != few {
+		if strings.Contains(captions, "95% interval") == few ||
+			strings.Contains(text, "Too few trials to tell") != few {
 			t.Errorf("%d trials: %s\n%s", n, text, captions)
 		}
 	}
@@ -90,7 +95,8 @@ func TestCompareSaysWhatItCouldNotSee(t *testing.T) {
 	if quiet, _ := Compare(before, rounds(2, 6, serial, g1), CompareOptions{Threshold: 0.05}); len(quiet.Warnings) > 0 {
 		t.Errorf("quiet trials warn: %q", quiet.Warnings)
 	}
-	_, err := Compare(before, rounds(2, 6, config("g1", "cache", 1, "young", "2m"), config("serial", "cache", 1, "young", "2m")), CompareOptions{})
+	_, err := Compare(before, rounds(2, 6, config("g1", "cache", 1, "young", "2m"),
+		config("serial", "cache", 1, "young", "2m")), CompareOptions{})
 	if err == nil || !strings.Contains(err.Error(), "(young is not given in old and 2m in new)") {
 		t.Errorf("with nothing in common: %v", err)
 	}
@@ -101,7 +107,8 @@ func TestANewReportRemovesOnlyItsOwnStalePlots(t *testing.T) {
 	write := func(pdf bool, names ...string) {
 		var charts []page.Block
 		for _, name := range names {
-			charts = append(charts, page.Chart{Name: name, Panels: []page.Panel{page.XY{Series: []page.Series{{Points: []page.Point{{X: 1, Y: 1}}}}}}})
+			charts = append(charts, page.Chart{Name: name,
+				Panels: []page.Panel{page.XY{Series: []page.Series{{Points: []page.Point{{X: 1, Y: 1}}}}}}})
 		}
 		if err := WritePage(dir, page.Page{Sections: []page.Section{{Blocks: charts}}}, pdf); err != nil {
 			t.Fatal(err)

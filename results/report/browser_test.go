@@ -45,24 +45,30 @@ func TestSortingInABrowser(t *testing.T) {
 	}
 	ns, wide := page.Nanoseconds, page.Word(strings.Repeat("w", 200))
 	table := page.Table{Columns: []string{"name", "time", "wide"}, Rows: [][]page.Cell{
-		{page.Word("t=16"), ns.Cell(2e9), wide}, {page.Word("blank")}, {page.Word("t=2"), ns.Cell(9e3)}, {page.Word("t=4"), ns.Cell(1e7)}}}
-	timeline := page.Chart{Name: "timeline", Panels: []page.Panel{timelinePanel(&rounds(1, 1, config("g1", "cache", 1))[0])}}
+		{page.Word("t=16"), ns.Cell(2e9), wide}, {page.Word("blank")}, {page.Word("t=2"), ns.Cell(9e3)},
+		{page.Word("t=4"), ns.Cell(1e7)}}}
+	timeline := page.Chart{Name: "timeline", Panels: []page.Panel{timelinePanel(&rounds(1, 1,
+		config("g1", "cache", 1))[0])}}
 	dir := t.TempDir()
-	if err := WritePage(dir, page.Page{Title: wide.Text, Sections: []page.Section{{Title: "All", Blocks: []page.Block{table, timeline}}}}, false); err != nil {
+	err := WritePage(dir, page.Page{Title: wide.Text,
+		Sections: []page.Section{{Title: "All", Blocks: []page.Block{table, timeline}}}}, false)
+	if err != nil {
 		t.Fatal(err)
 	}
 	path := filepath.Join(dir, "probe.html")
 	if err := os.WriteFile(path, []byte(probe), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	args := append(strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-		--disable-component-update --disable-sync --allow-file-access-from-files --enable-logging=stderr --dump-dom`), "--user-data-dir="+t.TempDir())
+	args := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+		--disable-component-update --disable-sync --allow-file-access-from-files --enable-logging=stderr --dump-dom`)
+	args = append(args, "--user-data-dir="+t.TempDir())
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // it will not start as root otherwise
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, browser, append(args, (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String())...).CombinedOutput()
+	out, err := exec.CommandContext(ctx, browser,
+		append(args, (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String())...).CombinedOutput()
 	if err != nil || strings.Contains(string(out), ":CONSOLE") {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -39,6 +39,11 @@ func mapped[T, U any](items []T, f func(T) U) []U {
 
 func axisOf(m *analysis.Metric) page.Axis { return page.Axis{Label: m.Label, Unit: analysis.UnitOf(m)} }
 
+// timeScale is for times that span powers of ten.
+func timeScale(label string) page.Axis {
+	return page.Axis{Label: label, Unit: page.Nanoseconds, Log: true}
+}
+
 func logAxis(m *analysis.Metric) page.Axis {
 	return page.Axis{Label: m.Label, Unit: analysis.UnitOf(m), Log: true}
 }
@@ -58,7 +63,9 @@ func untangle(panel page.XY) []page.Panel {
 		return []page.Panel{panel}
 	}
 	const parts = 3 // a row of a figure
-	context := mapped(lines, func(s page.Series) page.Series { return page.Series{Mark: page.Context, Points: s.Points} })
+	context := mapped(lines, func(s page.Series) page.Series {
+		return page.Series{Mark: page.Context, Points: s.Points}
+	})
 	panels := make([]page.Panel, parts)
 	for i := range panels {
 		part := panel
@@ -159,7 +166,8 @@ func tradeChart(groups []analysis.Group, whiskers string) page.Chart {
 		Panels: panels(compared(closed(groups)), func(g analysis.Group) page.XY {
 			panel := page.XY{Title: g.Label, X: logAxis(analysis.PauseP99), Y: throughputAxis}
 			for _, m := range g.Members {
-				panel.Series = append(panel.Series, tradeSeries(m.Name, m.Median, analysis.PauseP99, analysis.Throughput))
+				panel.Series = append(panel.Series,
+					tradeSeries(m.Name, m.Median, analysis.PauseP99, analysis.Throughput))
 			}
 			return panel
 		})}
@@ -194,7 +202,8 @@ func markConsChart(groups []analysis.Group) page.Chart {
 
 func overheadChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "overhead", Title: "Lower-bound overhead",
-		HowToRead: "Mean cost over the least that any configuration spent outside pauses on the same work: 1× would be free collection. CPU time also counts what GC threads do beside the mutators.",
+		HowToRead: "Mean cost over the least that any configuration spent outside pauses on the same work: 1× would " +
+			"be free collection. CPU time also counts what GC threads do beside the mutators.",
 		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
 			return barPanel(g, page.Axis{Label: "cost ÷ baseline", Unit: page.Ratio},
 				reading{analysis.Wall.Label, func(c *analysis.Cell) page.Bar { return page.BarOf(c.WallOverhead) }},
@@ -204,7 +213,8 @@ func overheadChart(groups []analysis.Group) page.Chart {
 
 func fairnessChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "fairness", Title: "Fairness between threads",
-		HowToRead: "Jain's index of the mutators' allocation rates: 100% when all allocate equally fast, and 100% ÷ threads when one gets everything.",
+		HowToRead: "Jain's index of the mutators' allocation rates: 100% when all allocate equally fast, and 100% ÷ " +
+			"threads when one gets everything.",
 		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
 			fairness := analysis.Named("fairness")
 			if !slices.ContainsFunc(g.Members, func(m analysis.Member) bool {
@@ -213,8 +223,10 @@ func fairnessChart(groups []analysis.Group) page.Chart {
 			}) {
 				return page.Bars{} // full bars would say nothing
 			}
-			return barPanel(g, page.Axis{Label: "Jain's index", Unit: page.Share, Ticks: shareTicks}, medianBar("", fairness))
+			return barPanel(g, page.Axis{Label: "Jain's index", Unit: page.Share, Ticks: shareTicks},
+				medianBar("", fairness))
 		})}
 }
 
-var shareTicks = []page.Tick{{At: 0, Label: "0"}, {At: 0.25, Label: "25%"}, {At: 0.5, Label: "50%"}, {At: 0.75, Label: "75%"}, {At: 1, Label: "100%"}}
+var shareTicks = []page.Tick{{At: 0, Label: "0"}, {At: 0.25, Label: "25%"}, {At: 0.5, Label: "50%"},
+	{At: 0.75, Label: "75%"}, {At: 1, Label: "100%"}}

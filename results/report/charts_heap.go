@@ -26,7 +26,9 @@ func overTime(t *results.Trial, points iter.Seq[page.Point]) []page.Point {
 }
 
 // perCollection draws a figure of each collection that has it.
-func perCollection(t *results.Trial, name string, mark page.Mark, of func(*results.Collection) []page.Point) page.Series {
+func perCollection(
+	t *results.Trial, name string, mark page.Mark, of func(*results.Collection) []page.Point,
+) page.Series {
 	return page.Series{Name: name, Mark: mark, Points: overTime(t, func(yield func(page.Point) bool) {
 		for i := range t.Collections {
 			for _, p := range of(&t.Collections[i]) {
@@ -53,7 +55,8 @@ func timelineChart(groups []analysis.Group) page.Chart {
 		}
 	}
 	chart := page.Chart{Name: "timeline", Title: "Heap use and pauses over time",
-		HowToRead: "The heap in use before and after each collection, with every pause beneath it. A floor that keeps rising is a live set that grows, or garbage that waits for a fuller collection."}
+		HowToRead: "The heap in use before and after each collection, with every pause beneath it. A floor that " +
+			"keeps rising is a live set that grows, or garbage that waits for a fuller collection."}
 	if busiest.Label != "" {
 		chart.Title += ": " + busiest.Label
 		chart.HowToRead += " Each panel is the trial of median wall time. Pauses share a scale; time does not."
@@ -89,7 +92,8 @@ func usageSeries(t *results.Trial, name string, mark page.Mark, of func(results.
 		series := perCollection(&stretch, name, mark, func(c *results.Collection) (points []page.Point) {
 			for i, u := range []results.Usage{c.Before, c.After} {
 				if bytes, ok := of(u); ok {
-					points = append(points, page.Point{X: float64(c.StartNs + int64(i)*c.DurationNs), Y: float64(bytes)})
+					points = append(points, page.Point{X: float64(c.StartNs + int64(i)*c.DurationNs),
+						Y: float64(bytes)})
 				}
 			}
 			return points
@@ -135,7 +139,9 @@ func agePanels(groups []analysis.Group, y page.Axis, of func(tally.Age) (float64
 	x := page.Axis{Label: "age, in young collections survived"}
 	return panels(groups, func(g analysis.Group) page.XY {
 		panel := linePanel(g, x, y, page.LineAndPoints, func(m analysis.Member) (points []page.Point) {
-			ages := tally.Ages(mapped(m.Traced(), func(t *results.Trial) []results.Collection { return t.Collections })...)
+			ages := tally.Ages(mapped(m.Traced(), func(t *results.Trial) []results.Collection {
+				return t.Collections
+			})...)
 			least := float64(leastBytes)
 			for _, age := range ages {
 				least = max(least, leastShare*age.Bytes)
@@ -158,7 +164,8 @@ const smallAges = " Ages of under 16 KiB, or 1% of the largest, are left out."
 
 func ageChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "ages", Title: "Survivors by age",
-		HowToRead: "The mean bytes of each age in the survivor space after a young collection. A line that stops early " +
+		HowToRead: "The mean bytes of each age in the survivor space after a young collection. A line that stops " +
+			"early " +
 			"is a low tenuring threshold; a long flat one is the same objects copied again and again." + smallAges,
 		Panels: agePanels(groups, page.Axis{Label: "survivors", Unit: page.Bytes},
 			func(a tally.Age) (float64, bool) { return a.Bytes, true })}
@@ -194,7 +201,8 @@ func runCharts(s *analysis.Set) []page.Block {
 		if c.TLAB == nil || c.TLAB.BufferBytes == 0 {
 			return nil
 		}
-		return []page.Point{{X: float64(c.StartNs), Y: float64(c.TLAB.RefillWasteBytes+c.TLAB.GCWasteBytes) / float64(c.TLAB.BufferBytes)}}
+		wasted := float64(c.TLAB.RefillWasteBytes + c.TLAB.GCWasteBytes)
+		return []page.Point{{X: float64(c.StartNs), Y: wasted / float64(c.TLAB.BufferBytes)}}
 	})
 	refills := perCollection(t, "refills", page.Line, func(c *results.Collection) []page.Point {
 		if c.TLAB == nil {
@@ -204,27 +212,32 @@ func runCharts(s *analysis.Set) []page.Block {
 	})
 	return []page.Block{
 		page.Chart{Name: "promotion", Title: "Survival and promotion over time",
-			HowToRead: "What each young collection kept in the survivor space and what it promoted. The threshold falls when survivors fill more than their target share of that space.",
+			HowToRead: "What each young collection kept in the survivor space and what it promoted. The threshold " +
+				"falls when survivors fill more than their target share of that space.",
 			Panels: []page.Panel{page.XY{X: timeAxis, Y: page.Axis{Label: "bytes a collection", Unit: page.Bytes},
 				Series: []page.Series{
 					tenuring("survived", func(n *results.Tenuring) int64 { return n.SurvivedBytes }),
 					tenuring("promoted", func(n *results.Tenuring) int64 { return n.PromotedBytes })},
 				Under: &page.XY{Y: page.Axis{Label: "threshold"}, Series: []page.Series{threshold}}}}},
 		page.Chart{Name: "tlab-over-time", Title: "TLABs over time",
-			HowToRead: "The share of TLAB bytes never used for objects between two collections, and the refills in that time. Larger buffers trade refills for waste.",
-			Panels: []page.Panel{page.XY{X: timeAxis, Y: page.Axis{Label: "waste", Unit: page.Share}, Series: []page.Series{waste},
-				Under: &page.XY{Y: page.Axis{Label: "refills"}, Series: []page.Series{refills}}}}},
+			HowToRead: "The share of TLAB bytes never used for objects between two collections, and the refills in " +
+				"that time. Larger buffers trade refills for waste.",
+			Panels: []page.Panel{page.XY{X: timeAxis, Y: page.Axis{Label: "waste", Unit: page.Share},
+				Series: []page.Series{waste},
+				Under:  &page.XY{Y: page.Axis{Label: "refills"}, Series: []page.Series{refills}}}}},
 		threadChart(t),
 	}
 }
 
 func threadChart(t *results.Trial) page.Chart {
-	chart := page.Chart{Name: "threads", Title: "Allocation by thread", HowToRead: "Each mutator's allocation rate while it ran. Equal work should give equal points."}
+	chart := page.Chart{Name: "threads", Title: "Allocation by thread",
+		HowToRead: "Each mutator's allocation rate while it ran. Equal work should give equal points."}
 	rates := page.Series{Mark: page.Points}
 	x := page.Axis{Label: "mutator", Tight: true}
 	for _, m := range t.Mutators {
 		if m.EndNs > m.StartNs {
-			rates.Points = append(rates.Points, page.Point{X: float64(m.ID), Y: 1e9 * float64(m.AllocatedBytes) / float64(m.EndNs-m.StartNs)})
+			rate := 1e9 * float64(m.AllocatedBytes) / float64(m.EndNs-m.StartNs)
+			rates.Points = append(rates.Points, page.Point{X: float64(m.ID), Y: rate})
 		}
 	}
 	if len(rates.Points) > 1 {

@@ -21,40 +21,46 @@ var percentileAxis = page.Axis{Label: "percentile", Log: true, Ticks: []page.Tic
 
 func pauseChart(groups []analysis.Group) page.Chart {
 	return page.Chart{Name: "pause-percentiles", Title: "Pause percentiles",
-		HowToRead: "The pauses of all trials together: lower is better. A line ends at its longest pause, further right the more pauses there were.",
+		HowToRead: "The pauses of all trials together: lower is better. A line ends at its longest pause, further " +
+			"right the more pauses there were.",
 		Panels: linePanels(groups, func(g analysis.Group) page.XY {
-			return linePanel(g, percentileAxis, page.Axis{Label: "pause", Unit: page.Nanoseconds, Log: true}, page.LineAndPoints, func(m analysis.Member) []page.Point {
-				times := analysis.PauseTimes(m.Traced(), "")
-				if len(times) == 0 {
-					return nil
-				}
-				var points []page.Point
-				for step := 3.0; math.Pow(10, step/10) < float64(len(times)); step++ {
-					x := math.Pow(10, step/10)
-					points = append(points, page.Point{X: x, Y: float64(sample.Percentile(times, 100-100/x))})
-				}
-				last := page.Point{X: float64(max(len(times), 2)), Y: float64(slices.Max(times))}
-				last.Label = strings.TrimSpace(stallNote(m.Median(analysis.Stalled)))
-				return append(points, last)
-			})
+			return linePanel(g, percentileAxis, timeScale("pause"), page.LineAndPoints, pausePercentiles)
 		})}
 }
 
+// pausePercentiles starts at the median, and has ten points for every further nine.
+func pausePercentiles(m analysis.Member) []page.Point {
+	times := analysis.PauseTimes(m.Traced(), "")
+	if len(times) == 0 {
+		return nil
+	}
+	var points []page.Point
+	for x := 2.0; x < float64(len(times)); x *= math.Pow(10, 0.1) {
+		points = append(points, page.Point{X: x, Y: float64(sample.Percentile(times, 100-100/x))})
+	}
+	last := page.Point{X: float64(max(len(times), 2)), Y: float64(slices.Max(times))}
+	last.Label = strings.TrimSpace(stallNote(m.Median(analysis.Stalled)))
+	return append(points, last)
+}
+
 func latencyChart(groups []analysis.Group, whiskers string) page.Chart {
-	metrics := []*analysis.Metric{analysis.LatencyP50, analysis.Named("p90-latency"), analysis.LatencyP99, analysis.Named("p999-latency"), analysis.Named("p9999-latency")}
 	return page.Chart{Name: "latency-percentiles", Title: "Request latency percentiles",
-		HowToRead: "Each request is timed from when it fell due, so it includes waiting out pauses and the queue behind them. Lower is better." + whiskers,
+		HowToRead: "Each request is timed from when it fell due, so it includes waiting out pauses and the queue " +
+			"behind them. Lower is better." + whiskers,
 		Panels: linePanels(groups, func(g analysis.Group) page.XY {
-			return linePanel(g, percentileAxis, page.Axis{Label: "latency", Unit: page.Nanoseconds, Log: true}, page.LineAndPoints, func(m analysis.Member) []page.Point {
-				var points []page.Point
-				for i, x := range []float64{2, 10, 100, 1e3, 1e4} {
-					if x <= m.Median(analysis.Requests).Value {
-						points = append(points, page.At(x, m.Median(metrics[i])))
-					}
-				}
-				return points
-			})
+			return linePanel(g, percentileAxis, timeScale("latency"), page.LineAndPoints, latencyPercentiles)
 		})}
+}
+
+func latencyPercentiles(m analysis.Member) []page.Point {
+	names := []string{"p50-latency", "p90-latency", "latency", "p999-latency", "p9999-latency"}
+	var points []page.Point
+	for i, x := range []float64{2, 10, 100, 1e3, 1e4} {
+		if x <= m.Median(analysis.Requests).Value {
+			points = append(points, page.At(x, m.Median(analysis.Named(names[i]))))
+		}
+	}
+	return points
 }
 
 // stallChart is made only if some mutator was stalled.
@@ -63,7 +69,8 @@ func stallChart(groups []analysis.Group) page.Chart {
 		HowToRead: "A concurrent collector that falls behind makes mutators wait for memory, which no pause shows. " +
 			"Stalls are summed over the threads.",
 		Panels: panels(groups, func(g analysis.Group) page.Bars {
-			if !slices.ContainsFunc(g.Members, func(m analysis.Member) bool { return m.Median(analysis.Stalled).Value > 0 }) {
+			stalled := func(m analysis.Member) bool { return m.Median(analysis.Stalled).Value > 0 }
+			if !slices.ContainsFunc(g.Members, stalled) {
 				return page.Bars{}
 			}
 			panel := barPanel(g, page.Axis{Label: "time in a trial", Unit: page.Nanoseconds},
@@ -81,8 +88,8 @@ func mmuChart(groups []analysis.Group) page.Chart {
 		// An open loop's time does not show what is lost between pauses. Its latency does.
 		groups = closed(groups)
 		chart.Title += ", net of work outside pauses"
-		chart.HowToRead += " Each line is scaled by how fast its mutators ran between pauses, against the fastest of its case, " +
-			"so that barriers, stalls and concurrent work count too."
+		chart.HowToRead += " Each line is scaled by how fast its mutators ran between pauses, against the fastest " +
+			"of its case, so that barriers, stalls and concurrent work count too."
 	}
 	chart.Panels = linePanels(groups, mmuPanel)
 	return chart
@@ -116,7 +123,7 @@ func mmuPanel(g analysis.Group) page.XY {
 			fastest[w] = pace(m.Cell)
 		}
 	}
-	x := page.Axis{Label: "window", Unit: page.Nanoseconds, Log: true}
+	x := timeScale("window")
 	y := page.Axis{Label: "utilisation", Unit: page.Share, Ticks: shareTicks, Reach: 1}
 	return linePanel(g, x, y, page.LineAndPoints, func(m analysis.Member) []page.Point {
 		own := stops[m.Cell]
@@ -146,23 +153,28 @@ func kindChart(groups []analysis.Group) page.Chart {
 			if len(times) == 0 {
 				return page.Bar{Missing: true}
 			}
-			return page.Bar{Value: float64(sample.Percentile(times, 50)), Low: float64(sample.Percentile(times, 10)), High: float64(sample.Percentile(times, 90))}
+			at := func(p float64) float64 { return float64(sample.Percentile(times, p)) }
+			return page.Bar{Value: at(50), Low: at(10), High: at(90)}
 		}})
 	}
 	readings = append(readings, someBar("stalls", analysis.Stalled))
 	return page.Chart{Name: "young-against-full", Title: "Young against full pauses",
-		HowToRead: "The median pause of each kind, with a line from its p10 to its p90. An old pause is one step of a concurrent or incremental cycle. Stalls are a trial's total.",
+		HowToRead: "The median pause of each kind, with a line from its p10 to its p90. An old pause is one step of " +
+			"a concurrent or incremental cycle. Stalls are a trial's total.",
 		Panels: panels(compared(groups), func(g analysis.Group) page.Bars {
-			return barPanel(g, page.Axis{Label: "pause", Unit: page.Nanoseconds, Log: true}, readings...)
+			return barPanel(g, timeScale("pause"), readings...)
 		})}
 }
 
 func safepointChart(groups []analysis.Group, whiskers string) page.Chart {
-	threaded := slices.DeleteFunc(compared(groups), func(g analysis.Group) bool { return g.Members[0].First().Threads < 2 })
+	threaded := slices.DeleteFunc(compared(groups), func(g analysis.Group) bool {
+		return g.Members[0].First().Threads < 2
+	})
 	return page.Chart{Name: "time-to-safepoint", Title: "Time to safepoint",
-		HowToRead: "From the request to stop until the last mutator has stopped, which is part of every pause." + whiskers,
+		HowToRead: "From the request to stop until the last mutator has stopped, as part of every pause." + whiskers,
 		Panels: panels(threaded, func(g analysis.Group) page.Bars {
-			return barPanel(g, page.Axis{Label: "time to safepoint", Unit: page.Nanoseconds, Log: true}, medianBar("p50", analysis.Named("p50-reach")), medianBar("p99", analysis.Named("p99-reach")))
+			return barPanel(g, timeScale("time to safepoint"), medianBar("p50", analysis.Named("p50-reach")),
+				medianBar("p99", analysis.Named("p99-reach")))
 		})}
 }
 
@@ -178,7 +190,9 @@ func phaseChart(groups []analysis.Group) page.Chart {
 			}
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(weight), func(a, b string) int { return cmp.Or(cmp.Compare(weight[b], weight[a]), cmp.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(weight), func(a, b string) int {
+		return cmp.Or(cmp.Compare(weight[b], weight[a]), cmp.Compare(a, b))
+	})
 	var readings []reading
 	add := func(label string, phases []string) {
 		readings = append(readings, reading{label, func(c *analysis.Cell) page.Bar {
@@ -196,12 +210,15 @@ func phaseChart(groups []analysis.Group) page.Chart {
 	}
 	add(rest, names[named:])
 	return page.Chart{Name: "phases", Title: "Phases of the pauses",
-		HowToRead: "How each collector's time in pauses divides among its phases. The figure beside a bar is its median GC time.",
+		HowToRead: "How each collector's time in pauses divides among its phases. The figure beside a bar is its " +
+			"median GC time.",
 		Panels: panels(groups, func(g analysis.Group) page.Bars {
-			panel := barPanel(g, page.Axis{Label: "share of the time in phases", Unit: page.Share, Ticks: shareTicks}, readings...)
+			panel := barPanel(g, page.Axis{Label: "share of the time in phases", Unit: page.Share, Ticks: shareTicks},
+				readings...)
 			panel.Stacked = true
 			for _, m := range g.Members {
-				if row, paused := slices.Index(panel.Categories, m.Name), m.Median(analysis.Paused); row >= 0 && paused.N > 0 {
+				row, paused := slices.Index(panel.Categories, m.Name), m.Median(analysis.Paused)
+				if row >= 0 && paused.N > 0 {
 					panel.Series[0].Bars[row].Note = page.Nanoseconds.Format(paused.Value)
 				}
 			}
@@ -213,13 +230,15 @@ func phaseChart(groups []analysis.Group) page.Chart {
 func pauseSpikes(t *results.Trial) *page.XY {
 	panel := &page.XY{Y: page.Axis{Label: "pause", Unit: page.Nanoseconds}}
 	for _, kind := range tally.Kinds {
-		panel.Series = append(panel.Series, page.Series{Name: string(kind) + " pause", Mark: page.Spikes, Points: overTime(t, func(yield func(page.Point) bool) {
+		points := overTime(t, func(yield func(page.Point) bool) {
 			for _, p := range t.Pauses {
 				if p.Kind == kind && !yield(page.Point{X: float64(p.StartNs), Y: float64(p.DurationNs)}) {
 					return
 				}
 			}
-		})})
+		})
+		panel.Series = append(panel.Series, page.Series{Name: string(kind) + " pause", Mark: page.Spikes,
+			Points: points})
 	}
 	return panel
 }

@@ -82,7 +82,8 @@ func chartsOver(s *analysis.Set, d analysis.Dim) []page.Chart {
 				"Mean cost over the least that any configuration spent outside pauses: 1× would be free collection.",
 				overheadGauge(analysis.Wall, wallOverhead), overheadGauge(analysis.CPU, cpuOverhead)),
 			chart("mark-cons-against-heap", "Mark/cons against heap size",
-				"Bytes traced for each byte allocated. A collector that traces a live set L in a heap H tends to L ÷ (H − L).",
+				"Bytes traced for each byte allocated. A collector that traces a live set L in a heap H tends to L "+
+					"÷ (H − L).",
 				counts...))
 	case d == analysis.DimThreads:
 		return []page.Chart{chart("scaling", "Scaling by threads",
@@ -134,7 +135,8 @@ func sweepPanels(b analysis.Bundle, g gauge) []page.Panel {
 	if !numeric || len(first.Steps) < fewest && first.Dim != analysis.DimThreads {
 		return []page.Panel{sweepBars(b, g, mostPanels)}
 	}
-	panel := page.XY{Title: b.Label, X: page.Axis{Label: first.Dim.String(), Unit: first.Unit(), Tight: true}, Y: g.axis}
+	panel := page.XY{Title: b.Label, X: page.Axis{Label: first.Dim.String(), Unit: first.Unit(), Tight: true},
+		Y: g.axis}
 	for _, step := range first.Steps {
 		panel.X.Ticks = append(panel.X.Ticks, page.Tick{At: step.Number, Label: first.Unit().Format(step.Number)})
 	}
@@ -152,14 +154,16 @@ func sweepPanels(b analysis.Bundle, g gauge) []page.Panel {
 				continue
 			}
 			x := step.Number
-			if given := cell.Median(analysis.Named("max-heap")).Value; first.Dim == analysis.DimHeap && given > 0 && !cell.Guest {
+			given := cell.Median(analysis.Named("max-heap")).Value
+			if first.Dim == analysis.DimHeap && given > 0 && !cell.Guest {
 				x = given // after the collector's rounding
 			}
 			series.Points = append(series.Points, page.At(x/max(minimum, 1), g.of(cell)))
 		}
 		panel.Series = append(panel.Series, series)
 	}
-	if cores := float64(first.Steps[0].Case.Cells[0].First().Machine.Cores); first.Dim == analysis.DimThreads && cores > 0 {
+	cores := float64(first.Steps[0].Case.Cells[0].First().Machine.Cores)
+	if first.Dim == analysis.DimThreads && cores > 0 {
 		panel.Rules = []page.Tick{{At: cores, Label: analysis.Plural(int(cores), "core")}}
 		if g.metric == nil {
 			panel.Series = append(panel.Series, idealSpeedUp(first, cores))

@@ -34,8 +34,11 @@ func xs(s page.Series) string {
 func TestScalingHasAnIdealAndFewLinesAPanel(t *testing.T) {
 	panel := lines(t, rounds(1, 1, ragged(eleven...)...), "scaling")
 	ideal := named(panel, "ideal")[0].Points
-	bold := slices.DeleteFunc(slices.Clone(panel.Series), func(s page.Series) bool { return s.Mark != page.LineAndPoints })
-	if ideal[1].Y != 2 || ideal[2].Y != 2 || panel.Rules[0].At != 2 || len(bold) > mostLines || bold[0].Points[0].Y != 1 {
+	bold := slices.DeleteFunc(slices.Clone(panel.Series), func(s page.Series) bool {
+		return s.Mark != page.LineAndPoints
+	})
+	if ideal[1].Y != 2 || ideal[2].Y != 2 || panel.Rules[0].At != 2 || len(bold) > mostLines ||
+		bold[0].Points[0].Y != 1 {
 		t.Errorf("ideal %v, rules %v, %d lines", ideal, panel.Rules, len(bold))
 	}
 }
@@ -58,7 +61,8 @@ func TestWorkOutsidePausesLowersUtilisation(t *testing.T) {
 	panel := lines(t, trials, "mmu")
 	end := func(name string) float64 { return slices.MaxFunc(named(panel, name)[0].Points, byY).Y }
 	if end("serial") < 0.9 || end("refcount") > 0.26 {
-		t.Errorf("serial ends at %v, and the collector that takes four times as long at %v", end("serial"), end("refcount"))
+		t.Errorf("serial ends at %v, and the collector that takes four times as long at %v", end("serial"),
+			end("refcount"))
 	}
 }
 
@@ -99,7 +103,8 @@ func TestStallsStandBesidePauses(t *testing.T) {
 			showing = append(showing, chart.Name)
 		}
 	}
-	wantAll(t, strings.Join(showing, " "), "overview throughput-against-pause pause-percentiles stalls young-against-full timeline")
+	wantAll(t, strings.Join(showing, " "), "overview throughput-against-pause pause-percentiles stalls "+
+		"young-against-full timeline")
 	wantAll(t, tableOf(t, trials), "max pause time stalled", "7 ms")
 	comparison, _ := Compare(trials, trials, CompareOptions{Metrics: []string{"pause"}})
 	wantAll(t, printed(t, comparison.WriteText), "leaves out time stalled, which went from 7 ms to 7 ms for g1")

@@ -60,7 +60,8 @@ type Change struct {
 // Compare finds what changed. An error means bad options, or trials that cannot be compared.
 func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, error) {
 	if !(opts.Threshold >= 0 && opts.Threshold <= 1000) {
-		return nil, fmt.Errorf("a threshold of %g%% makes no sense: give a percentage from 0, such as 5", 100*opts.Threshold)
+		return nil, fmt.Errorf("a threshold of %g%% makes no sense: give a percentage from 0, such as 5",
+			100*opts.Threshold)
 	}
 	olds, news := arrange(before), arrange(after)
 	matches, err := analysis.Matches(olds, news)
@@ -69,11 +70,13 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 	}
 	c := &Comparison{Threshold: opts.Threshold}
 	if len(olds.Cells)+len(news.Cells) > 2*len(matches) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("Configurations without a match on the same kind of machine were left out: %s, %s.",
+		c.Warnings = append(c.Warnings, fmt.Sprintf("Configurations without a match on the same kind of machine "+
+			"were left out: %s, %s.",
 			unmatched(olds, matches, "old"), unmatched(news, matches, "new")))
 	}
-	if slices.ContainsFunc(matches, func(m analysis.Match) bool { return m.Old.First().Machine.Checked || m.New.First().Machine.Checked }) {
-		c.Warnings = append(c.Warnings, "Verification or the race detector was on, so times mean nothing.")
+	checked := func(m analysis.Match) bool { return m.Old.First().Machine.Checked || m.New.First().Machine.Checked }
+	if slices.ContainsFunc(matches, checked) {
+		c.Warnings = append(c.Warnings, "Verification, a replay or the race detector was on, so times mean nothing.")
 	}
 	if len(opts.Metrics) == 0 {
 		opts.Metrics = []string{"wall"}
@@ -112,7 +115,8 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		return nil, fmt.Errorf("%s: choose another metric", absent[0])
 	}
 	c.Warnings = append(c.Warnings, absent...)
-	c.page.Sections = append(c.page.Sections, page.Section{Blocks: []page.Block{page.Warnings(c.Warnings), c.conclusion(tally)}})
+	ending := page.Section{Blocks: []page.Block{page.Warnings(c.Warnings), c.conclusion(tally)}}
+	c.page.Sections = append(c.page.Sections, ending)
 	return c, nil
 }
 
@@ -131,15 +135,26 @@ func unmatched(s *analysis.Set, matches []analysis.Match, side string) string {
 
 // doubtOf warns of the largest regression that noise could have hidden, lest a pass be taken as proof.
 func doubtOf(rows []analysis.Change, m *analysis.Metric, threshold float64) string {
+	atWorst := func(row analysis.Change) float64 {
+		if m.Better == results.Higher {
+			return 1 / row.Ratio.Low
+		}
+		return row.Ratio.High
+	}
 	open := slices.DeleteFunc(slices.Clone(rows), func(row analysis.Change) bool {
-		return row.Verdict != analysis.NoDifference || !row.Ratio.Bounded || row.Ratio.High <= 1+threshold
+		return row.Verdict != analysis.NoDifference || !row.Ratio.Bounded || atWorst(row) <= 1+threshold
 	})
 	if len(open) == 0 {
 		return ""
 	}
-	worst := slices.MaxFunc(open, func(a, b analysis.Change) int { return cmp.Compare(a.Ratio.High, b.Ratio.High) })
-	return fmt.Sprintf("Noise could hide a growth of %s past the threshold in %s, of up to %.0f%% (%s on %s). More rounds or a quieter machine would narrow that.",
-		m.Label, analysis.Plural(len(open), "configuration"), 100*(worst.Ratio.High-1), worst.Collector, worst.Case)
+	worst := slices.MaxFunc(open, func(a, b analysis.Change) int { return cmp.Compare(atWorst(a), atWorst(b)) })
+	change, size := "growth", worst.Ratio.High-1
+	if m.Better == results.Higher {
+		change, size = "fall", 1-worst.Ratio.Low
+	}
+	return fmt.Sprintf("Noise could hide a %s of %s past the threshold in %s, of up to %.0f%% (%s on %s). More "+
+		"rounds or a quieter machine would narrow that.",
+		change, m.Label, analysis.Plural(len(open), "configuration"), 100*size, worst.Collector, worst.Case)
 }
 
 // stallsBeside names the largest stalls, since shorter pauses may have been bought with them.
@@ -152,7 +167,8 @@ func stallsBeside(matches []analysis.Match, m *analysis.Metric) []string {
 	if m == stalled || longer(most) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("The %s leaves out time stalled, which went from %s to %s for %s. --metric %s compares it.",
+	return []string{fmt.Sprintf("The %s leaves out time stalled, which went from %s to %s for %s. --metric %s "+
+		"compares it.",
 		m.Label, stalled.Format(most.Old.Median(stalled).Value), stalled.Format(most.New.Median(stalled).Value),
 		most.New, stalled.Name)}
 }
@@ -183,11 +199,13 @@ func (c *Comparison) conclusion(tally map[analysis.Verdict]int) page.Text {
 	case !slices.ContainsFunc(c.Changes, Change.concludes):
 		lead = "Nothing can be concluded"
 	}
-	return page.Text(fmt.Sprintf("%s at a threshold of %s (%s).", lead, page.Share.Format(c.Threshold), strings.Join(counts, ", ")))
+	return page.Text(fmt.Sprintf("%s at a threshold of %s (%s).", lead, page.Share.Format(c.Threshold),
+		strings.Join(counts, ", ")))
 }
 
 func changeTable(title string, m *analysis.Metric, rows []analysis.Change) page.Table {
-	table := page.Table{Title: title, Columns: []string{"case", "collector", "old", "new", "change", "95% interval", "p", "verdict"}}
+	table := page.Table{Title: title, Columns: []string{"case", "collector", "old", "new", "change", "95% interval",
+		"p", "verdict"}}
 	percent := func(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
 	for _, row := range rows {
 		var change, interval, p page.Cell
@@ -195,7 +213,8 @@ func changeTable(title string, m *analysis.Metric, rows []analysis.Change) page.
 			change = page.Cell{Text: percent(r.Value), Value: r.Value, Numeric: true}
 			p = page.Cell{Text: fmt.Sprintf("%.3f", row.P), Value: row.P, Numeric: true}
 			if r.Bounded {
-				interval = page.Cell{Text: fmt.Sprintf("%+.0f to %+.0f%%", 100*(r.Low-1), 100*(r.High-1)), Numeric: true}
+				interval = page.Cell{Text: fmt.Sprintf("%+.0f to %+.0f%%", 100*(r.Low-1), 100*(r.High-1)),
+					Numeric: true}
 			}
 		}
 		verdict := string(row.Verdict)
@@ -203,7 +222,8 @@ func changeTable(title string, m *analysis.Metric, rows []analysis.Change) page.
 			verdict = strings.ToUpper(verdict)
 		}
 		table.Rows = append(table.Rows, []page.Cell{page.Word(row.Case), page.Word(row.Collector),
-			analysis.UnitOf(m).Median(row.Old), analysis.UnitOf(m).Median(row.New), change, interval, p, page.Word(verdict)})
+			analysis.UnitOf(m).Median(row.Old), analysis.UnitOf(m).Median(row.New), change, interval, p,
+			page.Word(verdict)})
 	}
 	return table
 }

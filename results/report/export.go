@@ -57,7 +57,8 @@ var benchUnits = []struct {
 	metric *analysis.Metric
 	unit   string
 }{
-	{analysis.Wall, "ns/op"}, {analysis.CPU, "cpu-ns/op"}, {analysis.Paused, "gc-ns/op"}, {analysis.Pauses, "pauses/op"},
+	{analysis.Wall, "ns/op"}, {analysis.CPU, "cpu-ns/op"}, {analysis.Paused, "gc-ns/op"},
+	{analysis.Pauses, "pauses/op"},
 	{analysis.PauseP99, "p99-pause-ns"}, {analysis.LatencyP99, "p99-latency-ns"}, {analysis.Promoted, "promoted-B/op"},
 }
 
@@ -68,9 +69,11 @@ func writeBench(w io.Writer, s study) error {
 		for _, t := range c.OK {
 			result := benchfmt.Result{Name: benchName(c), Iters: 1}
 			m := t.Machine
-			for _, pair := range [][2]string{{"goos", m.OS}, {"goarch", m.Arch}, {"cpu", m.CPU}, {"cores", strconv.Itoa(m.Cores)}} {
+			machine := [][2]string{{"goos", m.OS}, {"goarch", m.Arch}, {"cpu", m.CPU}, {"cores", strconv.Itoa(m.Cores)}}
+			for _, pair := range machine {
 				if pair[1] != "" {
-					result.Config = append(result.Config, benchfmt.Config{Key: pair[0], Value: []byte(page.Printable(pair[1])), File: true})
+					result.Config = append(result.Config,
+						benchfmt.Config{Key: pair[0], Value: []byte(page.Printable(pair[1])), File: true})
 				}
 			}
 			for _, b := range benchUnits {
@@ -103,7 +106,8 @@ func benchName(c *analysis.Cell) benchfmt.Name {
 
 func writeCSV(w io.Writer, s study) error {
 	writer := csv.NewWriter(w)
-	header := []string{"suite", "round", "case", "variant", "engine", "collector", "workload", "params", "threads", "seed", "settings", "heap_factor", "machine", "status", "error", "checksum"}
+	header := []string{"suite", "round", "case", "variant", "engine", "collector", "workload", "params", "threads",
+		"seed", "settings", "heap_factor", "machine", "status", "error", "checksum"}
 	for _, m := range results.Metrics() {
 		header = append(header, m.Key)
 	}
@@ -119,9 +123,12 @@ func writeCSV(w io.Writer, s study) error {
 			if plan.HeapFactor > 0 {
 				factor = fmt.Sprint(plan.HeapFactor)
 			}
-			row := []string{inert(plan.Suite), round, inert(c.Case.Label), inert(plan.Variant), inert(string(t.Engine)), inert(t.Collector), inert(t.Workload),
-				inert(assignments(t.Params)), strconv.Itoa(t.Threads), strconv.FormatInt(t.Seed, 10), inert(assignments(t.Settings)), factor,
-				inert(analysis.MachineName(t.Machine)), inert(string(t.Status)), inert(t.Error), inert(t.Checksum)}
+			row := []string{
+				inert(plan.Suite), round, inert(c.Case.Label), inert(plan.Variant), inert(string(t.Engine)),
+				inert(t.Collector), inert(t.Workload), inert(assignments(t.Params)), strconv.Itoa(t.Threads),
+				strconv.FormatInt(t.Seed, 10), inert(assignments(t.Settings)), factor,
+				inert(analysis.MachineName(t.Machine)), inert(string(t.Status)), inert(t.Error), inert(t.Checksum),
+			}
 			for _, m := range results.Metrics() {
 				field := ""
 				if v, ok := m.Of(t); ok {
@@ -185,7 +192,8 @@ func writeJSON(w io.Writer, s study) error {
 	out.Corrupt, out.Warnings = s.Corrupt, s.warnings()
 	for _, st := range slices.Concat(ranking.Ranked, ranking.Others) {
 		out.RankedBy = ranking.Metric.Key
-		out.Ranking = append(out.Ranking, standing{st.Collector, int(rankCell(ranking, st).Value), st.Figure, st.Unranked})
+		out.Ranking = append(out.Ranking, standing{st.Collector, int(rankCell(ranking, st).Value), st.Figure,
+			st.Unranked})
 	}
 	for _, c := range s.Cells {
 		figures := map[string]sample.Estimate{"wall_overhead": c.WallOverhead, "cpu_overhead": c.CPUOverhead}
@@ -194,7 +202,8 @@ func writeJSON(w io.Writer, s study) error {
 		}
 		maps.DeleteFunc(figures, func(_ string, e sample.Estimate) bool { return e.N == 0 })
 		out.Configurations = append(out.Configurations,
-			configuration{c.Case.Label, c.First().Config, analysis.MachineName(c.First().Machine), len(c.Trials), len(c.OK), figures})
+			configuration{c.Case.Label, c.First().Config, analysis.MachineName(c.First().Machine), len(c.Trials),
+				len(c.OK), figures})
 	}
 	return json.NewEncoder(w).Encode(out)
 }

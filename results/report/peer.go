@@ -10,6 +10,7 @@ import (
 
 // peerSection puts heaplab beside HotSpot wherever both ran the same configuration.
 func peerSection(s *analysis.Set) page.Section {
+	reach := analysis.Named("p50-reach")
 	behaviour := page.Table{
 		Title:   "Behaviour: heaplab / HotSpot",
 		Columns: []string{"case", "collector", "checksum", "young", "full", "promoted", "threshold", "TLAB refills"},
@@ -18,14 +19,17 @@ func peerSection(s *analysis.Set) page.Section {
 	speed := page.Table{
 		Title:   "Speed: heaplab / HotSpot, and heaplab ÷ HotSpot",
 		Columns: []string{"case", "collector", "wall time", "ratio", "95% interval", "GC time", "ratio"},
-		Note:    "Below 1× heaplab is faster. The mean of GC time leaves out cases in which both sides pause for under 5% of the time.",
+		Note: "Below 1× heaplab is faster. The mean of GC time leaves out cases in which both sides pause for " +
+			"under 5% of the time.",
 	}
 	stops := page.Table{
-		Title:   "One pause: heaplab / HotSpot, and heaplab ÷ HotSpot",
-		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", analysis.Named("p50-reach").Label, "ratio"},
+		Title: "One pause: heaplab / HotSpot, and heaplab ÷ HotSpot",
+		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", reach.Label, "ratio",
+			analysis.Stalled.Label},
 	}
 	chart := page.Chart{Name: "hotspot", Title: "heaplab ÷ HotSpot",
-		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Left of the dashed line heaplab is faster."}
+		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Left of " +
+			"the dashed line heaplab is faster."}
 	groups := s.Pairs()
 	for _, pairs := range groups {
 		collector := pairs[0].Heaplab.Collector
@@ -37,14 +41,19 @@ func peerSection(s *analysis.Set) page.Section {
 		panel := page.Bars{Title: collector, Axis: page.Axis{Label: "heaplab ÷ HotSpot", Unit: page.Ratio},
 			Series: []page.BarSeries{{Name: analysis.Wall.Label}, {Name: analysis.Paused.Label}}}
 		for _, p := range pairs[:min(len(pairs), mostRows/len(s.Collectors))] {
-			names := []page.Cell{page.Word(p.Case.Label), page.Word(collector)}
+			add := func(table *page.Table, cells ...page.Cell) {
+				table.Rows = append(table.Rows,
+					append([]page.Cell{page.Word(p.Case.Label), page.Word(collector)}, cells...))
+			}
+			ratio := func(m *analysis.Metric) page.Cell { return page.Ratio.Median(p.Ratio(m)) }
 			wall, paused := p.Ratio(analysis.Wall), p.Ratio(analysis.Paused)
-			behaviour.Rows = append(behaviour.Rows, slices.Concat(names, []page.Cell{checksumCell(p), both(p, analysis.Young), both(p, analysis.Full),
-				both(p, analysis.Promoted), both(p, analysis.Named("threshold")), both(p, analysis.Named("refills"))}))
-			speed.Rows = append(speed.Rows, slices.Concat(names, []page.Cell{both(p, analysis.Wall), page.Ratio.Median(wall), page.Ratio.Interval(wall),
-				both(p, analysis.Paused), page.Ratio.Median(paused)}))
-			stops.Rows = append(stops.Rows, slices.Concat(names, []page.Cell{both(p, analysis.PauseP50), page.Ratio.Median(p.Ratio(analysis.PauseP50)),
-				both(p, analysis.Named("p50-reach")), page.Ratio.Median(p.Ratio(analysis.Named("p50-reach")))}))
+			add(&behaviour, checksumCell(p), both(p, analysis.Young), both(p, analysis.Full),
+				both(p, analysis.Promoted),
+				both(p, analysis.Named("threshold")), both(p, analysis.Named("refills")))
+			add(&speed, both(p, analysis.Wall), ratio(analysis.Wall), page.Ratio.Interval(wall),
+				both(p, analysis.Paused), ratio(analysis.Paused))
+			add(&stops, both(p, analysis.PauseP50), ratio(analysis.PauseP50), both(p, reach), ratio(reach),
+				stalledCell(p))
 			if len(panel.Categories) < mostPanels {
 				panel.Categories = append(panel.Categories, p.Case.Label)
 				panel.Series[0].Bars = append(panel.Series[0].Bars, page.BarOf(wall))
@@ -53,7 +62,8 @@ func peerSection(s *analysis.Set) page.Section {
 		}
 		wall, _ := analysis.MeanRatio(pairs, analysis.Wall)
 		paused, _ := analysis.MeanRatio(pairs, analysis.Paused)
-		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {}, nonzero(page.Ratio, wall), {}, {}, nonzero(page.Ratio, paused)})
+		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {},
+			nonzero(page.Ratio, wall), {}, {}, nonzero(page.Ratio, paused)})
 		chart.Panels = append(chart.Panels, panel)
 	}
 	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, stops, chart}}
@@ -66,13 +76,22 @@ func peerFindings(s *analysis.Set) []string {
 		if wall == 0 {
 			continue
 		}
-		finding := fmt.Sprintf("Beside %s, heaplab takes %s the wall time over %s", pairs[0].HotSpot.Collector, page.Ratio.Format(wall), analysis.Plural(cases, "case"))
+		finding := fmt.Sprintf("Beside %s, heaplab takes %s the wall time over %s", pairs[0].HotSpot.Collector,
+			page.Ratio.Format(wall), analysis.Plural(cases, "case"))
 		if paused, cases := analysis.MeanRatio(pairs, analysis.Paused); paused > 0 {
-			finding += fmt.Sprintf(", and %s the GC time over %s", page.Ratio.Format(paused), analysis.Plural(cases, "case"))
+			finding += fmt.Sprintf(", and %s the GC time over %s", page.Ratio.Format(paused),
+				analysis.Plural(cases, "case"))
 		}
 		findings = append(findings, finding+", by geometric mean.")
 	}
 	return findings
+}
+
+func stalledCell(p analysis.Pair) page.Cell {
+	if p.Heaplab.Median(analysis.Stalled).Value+p.HotSpot.Median(analysis.Stalled).Value == 0 {
+		return page.Cell{}
+	}
+	return both(p, analysis.Stalled)
 }
 
 func checksumCell(p analysis.Pair) page.Cell {

@@ -132,7 +132,8 @@ func Summary(w io.Writer, trial results.Trial) error {
 func Corrupt(trials []results.Trial) []string { return arrange(trials).Corrupt }
 
 func (s study) page(sections ...page.Section) page.Page {
-	return page.Page{Title: title(s.Set, s.Options), Subtitle: subtitle(s.Set), Collectors: s.Collectors, Sections: sections}
+	return page.Page{Title: title(s.Set, s.Options), Subtitle: subtitle(s.Set), Collectors: s.Collectors,
+		Sections: sections}
 }
 
 func (s study) warnings() page.Warnings { return slices.Concat(s.Options.Warnings, s.Set.Warnings()) }
@@ -157,7 +158,8 @@ func (s study) fullPage() page.Page {
 	if len(s.Cells) == 1 && len(s.Cells[0].Trials) == 1 {
 		summary := s.loneSummary()
 		summary.Title = "Summary"
-		return s.page(slices.Concat(s.Sections, []page.Section{summary}, chartSections(s.Set), []page.Section{setup})...)
+		return s.page(slices.Concat(s.Sections, []page.Section{summary}, chartSections(s.Set),
+			[]page.Section{setup})...)
 	}
 	a := answerOf(s.Set, s.chosen)
 	failures, warnings := failuresTable(s.Set, mostRows), s.warnings()
@@ -166,7 +168,8 @@ func (s study) fullPage() page.Page {
 		[]page.Section{{Title: fmt.Sprintf("Warnings (%d)", len(warnings)), Blocks: []page.Block{warnings}}},
 		chartSections(s.Set),
 		[]page.Section{
-			{Title: "Tables", Blocks: slices.Insert(detailTables(s.Set, s.chosen), 1, page.Block(leadersTable(s.Set, s.chosen)))},
+			{Title: "Tables", Blocks: slices.Insert(detailTables(s.Set, s.chosen), 1,
+				page.Block(leadersTable(s.Set, s.chosen)))},
 			setup,
 		})
 	for i := range details {

@@ -68,7 +68,9 @@ func charts(t *testing.T, trials []results.Trial, opts Options) (all []page.Char
 }
 
 func TestOnlyPlotsWithDataAreMade(t *testing.T) {
-	names := mapped(charts(t, rounds(1, 6, ragged(eleven...)...), Options{}), func(c page.Chart) string { return c.Name })
+	names := mapped(charts(t, rounds(1, 6, ragged(eleven...)...), Options{}), func(c page.Chart) string {
+		return c.Name
+	})
 	want := strings.Fields(`overview throughput throughput-against-pause time overhead scaling contention
 		pause-percentiles mmu young-against-full phases time-to-safepoint timeline ages survival`)
 	if !slices.Equal(names, want) {
@@ -92,11 +94,13 @@ func TestTheTerminalGetsTheAnswerFirstAndTheFailuresLast(t *testing.T) {
 func TestHotSpotSitsBeside(t *testing.T) {
 	trials := rounds(1, 6, config("serial", "cache", 1), config("serial", "queue", 1))
 	for _, peer := range trials {
-		peer.Engine, peer.WallNs = results.EngineHotSpot, peer.WallNs*map[string]int64{"cache": 2, "queue": 8}[peer.Workload]
+		peer.Engine, peer.WallNs = results.EngineHotSpot,
+			peer.WallNs*map[string]int64{"cache": 2, "queue": 8}[peer.Workload]
 		trials = append(trials, peer)
 	}
 	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
-		"cache serial same 11 / 11 1 / 1 6.00 / 6.00 MiB 900 / 900", "geometric mean serial 0.25×", "heaplab takes 0.25× the wall time over 2 cases")
+		"cache serial same 11 / 11 1 / 1 6.00 / 6.00 MiB 900 / 900", "geometric mean serial 0.25×",
+		"heaplab takes 0.25× the wall time over 2 cases")
 }
 
 func TestCompare(t *testing.T) {
@@ -177,7 +181,8 @@ func TestBenchmarkFormatReadsBack(t *testing.T) {
 func TestTraceHasATrackForEveryThread(t *testing.T) {
 	trial := rounds(1, 1, config("parallel", "cache", 2))[0]
 	var trace struct{ TraceEvents []event }
-	if err := json.Unmarshal([]byte(printed(t, func(w io.Writer) error { return Trace(w, trial) })), &trace); err != nil {
+	err := json.Unmarshal([]byte(printed(t, func(w io.Writer) error { return Trace(w, trial) })), &trace)
+	if err != nil {
 		t.Fatal(err)
 	}
 	var tracks []string
@@ -189,7 +194,8 @@ func TestTraceHasATrackForEveryThread(t *testing.T) {
 			running += *e.Duration
 		}
 	}
-	if want := []string{"pauses", "mutator 0", "mutator 1", "GC thread 0", "GC thread 1", "GC thread 2"}; !slices.Equal(tracks, want) {
+	want := []string{"pauses", "mutator 0", "mutator 1", "GC thread 0", "GC thread 1", "GC thread 2"}
+	if !slices.Equal(tracks, want) {
 		t.Errorf("tracks %q, want %q", tracks, want)
 	}
 	if want := 2 * float64(trial.WallNs-trial.GC.PauseTotalNs) / 1e3; math.Abs(running-want) > 0.01 {
@@ -222,7 +228,8 @@ func TestCompareTakesAnyMetric(t *testing.T) {
 		after[i].WallNs /= 2
 	}
 	got, err := Compare(before, after, CompareOptions{Metrics: []string{"throughput", "promoted", "latency"}})
-	if err != nil || got.Regressed || got.Changes[0].Verdict != "better" || got.Changes[1].Verdict != "no difference found" {
+	if err != nil || got.Regressed || got.Changes[0].Verdict != "better" ||
+		got.Changes[1].Verdict != "no difference found" {
 		t.Fatalf("twice as fast, and nothing promoted: %+v, %v", got, err)
 	}
 	wantAll(t, printed(t, got.WriteText), `no configuration has the figure "latency"`)

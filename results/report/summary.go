@@ -98,7 +98,8 @@ func kindsTable(t *results.Trial) page.Table {
 		for _, ns := range times {
 			total += ns
 		}
-		row := []page.Cell{page.Word(string(kind)), page.Count.Cell(float64(len(times))), page.Nanoseconds.Cell(float64(total))}
+		row := []page.Cell{page.Word(string(kind)), page.Count.Cell(float64(len(times))),
+			page.Nanoseconds.Cell(float64(total))}
 		for _, p := range []float64{50, 90, 99, 100} {
 			row = append(row, page.Nanoseconds.Cell(float64(sample.Percentile(times, p))))
 		}
@@ -162,9 +163,11 @@ func provenance(s *analysis.Set) page.Table {
 	for _, c := range s.Cells {
 		for _, t := range c.OK {
 			m := t.Machine
-			row := [4]page.Cell{page.Word(analysis.MachineName(m)), page.Word(m.Go), page.Word(m.JDK), page.Word(m.Commit)}
+			row := [4]page.Cell{page.Word(analysis.MachineName(m)), page.Word(m.Go), page.Word(m.JDK),
+				page.Word(m.Commit)}
 			if !seen[row] && row != [4]page.Cell{} && len(seen) < mostRows {
-				seen[row], table.Rows = true, append(table.Rows, row[:])
+				seen[row] = true
+				table.Rows = append(table.Rows, row[:])
 			}
 		}
 	}

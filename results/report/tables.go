@@ -64,7 +64,8 @@ func cellTable(s *analysis.Set, title, note string, columns ...[]column) page.Ta
 	}
 	for _, c := range s.Cells {
 		if len(table.Rows) == mostRows {
-			table.Note += fmt.Sprintf(" Only the first %d configurations are listed; the CSV export has them all.", mostRows)
+			table.Note += fmt.Sprintf(" Only the first %d configurations are listed; the CSV export has them all.",
+				mostRows)
 			break
 		}
 		row := []page.Cell{page.Word(c.Case.Label), page.Word(c.Collector)}
@@ -91,7 +92,8 @@ func terminalTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 
 // terminalColumns picks the figures that answer the suite's first question, since few fit.
 func terminalColumns(s *analysis.Set, chosen *analysis.Metric) []column {
-	lead, others := cmp.Or(chosen, analysis.Wall), []*analysis.Metric{analysis.Paused, analysis.Pauses, analysis.PauseP99}
+	lead := cmp.Or(chosen, analysis.Wall)
+	others := []*analysis.Metric{analysis.Paused, analysis.Pauses, analysis.PauseP99}
 	if !slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 && !c.Case.OpenLoop() }) {
 		lead, others = cmp.Or(chosen, analysis.LatencyP99), []*analysis.Metric{analysis.LatencyP50, analysis.PauseMax}
 	} else if i := slices.IndexFunc(s.Swept(), func(d analysis.Dim) bool { return len(d.Counts()) > 1 }); i >= 0 {
@@ -114,7 +116,8 @@ func guestNote(s *analysis.Set) string {
 	if len(guests) == 0 {
 		return ""
 	}
-	return strings.Join(guests, ", ") + " never collected and had a heap of its own size, so it is shown but not ranked."
+	return strings.Join(guests, ", ") + " never collected and had a heap of its own size, so it is shown but not " +
+		"ranked."
 }
 
 // detailTables has a table for each topic, and a column for each metric that applies.
@@ -136,7 +139,8 @@ func detailTables(s *analysis.Set, chosen *analysis.Metric) []page.Block {
 			columns[m.Topic] = append(columns[m.Topic], medians(m)...)
 		}
 	}
-	blocks := []page.Block{page.Text("Each figure is the median over trials, but overheads are from means. " + guestNote(s))}
+	const medianNote = "Each figure is the median over trials, but overheads are from means. "
+	blocks := []page.Block{page.Text(medianNote + guestNote(s))}
 	if chosen != nil {
 		blocks = append(blocks, cellTable(s, "By "+chosen.Label, "", leadColumns(chosen)))
 	}
@@ -188,7 +192,8 @@ func failuresTable(s *analysis.Set, most int) page.Table {
 	}
 	for _, c := range failed {
 		cause, _, _ := strings.Cut(c.Trials[len(c.OK)].Error, "\n")
-		table.Rows = append(table.Rows, []page.Cell{page.Word(c.Case.Label), page.Word(c.Collector), page.Word(c.Failed()),
+		table.Rows = append(table.Rows, []page.Cell{page.Word(c.Case.Label), page.Word(c.Collector),
+			page.Word(c.Failed()),
 			page.Word(fmt.Sprintf("%.*s", longestCause, cause))})
 	}
 	return table

@@ -30,7 +30,8 @@ type trace struct {
 func Trace(w io.Writer, t results.Trial) error {
 	tr := &trace{tracks: map[string]int{}}
 	name := title(arrange([]results.Trial{t}), Options{})
-	tr.events = append(tr.events, event{Name: "process_name", Type: "M", Process: 1, Args: map[string]any{"name": name}})
+	tr.events = append(tr.events, event{Name: "process_name", Type: "M", Process: 1,
+		Args: map[string]any{"name": name}})
 	for _, p := range t.Pauses {
 		args := map[string]any{}
 		if p.LastMutator != nil {
@@ -49,7 +50,8 @@ func Trace(w io.Writer, t results.Trial) error {
 	}
 	for _, p := range t.Concurrent {
 		for worker := range threads(p) {
-			tr.slice(fmt.Sprintf("concurrent GC thread %d", worker), p.Name, p.StartNs, p.DurationNs, map[string]any{"cpu_ns": p.CPUNs})
+			tr.slice(fmt.Sprintf("concurrent GC thread %d", worker), p.Name, p.StartNs, p.DurationNs,
+				map[string]any{"cpu_ns": p.CPUNs})
 		}
 	}
 	return json.NewEncoder(w).Encode(map[string]any{"displayTimeUnit": "ns", "traceEvents": tr.events})
@@ -102,7 +104,8 @@ func (tr *trace) collection(c *results.Collection) {
 		if u.Eden != (results.Space{}) || u.Old != (results.Space{}) {
 			used = map[string]any{"eden": u.Eden.UsedBytes, "survivor": u.Survivor.UsedBytes, "old": u.Old.UsedBytes}
 		}
-		tr.events = append(tr.events, event{Name: "heap bytes", Type: "C", Process: 1, Time: float64(c.StartNs+int64(i)*c.DurationNs) / 1e3, Args: used})
+		tr.events = append(tr.events, event{Name: "heap bytes", Type: "C", Process: 1,
+			Time: float64(c.StartNs+int64(i)*c.DurationNs) / 1e3, Args: used})
 	}
 }
 
@@ -111,7 +114,8 @@ func (tr *trace) slice(track, name string, startNs, durationNs int64, args map[s
 	if !known {
 		id = len(tr.tracks) + 2 // the process's own id would make it the main thread
 		tr.tracks[track] = id
-		tr.events = append(tr.events, event{Name: "thread_name", Type: "M", Process: 1, Thread: id, Args: map[string]any{"name": track}})
+		tr.events = append(tr.events, event{Name: "thread_name", Type: "M", Process: 1, Thread: id,
+			Args: map[string]any{"name": track}})
 	}
 	tr.events = append(tr.events, event{name, "X", 1, id, float64(startNs) / 1e3, new(float64(durationNs) / 1e3), args})
 }

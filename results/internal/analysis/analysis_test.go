@@ -12,8 +12,10 @@ import (
 )
 
 func trial(collector, heap string, wall, paused int64) results.Trial {
-	return results.Trial{Status: results.OK, WallNs: wall, GC: &results.GC{Pauses: min(paused, 1), PauseTotalNs: paused},
-		Config:  results.Config{Collector: collector, Workload: "w", Threads: 1, Settings: map[string]string{"heap": heap}},
+	return results.Trial{Status: results.OK, WallNs: wall,
+		GC: &results.GC{Pauses: min(paused, 1), PauseTotalNs: paused},
+		Config: results.Config{Collector: collector, Workload: "w", Threads: 1,
+			Settings: map[string]string{"heap": heap}},
 		Machine: results.Machine{CPU: "A", Cores: 2}}
 }
 
@@ -21,7 +23,8 @@ func TestLowerBoundOverheadVector(t *testing.T) {
 	s := New([]results.Trial{trial("a", "1g", 10833, 446), trial("b", "1g", 10812, 275), trial("c", "2g", 21872, 3)})
 	for i, want := range []float64{1.043, 1.041, 2.106} {
 		c := s.Cells[i]
-		if got := c.WallOverhead.Value; math.Abs(got-want) > 0.0005 || math.Abs(float64(c.First().WallNs)/got-10387) > 1e-6 {
+		got := c.WallOverhead.Value
+		if math.Abs(got-want) > 0.0005 || math.Abs(float64(c.First().WallNs)/got-10387) > 1e-6 {
 			t.Errorf("%s: overhead %v, want %v over a baseline of 10387", c, got, want)
 		}
 	}
@@ -37,7 +40,8 @@ func TestAnOpenLoopHasNoOverhead(t *testing.T) {
 }
 
 func TestMMUVector(t *testing.T) {
-	stops := StopsOf(&results.Trial{WallNs: 100, Timeline: results.Timeline{Pauses: []results.Pause{{StartNs: 10, DurationNs: 10}, {StartNs: 25, DurationNs: 10}}}})
+	stops := StopsOf(&results.Trial{WallNs: 100, Timeline: results.Timeline{Pauses: []results.Pause{{StartNs: 10,
+		DurationNs: 10}, {StartNs: 25, DurationNs: 10}}}})
 	for window, want := range map[int64]float64{10: 0, 15: 1.0 / 3, 20: 0.25, 25: 0.2, 50: 0.6, 100: 0.8} {
 		if got := stops.MMU(window); math.Abs(got-want) > 1e-12 {
 			t.Errorf("MMU(%d) = %v, want %v", window, got, want)
@@ -72,8 +76,10 @@ func TestMMUMatchesEveryWindow(t *testing.T) {
 
 func TestGuestJoinsEveryHeapButIsNotRanked(t *testing.T) {
 	s := New([]results.Trial{trial("epsilon", "4g", 50, 0),
-		trial("serial", "128m", 100, 5), trial("serial", "64m", 120, 9), trial("g1", "128m", 110, 5), trial("g1", "64m", 130, 9)})
-	if labels := mapped(s.Cases, func(c *Case) string { return c.Label }); !slices.Equal(labels, []string{"w heap=64m", "w heap=128m"}) {
+		trial("serial", "128m", 100, 5), trial("serial", "64m", 120, 9), trial("g1", "128m", 110, 5),
+		trial("g1", "64m", 130, 9)})
+	labels := mapped(s.Cases, func(c *Case) string { return c.Label })
+	if !slices.Equal(labels, []string{"w heap=64m", "w heap=128m"}) {
 		t.Fatalf("cases %q", labels)
 	}
 	for _, c := range s.Cases {
@@ -93,16 +99,19 @@ func TestMachinesAreNeverPooled(t *testing.T) {
 	if len(s.Cases) != 2 || len(s.Sweeps) != 0 || s.Cells[1].WallOverhead.N != 0 {
 		t.Errorf("cases %d, sweeps %d, overhead %v", len(s.Cases), len(s.Sweeps), s.Cells[1].WallOverhead)
 	}
-	if _, err := Matches(New(trials[:1]), New(trials[1:])); err == nil || !strings.Contains(err.Error(), "different machines") {
+	_, err := Matches(New(trials[:1]), New(trials[1:]))
+	if err == nil || !strings.Contains(err.Error(), "different machines") {
 		t.Errorf("comparing machines: %v", err)
 	}
 }
 
 func TestACollectorThatFailedHasNoRank(t *testing.T) {
-	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 50, 1), trial("serial", "2g", 100, 1), trial("g1", "2g", 0, 0)}
+	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 50, 1), trial("serial", "2g", 100, 1),
+		trial("g1", "2g", 0, 0)}
 	trials[3].Status, trials[3].Machine = results.Crash, results.Machine{}
 	got := New(trials).Overall(nil)
-	if len(got.Ranked) != 1 || math.Abs(got.Ranked[0].Figure.Value-100) > 1e-9 || got.Others[0].Unranked != "crash on w heap=2g" {
+	if len(got.Ranked) != 1 || math.Abs(got.Ranked[0].Figure.Value-100) > 1e-9 ||
+		got.Others[0].Unranked != "crash on w heap=2g" {
 		t.Errorf("standings %+v", got)
 	}
 }
@@ -111,7 +120,8 @@ func TestWarnings(t *testing.T) {
 	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1)}
 	trials[0].Threads, trials[1].Machine.Checked, trials[1].Warnings = 3, true, []string{"the machine was busy"}
 	got := strings.Join(New(trials).Warnings(), "\n")
-	for _, want := range []string{"times mean nothing (g1", "waiting for a core (serial", "too few for an interval", "too few to judge", "p99 is just the longest", "busy (g1"} {
+	for _, want := range []string{"times mean nothing (g1", "waiting for a core (serial", "too few for an interval",
+		"too few to judge", "p99 is just the longest", "busy (g1"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
 		}
@@ -121,7 +131,8 @@ func TestWarnings(t *testing.T) {
 // Every field of Config is tried, so that a new one cannot be forgotten.
 func TestUnlikeTrialsAreNeverPooledOrMatched(t *testing.T) {
 	for field := range reflect.TypeFor[results.Config]().Fields() {
-		trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1), trial("serial", "1g", 100, 1)}
+		trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1),
+			trial("serial", "1g", 100, 1)}
 		switch v := reflect.ValueOf(&trials[2].Config).Elem().FieldByIndex(field.Index); v.Kind() {
 		case reflect.String:
 			v.SetString("other")

@@ -63,18 +63,23 @@ func Matches(before, after *Set) ([]Match, error) {
 				old = before.Cells[0]
 			}
 			if old != nil && !taken[old] && !taken[c] {
-				matches, taken[old], taken[c] = append(matches, Match{old, c}), true, true
+				matches = append(matches, Match{old, c})
+				taken[old], taken[c] = true, true
 			}
 		}
 	}
 	if len(matches) > 0 {
 		return matches, nil
 	}
-	if olds, news := before.Machines(), after.Machines(); !slices.ContainsFunc(olds, func(m string) bool { return slices.Contains(news, m) }) && len(olds)+len(news) > 0 {
-		return nil, fmt.Errorf("times from different machines cannot be compared (old: %s; new: %s): run both on one kind of machine",
+	olds, news := before.Machines(), after.Machines()
+	noneShared := len(without(olds, news...)) == len(olds)
+	if noneShared && len(olds)+len(news) > 0 {
+		return nil, fmt.Errorf("times from different machines cannot be compared (old: %s; new: %s): run both on "+
+			"one kind of machine",
 			listed(olds, 2), listed(news, 2))
 	}
-	return nil, fmt.Errorf("the two sides have no configuration in common (%s): run the same suite for both, or to compare settings, give them to \"heaplab report\"",
+	return nil, fmt.Errorf("the two sides have no configuration in common (%s): run the same suite for both, or to "+
+		"compare settings, give them to \"heaplab report\"",
 		nearestMiss(before.Cells[0], after.Cells))
 }
 
@@ -85,7 +90,8 @@ func nearestMiss(old *Cell, news []*Cell) string {
 			words = append(words, fmt.Sprintf("collector is %s in old and %s in new", old.Collector, c.Collector))
 		}
 		for _, d := range varying([]*Case{{dims: old.dims}, {dims: c.dims}}) {
-			words = append(words, fmt.Sprintf("%s is %s in old and %s in new", d, cmp.Or(old.dims[d], "not given"), cmp.Or(c.dims[d], "not given")))
+			words = append(words, fmt.Sprintf("%s is %s in old and %s in new", d, cmp.Or(old.dims[d], "not given"),
+				cmp.Or(c.dims[d], "not given")))
 		}
 		return words
 	})
@@ -110,7 +116,8 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Chan
 	var tested []*Change
 	rows = make([]Change, 0, len(matches)) // tested points into it
 	for _, match := range matches {
-		row := Change{Case: match.New.Case.Label, Collector: match.New.Collector, Old: match.Old.Median(m), New: match.New.Median(m),
+		row := Change{Case: match.New.Case.Label, Collector: match.New.Collector, Old: match.Old.Median(m),
+			New:        match.New.Median(m),
 			Difference: sample.Compare(match.Old.Values(m), match.New.Values(m)), Verdict: match.outcome()}
 		if match.Old.Collector != match.New.Collector {
 			row.Collector = match.Old.Collector + " → " + match.New.Collector
@@ -118,12 +125,15 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Chan
 		if row.Verdict == "" && (row.Old.N == 0 || row.New.N == 0) {
 			continue
 		}
-		if rows = append(rows, row); row.Verdict == "" {
-			measured, tested = append(measured, match), append(tested, &rows[len(rows)-1])
+		rows = append(rows, row)
+		if row.Verdict == "" {
+			measured = append(measured, match)
+			tested = append(tested, &rows[len(rows)-1])
 		}
 	}
 	if needed := judge(tested, m, threshold); needed > 0 {
-		warning = fmt.Sprintf("Testing %s of %s takes %d trials a side. With fewer, a change counts only if no old and new trials overlap, and there are at least %d of each.",
+		warning = fmt.Sprintf("Testing %s of %s takes %d trials a side. With fewer, a change counts only if no old "+
+			"and new trials overlap, and there are at least %d of each.",
 			Plural(len(tested), "configuration"), m.Label, needed, FewestToFind)
 	}
 
@@ -147,6 +157,7 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Chan
 // outcome returns a verdict that does not depend on times, or "".
 func (m Match) outcome() Verdict {
 	failedBefore, failsNow := m.Old.Failed() != "", m.New.Failed() != ""
+	sameWork := exactKey(m.Old) == exactKey(m.New) && m.Old.repeatable() && m.New.repeatable()
 	switch {
 	case failsNow && (!failedBefore || len(m.New.OK) == 0 && len(m.Old.OK) > 0):
 		return NowFails
@@ -154,7 +165,9 @@ func (m Match) outcome() Verdict {
 		return StillFails
 	case len(m.Old.OK) == 0:
 		return NowFinishes
-	case exactKey(m.Old) == exactKey(m.New) && m.Old.repeatable() && m.New.repeatable() && m.Old.OK[0].Checksum != m.New.OK[0].Checksum:
+	case slices.Contains(m.New.Case.corrupt, m.New) && !m.Old.distrusted:
+		return WrongResult
+	case sameWork && m.Old.OK[0].Checksum != m.New.OK[0].Checksum:
 		return WrongResult
 	}
 	return ""
@@ -197,7 +210,8 @@ func judge(family []*Change, m *Metric, threshold float64) (short int) {
 		significant := p < sample.Alpha
 		if n < needed {
 			// No p-value could survive the correction, and a gate that cannot close is no gate.
-			short, significant = needed, significant || c.Apart && n >= FewestToFind
+			short = needed
+			significant = significant || c.Apart && n >= FewestToFind
 		}
 		// There is no ratio to an old median of 0, and any growth from it counts.
 		grew := c.Ratio.Value > 1+threshold || c.Ratio.N == 0 && c.New.Value > 0

@@ -26,7 +26,7 @@ func (c *Cell) shown(m *Metric) string { return m.Format(c.Median(m).Value) }
 // lowest orders cells by one metric, and breaks ties by another.
 func lowest(first, then *Metric) func(a, b *Cell) int {
 	return func(a, b *Cell) int {
-		return cmp.Or(cmp.Compare(a.Median(first).Value, b.Median(first).Value), cmp.Compare(a.Median(then).Value, b.Median(then).Value))
+		return cmp.Or(cmp.Compare(a.figure(first), b.figure(first)), cmp.Compare(a.figure(then), b.figure(then)))
 	}
 }
 
@@ -39,12 +39,17 @@ func (s *Set) tlabFindings() (findings []string) {
 			if len(cells) < 2 {
 				continue
 			}
-			best, verdict := slices.MinFunc(cells, lowest(Waste, Trips)), "always wastes over %s of its TLABs, and least"
-			if within := slices.DeleteFunc(cells, func(c *Cell) bool { return c.Median(Waste).Value > wasteLimit }); len(within) > 0 {
-				best, verdict = slices.MinFunc(within, lowest(Trips, Waste)), "makes fewest trips to shared state within %s of TLAB waste"
+			best := slices.MinFunc(cells, lowest(Waste, Trips))
+			verdict := "always wastes over %s of its TLABs, and least"
+			within := where(cells, func(c *Cell) bool { return c.figure(Waste) <= wasteLimit })
+			if len(within) > 0 {
+				best = slices.MinFunc(within, lowest(Trips, Waste))
+				verdict = "makes fewest trips to shared state within %s of TLAB waste"
 			}
-			finding := fmt.Sprintf("On %s, %s "+verdict+" with %s=%s: %s waste and %s trips a MiB.", sweep.Label, collector,
-				fmt.Sprint(100*wasteLimit, "%"), sweep.Dim, best.dims.value(sweep.Dim), best.shown(Waste), best.shown(Trips))
+			finding := fmt.Sprintf("On %s, %s "+verdict+" with %s=%s: %s waste and %s trips a MiB.", sweep.Label,
+				collector,
+				fmt.Sprint(100*wasteLimit, "%"), sweep.Dim, best.dims.value(sweep.Dim), best.shown(Waste),
+				best.shown(Trips))
 			if best.crowded() {
 				finding += " With a core for each thread, expect more waste."
 			}
@@ -57,28 +62,32 @@ func (s *Set) tlabFindings() (findings []string) {
 // promotionFindings names the settings of the generations that promote least, and that copy least.
 func (s *Set) promotionFindings() (findings []string) {
 	swept := where(s.Swept(), Dim.steersSurvivors)
-	counted := slices.DeleteFunc(slices.Clone(s.Cells), func(c *Cell) bool { return c.Median(Promoted).N == 0 || c.Median(Copied).N == 0 })
-	for _, cells := range groupBy(counted, func(c *Cell) string { return c.Collector + "\x00" + c.dims.key(swept...) }) {
+	counted := where(s.Cells, func(c *Cell) bool { return c.Median(Promoted).N > 0 && c.Median(Copied).N > 0 })
+	unswept := func(c *Cell) string { return c.Collector + "\x00" + c.dims.key(swept...) }
+	for _, cells := range groupBy(counted, unswept) {
 		if len(cells) < 2 {
 			continue
 		}
 		describe := func(c *Cell) string {
 			name := cmp.Or(c.dims.label(swept), "the defaults")
-			if i := slices.IndexFunc(cells, func(other *Cell) bool { return other != c && lowest(Promoted, Copied)(other, c) == 0 }); i >= 0 {
+			equal := func(other *Cell) bool { return other != c && lowest(Promoted, Copied)(other, c) == 0 }
+			if i := slices.IndexFunc(cells, equal); i >= 0 {
 				name += ", or equally " + cmp.Or(cells[i].dims.label(swept), "the defaults")
 			}
 			return fmt.Sprintf("%s (%s promoted, %s copied)", name, c.shown(Promoted), c.shown(Copied))
 		}
-		keeps, copies := slices.MinFunc(cells, lowest(Promoted, Copied)), slices.MinFunc(cells, lowest(Copied, Promoted))
+		keeps := slices.MinFunc(cells, lowest(Promoted, Copied))
+		copies := slices.MinFunc(cells, lowest(Copied, Promoted))
 		if lowest(Promoted, Copied)(keeps, slices.MaxFunc(cells, lowest(Promoted, Copied))) == 0 {
 			continue // the settings changed nothing
 		}
-		shared := slices.DeleteFunc(slices.Clone(keeps.Case.labels), func(d Dim) bool { return slices.Contains(swept, d) })
+		shared := without(keeps.Case.labels, swept...)
 		lead := fmt.Sprintf("On %s, %s promotes", keeps.dims.label(shared), keeps.Collector)
 		if keeps == copies {
 			findings = append(findings, fmt.Sprintf("%s and copies least with %s.", lead, describe(keeps)))
 		} else {
-			findings = append(findings, fmt.Sprintf("%s least with %s, and copies least with %s.", lead, describe(keeps), describe(copies)))
+			findings = append(findings, fmt.Sprintf("%s least with %s, and copies least with %s.", lead,
+				describe(keeps), describe(copies)))
 		}
 	}
 	return findings

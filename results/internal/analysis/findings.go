@@ -178,7 +178,9 @@ func (a Angle) sweepFindings() []page.Finding {
 func sweepFinding(m *Metric, all []*effect) page.Finding {
 	isClear := func(e *effect) bool { return e.clear }
 	top := slices.MaxFunc(where(all, isClear), func(a, b *effect) int { return cmp.Compare(a.factor(), b.factor()) })
-	alike := where(all, func(e *effect) bool { return e.start.Value == top.start.Value && e.end.Value == top.end.Value })
+	alike := where(all, func(e *effect) bool {
+		return e.start.Value == top.start.Value && e.end.Value == top.end.Value
+	})
 	shared, name := naming(alike)
 	who := top.is.Collector
 	if own := strings.TrimSpace(strings.TrimPrefix(name(top), who)); own != "" {

@@ -116,7 +116,8 @@ func TestASweepFallsBackOnWhatCountsShow(t *testing.T) {
 		compact[i].Settings["compact-headers"], compact[i].AllocatedBytes = "true", 800+100*int64(i%2)
 	}
 	wantIn(t, findingsOf(append(noisy(1, 6, 0.01, 200, 300), compact...))[0],
-		"compact-headers=true instead of false cuts the amount allocated by 10% (b) to 20% (a)", "wall time is not clear")
+		"compact-headers=true instead of false cuts the amount allocated by 10% (b) to 20% (a)",
+		"wall time is not clear")
 }
 
 func TestASmallInitialHeapIsSetAgainstAFixedOne(t *testing.T) {
@@ -134,7 +135,8 @@ func TestAWrongChecksumComesFirstAndTakesNoRank(t *testing.T) {
 		wrong   func(round, collector int) string
 		corrupt string
 	}{
-		"always":       {[]float64{100, 200, 300}, func(_, c int) string { return []string{"7", "42", "42"}[c] }, "[a]"},
+		"always": {[]float64{100, 200, 300}, func(_, c int) string { return []string{"7", "42", "42"}[c] },
+			"[a]"},
 		"once":         {[]float64{100, 200}, func(r, c int) string { return fmt.Sprint(r == 3 && c == 0) }, "[a]"},
 		"alone":        {[]float64{100}, func(r, _ int) string { return fmt.Sprint(r == 3) }, "[a]"},
 		"no majority":  {[]float64{100, 200}, func(_, c int) string { return fmt.Sprint(c) }, "[a b]"},
@@ -158,7 +160,8 @@ func TestAWrongChecksumComesFirstAndTakesNoRank(t *testing.T) {
 		}
 		wantIn(t, findingsOf(trials)[0].Claim, "WRONG RESULT")
 		for _, own := range s.Cases {
-			if r := Rank([]*Case{own}, Wall); len(r.Others) != len(s.Corrupt) || r.Others[0].Unranked != "wrong result" {
+			r := Rank([]*Case{own}, Wall)
+			if len(r.Others) != len(s.Corrupt) || r.Others[0].Unranked != "wrong result" {
 				t.Errorf("%s: on %s, %d have no rank", name, own.Label, len(r.Others))
 			}
 		}

@@ -29,19 +29,16 @@ func (s *Set) Groups(most int) []Group {
 		return mapped(cases, (*Case).Group)
 	}
 	var groups []Group
-	for _, cases := range groupBy(s.Cases, func(c *Case) [2]string { return [2]string{c.Workload(), c.dims[dimMachine]} }) {
-		label := cases[0].dims.label(slices.DeleteFunc(slices.Clone(cases[0].labels), func(d Dim) bool { return d != DimWorkload && d != dimMachine }))
+	place := func(c *Case) [2]string { return [2]string{c.Workload(), c.dims[dimMachine]} }
+	for _, cases := range groupBy(s.Cases, place) {
+		shown := where(cases[0].labels, func(d Dim) bool { return d == DimWorkload || d == dimMachine })
+		label := cases[0].dims.label(shown)
 		members := mapped(cases, func(c *Case) Member { return Member{c.nameWithin(), c.Cells[0]} })
-		if len(cases) > most {
-			var longest *Sweep
-			for _, sweep := range s.Sweeps {
-				if slices.Contains(cases, sweep.Steps[0].Case) && (longest == nil || len(sweep.Steps) > len(longest.Steps)) {
-					longest = sweep
-				}
-			}
-			if longest != nil {
-				label, members = longest.Label, mapped(longest.Steps, func(step Step) Member { return Member{longest.Name(step), step.Case.Cells[0]} })
-			}
+		sweeps := where(s.Sweeps, func(sweep *Sweep) bool { return slices.Contains(cases, sweep.Steps[0].Case) })
+		if len(cases) > most && len(sweeps) > 0 {
+			longest := slices.MaxFunc(sweeps, func(a, b *Sweep) int { return len(a.Steps) - len(b.Steps) })
+			label = longest.Label
+			members = mapped(longest.Steps, func(s Step) Member { return Member{longest.Name(s), s.Case.Cells[0]} })
 		}
 		groups = append(groups, Group{label, members[:min(len(members), most)]})
 	}
@@ -53,7 +50,7 @@ func (s *Set) Groups(most int) []Group {
 
 // nameWithin names the only cell of a case among those of its workload and machine.
 func (c *Case) nameWithin() string {
-	name := c.dims.label(slices.DeleteFunc(slices.Clone(c.labels), func(d Dim) bool { return d == DimWorkload || d == dimMachine }))
+	name := c.dims.label(without(c.labels, DimWorkload, dimMachine))
 	return cmp.Or(name, c.Cells[0].Collector)
 }
 
@@ -102,7 +99,8 @@ func Bundles(sweeps []*Sweep) []Bundle {
 			lone = append(lone, sweep)
 			continue
 		}
-		bundles = append(bundles, Bundle{sweep.Label, mapped(sweep.Collectors, func(name string) Strand { return Strand{name, sweep, name} })})
+		strands := mapped(sweep.Collectors, func(name string) Strand { return Strand{name, sweep, name} })
+		bundles = append(bundles, Bundle{sweep.Label, strands})
 	}
 	if len(bundles) > 0 && sweeps[0].Dim == DimThreads { // the rest may be there for the sake of Contention
 		lone = slices.DeleteFunc(lone, func(sweep *Sweep) bool { return sweep.Steps[0].Case.sweeps[DimTLAB] != nil })

@@ -200,7 +200,8 @@ func fitting(cases []*Case) []*Case {
 // can judge. Without a metric it takes the one that all questions share, or else wall time.
 func (s *Set) Overall(m *Metric) Ranking {
 	cases := where(s.Cases, func(c *Case) bool { return !c.Crowded() })
-	if asked := groupBy(contested(cases), func(c *Case) *Metric { return c.JudgedBy(nil) }); m == nil && len(asked) == 1 {
+	asked := groupBy(contested(cases), func(c *Case) *Metric { return c.JudgedBy(nil) })
+	if m == nil && len(asked) == 1 {
 		m = asked[0][0].JudgedBy(nil)
 	}
 	m = cmp.Or(m, Wall)

@@ -136,7 +136,9 @@ func (c *Cell) Typical() *results.Trial {
 	if len(c.OK) == 0 {
 		return c.First()
 	}
-	byWall := slices.SortedFunc(slices.Values(c.OK), func(a, b *results.Trial) int { return cmp.Compare(a.WallNs, b.WallNs) })
+	byWall := slices.SortedFunc(slices.Values(c.OK), func(a, b *results.Trial) int {
+		return cmp.Compare(a.WallNs, b.WallNs)
+	})
 	return byWall[(len(byWall)-1)/2]
 }
 
@@ -163,7 +165,9 @@ func (c *Cell) sound() bool {
 }
 
 func (c *Cell) neverCollected() bool {
-	return len(c.OK) > 0 && !slices.ContainsFunc(c.OK, func(t *results.Trial) bool { return t.GC != nil && t.GC.Pauses > 0 })
+	return len(c.OK) > 0 && !slices.ContainsFunc(c.OK, func(t *results.Trial) bool {
+		return t.GC != nil && t.GC.Pauses > 0
+	})
 }
 
 // Cell returns the case's cell for a collector, or nil.
@@ -241,7 +245,8 @@ func cellsOf(trials []results.Trial) []*Cell {
 			failed = append(failed, t)
 			continue
 		}
-		finished, usual = append(finished, t), t.Machine
+		finished = append(finished, t)
+		usual = t.Machine
 		if t.Machine.JDK != "" {
 			jdks[t.Machine.JDK] = true
 		}
@@ -273,7 +278,8 @@ func cellsOf(trials []results.Trial) []*Cell {
 		cell := byKey[key]
 		if cell == nil {
 			cell = &Cell{Collector: collector, dims: d}
-			byKey[key], cells = cell, append(cells, cell)
+			byKey[key] = cell
+			cells = append(cells, cell)
 		}
 		cell.Trials = append(cell.Trials, t)
 		if t.Status == results.OK {
@@ -312,7 +318,8 @@ func takeGuests(alike []*Cell) []*Cell {
 	var guests []*Cell
 	for _, own := range groupBy(alike, func(c *Cell) string { return c.Collector }) {
 		if c := own[0]; len(own) == 1 && len(hosted) > 0 && c.neverCollected() && !hosted[c.dims.key()] {
-			c.Guest, guests = true, append(guests, c)
+			c.Guest = true
+			guests = append(guests, c)
 		}
 	}
 	return guests
@@ -347,7 +354,7 @@ func setByVariant(cases []*Case) []Dim {
 	set := varying(labelled)
 	for _, variant := range groupBy(labelled, func(c *Case) string { return c.dims[DimVariant] }) {
 		free := varying(variant)
-		set = slices.DeleteFunc(set, func(d Dim) bool { return d == DimVariant || d == dimMachine || slices.Contains(free, d) })
+		set = without(set, append(free, DimVariant, dimMachine)...)
 	}
 	return set
 }

@@ -66,7 +66,8 @@ func (s *Set) Swept() []Dim {
 
 func sweepsOf(cases []*Case) []*Sweep {
 	var sweeps []*Sweep
-	for _, workload := range groupBy(cases, func(c *Case) [2]string { return [2]string{c.Workload(), c.plan.Question} }) {
+	subject := func(c *Case) [2]string { return [2]string{c.Workload(), c.plan.Question} }
+	for _, workload := range groupBy(cases, subject) {
 		implied := setByVariant(workload)
 		for _, d := range varying(workload) {
 			free := []Dim{d}

@@ -24,8 +24,11 @@ func StopsOf(t *results.Trial) Stops {
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	s := Stops{spans: spans[:0]}
 	for _, next := range spans {
-		if next.start = max(next.start, s.Length); next.end > next.start {
-			s.spans, s.Length, s.Longest = append(s.spans, next), next.end, max(s.Longest, next.end-next.start)
+		next.start = max(next.start, s.Length)
+		if next.end > next.start {
+			s.spans = append(s.spans, next)
+			s.Length = next.end
+			s.Longest = max(s.Longest, next.end-next.start)
 		}
 	}
 	if !PausesCut(t) {
@@ -39,7 +42,8 @@ func PausesCut(t *results.Trial) bool { return t.GC != nil && int64(len(t.Pauses
 
 // MMU returns the smallest share of any window of that length that lies outside pauses.
 func (s Stops) MMU(window int64) float64 {
-	if window = min(window, s.Length); window <= 0 {
+	window = min(window, s.Length)
+	if window <= 0 {
 		return 1
 	}
 	// Sliding a window until it starts with a pause, or ends with the run, never lessens the pause
@@ -61,7 +65,8 @@ type cursor struct {
 
 func (c *cursor) pausedUntil(instant int64) int64 {
 	for len(c.spans) > 0 && c.spans[0].end <= instant {
-		c.passed, c.spans = c.passed+c.spans[0].end-c.spans[0].start, c.spans[1:]
+		c.passed += c.spans[0].end - c.spans[0].start
+		c.spans = c.spans[1:]
 	}
 	if len(c.spans) == 0 {
 		return c.passed

@@ -103,7 +103,8 @@ func (b bars) draw(c draw.Canvas) {
 	c.Min.X += widest + 8
 	area, atX, _ := frame(c, b.extent().scale(int(c.Size().X/48)), scale{high: 1}, 0)
 	if x := atX(1); b.Axis.Unit == page.Ratio && area.ContainsX(x) {
-		stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{3, 2}}, []vg.Point{{X: x, Y: area.Min.Y}, {X: x, Y: area.Max.Y}})
+		stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{3, 2}},
+			[]vg.Point{{X: x, Y: area.Min.Y}, {X: x, Y: area.Max.Y}})
 	}
 	height := area.Size().Y / vg.Length(len(names))
 	for row, name := range names {
@@ -158,7 +159,8 @@ func (b bars) row(c draw.Canvas, atX func(float64) vg.Length, row int, middle, h
 			}
 			continue
 		}
-		fill(c, barColor(b.style(i, row)).color, vg.Rectangle{Min: vg.Point{X: atX(sum), Y: y - half}, Max: vg.Point{X: atX(sum + bar.Value), Y: y + half}})
+		fill(c, barColor(b.style(i, row)).color,
+			vg.Rectangle{Min: vg.Point{X: atX(sum), Y: y - half}, Max: vg.Point{X: atX(sum + bar.Value), Y: y + half}})
 		if b.Stacked {
 			sum += bar.Value
 			continue
@@ -167,7 +169,8 @@ func (b bars) row(c draw.Canvas, atX func(float64) vg.Length, row int, middle, h
 		if high > low {
 			const serif = 2.2
 			stroke(c, draw.LineStyle{Color: ink, Width: 0.8}, []vg.Point{{X: low, Y: y}, {X: high, Y: y}},
-				[]vg.Point{{X: low, Y: y - serif}, {X: low, Y: y + serif}}, []vg.Point{{X: high, Y: y - serif}, {X: high, Y: y + serif}})
+				[]vg.Point{{X: low, Y: y - serif}, {X: low, Y: y + serif}},
+				[]vg.Point{{X: high, Y: y - serif}, {X: high, Y: y + serif}})
 		}
 		end := max(high, atX(bar.Value), atX(0))
 		if unity := atX(1); b.Axis.Unit == page.Ratio && end < unity && unity < end+32 {

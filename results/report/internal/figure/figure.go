@@ -254,7 +254,8 @@ func (f *Figure) Legend() (names, elements []string) {
 var tidySVG = strings.NewReplacer(
 	`<svg `, `<svg font-family="Liberation Sans,Arial,Helvetica,sans-serif" stroke-linejoin="round" `,
 	"\n\t"+`style="font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;`, ` style="`,
-	"\n\t"+`style="font-family:Liberation Sans;font-variant:normal;font-weight:bold;font-style:normal;`, ` style="font-weight:bold;`,
+	"\n\t"+`style="font-family:Liberation Sans;font-variant:normal;font-weight:bold;font-style:normal;`,
+	` style="font-weight:bold;`,
 )
 
 func svg(size vg.Point, paint func(draw.Canvas)) string {

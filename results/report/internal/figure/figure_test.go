@@ -59,7 +59,8 @@ func TestAwkwardDataIsDrawn(t *testing.T) {
 		xy(log, page.Point{X: 0.5, Y: 0.5, High: 2}, page.Point{X: -1}, page.Point{X: math.NaN(), Y: math.Inf(1)}),
 		xy(page.Axis{}, page.Point{}),
 		xy(page.Axis{Tight: true}, page.Point{X: 1e18, Y: -3}),
-		page.Bars{Axis: log, Categories: []string{"a", "b", "c"}, Series: []page.BarSeries{{Bars: []page.Bar{{Value: 1}, {}}}}},
+		page.Bars{Axis: log, Categories: []string{"a", "b", "c"},
+			Series: []page.BarSeries{{Bars: []page.Bar{{Value: 1}, {}}}}},
 		page.HeatMap{Columns: []string{"a", "b"}, Rows: []string{"c", "d"}, Values: [][]float64{{1, math.NaN()}}},
 	}}, nil)
 	for start, draw := range map[string]func() ([]byte, error){"<svg": f.SVG, "\x89PNG": f.PNG, "%PDF": f.PDF} {

@@ -11,7 +11,8 @@ import (
 )
 
 // ramp darkens steadily, so that it reads in grey too.
-var ramp = []color.NRGBA{{0xfd, 0xf6, 0xdd, 0xff}, {0xf7, 0xc2, 0x6b, 0xff}, {0xe0, 0x6c, 0x3c, 0xff}, {0x86, 0x1f, 0x3c, 0xff}}
+var ramp = []color.NRGBA{{0xfd, 0xf6, 0xdd, 0xff}, {0xf7, 0xc2, 0x6b, 0xff}, {0xe0, 0x6c, 0x3c, 0xff},
+	{0x86, 0x1f, 0x3c, 0xff}}
 
 func heatMap(p page.HeatMap) panel {
 	const rowHeight, footer = 24, 34
@@ -47,8 +48,9 @@ func heatMap(p page.HeatMap) panel {
 			name = small.fit(name, 80)
 			small.write(c, vg.Point{X: left - 5 - small.Width(name), Y: y}, name)
 			for column := range p.Columns {
-				centre, reach := vg.Point{X: left + width*(vg.Length(column)+0.5), Y: y}, vg.Point{X: width/2 - 0.75, Y: rowHeight/2 - 0.75}
-				cell, v := vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)}, value(row, column)
+				centre := vg.Point{X: left + width*(vg.Length(column)+0.5), Y: y}
+				cell := around(centre, vg.Point{X: width/2 - 0.75, Y: rowHeight/2 - 0.75})
+				v := value(row, column)
 				if !values.axis.Holds(v) {
 					fill(c, blend(rule, white, 0.5), cell)
 					continue

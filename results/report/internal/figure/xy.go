@@ -160,7 +160,8 @@ func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
 	for _, r := range l.rules {
 		if x.low <= r.At && r.At <= x.high {
 			top := vg.Point{X: atX(r.At), Y: area.Max.Y}
-			stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{1, 2}}, []vg.Point{{X: top.X, Y: area.Min.Y}, top})
+			stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{1, 2}},
+				[]vg.Point{{X: top.X, Y: area.Min.Y}, top})
 			name := small.fit(r.Label, area.Size().X/2)
 			small.write(c, vg.Point{X: max(area.Min.X, top.X-small.Width(name)-3), Y: top.Y - 6}, name)
 		}
