@@ -83,14 +83,17 @@ func (c *collector) AwaitCycle(t *vm.Thread) {
 	})
 }
 
-// runCycle is the concurrent thread's work. A degenerated or full collection cancels it.
+// runCycle is the concurrent thread's work. A degenerated or full collection cancels it, which also
+// makes it look at the trigger again.
 func (c *collector) runCycle(t *background.Thread) {
 	c.pool.Mu.Lock()
+	c.pollTrigger()
 	due := c.trigger != ""
 	c.pool.Mu.Unlock()
 	if !due {
 		return
 	}
+	defer t.Wake() // the next may be due already
 	start := host.Now()
 	c.pacer.stop()
 	complete := func() {
@@ -100,9 +103,11 @@ func (c *collector) runCycle(t *background.Thread) {
 	}
 
 	t.Phase("Concurrent reset", func() { c.resetMarks(t.Poll) })
+	c.prefetchTops()
 	t.Pause(c.initMark)
 	for c.stage == marking {
 		t.Phase("Concurrent marking", func() { c.markConcurrently(t) })
+		c.prefetchTops()
 		t.Pause(func() { c.finalMark(complete) })
 	}
 	c.cleanUp(t)
@@ -164,7 +169,6 @@ func (c *collector) endCycle() {
 		close(ended)
 	}
 	c.served = nil
-	c.pollTrigger()
 }
 
 func (c *collector) initMark() {

@@ -67,6 +67,8 @@ func newHeuristics(v settings.Values, capacity, regionBytes int64) *heuristics {
 	h.garbageLimit = regionBytes * int64(settings.ShenandoahGarbage.Or(v, garbagePercent)) / 100
 	h.minFree = h.percent(int64(settings.ShenandoahMinFree.In(v)))
 	h.copyReserve = h.percent(int64(settings.ShenandoahEvacReserve.In(v)))
+	h.survey.candidates = make([]candidate, 0, capacity/regionBytes)
+	h.survey.sorted = make([]candidate, 0, capacity/regionBytes)
 	h.forgive()
 	return h
 }

@@ -31,6 +31,8 @@ const (
 
 type region struct {
 	*allocators.Bump
+	// Span repeats the Bump's, which would cost a pause a cache miss for each region.
+	heap.Span
 	number int
 	kind   kind
 	object heap.Ref // the humongous one that it is a part of
@@ -100,6 +102,13 @@ func (t *regionTable) inUse() iter.Seq[*region] {
 	}
 }
 
+// prefetchTops brings the regions' tops into the cache, ahead of a pause that reads them all.
+func (t *regionTable) prefetchTops() {
+	for i := range t.regions {
+		t.regions[i].Used()
+	}
+}
+
 // spareRegions returns how many regions mutators may still take.
 func (t *regionTable) spareRegions() int {
 	reserved := max(0, t.reserve-len(t.copiedInto))
@@ -116,8 +125,10 @@ func (c *collector) divide(size heap.Cells) {
 	c.first = c.number(rt.Span.Start)
 	c.regions = make([]region, c.pool.Free())
 	for i := range c.regions {
-		c.regions[i] = region{Bump: c.pool.Space(c.first + i), number: c.first + i}
+		space := c.pool.Space(c.first + i)
+		c.regions[i] = region{Bump: space, Span: space.Span, number: c.first + i}
 	}
+	c.trash, c.set = make([]*region, 0, len(c.regions)), make([]*region, 0, len(c.regions))
 	c.tops = vm.Table[heap.Ref](rt, c.number(rt.Span.End))
 	c.reserve = (len(c.regions)*settings.ShenandoahEvacReserve.In(rt.Settings) + 99) / 100
 	c.eden = eden{chain{Chain: c.pool.NewChain(c.growEden)}, c.pacer}
