@@ -109,7 +109,7 @@ func TestTilesShowOwnersAndAges(t *testing.T) {
 func TestSentencesNameWhatCanBeSeen(t *testing.T) {
 	for want, cfg := range map[string]results.Config{
 		"the survivor space overflowed": config("serial", "cache", 1, "ops=200000 entries=20000 every=2 --heap=24m"),
-		"holes, the largest of":         config("marksweep", "cache", 1, "ops=200000 entries=10000 --heap=8m"),
+		"lie between the live objects":  config("marksweep", "cache", 1, "ops=200000 entries=10000 --heap=8m"),
 	} {
 		tells := func(s scene) bool { return s.number > 0 && strings.Contains(s.sentence(), want) }
 		if !slices.ContainsFunc(record(t, cfg).scenes, tells) {

@@ -87,7 +87,7 @@ func (s *scene) aftermath() string {
 		return "; the survivor space overflowed into old"
 	case c.Kind == results.Full && s.holes > 1:
 		holes := page.Count.Format(float64(s.holes))
-		return fmt.Sprintf("; the free space is in %s holes, the largest of %s", holes, units.Size(s.largestHole.Bytes()))
+		return fmt.Sprintf("; %s holes of up to %s lie between the live objects", holes, units.Size(s.largestHole.Bytes()))
 	}
 	return ""
 }

@@ -5,7 +5,7 @@
 const uses = [
   { name: "not committed", colour: "#ffffff" },
   { name: "free", colour: "#b9c0ca" },
-  { name: "the one space", colour: "#4b5bb5" },
+  { name: "objects of any age", colour: "#4b5bb5" },
   { name: "Eden", colour: "#e69f00", letter: "E" },
   { name: "survivors", colour: "#009e73", letter: "S" },
   { name: "old", colour: "#0072b2", letter: "O" },
