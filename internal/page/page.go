@@ -28,7 +28,7 @@ type Section struct {
 	Opening bool
 }
 
-// Block is one of Verdict, Findings, Text, List, Warnings, Facts, Code, Table and Chart.
+// Block is one of Verdict, Findings, Text, List, Warnings, Facts, Code, Link, Table and Chart.
 type Block interface{ empty() bool }
 
 // Verdict is the answer in a sentence or two. It goes first.
@@ -71,6 +71,9 @@ type Fact struct{ Name, Value string }
 // Code is text to be copied, and is never wrapped.
 type Code struct{ Title, Text string }
 
+// Link leads to another file of the same folder. Only a web page shows it.
+type Link struct{ Text, File string }
+
 // Table is sortable in HTML. One without Columns is a plain listing, with no headings.
 type Table struct {
 	Title   string
@@ -97,6 +100,7 @@ func (t Text) empty() bool     { return t == "" }
 func (l List) empty() bool     { return len(l) == 0 }
 func (w Warnings) empty() bool { return len(w) == 0 }
 func (f Facts) empty() bool    { return len(f) == 0 }
+func (l Link) empty() bool     { return l.File == "" }
 func (c Code) empty() bool     { return c.Text == "" }
 func (t Table) empty() bool    { return len(t.Rows) == 0 }
 

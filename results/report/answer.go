@@ -104,20 +104,20 @@ func rankCell(r analysis.Ranking, s *analysis.Standing) page.Cell {
 	return cell
 }
 
-// purposeTable puts each collector's idea beside what it was measured to buy, and to cost.
+// purposeTable puts each collector's purpose beside what it was measured to buy, and to cost.
 func purposeTable(s *analysis.Set) page.Table {
 	table := page.Table{
 		Title:   "What each collector is for",
-		Columns: []string{"collector", "idea", "among the best in", "among the worst in"},
+		Columns: []string{"collector", "why it exists", "among the best in", "among the worst in"},
 		Note: "Measured here, ties included. (1/3) is one case of three. Mark/cons is bytes traced for each byte " +
 			"allocated.",
 	}
 	strengths, telling := s.Strengths(), false
 	for _, name := range s.Collectors {
-		info, _ := collectors.Find(name) // another engine's has no summary
+		info, _ := collectors.Find(name) // another engine's declares no purpose
 		best, worst := strings.Join(strengths[name].Best, ", "), strings.Join(strengths[name].Worst, ", ")
 		telling = telling || cmp.Or(best, worst) != ""
-		table.Rows = append(table.Rows, mapped([]string{name, info.Summary, best, worst}, page.Word))
+		table.Rows = append(table.Rows, mapped([]string{name, info.Purpose, best, worst}, page.Word))
 	}
 	if !telling {
 		return page.Table{}
@@ -125,7 +125,7 @@ func purposeTable(s *analysis.Set) page.Table {
 	return table
 }
 
-// tally counts the trials, and those that failed or were wrong.
+// tallyLine counts the trials, and those that failed or were wrong.
 func tallyLine(s *analysis.Set) page.Text {
 	trials, failed := 0, 0
 	for _, c := range s.Cells {

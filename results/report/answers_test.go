@@ -130,3 +130,19 @@ func TestANewReportRemovesOnlyItsOwnStalePlots(t *testing.T) {
 		t.Errorf("plots/ holds %q, want %q", left, want)
 	}
 }
+
+func TestAReplayInTheFolderIsLinked(t *testing.T) {
+	dir := t.TempDir()
+	trials := []results.Trial{{Status: results.Crash}, {Status: results.Crash}}
+	for _, there := range []bool{false, true} {
+		if there {
+			os.WriteFile(filepath.Join(dir, "replay.html"), nil, 0o666)
+		}
+		if err := Write(dir, trials, Options{}); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(read(t, dir, "report.html"), `href="./replay.html"`) != there {
+			t.Errorf("with a replay = %v, the link is wrong", there)
+		}
+	}
+}

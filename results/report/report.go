@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -86,6 +88,7 @@ type study struct {
 	Options
 	// chosen is the metric that Options names, or nil.
 	chosen *analysis.Metric
+	replay page.Link
 }
 
 func newStudy(trials []results.Trial, opts Options) (study, error) {
@@ -109,11 +112,16 @@ func newStudy(trials []results.Trial, opts Options) (study, error) {
 	return s, nil
 }
 
-// Write writes report.html into dir, and each of its plots into dir/plots as SVG and PNG.
+// Write writes report.html into dir, and each of its plots into dir/plots as SVG and PNG. It
+// links to dir/replay.html if there is one.
 func Write(dir string, trials []results.Trial, opts Options) error {
 	s, err := newStudy(trials, opts)
 	if err != nil {
 		return err
+	}
+	const replayFile = "replay.html"
+	if _, err := os.Stat(filepath.Join(dir, replayFile)); err == nil {
+		s.replay = page.Link{Text: "▶ Watch these collectors work", File: replayFile}
 	}
 	return WritePage(dir, s.fullPage(), opts.PDF)
 }
@@ -177,7 +185,7 @@ func (s study) fullPage() page.Page {
 	}
 	return s.page(slices.Concat(
 		[]page.Section{
-			{Blocks: []page.Block{a.findings, a.doubt, a.notes, overviewChart(s.Set, s.chosen)}, Opening: true},
+			{Blocks: []page.Block{a.findings, a.doubt, a.notes, s.replay, overviewChart(s.Set, s.chosen)}, Opening: true},
 			{Title: "Failures", Blocks: []page.Block{failures}},
 			{Title: "Collectors", Blocks: []page.Block{rankingTable(s.Set, s.chosen), purposeTable(s.Set)}},
 			peerSection(s.Set),
