@@ -180,9 +180,9 @@ func (g *collector) remark() (sources []source) {
 			sources[i].used = heap.Span{}
 		}
 	}
+	event.Phase("Reclaim Empty Regions", 1)
 	g.applyFreeRatios(event, 0)
 	g.planner.growth.Record(g.planner.endPause(start))
-	event.Phase("Reclaim Empty Regions", 1)
 	event.End()
 	return sources
 }

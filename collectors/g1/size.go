@@ -85,6 +85,7 @@ func (g *collector) resize(event *vm.Collection, regions int, reason string) {
 	default:
 		g.uncommit(before - regions)
 	}
+	event.Phase("Resize Heap", 1)
 	event.Decisions = append(event.Decisions, fmt.Sprintf("Heap from %d to %d regions: %s", before, regions, reason))
 }
 

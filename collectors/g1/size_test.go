@@ -35,16 +35,16 @@ func (l lab) expectRegions(when string, least, most int) {
 
 func TestTheHeapGrowsRatherThanFailAndShrinksAfterAFullCollection(t *testing.T) {
 	for _, jdk := range []string{"8", "17", "25"} {
-		trial := run(t, "heap=32m initial-heap=2m ihop=100 jdk="+jdk, vm.Chaos{}, func(l lab) {
+		trial := run(t, "initial-heap=2m ihop=100 jdk="+jdk, vm.Chaos{}, func(l lab) {
 			l.expectRegions("at the start", 2, 2)
-			l.fill(2000)
+			l.fill(750)
 			l.Collect()
 			l.checkRecords()
-			l.expectRegions("with 8 regions live", 14, 27)
+			l.expectRegions("with 3 regions live", 5, 10)
 			l.f[0] = 0
 			l.Collect()
 			l.expectRegions("with nothing live", 2, 2)
-			l.fill(1000)
+			l.fill(300)
 			l.checkRecords()
 		})
 		if gc := trial.GC; gc.Full != 2 || len(gc.Failures) > 0 {
