@@ -106,17 +106,6 @@ func (e *env) warn(warnings ...string) {
 	}
 }
 
-// printTable prints indented rows under a title. Use respond.
-func (e *env) printTable(title string, rows [][]string) {
-	listing := page.Table{Title: title, Rows: make([][]page.Cell, len(rows))}
-	for i, row := range rows {
-		for _, cell := range row {
-			listing.Rows[i] = append(listing.Rows[i], page.Word(cell))
-		}
-	}
-	_ = e.respond(response{page: page.Page{Sections: []page.Section{{Blocks: []page.Block{listing}}}}})
-}
-
 // isTerminal reports whether progress and colour may be written to w.
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
