@@ -73,24 +73,6 @@ func BenchmarkTLABRefill(b *testing.B) {
 	})
 }
 
-// Stores go into an old array, where no barrier can pass over them.
-func BenchmarkBarrier(b *testing.B) {
-	stores := func(b *testing.B, m *mutator.Mutator) {
-		f := m.Enter(2)
-		f[0] = m.NewRefs(4096)
-		m.Collect()
-		f[1] = m.NewBytes(0)
-		b.ResetTimer()
-		for i := range b.N {
-			m.StoreAt(f[0], i&4095, f[1])
-		}
-	}
-	for _, info := range All() {
-		bench(b, info.Name, info.Name, "", stores)
-	}
-	bench(b, "conditional", "serial", "cond-card-mark=true", stores)
-}
-
 // BenchmarkCollect times a full collection of 32 MB of live objects that lie in no useful order:
 // copying for semispace, marking for marksweep, and so on.
 func BenchmarkCollect(b *testing.B) {
