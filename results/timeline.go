@@ -29,6 +29,8 @@ const (
 	PromotionFailure      Failure = "promotion_failure"
 	ConcurrentModeFailure Failure = "concurrent_mode_failure"
 	EvacuationFailure     Failure = "evacuation_failure"
+	// Pinned is an evacuation that left regions in place because native code held objects in them.
+	Pinned Failure = "pinned"
 	// Degenerated is a concurrent cycle that ran out of room, and was finished in a pause.
 	Degenerated Failure = "degenerated"
 )
@@ -75,8 +77,8 @@ type Collection struct {
 	// AllocatedBytes is the growth of the heap since the collection before.
 	AllocatedBytes int64 `json:"allocated_bytes,omitempty"`
 	// UserNs and SystemNs are the processor time of all threads during the collection.
-	UserNs   int64 `json:"user_ns,omitempty"`
-	SystemNs int64 `json:"system_ns,omitempty"`
+	UserNs   *int64 `json:"user_ns,omitempty"`
+	SystemNs *int64 `json:"system_ns,omitempty"`
 	// TLABThreads counts the threads that took a TLAB since the collection before.
 	TLABThreads int `json:"tlab_threads,omitempty"`
 }

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
@@ -10,16 +13,175 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-func logSections(log *hotspot.Log) []page.Section {
-	receipt := fmt.Sprintf("%s. %d lines read, %d skipped; %d events cut off, %d restarts, %d gaps.",
-		log, log.Lines, log.SkippedLines, log.IncompleteEvents, log.Restarts, log.Gaps)
-	return []page.Section{
-		logDiagnosis(log),
+// logPage puts the verdict and the findings first, and then the figures behind them.
+func logPage(log *hotspot.Log) page.Page {
+	return page.Page{Title: "GC log", Subtitle: log.String(), Sections: []page.Section{
+		{Blocks: []page.Block{logVerdict(log), logFindings(log), page.Warnings(log.Warnings)}},
+		{Title: "Stopped time by cause", Blocks: []page.Block{logStops(log), logStopsChart(log)}},
 		{Title: "Pauses", Blocks: []page.Block{logPauses(log.Trial)}},
-		{Title: "Memory", Blocks: []page.Block{logMemory(log)}},
+		{Title: "Memory", Blocks: []page.Block{logMemory(log), logHeapChart(log)}},
 		{Title: "Ages", Blocks: []page.Block{logAges(log.Trial)}},
-		{Title: "Receipt", Blocks: []page.Block{page.Text(receipt), page.Warnings(log.Warnings)}},
+		{Title: "Not checked, for lack of data", Blocks: []page.Block{logUnchecked(log)}},
+		{Title: "Receipt", Blocks: []page.Block{logReceipt(log)}},
+	}}
+}
+
+const logDate = "2006-01-02 15:04:05 -0700"
+
+// logWhen names the moment of a cause's longest stop, or is "".
+func logWhen(stop hotspot.Stop) string {
+	switch {
+	case !stop.Date.IsZero():
+		return stop.Date.Format(logDate)
+	case stop.UptimeNs != nil:
+		return fmt.Sprintf("%.3f s", float64(*stop.UptimeNs)/1e9)
 	}
+	return ""
+}
+
+func logVerdict(log *hotspot.Log) page.Verdict {
+	verdict := page.Verdict{Text: log.Verdict}
+	if log.Healthy {
+		verdict.Tone = page.Good
+	} else if len(log.Findings) > 0 {
+		verdict.Tone = page.Bad
+	}
+	if log.StoppedNs == 0 {
+		return verdict
+	}
+	verdict.Text += " The application was stopped for " + logTime(log.StoppedNs)
+	if log.SpanNs > 0 {
+		verdict.Text += fmt.Sprintf(" of %s (%s)", logSpan(log.SpanNs), logShare(log.StoppedNs, log.SpanNs))
+	}
+	longest := slices.MaxFunc(log.Stops, func(a, b hotspot.Stop) int { return cmp.Compare(a.MaxNs, b.MaxNs) })
+	verdict.Text += fmt.Sprintf(". The longest stop was %s (%s)", logTime(longest.MaxNs), stopLabel(longest))
+	if when := logWhen(longest); when != "" {
+		verdict.Text += ", at " + when
+	}
+	verdict.Text += "."
+	return verdict
+}
+
+func logFindings(log *hotspot.Log) (findings page.Findings) {
+	for _, f := range log.Findings {
+		claim := strings.ToUpper(f.Name[:1]) + f.Name[1:] + ". " + f.Evidence
+		findings = append(findings, page.Finding{Claim: claim, Cause: f.Remedy})
+	}
+	return findings
+}
+
+// mostStops is how many causes a table or a chart shows.
+const mostStops = 12
+
+func stopLabel(stop hotspot.Stop) string {
+	switch results.Kind(stop.Kind) {
+	case results.Young, results.Mixed, results.Full:
+		return stop.Kind + ": " + stop.Cause
+	}
+	return stop.Cause
+}
+
+func logStops(log *hotspot.Log) page.Table {
+	table := page.Table{Columns: []string{"Cause", "Count", "Total", "Share", "Longest", "At"}}
+	var rest int64
+	for i, stop := range log.Stops {
+		if i >= mostStops {
+			rest += stop.TotalNs
+			continue
+		}
+		row := []page.Cell{
+			page.Word(stopLabel(stop)), {}, page.Nanoseconds.Cell(float64(stop.TotalNs)),
+			page.Share.Cell(float64(stop.TotalNs) / float64(max(1, log.StoppedNs))), {}, {},
+		}
+		if stop.Count > 0 {
+			row[1], row[4] = page.Count.Cell(float64(stop.Count)), page.Nanoseconds.Cell(float64(stop.MaxNs))
+			row[5] = page.Word(strings.TrimSuffix(logWhen(stop), stop.Date.Format(" -0700")))
+		}
+		table.Rows = append(table.Rows, row)
+		if stop.Phase != "" && stop.MaxNs >= int64(100*time.Millisecond) {
+			table.Note += fmt.Sprintf("%q took %s of the longest %q. ", stop.Phase, logTime(stop.PhaseNs), stopLabel(stop))
+		}
+	}
+	if len(log.Stops) > mostStops {
+		table.Note += fmt.Sprintf("%d more causes took %s: --json lists them.", len(log.Stops)-mostStops, logTime(rest))
+	}
+	table.Note = strings.TrimSpace(table.Note)
+	return table
+}
+
+func logStopsChart(log *hotspot.Log) page.Chart {
+	bars := page.Bars{Axis: page.Axis{Label: "Stopped time", Unit: page.Nanoseconds}, Series: make([]page.BarSeries, 1)}
+	bars.Series[0].Name = "stopped"
+	for _, stop := range log.Stops[:min(len(log.Stops), mostStops)] {
+		bars.Categories = append(bars.Categories, stopLabel(stop))
+		bars.Series[0].Bars = append(bars.Series[0].Bars, page.Bar{Value: float64(stop.TotalNs)})
+	}
+	return page.Chart{
+		Name: "stops", Title: "Stopped time by cause", Panels: []page.Panel{bars},
+		HowToRead: "All the time that the application could not run. Cure the longest bar first.",
+	}
+}
+
+var logClock = page.Axis{Label: "Time into the log", Unit: page.Nanoseconds}
+
+// sawtooth draws the heap's use.
+func sawtooth(name string, use []hotspot.HeapUse) page.Series {
+	series := page.Series{Name: name, Mark: page.Line}
+	for _, u := range use {
+		x := float64(u.AtNs)
+		series.Points = append(series.Points, page.Point{X: x, Y: float64(u.BeforeBytes)}, page.Point{X: x, Y: float64(u.AfterBytes)})
+	}
+	return series
+}
+
+// logHeapChart shows what the plots of a trial cannot: concurrent cycles, and the live set.
+func logHeapChart(log *hotspot.Log) page.Chart {
+	if len(log.Live) < 2 || log.SpanNs == 0 {
+		return page.Chart{}
+	}
+	live := sawtooth("left by collections of old", log.Live)
+	live.Mark = page.Points
+	panel := page.XY{X: logClock, Y: page.Axis{Label: "Heap in use", Unit: page.Bytes}}
+	panel.Series = []page.Series{sawtooth("in use", log.Use), live}
+	if log.Heap != nil && log.Heap.MaxBytes != nil {
+		most := float64(*log.Heap.MaxBytes)
+		points := []page.Point{{Y: most}, {X: float64(log.SpanNs), Y: most}}
+		panel.Series = append(panel.Series, page.Series{Name: "maximum", Mark: page.Guide, Points: points})
+	}
+	return page.Chart{
+		Name: "live-set", Title: "The heap and its live set", Panels: []page.Panel{panel},
+		HowToRead: "The points bound the live set. If they keep rising after start-up, the application leaks.",
+	}
+}
+
+func logReceipt(log *hotspot.Log) page.Facts {
+	facts := page.Facts{{Name: "Files", Value: strings.Join(log.Files, ", ")}}
+	if !log.Start.IsZero() {
+		facts = append(facts, page.Fact{Name: "Span", Value: log.Start.Format(logDate) + " to " + log.End.Format(logDate)})
+	} else if log.SpanNs > 0 {
+		from, to := float64(log.StartNs)/1e9, float64(log.StartNs+log.SpanNs)/1e9
+		facts = append(facts, page.Fact{Name: "Span", Value: fmt.Sprintf("%.3f s to %.3f s", from, to)})
+	}
+	lines := fmt.Sprintf("%d read, %d skipped", log.Lines, log.SkippedLines)
+	note := func(n int64, what string) {
+		if n > 0 {
+			lines += fmt.Sprintf("; %s: %d", what, n)
+		}
+	}
+	note(log.OverlongLines, "over 1 MiB")
+	note(log.UnreadLines, "not understood")
+	note(log.IncompleteEvents, "events cut off and left out")
+	note(log.RepeatedEvents, "repeated events, counted once")
+	note(int64(log.Gaps), "gaps")
+	return append(facts, page.Fact{Name: "Lines", Value: lines}, page.Fact{Name: "Restarts", Value: fmt.Sprint(log.Restarts)})
+}
+
+// logSpan writes a long time in hours and minutes.
+func logSpan(ns int64) string {
+	if span := time.Duration(ns); span >= 1000*time.Second {
+		return strings.TrimSuffix(span.Round(time.Minute).String(), "0s")
+	}
+	return logTime(ns)
 }
 
 func logSize(bytes int64) string { return page.Bytes.Format(float64(bytes)) }
@@ -64,38 +226,51 @@ func logPauses(trial results.Trial) page.Table {
 	return table
 }
 
-func logMemory(log *hotspot.Log) page.List {
-	var list page.List
-	trial := log.Trial
-	if h := trial.Heap; h != nil && h.EdenBytes != nil {
-		list = append(list, fmt.Sprintf("Heap: %s; at first Eden %s, each survivor space %s, old %s", logSize(h.TotalBytes), logSize(*h.EdenBytes), logSize(*h.SurvivorBytes), logSize(*h.OldBytes)))
-	} else if h != nil {
-		list = append(list, "Heap: "+logSize(h.TotalBytes))
+func logMemory(log *hotspot.Log) (facts page.Facts) {
+	add := func(name, format string, args ...any) {
+		facts = append(facts, page.Fact{Name: name, Value: fmt.Sprintf(format, args...)})
 	}
-	flow := func(what string, bytes int64, rate *float64) {
-		text := what + ": " + logSize(bytes)
-		if rate != nil {
-			text += ", at " + page.BytesPerSecond.Format(*rate) + " between collections"
+	if h := log.Heap; h != nil {
+		text := logSize(h.TotalBytes) + " at its largest; the log names no maximum"
+		if h.MaxBytes != nil {
+			text = "at most " + logSize(*h.MaxBytes)
 		}
-		list = append(list, text)
+		if log.InitialHeapBytes > 0 && log.InitialHeapBytes < h.TotalBytes && h.EndTotalBytes != nil {
+			text += fmt.Sprintf("; %s at the start and %s at the end", logSize(log.InitialHeapBytes), logSize(*h.EndTotalBytes))
+		}
+		add("Heap", "%s", text)
+		if h.EdenBytes != nil {
+			add("Spaces", "at first Eden %s, each survivor space %s, old %s",
+				logSize(*h.EdenBytes), logSize(*h.SurvivorBytes), logSize(*h.OldBytes))
+		}
 	}
-	if trial.AllocatedBytes > 0 {
-		flow("Allocated", trial.AllocatedBytes, log.AllocationRate)
+	flow := func(bytes int64, rate *float64) string {
+		if rate == nil {
+			return logSize(bytes)
+		}
+		return logSize(bytes) + ", at " + page.BytesPerSecond.Format(*rate)
 	}
-	if promoted := trial.GC.PromotedBytes; promoted != nil && log.YoungPauses > 0 {
-		flow("Promoted", *promoted, log.PromotionRate)
+	if log.AllocatedAtLeast {
+		add("Allocated", "at least %s; the log leaves out what was allocated during cycles",
+			flow(log.AllocatedBytes, log.AllocationRate))
+	} else if log.AllocatedBytes > 0 {
+		add("Allocated", "%s", flow(log.AllocatedBytes, log.AllocationRate))
+	}
+	if promoted := log.GC.PromotedBytes; promoted != nil && log.YoungPauses > 0 {
+		add("Promoted", "%s", flow(*promoted, log.PromotionRate))
 	}
 	if log.LiveBytes > 0 {
-		list = append(list, "Left by the last collection of old: "+logSize(log.LiveBytes))
+		add("Live set", "at most %s, by the last collection of old", logSize(log.LiveBytes))
 	}
-	if t := trial.TLAB; t != nil {
+	if t := log.TLAB; t != nil {
 		waste := t.GCWasteBytes + t.RefillWasteBytes
-		list = append(list, fmt.Sprintf("TLABs: %d refills, %d slow allocations, %s wasted (%s)", t.Refills, t.SlowAllocations, logSize(waste), logShare(waste, t.BufferBytes)))
+		add("TLABs", "%d refills, %d slow allocations, %s wasted (%s)",
+			t.Refills, t.SlowAllocations, logSize(waste), logShare(waste, t.BufferBytes))
 	}
-	if gc := trial.GC; gc.Stalls != nil {
-		list = append(list, fmt.Sprintf("Allocation stalls: %d, for %s", *gc.Stalls, logTime(*gc.StallNs)))
+	if gc := log.GC; gc.Stalls != nil {
+		add("Stalls", "%d, for %s over all threads", *gc.Stalls, logTime(*gc.StallNs))
 	}
-	return list
+	return facts
 }
 
 func logAges(trial results.Trial) page.Table {
@@ -113,33 +288,18 @@ func logAges(trial results.Trial) page.Table {
 	return table
 }
 
-// logDiagnosis gives the findings, and the logging that the remaining checks need.
-func logDiagnosis(d *hotspot.Log) page.Section {
-	var findings, unchecked page.List
-	for _, f := range d.Findings {
-		findings = append(findings, f.String())
-	}
+// logUnchecked lists the checks that could not run, by what they need.
+func logUnchecked(log *hotspot.Log) (list page.List) {
 	var needs []string
 	names := map[string][]string{}
-	for _, u := range d.Unchecked {
+	for _, u := range log.Unchecked {
 		if names[u.Needs] == nil {
 			needs = append(needs, u.Needs)
 		}
 		names[u.Needs] = append(names[u.Needs], u.Name)
 	}
 	for _, need := range needs {
-		unchecked = append(unchecked, strings.Join(names[need], ", ")+": needs "+need)
+		list = append(list, strings.Join(names[need], ", ")+": needs "+need)
 	}
-	section := page.Section{Title: "Diagnosis", Blocks: []page.Block{findings}}
-	switch {
-	case len(findings) > 0:
-	case d.SpanNs > 0 && d.GC.PauseTotalNs > d.SpanNs/10:
-		section.Blocks[0] = page.Text("No check found a fault, yet pauses took " + logShare(d.GC.PauseTotalNs, d.SpanNs) + ` of the time. "heaplab tune --log" looks for flags that cut it.`)
-	default:
-		section.Blocks[0] = page.Text("No problem found.")
-	}
-	if len(unchecked) > 0 {
-		section.Blocks = append(section.Blocks, page.Text("Not checked, for lack of data:"), unchecked)
-	}
-	return section
+	return list
 }

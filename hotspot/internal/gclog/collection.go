@@ -1,6 +1,19 @@
 package gclog
 
-import "github.com/heaplab/heaplab/results"
+import (
+	"github.com/heaplab/heaplab/hotspot/internal/family"
+	"github.com/heaplab/heaplab/results"
+)
+
+const systemGC = "System.gc()"
+
+// Committed returns the heap's size after a collection, with the survivor space that a log leaves out.
+func Committed(c *results.Collection, f *family.Collector) int64 {
+	if f.Layout == family.Regions {
+		return c.After.CapacityBytes
+	}
+	return c.After.CapacityBytes + c.After.Survivor.CapacityBytes
+}
 
 // Sized reports whether the log gives the heap's use around a collection.
 func Sized(c *results.Collection) bool { return c.After.CapacityBytes > 0 }

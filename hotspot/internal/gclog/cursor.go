@@ -24,6 +24,8 @@ type cursor struct {
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
+func isLetter(c byte) bool { return (c|' ')-'a' < 26 }
+
 func isPoint(c byte) bool { return c == '.' || c == ',' }
 
 // take consumes text if it comes next.
@@ -97,6 +99,13 @@ func (c *cursor) size() int64 {
 	return 0
 }
 
+// lastSize reads a size that ends the line.
+func (c *cursor) lastSize() int64 {
+	bytes := c.size()
+	c.bad = c.bad || c.rest != ""
+	return bytes
+}
+
 // space reads 12K, or 12K(64K) with its capacity.
 func (c *cursor) space() results.Space {
 	s := results.Space{UsedBytes: c.size()}
@@ -153,7 +162,8 @@ func cutParenthesis(text string) (inside, rest string, ok bool) {
 		case '(':
 			depth++
 		case ')':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return text[1:i], strings.TrimLeft(text[i+1:], " "), true
 			}
 		}

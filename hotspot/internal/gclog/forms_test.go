@@ -1,6 +1,7 @@
 package gclog
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +41,23 @@ func utf16(order unicode.Endianness) func(string) string {
 	return func(text string) string {
 		encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 		return encoded
+	}
+}
+
+func asCSV(comma rune, newestFirst bool) func(string) string {
+	return func(text string) string {
+		var rows [][]string
+		for line := range strings.Lines(text) {
+			rows = append(rows, []string{"2026-03-01 10:00:00", strings.TrimSpace(line), "prod"})
+		}
+		if newestFirst {
+			slices.Reverse(rows)
+		}
+		var table strings.Builder
+		w := csv.NewWriter(&table)
+		w.Comma = comma
+		w.WriteAll(slices.Insert(rows, 0, []string{"@timestamp", "@Message", "env"}))
+		return table.String()
 	}
 }
 
@@ -76,17 +95,41 @@ func TestOrdinaryForms(t *testing.T) {
 		"application output": eachLine(func(line string) string {
 			return line + "12:00:01.123 [main] INFO Using cache (mixed up -- sorry] a->b [took 1.5 secs] [unclosed\n"
 		}),
-		"CRLF":      replace("\n", "\r\n"),
-		"UTF-8 BOM": func(text string) string { return "\ufeff" + text },
-		"UTF-16LE":  utf16(unicode.LittleEndian),
-		"UTF-16BE":  utf16(unicode.BigEndian),
+		"grep":    eachLine(func(line string) string { return "gc.log.0:17:" + line }),
+		"colours": replace(`^(.+)$`, "\x1b[0;32m$1\x1b[m"),
+		"doubled": eachLine(func(line string) string { return line + line }),
+		"twice":   func(text string) string { return text + text },
+		"overlap": func(text string) string {
+			half := text[:len(text)/2]
+			end := max(strings.LastIndex(half, "Reaching safepoint"), strings.LastIndex(half, "Stopping threads"))
+			return text[:end] + text[end:][:strings.Index(text[end:], "\n")+1] + text
+		},
+		"shipper's JSON": eachLine(func(line string) string {
+			record, _ := json.Marshal(map[string]any{"log": map[string]int{"offset": 1}, "_source": map[string]any{
+				"message": strings.TrimSpace(line), "kubernetes": map[string]string{"pod_name": "shop-1"}}})
+			return string(record) + "\n"
+		}),
+		"CSV":               asCSV(',', false),
+		"CSV, newest first": asCSV(';', true),
+		"CR":                replace("\n", "\r"),
+		"CRLF":              replace("\n", "\r\n"),
+		"UTF-8 BOM":         func(text string) string { return "\ufeff" + text },
+		"UTF-16LE":          utf16(unicode.LittleEndian),
+		"UTF-16BE":          utf16(unicode.BigEndian),
 	}
 	for _, name := range formFixtures {
 		text := fixture(t, name)
 		clean := read(t, text, Options{})
 		for form, change := range forms {
-			log := read(t, change(text), Options{})
+			log, err := Read(strings.NewReader(change(text)), Options{})
+			if err != nil {
+				t.Errorf("%s, %s: %v", name, form, err)
+				continue
+			}
 			sameFigures(t, name+", "+form, log, clean)
+			if len(log.Doubts) > 0 {
+				t.Errorf("%s, %s: %q", name, form, log.Doubts)
+			}
 			if log.Timed == (form == "no decorators") {
 				t.Errorf("%s, %s: timed is %v", name, form, log.Timed)
 			}

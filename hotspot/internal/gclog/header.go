@@ -9,94 +9,178 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 )
 
-var headerMarks = []string{"Using ", "Version: ", "Heap Region Size: ", "Heap region size: ", "Heap Max Capacity: ", "CPUs: ", "Allocation Stall ("}
+const maxPrefixBytes = 512
 
-// unifiedHeader reads the lines of a unified log that belong to no collection.
-func (p *parser) unifiedHeader(text string) bool {
-	decorated := false
-	for from := 0; !decorated; {
+// cutDecorators splits a line of a unified log after its decorators.
+func cutDecorators(text string) (head, message string, found bool) {
+	for from := 0; from <= maxPrefixBytes; {
 		end := strings.Index(text[from:], "] ")
-		if end < 0 || from > maxPrefixBytes {
+		if end < 0 {
 			break
 		}
 		from += end + len("] ")
-		if _, decorated = decorators(text[:from]); decorated {
-			text = text[from:]
+		if _, found := decorators(text[:from]); found {
+			return text[:from], text[from:], true
 		}
 	}
-	// Where a wrapper's own prefix looks like a decorator, the rest may still be in the older format.
-	if decorated && !p.jvm.Unified && p.legacyLine(text) {
-		return true
+	if strings.HasSuffix(text, "]") && len(text) <= maxPrefixBytes && !strings.Contains(text, ": [") {
+		_, found = decorators(text) // and no message
 	}
-	mark := slices.IndexFunc(headerMarks, func(mark string) bool { return strings.Contains(text, mark) })
-	if mark < 0 {
-		return decorated
+	if found {
+		return text, "", true
 	}
-	c := cursor{rest: text}
-	c.past(headerMarks[mark])
-	switch headerMarks[mark] {
-	case "Using ":
-		collector := family.Find(func(f family.Collector) bool { return f.Announcement == c.rest })
-		if !collector.Known() {
-			return decorated
-		}
-		p.restart()
-		p.jvm.Collector, p.jvm.Unified, p.announced = collector.Name, true, true
-	case "Version: ":
-		version, build, _ := strings.Cut(c.rest, " ")
-		if !strings.HasSuffix(build, "release)") && !strings.HasSuffix(build, "debug)") {
-			return decorated
-		}
-		p.header().Version = name(version[:cmp.Or(max(0, strings.IndexAny(version, "+-")), len(version))])
-	case "Heap Max Capacity: ":
-		p.header().MaxHeapBytes = c.size()
-	case "CPUs: ":
-		if cores := c.past("total,").count(); !c.bad {
-			p.header().Cores = int(cores)
-		}
-	case "Allocation Stall (":
-		if _, ns, ok := cutDuration(text, "ms", time.Millisecond); ok {
-			p.stall(ns)
-		}
-	default:
-		p.header().RegionBytes = min(c.size(), maxRegionBytes)
-	}
-	return decorated || !c.bad
+	return "", text, false
 }
 
-const maxPrefixBytes = 512
-
-// header returns the JVM that a line of start-up information describes, which is a new one if
-// the last has already collected.
-func (p *parser) header() *JVM {
-	if p.newest() != nil || p.hasPrevious {
-		p.restart()
+// otherLine reads a line that has no GC number and is no safepoint's.
+func (p *parser) otherLine(text string) bool {
+	head, message, decorated := cutDecorators(text)
+	switch {
+	case !decorated:
+		return p.legacyLine(text) || p.anyNotice(text) || isDetail(text)
+	case p.notice(head, strings.TrimLeft(message, " ")):
+	case !p.jvm.Unified && p.legacyLine(message):
+		// A wrapper's own prefix looked like a decorator.
+	case !strings.Contains(head, "stats") && looksLikeEvent(message):
+		p.unread()
+	default:
+		p.warning(message)
 	}
-	return p.jvm
+	return true
+}
+
+// noticeMarks start the notices that are looked for in a line whose message has no clear start.
+var noticeMarks = []string{
+	"Using ", "Version: ", "Heap ", "Max Capacity: ", "Initial Capacity: ", "CPUs: ", "Memory: ", "Parallel Workers: ",
+	"Allocation Stall (", "Entering safepoint region: ",
+}
+
+func (p *parser) anyNotice(text string) bool {
+	for _, mark := range noticeMarks {
+		if at := strings.Index(text, mark); at >= 0 && p.notice(text[:at], text[at:]) {
+			return true
+		}
+	}
+	return p.warning(text)
+}
+
+// notice reads a message of a unified log that belongs to no collection.
+func (p *parser) notice(head, message string) bool {
+	c := cursor{rest: message}
+	// A size is read before the header is asked for, since that may start another JVM.
+	set := func(field func(*JVM) *int64, bytes int64) {
+		if !c.bad && bytes > 0 {
+			*field(p.header()) = bytes
+		}
+	}
+	switch {
+	case c.take("Using "):
+		collector := family.Find(func(f family.Collector) bool { return f.Announcement == c.rest })
+		if !collector.Known() {
+			return false
+		}
+		p.restart()
+		p.jvm.Collector, p.jvm.Unified = collector.Name, true
+	case c.take("Version: "):
+		version, build, _ := strings.Cut(c.rest, " ")
+		if !strings.HasSuffix(build, "release)") && !strings.HasSuffix(build, "debug)") {
+			return false
+		}
+		p.header().Version = release(version)
+	case c.take("Heap Max Capacity: "), c.take("Max Capacity: "):
+		set(func(j *JVM) *int64 { return &j.MaxHeapBytes }, c.lastSize())
+	case c.take("Heap Initial Capacity: "), c.take("Initial Capacity: "):
+		set(func(j *JVM) *int64 { return &j.InitialHeapBytes }, c.lastSize())
+	case c.take("Heap Min Capacity: "), c.take("Min Capacity: "):
+		set(func(j *JVM) *int64 { return &j.MinHeapBytes }, c.lastSize())
+	case c.take("Heap Region Size: "), c.take("Heap region size: "):
+		set(func(j *JVM) *int64 { return &j.RegionBytes }, min(c.lastSize(), maxRegionBytes))
+	case c.take("Heap address: "): // up to JDK 14
+		megabytes := c.past("size: ").count()
+		c.need(" MB")
+		set(func(j *JVM) *int64 { return &j.MaxHeapBytes }, min(megabytes, maxBytes>>20)<<20)
+	case c.take("Memory: "):
+		bytes := c.lastSize()
+		if !c.bad && p.last() == nil || p.former != nil { // ZGC's statistics, and applications, say this too
+			p.jvm.MemoryBytes = bytes
+		}
+	case c.take("CPUs: "):
+		total, available := c.count(), c.need(" total,").count()
+		if !c.bad {
+			p.header().MachineCores, p.header().Cores = int(total), int(available)
+		}
+	case c.take("Parallel Workers: "):
+		p.jvm.Workers = int(c.count())
+	case c.take("Entering safepoint region: "):
+		p.operationName = name(c.rest)
+	case c.take("Allocation Stall ("):
+		thread, ns, ok := cutDuration(c.rest, "ms", time.Millisecond)
+		if ok {
+			p.suggest(family.ZGC.Name)
+			p.stall("Allocation Stall", thread, stampOf(head), ns)
+		}
+		return ok
+	case c.take("Pacing "):
+		ns := c.duration(time.Microsecond)
+		if !c.need(" us").bad && ns > 0 {
+			p.stall(Pacing, "", stampOf(head), ns)
+		}
+	case c.take("Out Of Memory ("):
+		p.log.OutOfMemoryErrors++
+	default:
+		return false
+	}
+	return !c.bad
+}
+
+// release drops the build from a version.
+func release(version string) string {
+	return name(version[:cmp.Or(max(0, strings.IndexAny(version, "+-)")), len(version))])
+}
+
+// jreRelease reads "… JRE (Vendor 8.90) (1.8.0_472-b08), built on …".
+func jreRelease(text string) string {
+	c := cursor{rest: text}
+	for c.past(" JRE "); !c.past("(").bad; {
+		if c.rest != "" && isDigit(c.rest[0]) {
+			return release(c.rest)
+		}
+	}
+	return ""
+}
+
+// warning reads the JVM's warnings, which start with a number or a thread's name.
+func (p *parser) warning(text string) bool {
+	if head, found := strings.CutSuffix(text, " messages dropped due to async logging"); found {
+		c := cursor{rest: head[numberStart(head):]}
+		p.droppedLines += c.count()
+		p.abandon()
+		p.dropped = true
+		return true
+	}
+	if strings.Contains(text, "Retried waiting for GCLocker too often") {
+		p.log.LockerRetries++
+		return true
+	}
+	return false
 }
 
 // legacyHeader reads the lines that JDK 7 and 8 put at the top of every file, rotated ones too.
 func (p *parser) legacyHeader(text string) bool {
+	c := cursor{rest: text}
 	switch {
 	case strings.Contains(text, "GC log file created"):
-		p.rotated = true
+		p.legacy.rotated = true
 	case strings.Contains(text, " VM (") && strings.Contains(text, " JRE ("):
-		if !p.rotated {
+		if !p.legacy.rotated {
 			p.restart()
-			p.announced = true
 		}
-		p.rotated = false
-		if _, version, found := strings.Cut(text[strings.Index(text, " JRE ("):], "(1."); found {
-			p.jvm.Version = name("1." + version[:max(0, strings.IndexAny(version, "-)"))])
-		}
+		p.legacy.rotated = false
+		p.jvm.Version = jreRelease(text)
+	case strings.Contains(text, " page, physical "):
+		p.jvm.MemoryBytes = min(c.past("physical ").count(), maxBytes>>10) << 10
 	case strings.Contains(text, "CommandLine flags: "):
-		c := cursor{rest: text}
-		p.jvm.Flags = strings.Clone(c.past("CommandLine flags: ").rest)
-		selects := func(flag string) bool { return strings.Contains(text, "-XX:+"+flag) }
-		p.suggest(family.Find(func(f family.Collector) bool {
-			return selects(f.Flag) || slices.ContainsFunc(f.Aliases, selects)
-		}).Name)
-		p.jvm.MaxHeapBytes = c.past("-XX:MaxHeapSize=").count()
+		p.setFlags(strings.Clone(c.past("CommandLine flags: ").rest))
 	case text == "Heap" || strings.HasSuffix(text, " Heap"):
 		// The summary printed at exit. Nothing in it is needed.
 		return text == "Heap" || p.hasPrevious
@@ -104,4 +188,15 @@ func (p *parser) legacyHeader(text string) bool {
 		return false
 	}
 	return true
+}
+
+func (p *parser) setFlags(flags string) {
+	j := p.jvm
+	j.Flags = flags
+	selects := func(flag string) bool { return strings.Contains(flags, "-XX:+"+flag) }
+	p.suggest(family.Find(func(f family.Collector) bool {
+		return selects(f.Flag) || slices.ContainsFunc(f.Aliases, selects)
+	}).Name)
+	j.MaxHeapBytes, j.InitialHeapBytes = j.Flag("MaxHeapSize"), j.Flag("InitialHeapSize")
+	j.RegionBytes, j.Workers = min(j.Flag("G1HeapRegionSize"), maxRegionBytes), int(j.Flag("ParallelGCThreads"))
 }

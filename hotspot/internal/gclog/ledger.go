@@ -10,37 +10,43 @@ import (
 
 // ledger places events in time, and sums those that the options keep.
 type ledger struct {
-	opts  Options
-	limit int64
-	log   Log
-	err   error
+	opts   Options
+	window window
+	limit  int64
+	log    Log
+	err    error
 	sums
+	repeats repeats
+	crowd   crowd
 
 	jvm *JVM
-	// announced is set when this run's start-up lines were seen, and rotated when a JDK 8 file says
-	// that it continues another.
-	announced, rotated bool
-	parNew             bool
-	awaitsTimes        bool
-	newFile            bool
+	// former is the JVM before a header, until an event shows that the header was not a repeat.
+	former *JVM
+	// announced is set when this run's start-up lines were seen.
+	announced bool
+	// newFile and dropped say that events may be missing before the next one.
+	newFile, dropped bool
 	// waiting holds the latest pauses, to which later lines may still add.
 	waiting []draft
 
 	// previous is this run's last event, and sized its last that gave the heap's use.
 	previous, sized draft
 	hasPrevious     bool
+	highestID       int64
 	longestGapNs    int64
 	// shiftNs turns this run's clock into the log's; endNs is the end of the last pause on it.
 	shiftNs, endNs     int64
 	clockSet, byUptime bool
-	pausesRead         int64
+	eventsRead         int64
 	// outside is set while the log is beyond the time window.
 	outside bool
 }
 
 func (t *ledger) warn(text string) {
-	if !slices.Contains(t.log.Trial.Warnings, text) {
-		t.log.Trial.Warnings = append(t.log.Trial.Warnings, text)
+	const most = 20
+	warnings := &t.log.Trial.Warnings
+	if len(*warnings) < most && !slices.Contains(*warnings, text) {
+		*warnings = append(*warnings, text)
 	}
 }
 
@@ -58,52 +64,99 @@ func (t *ledger) newest() *draft {
 	return &t.waiting[len(t.waiting)-1]
 }
 
-// newRun forgets the JVM, if it has collected.
-func (t *ledger) newRun() {
-	t.release(len(t.waiting))
-	if t.hasPrevious {
-		t.log.Restarts++
-		t.log.JVM, t.jvm = *t.jvm, &JVM{}
-		t.hasPrevious, t.clockSet, t.announced, t.parNew = false, false, false, false
+// last returns this run's last event, or nil.
+func (t *ledger) last() *draft {
+	if len(t.waiting) == 0 && t.hasPrevious {
+		return &t.previous
 	}
+	return t.newest()
 }
 
-// add takes a pause that has just ended.
-func (t *ledger) add(e draft) {
-	last := t.newest()
-	if last == nil && t.hasPrevious {
-		last = &t.previous
+// header returns the JVM that a line of start-up information describes, which is a new one if
+// the last has already collected.
+func (t *ledger) header() *JVM {
+	if t.former == nil && t.last() != nil {
+		t.release(len(t.waiting))
+		t.former, t.jvm = t.jvm, &JVM{}
+		t.announced, t.repeats.replaying = false, false
+	}
+	return t.jvm
+}
+
+// admit reports whether an event is new. A new one confirms the header before it.
+func (t *ledger) admit(f fingerprint) bool {
+	if t.repeats.seen(f) {
+		t.log.Repeats++
+		if t.former != nil {
+			t.jvm, t.former = t.former, nil
+		}
+		return false
+	}
+	t.confirm(f.at)
+	for i := len(t.waiting) - 1; i >= 0 && !t.clockSet && f.at.known() && !t.waiting[i].at.known(); i-- {
+		// The file began inside this pause's line.
+		e := &t.waiting[i]
+		e.at, e.guessed = f.at.earlier(f.ns+e.DurationNs), true
+	}
+	return true
+}
+
+// confirm starts the run of the JVM that the last header announced.
+func (t *ledger) confirm(at stamp) {
+	if t.former == nil {
+		return
+	}
+	t.crowd.restarted(t.previous.at, at)
+	t.log.Restarts++
+	t.log.JVM, t.former = *t.former, nil
+	t.hasPrevious, t.clockSet, t.highestID = false, false, 0
+}
+
+// add takes a pause, or concurrent work, that has just ended. It reports whether that was new.
+func (t *ledger) add(e *draft) bool {
+	if !t.admit(e.fingerprint()) {
+		return false
+	}
+	e.jvm = t.jvm
+	last := t.last()
+	if last != nil {
+		t.crowd.follows(last, e)
 	}
 	switch {
 	case last == nil:
-		e.First = true
-	case restarted(last, &e):
+		e.first = true
+	case restarted(last, e) && sameBirth(last.at, e.at):
+		t.warn("parts of the log are out of order: name its files one by one, and they are sorted")
+		t.log.Gaps++
+		e.first, t.highestID = true, e.id
+	case restarted(last, e):
 		// No header announced this run, so it is taken to be of the same program.
 		same := *t.jvm
-		t.newRun()
-		*t.jvm, e.First = same, true
-	case t.newFile && t.missing(last, &e):
+		*t.header() = same
+		t.confirm(e.at)
+		e.first = true
+	case t.missing(last, e):
 		t.log.Gaps++
-		e.First = true
-	case last.at.hasUptime && e.at.hasUptime:
-		t.longestGapNs = max(t.longestGapNs, e.at.uptime-last.at.uptime)
-	case last.at.hasWall && e.at.hasWall:
-		t.longestGapNs = max(t.longestGapNs, e.at.wall-last.at.wall)
+		e.first = true
+	default:
+		t.longestGapNs = max(t.longestGapNs, e.at.since(last.at))
 	}
-	t.newFile = false
+	t.newFile, t.dropped, t.highestID = false, false, max(t.highestID, e.id)
 	const mostInASafepoint = 4
-	if len(t.waiting) >= mostInASafepoint {
-		t.release(1)
+	if len(t.waiting) >= 2*mostInASafepoint {
+		t.release(mostInASafepoint)
 	}
-	t.waiting = append(t.waiting, e)
+	t.waiting = append(t.waiting, *e)
+	return true
 }
 
-func (t *ledger) addBeforeNewest(e draft) {
-	e.First, t.newest().First = t.newest().First, false
-	t.waiting = slices.Insert(t.waiting, len(t.waiting)-1, e)
+// addBeforeNewest takes a pause that began before the newest, and ended after it.
+func (t *ledger) addBeforeNewest(e *draft) {
+	e.first, t.newest().first = t.newest().first, false
+	t.waiting = slices.Insert(t.waiting, len(t.waiting)-1, *e)
 }
 
-// restarted reports whether e comes from a later JVM than last.
+// restarted reports whether e comes from another JVM than last.
 func restarted(last, e *draft) bool {
 	// A concurrent cycle keeps its number while younger collections overtake it.
 	if e.id >= 0 && e.id < last.id && e.Kind != results.Old {
@@ -117,71 +170,19 @@ func restarted(last, e *draft) bool {
 		return true
 	}
 	// The JVM's start, by the wall clock, has moved past the last pause.
-	born := e.at.wall - e.at.uptime
-	return e.at.hasWall && last.at.hasWall && born > last.at.wall && born > last.at.wall-last.at.uptime+clockStep
+	return e.at.hasWall && last.at.hasWall && e.at.born() > last.at.wall && e.at.born() > last.at.born()+clockStep
 }
 
-// missing reports whether events were lost between two files.
+// missing reports whether collections were lost between two.
 func (t *ledger) missing(last, e *draft) bool {
-	const slack = 3 // a concurrent cycle takes a number, and a file may end inside a pause
-	if e.id >= 0 {
-		return e.id > last.id+slack && last.Kind != results.Old
+	switch {
+	case e.id >= 0 && t.dropped:
+		return e.id > t.highestID+1
+	case e.id >= 0:
+		return e.id > t.highestID+idSlack
 	}
-	gap := e.at.wall - last.at.wall
-	if e.at.hasUptime {
-		gap = e.at.uptime - last.at.uptime
-	}
-	return t.longestGapNs > 0 && gap/slack > t.longestGapNs && gap > int64(time.Second)
-}
-
-// safepoint takes the end of a safepoint, which holds the waiting pauses that fit into it.
-func (t *ledger) safepoint(totalNs int64, reach *int64) {
-	// These two print a pause after its safepoint.
-	if n := len(t.waiting); n > 0 && !t.jvm.Family().MovesConcurrently {
-		const rounding = int64(time.Microsecond)
-		first, room := n-1, totalNs-t.waiting[n-1].DurationNs+rounding
-		for first > 0 && !t.waiting[first].First && t.waiting[first-1].DurationNs <= room+rounding {
-			t.waiting[first].joined = true
-			first--
-			room -= t.waiting[first].DurationNs - rounding
-		}
-		t.waiting[first].reach = reach
-	}
-	explicit := t.opts.AfterLastSystemGC && t.newest() != nil && t.newest().Cause == systemGC
-	t.release(len(t.waiting))
-	if t.skips() || explicit {
-		return
-	}
-	t.stoppedNs += totalNs
-	if reach != nil {
-		t.reachNs += *reach
-		t.Reaches = append(t.Reaches, *reach)
-	}
-}
-
-// skips reports whether what happens after the last pause lies outside the time window.
-func (t *ledger) skips() bool { return t.outside || t.pausesRead == 0 && t.opts.From > 0 }
-
-func (t *ledger) cycle() {
-	if !t.skips() {
-		t.Cycles++
-	}
-}
-
-func (t *ledger) stall(ns int64) {
-	if !t.skips() {
-		t.stalls++
-		t.stallNs += ns
-	}
-}
-
-func (t *ledger) concurrent(title string, end stamp, ns int64) {
-	if !end.known() {
-		return
-	}
-	if start := t.place(end.earlier(ns)); t.within(start) {
-		t.phases = keepLast(t.phases, results.Phase{Name: title, StartNs: start, DurationNs: ns}, &t.truncated)
-	}
+	gap := e.at.since(last.at)
+	return t.newFile && t.longestGapNs > 0 && gap/idSlack > t.longestGapNs && gap > int64(time.Second)
 }
 
 // place returns a moment on the log's clock: uptime, with each run after the one before.
@@ -200,23 +201,34 @@ func (t *ledger) place(at stamp) int64 {
 			t.shiftNs -= clock
 		}
 	}
-	return min(max(0, clock+t.shiftNs), maxClockNs)
-}
-
-func (t *ledger) within(ns int64) bool {
-	return ns >= int64(t.opts.From) && (t.opts.To == 0 || ns <= int64(t.opts.To))
-}
-
-// keepLast appends to a list of bounded length. It drops many items at a time, so that copying is rare.
-func keepLast[T any](list []T, item T, truncated *bool) []T {
-	const most = keptEvents * 3 / 2
-	switch len(list) {
-	case most:
-		list, *truncated = slices.Delete(list, 0, most-keptEvents), true
-	case cap(list):
-		list = slices.Grow(list, min(3*len(list), most-len(list)))
+	ns := min(max(0, clock+t.shiftNs), maxClockNs)
+	if at.dated && ns == clock+t.shiftNs {
+		t.log.calendar.note(ns, at)
 	}
-	return append(list, item)
+	return ns
+}
+
+// keeps places an event that is no pause, given its end, and reports whether the window holds it.
+func (t *ledger) keeps(end stamp, ns int64) (startNs int64, kept bool) {
+	if !end.known() {
+		return t.endNs, !t.outside && (t.eventsRead > 0 || t.window.from.open())
+	}
+	if !t.clockSet && len(t.waiting) > 0 {
+		t.place(t.waiting[0].at) // the clock starts with the earliest event
+	}
+	startNs = t.place(end.earlier(ns))
+	return startNs, t.window.holds(startNs, startNs+ns, t.log.calendar)
+}
+
+func (t *ledger) concurrent(title string, end stamp, ns int64) (kept bool) {
+	if !t.admit(fingerprint{class: phaseEvent, at: end, id: -1, ns: ns, title: title}) {
+		return false
+	}
+	start, kept := t.keeps(end, ns)
+	if kept && end.known() {
+		t.phases = keepLast(t.phases, results.Phase{Name: title, StartNs: start, DurationNs: ns}, &t.truncated)
+	}
+	return kept
 }
 
 // release settles the n oldest waiting events.
@@ -224,24 +236,25 @@ func (t *ledger) release(n int) {
 	for i := range n {
 		t.settle(&t.waiting[i])
 	}
-	t.waiting = slices.Delete(t.waiting, 0, n)
+	t.waiting = t.waiting[:copy(t.waiting, t.waiting[n:])]
 }
 
 func (t *ledger) settle(e *draft) {
-	if t.pausesRead++; t.pausesRead > t.limit {
+	t.eventsRead++
+	if t.eventsRead > t.limit && t.err == nil {
 		t.err = fmt.Errorf("more than %d pauses: read fewer files at a time", t.limit)
 	}
-	e.JVM = t.jvm
-	e.Origin = !t.hasPrevious && (e.id == 0 || e.id < 0 && t.announced)
+	e.jvm, e.run = t.jvm, t.log.Restarts
+	e.origin = !t.hasPrevious && (e.id == 0 || e.id < 0 && t.announced)
 	e.StartNs = max(t.place(e.at), t.previous.StartNs)
 	if e.joined {
 		e.StartNs = t.endNs
 	}
-	if e.First {
-		t.sized = draft{}
+	if e.first {
+		t.sized = draft{origin: e.origin}
 	}
 	complete(e, &t.sized)
-	t.outside = !t.within(e.StartNs)
+	t.outside = !t.window.holds(e.StartNs, e.endNs(), t.log.calendar)
 	switch {
 	case t.opts.AfterLastSystemGC && e.Cause == systemGC:
 		t.sums = sums{originNs: e.endNs()}
@@ -249,9 +262,10 @@ func (t *ledger) settle(e *draft) {
 		t.count(e)
 	}
 	t.previous, t.hasPrevious, t.endNs = *e, true, max(t.endNs, e.endNs())
-	if e.Sized {
+	if e.sized {
 		survivors := t.sized.After.Survivor
-		if t.sized = *e; !e.Detailed {
+		t.sized = *e
+		if !e.detailed {
 			t.sized.After.Survivor = survivors
 		}
 	}

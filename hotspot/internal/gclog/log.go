@@ -1,9 +1,12 @@
-// Package gclog reads HotSpot's GC logs, and writes trials in the same format.
+// Package gclog reads HotSpot's GC logs and flight recordings, and writes trials as logs.
 //
 // It reads the unified format of JDK 9 and later and the bracketed one of JDK 6 to 8. Neither
 // parser anchors on the start of a line, so decorators and a wrapper's prefix make no difference.
-// A log streams through three stages: the parsers turn lines into events, the ledger places them
-// in time and sums them, and a last pass over the kept events infers the sizes that a log leaves out.
+// A log streams through three stages:
+//
+//  1. The parsers turn lines, or a recording's events, into drafts of collections.
+//  2. The ledger drops repeats, finds restarts and gaps, places each draft in time, and sums it.
+//  3. A last pass over the drafts that were kept infers the sizes that a log leaves out.
 package gclog
 
 import (
@@ -15,8 +18,7 @@ import (
 
 // Limits of the reader.
 const (
-	maxLineBytes = 1 << 20
-	maxPauses    = 20_000_000
+	maxPauses = 20_000_000
 	// keptEvents bounds the timeline. The sums cover every event.
 	keptEvents = 50_000
 )
@@ -24,18 +26,26 @@ const (
 // Logging flags that give everything this package can use.
 const (
 	unifiedLogging = "-Xlog:gc*,gc+age=trace,gc+tlab=debug,safepoint:file=gc.log:time,uptime,level,tags"
-	legacyLogging  = "-Xloggc:gc.log -XX:+PrintGCDetails -XX:+PrintGCDateStamps -XX:+PrintTenuringDistribution -XX:+PrintTLAB -XX:+PrintGCApplicationStoppedTime"
+	legacyLogging  = "-Xloggc:gc.log -XX:+PrintGCDetails -XX:+PrintGCDateStamps -XX:+PrintTenuringDistribution " +
+		"-XX:+PrintTLAB -XX:+PrintGCApplicationStoppedTime"
 )
 
 // Options choose a part of a log.
 type Options struct {
 	// From and To keep the pauses that start between them, on the log's own clock. A zero To is the end.
 	From, To time.Duration
+	// FromDate and ToDate do the same by dates, which are in the log's zone unless they name one.
+	FromDate, ToDate string
+	// Only keeps the lines that hold this word, which tells one JVM from another.
+	Only string
 	// AfterLastSystemGC drops everything up to the end of the last System.gc(), and counts time from there.
 	AfterLastSystemGC bool
+	// Each is given every collection that is kept, however many there are. Its StartNs is on the log's
+	// own clock, and the date is zero if the log has none.
+	Each func(c results.Collection, date time.Time)
 }
 
-// Log is what was read.
+// Log is what was read. Its times are on the trial's clock.
 type Log struct {
 	Receipt
 	// JVM wrote the last run in the log.
@@ -46,13 +56,26 @@ type Log struct {
 	Trial results.Trial
 	// Stretches are Trial.Collections, cut at each restart and gap.
 	Stretches []Stretch
+	// Cycles ran beside the application, and Samples are what they did to the heap outside pauses.
+	Cycles  []Cycle
+	Samples []Sample
+	// Stops account for all the time that the application was held up, the largest cause first.
+	Stops []Stop
 	// YoungPauses, FullPauses and OtherPauses count pauses as the log prints them: mixed ones and
 	// attempts that did no work are young.
 	YoungPauses, FullPauses, OtherPauses int64
 	// AllocationRate and PromotionRate are bytes a second, between collections of one run.
 	AllocationRate, PromotionRate *float64
+	// MissesAllocation is set when the log does not show what was allocated during concurrent cycles.
+	MissesAllocation bool
 	// StoppedNs is the time in safepoints of any kind, and ReachNs the part spent reaching them.
 	StoppedNs, ReachNs int64
+	// MetaspaceBytes is the most that class metadata was seen to take.
+	MetaspaceBytes int64
+	// LockerRetries and OutOfMemoryErrors count those messages.
+	LockerRetries, OutOfMemoryErrors int64
+
+	calendar calendar
 }
 
 // Stretch is an unbroken run of one JVM's collections.
@@ -61,6 +84,24 @@ type Stretch struct {
 	Collections []results.Collection
 	// FromStart is set when it begins with the first collection of the JVM's life.
 	FromStart bool
+	// Run counts the restarts before it.
+	Run int
+}
+
+// Cycle is a collection that ran beside the application.
+type Cycle struct {
+	Cause string
+	// DurationNs is 0 if the log does not show it.
+	StartNs, DurationNs int64
+}
+
+// Sample is the heap's use before and after a concurrent collector freed memory.
+type Sample struct {
+	AtNs          int64
+	Before, After results.Space
+	// LiveBytes bounds the live set, if the whole heap was traced.
+	LiveBytes int64
+	Run       int
 }
 
 // Receipt says how much of the input was understood.
@@ -70,11 +111,17 @@ type Receipt struct {
 	Lines int64
 	// Skipped counts lines that are no part of a GC log, Overlong ones included.
 	Skipped, Overlong int64
-	// Incomplete counts events that began and never ended.
+	// Unread counts lines that look like GC events, and were not understood.
+	Unread int64
+	// Incomplete counts events that lack their start or their end.
 	Incomplete int64
-	Restarts   int
-	// Gaps counts places where a rotated file seems to be missing.
+	// Repeats counts events that the input held more than once.
+	Repeats  int64
+	Restarts int
+	// Gaps counts places where collections are missing.
 	Gaps int
+	// Doubts are the reasons to think that the figures leave something out.
+	Doubts []string
 	// StartNs is where on the log's own clock the clock of the trial starts.
 	StartNs int64
 	// Timed is false when the log has no clock. Pauses then follow one another with no time between.
@@ -86,8 +133,11 @@ type JVM struct {
 	// Collector is a name from package family.
 	Collector string
 	Version   string
-	Unified   bool
-	// Flags is the command line, which only JDK 7 and 8 log.
+	// Unified is set for the format of JDK 9 and later, and for a recording of such a JDK.
+	Unified bool
+	// Recorded is set for a flight recording.
+	Recorded bool
+	// Flags is the command line, which only JDK 7 and 8 log. Of a recording's, it has the GC flags.
 	Flags string
 	// The heap's bounds are those that the log names, and never the size that it had grown to.
 	InitialHeapBytes, MinHeapBytes, MaxHeapBytes int64
@@ -124,39 +174,8 @@ func (j JVM) Logging() string {
 	return legacyLogging
 }
 
-// draft is a collection while it is being read.
-type draft struct {
-	results.Collection
-	// JVM is shared by the events of one run.
-	JVM *JVM
-	// First is set when the event before is unknown: at the start, after a restart, after a gap.
-	First bool
-	// Origin is set on the first collection of a JVM's life.
-	Origin bool
-	// Sized is set when the heap's use is known, and Detailed when that of each generation is.
-	Sized, Detailed bool
-	// Aged is set when the ages of the survivors were logged.
-	Aged bool
-	// DesiredBytes is the survivor occupancy aimed at; 0 means that the tenuring line is absent.
-	DesiredBytes int64
-	// MaxThreshold is MaxTenuringThreshold. Applied is the threshold that this collection obeyed, or -1.
-	MaxThreshold, Applied int
-
-	id       int64 // GC(n), or -1
-	at       stamp // of the start
-	hasYoung bool
-	hasOld   bool
-	// blended is set while Eden holds the whole young generation, as older logs print it.
-	blended   bool
-	threshold int
-	ages      []int64
-	// joined is set when the event shared a safepoint with the one before.
-	joined bool
-	// nested is set when the event ran inside another pause.
-	nested bool
-	reach  *int64
+// Flag returns the number that the command line gives a -XX flag, or 0.
+func (j JVM) Flag(name string) int64 {
+	c := cursor{rest: j.Flags}
+	return c.past("-XX:" + name + "=").count()
 }
-
-func (e *draft) endNs() int64 { return e.StartNs + e.DurationNs }
-
-const systemGC = "System.gc()"

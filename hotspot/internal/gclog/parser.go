@@ -1,10 +1,13 @@
 package gclog
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/hotspot/internal/unpack"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
 )
@@ -14,32 +17,99 @@ type parser struct {
 	ledger
 	unified unifiedState
 	legacy  legacyState
-	// known counts the lines recognised.
-	known int64
+	cycle   cycleState
 	// probing stops the reading at the first pause.
 	probing bool
+
+	file string
+	// now is the line being read.
+	now unpack.Line
+	// recognised is set when the line before was.
+	recognised bool
+	// known counts the lines recognised.
+	known int64
+	// firstUnread names the first line that looked like an event, and was not understood.
+	firstUnread string
+	// lost counts the incomplete events that no end of a file accounts for.
+	lost int64
+	// droppedLines counts what asynchronous logging says that it threw away.
+	droppedLines int64
+
 	// tlab waits for the collection that it belongs to, since Parallel prints it beforehand.
 	tlab        *results.TLAB
 	tlabThreads int
+	// operationName is that of the safepoint in progress, up to JDK 12.
+	operationName string
+	// parNew is set when the young generation was last called ParNew.
+	parNew bool
 }
 
-func newParser(opts Options) *parser {
-	return &parser{ledger: ledger{opts: opts, jvm: &JVM{}, limit: maxPauses}}
+func newParser(opts Options) (*parser, error) {
+	window, err := windowOf(opts)
+	return &parser{ledger: ledger{opts: opts, window: window, jvm: &JVM{}, limit: maxPauses}}, err
 }
 
-func (p *parser) line(text string) {
+func (p *parser) line(line *unpack.Line) {
 	p.log.Lines++
-	if p.unifiedEvent(text) || p.safepointLine(text) || p.unifiedHeader(text) || p.legacyLine(text) || isDetail(text) {
-		p.known++
-	} else if text != "" {
+	text := line.Text
+	// Only a line of the older format without a clock can rightly come twice in a row.
+	doubled := text == p.now.Text && line.Writer == p.now.Writer && !strings.HasPrefix(text, "[GC") &&
+		!strings.HasPrefix(text, "[Full") && !strings.HasPrefix(text, "Total time")
+	p.now = *line
+	switch {
+	case line.Overlong:
+		p.log.Overlong++
 		p.log.Skipped++
+	case p.opts.Only != "" && !holdsWord(text, p.opts.Only) && !holdsWord(line.Writer, p.opts.Only):
+		p.log.Skipped++
+	case doubled && p.recognised:
+		if looksLikeEvent(text) {
+			p.log.Repeats++
+		}
+	default:
+		p.recognised = p.unifiedEvent(text) || p.safepointLine(text) || p.otherLine(text)
+		if p.recognised {
+			p.known++
+		} else {
+			p.skip(text)
+		}
 	}
 }
 
-// restart notes that another JVM writes from here on.
+func (p *parser) skip(text string) {
+	p.log.Skipped++
+	switch {
+	case strings.Contains(text, "java.lang.OutOfMemoryError"):
+		p.log.OutOfMemoryErrors++
+	case looksLikeEvent(text):
+		p.unread()
+	}
+}
+
+// looksLikeEvent reports whether a line has the sizes or the name of a collection, and a time.
+func looksLikeEvent(text string) bool {
+	holds := func(mark string) bool { return strings.Contains(text, mark) }
+	return (holds("ms") || holds(" secs")) &&
+		slices.ContainsFunc([]string{"K->", "M->", "G->", "Pause Young", "Pause Full", "Full GC (", "GC pause ("}, holds)
+}
+
+// unread notes that the present line may be an event, and gave none.
+func (p *parser) unread() {
+	if p.newFile && p.last() == nil && p.log.Incomplete == 0 && p.known == 0 && p.log.Unread == 0 && p.now.Number <= 2 {
+		p.log.Incomplete++ // the file starts inside it
+		return
+	}
+	p.log.Unread++
+	if p.firstUnread == "" {
+		p.firstUnread = fmt.Sprintf("line %d of %s", p.now.Number, p.file)
+	}
+}
+
+// restart notes a header that only a new JVM writes.
 func (p *parser) restart() {
 	p.abandon()
-	p.newRun()
+	p.header()
+	p.announced, p.parNew = true, false
 }
 
 // abandon drops the events that have begun and not ended.
@@ -47,19 +117,59 @@ func (p *parser) abandon() {
 	if p.legacy.open() || p.unified.started {
 		p.log.Incomplete++
 	}
-	p.unified, p.legacy, p.tlab = unifiedState{}, legacyState{}, nil
+	p.unified, p.legacy, p.cycle, p.tlab = unifiedState{}, legacyState{}, cycleState{}, nil
+}
+
+// lose notes a pause that began, and that another followed before it had ended.
+func (p *parser) lose() {
+	p.log.Incomplete++
+	if !p.newFile && !p.dropped {
+		p.lost++
+	}
 }
 
 func (p *parser) finish() (*Log, error) {
 	p.abandon()
+	log := &p.log
+	empty := p.eventsRead == 0 && len(p.waiting) == 0
+	switch {
+	case log.Lines == 0:
+		return nil, errors.New("the log is empty: check the file= of -Xlog, or -Xloggc")
+	case empty && log.Unread > 0:
+		return nil, fmt.Errorf("%d lines look like GC events, the first being %s, but none was understood. "+
+			"Record a log with %s", log.Unread, p.firstUnread, unifiedLogging)
+	case empty && p.opts.Only != "":
+		return nil, fmt.Errorf("no pause's line holds the word %q: check --only", p.opts.Only)
+	case empty && p.jvm.Collector == "" && !p.announced:
+		return nil, fmt.Errorf("not a HotSpot GC log: none of its %d lines is a pause or a JVM's header. "+
+			"Record one with %s", log.Lines, unifiedLogging)
+	}
+	if log.Unread > 0 {
+		p.doubt("lines that look like GC events and were not understood: %d, the first being %s", log.Unread, p.firstUnread)
+	}
+	if p.lost > 0 {
+		p.doubt("pauses that begin and never end, and are left out: %d", p.lost)
+	}
+	if p.droppedLines > 0 {
+		p.doubt("asynchronous logging dropped %d lines: raise -XX:AsyncLogBufferSize", p.droppedLines)
+	}
+	if log.Gaps > 0 {
+		p.doubt("gaps where collections are missing: %d. No rate is computed across one", log.Gaps)
+	}
 	return p.close()
 }
 
-func (p *parser) emit(e draft) {
+// emit takes a pause whose line starts with head, and reports whether it was new.
+func (p *parser) emit(e *draft, head string) bool {
 	if e.Kind != results.Old {
 		e.TLAB, e.TLABThreads, p.tlab = p.tlab, p.tlabThreads, nil
 	}
-	p.add(e)
+	p.crowd.pauses++
+	if !p.add(e) {
+		return false
+	}
+	p.crowd.pause(head, p.now.Writer)
+	return true
 }
 
 // tenuringLine reads "Desired survivor size" and the rows of the age table.
@@ -69,26 +179,36 @@ func tenuringLine(e *draft, text string) bool {
 	case c.take("- age "):
 		age := c.integer()
 		size := c.need(":").count()
-		if c.need(" bytes"); !c.bad && age >= 1 && age <= policy.MaxAge && e.DesiredBytes > 0 {
-			for len(e.ages) < int(age) {
-				e.ages = append(e.ages, 0)
-			}
-			e.ages[age-1], e.Aged = size, true
+		c.need(" bytes")
+		if !c.bad && e.desiredBytes > 0 {
+			e.setAge(age, size)
 		}
 	case c.take("Desired survivor size "):
 		desired := c.count()
 		threshold := c.past("new threshold ").integer()
 		c.past("(max ").take("threshold ")
-		if most := c.integer(); !c.bad {
+		most := c.integer()
+		if !c.bad {
 			const never = policy.MaxAge + 1
-			e.DesiredBytes, e.threshold, e.MaxThreshold = max(1, desired), int(min(threshold, never)), int(min(most, never))
+			e.desiredBytes = max(1, desired)
+			e.threshold, e.maxThreshold = int(min(threshold, never)), int(min(most, never))
 		}
 	case c.take("Age table"):
-		e.Aged = e.DesiredBytes > 0
+		e.aged = e.desiredBytes > 0
 	default:
 		return false
 	}
 	return true
+}
+
+func (e *draft) setAge(age, bytes int64) {
+	if age < 1 || age > policy.MaxAge {
+		return
+	}
+	for len(e.ages) < int(age) {
+		e.ages = append(e.ages, 0)
+	}
+	e.ages[age-1], e.aged = bytes, true
 }
 
 // tlabLine reads what follows "TLAB totals:".
@@ -101,55 +221,70 @@ func (p *parser) tlabLine(text string) {
 	percent := c.past("waste:").decimal()
 	t.GCWasteBytes = c.past("gc:").count()
 	t.RefillWasteBytes = c.past("slow:").count()
-	if c.need("B"); c.bad {
+	if c.need("B").bad {
 		return
 	}
 	// The percentage has one decimal. Below this, Eden's use is the better measure of the buffers,
 	// unless much was allocated outside them.
 	const precise = 5
 	if percent >= precise || percent > 0 && t.SlowAllocations > t.Refills {
-		t.BufferBytes = int64(float64(t.GCWasteBytes+t.RefillWasteBytes) * 100 / percent)
+		t.BufferBytes = int64(min(maxBytes, float64(t.GCWasteBytes+t.RefillWasteBytes)*100/percent))
 	}
 	p.tlab, p.tlabThreads = &t, int(threads)
+}
+
+// metaspace reads "12K->10K(64K)", or "12K(16K)->10K(16K)" where the brackets hold what is committed.
+func (p *parser) metaspace(text string) {
+	c := cursor{rest: text}
+	before := c.space()
+	if !c.bad {
+		p.log.MetaspaceBytes = max(p.log.MetaspaceBytes, before.UsedBytes, before.CapacityBytes)
+	}
 }
 
 func (p *parser) safepointLine(text string) bool {
 	var total int64
 	var reach *int64
 	var c cursor
-	if _, rest, found := strings.Cut(text, `Safepoint "`); found {
-		c.rest = rest
+	head, rest, named := strings.Cut(text, `Safepoint "`)
+	if named {
+		operation, _, _ := strings.Cut(rest, `"`)
+		c.rest, p.operationName = rest, name(operation)
 		reach = new(c.past("Reaching safepoint:").duration(time.Nanosecond))
 		total = c.past("Total:").duration(time.Nanosecond)
 		c.need(" ns")
-	} else if head, rest, found := strings.Cut(text, "Total time for which application threads were stopped:"); found {
+	} else {
+		var found bool
+		head, c.rest, found = strings.Cut(text, "Total time for which application threads were stopped:")
+		if !found {
+			return false
+		}
 		if strings.Contains(head, "secs]") {
 			p.legacyLine(head)
 		}
-		c.rest = rest
 		total = c.duration(time.Second)
 		if c.need(" seconds").take(", Stopping threads took:") {
 			reach = new(c.duration(time.Second))
 			c.need(" seconds")
 		}
-	} else {
-		return false
 	}
 	if !c.bad {
-		p.safepoint(total, reach)
+		p.safepoint(p.operationName, stampOf(head), total, reach)
 	}
+	p.operationName = ""
 	return !c.bad
 }
 
 // details mark lines that belong to a GC log and hold nothing that the reader needs.
 var details = []string{
-	"(ms):", " ms]", " ms, GC Workers", "Min: ", "Avg: ", "Sum: ", "[Processed Buffers", "Application time: ", "TLAB: ", "TLAB new size",
-	"[G1Ergonomics", "AdaptiveSize", "avg_survived_padded_avg", "Heap before GC", "Heap after GC", "% used [", "K, used ",
-	"K, committed ", "region size ", "No shared spaces", "Memory: ", "/proc/meminfo", "GC log file ", "GC locker: ",
-	"Statistics for ", "Total Free Space:", "Max   Chunk Size:", "Number of Blocks:", "Av.  Block  Size:", "Tree      Height:",
-	"Before GC:", "After GC:", "CMS: Large ", "Entering safepoint region", "Leaving safepoint region",
-	"Large Page Support:", "NUMA Support:", "Compressed Oops", "Heap Min Capacity:", "Heap Initial Capacity:", "Pre-touch:",
-	" Workers: ", "Periodic GC:", "Alignments: ", "CardTable entry", "CDS archive", "Compressed class space", "Narrow klass",
+	"(ms):", " ms]", " ms, GC Workers", "Min: ", "Avg: ", "Sum: ", "[Processed Buffers", "Application time: ",
+	"TLAB: ", "TLAB new size", "[G1Ergonomics", "AdaptiveSize", "avg_survived_padded_avg",
+	"Heap before GC", "Heap after GC", "% used [", "K, used ", "K, committed ", "region size ", "No shared spaces",
+	"Memory: ", "/proc/meminfo", "GC log file ", "GC locker: ", "Statistics for ", "Total Free Space:",
+	"Max   Chunk Size:", "Number of Blocks:", "Av.  Block  Size:", "Tree      Height:", "Before GC:", "After GC:",
+	"CMS: Large ", "Leaving safepoint region", "Large Page Support:", "NUMA Support:", "Compressed Oops",
+	"Pre-touch:", " Workers: ", "Periodic GC:", "Alignments: ", "CardTable entry", "CDS archive",
+	"Compressed class space", "Narrow klass", "Trigger: ", " workers for ", "Pacer for ", "Free: ", "Cancelling GC",
 }
 
 func isDetail(text string) bool {

@@ -1,60 +1,55 @@
 package gclog
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/heaplab/heaplab/hotspot/internal/family"
+	"github.com/heaplab/heaplab/hotspot/internal/jfr"
+	"github.com/heaplab/heaplab/hotspot/internal/unpack"
 )
 
-// Read reads one log, plain or gzipped.
-func Read(r io.Reader, opts Options) (*Log, error) {
-	p := newParser(opts)
-	if err := p.read(r); err != nil {
-		return nil, err
-	}
-	return p.finish()
-}
+// Read reads one log or recording.
+func Read(r io.Reader, opts Options) (*Log, error) { return ReadFiles([]string{"-"}, r, opts) }
 
 // ReadFiles reads the files of one log, given in any order. The path "-" is stdin.
 func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
-	paths, err := inOrder(paths)
+	p, err := newParser(opts)
 	if err != nil {
 		return nil, err
 	}
-	p := newParser(opts)
-	for _, path := range paths {
-		label, known, earlier := path, p.known, p.jvm.Collector
-		if path == "-" {
-			label, err = "standard input", p.read(stdin)
-		} else {
-			err = p.readFile(path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", label, err)
+	input, err := unpack.Open(paths, stdin)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	sources, err := inOrder(input.Sources, opts.Only)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range sources {
+		known, earlier := p.known, p.jvm.Collector
+		if err := p.read(source); err != nil {
+			return nil, fmt.Errorf("%s: %w", source.Label, err)
 		}
 		if p.known == known {
-			p.warn(label + " holds no GC log lines")
+			p.warn(source.Label + " holds no GC log lines")
 		}
 		if rivals(earlier, p.jvm.Collector) {
-			p.warn(fmt.Sprintf("%s is of %s and follows a log of %s, so the figures mix both: read each alone", label, p.jvm.Collector, earlier))
+			p.warn(fmt.Sprintf("%s is of %s and follows a log of %s, so the figures mix both: read each alone",
+				source.Label, p.jvm.Collector, earlier))
 		}
-		p.log.Files = append(p.log.Files, label)
+		p.log.Files = append(p.log.Files, source.Label)
 	}
 	log, err := p.finish()
+	if err != nil && len(sources) == 0 {
+		return nil, fmt.Errorf("%s: no file in the archive is a HotSpot GC log", strings.Join(paths, ", "))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", strings.Join(p.log.Files, ", "), err)
 	}
@@ -65,120 +60,169 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 // by degrees.
 func rivals(a, b string) bool {
 	kin := family.Named(a).Layout == family.FixedSpaces && family.Named(b).Layout == family.FixedSpaces
-	return a != "" && a != b && !kin
+	return a != "" && b != "" && a != b && !kin
 }
 
-// inOrder sorts files by their first pause, and drops one that is named twice.
-func inOrder(paths []string) ([]string, error) {
+// inOrder sorts sources by their first pause, and drops the members of archives that are no logs.
+func inOrder(sources []*unpack.Source, only string) ([]*unpack.Source, error) {
 	type part struct {
-		path  string
-		info  os.FileInfo
-		first draft
+		source *unpack.Source
+		id     int64
+		at     stamp
 	}
 	var parts []part
-	for _, path := range paths {
-		next := part{path: path}
-		if path != "-" {
-			var err error
-			if next.info, err = os.Stat(path); err != nil {
-				return nil, err
-			}
-			if next.info.IsDir() {
-				return nil, fmt.Errorf("%s is a folder: name the log files in it", path)
-			}
-		}
-		if slices.ContainsFunc(parts, func(p part) bool { return p.path == path || os.SameFile(p.info, next.info) }) {
-			continue
-		}
+	for _, source := range sources {
 		// A pipe can be read only once, so it goes last.
-		next.first = draft{id: math.MaxInt64, at: stamp{math.MaxInt64, math.MaxInt64, true, true}}
-		if len(paths) > 1 && next.info != nil && next.info.Mode().IsRegular() {
-			probe := newParser(Options{})
+		next := part{source, math.MaxInt64, stamp{uptime: math.MaxInt64, wall: math.MaxInt64, hasUptime: true, hasWall: true}}
+		if source.Member || len(sources) > 1 && source.Rereadable() {
+			probe, _ := newParser(Options{Only: only})
 			probe.probing = true
-			if err := probe.readFile(path); err != nil {
-				return nil, fmt.Errorf("%s: %w", path, err)
+			if err := probe.read(source); err != nil {
+				return nil, fmt.Errorf("%s: %w", source.Label, err)
 			}
-			if len(probe.waiting) > 0 {
-				next.first = probe.waiting[0]
-			} else if probe.announced {
-				next.first = draft{at: stamp{hasUptime: true, hasWall: true}}
+			switch first := probe.last(); {
+			case first != nil:
+				next.id, next.at = first.id, first.at
+			case probe.announced:
+				next.id, next.at = 0, stamp{hasUptime: true, hasWall: true}
+			case source.Member:
+				continue
 			}
 		}
 		parts = append(parts, next)
 	}
-	byWall := !slices.ContainsFunc(parts, func(p part) bool { return !p.first.at.hasWall })
+	byWall := !slices.ContainsFunc(parts, func(p part) bool { return !p.at.hasWall })
 	slices.SortStableFunc(parts, func(a, b part) int {
-		x, y := a.first, b.first
-		if byWall {
-			return cmp.Or(cmp.Compare(x.at.wall, y.at.wall), cmp.Compare(x.id, y.id))
+		switch {
+		case byWall:
+			return cmp.Or(cmp.Compare(a.at.wall, b.at.wall), cmp.Compare(a.id, b.id))
+		case a.at.hasUptime && b.at.hasUptime:
+			return cmp.Or(cmp.Compare(a.at.uptime, b.at.uptime), cmp.Compare(a.id, b.id))
 		}
-		if x.at.hasUptime && y.at.hasUptime {
-			return cmp.Or(cmp.Compare(x.at.uptime, y.at.uptime), cmp.Compare(x.id, y.id))
-		}
-		return cmp.Compare(x.id, y.id)
+		return cmp.Compare(a.id, b.id)
 	})
-	sorted := make([]string, len(parts))
+	sorted := make([]*unpack.Source, len(parts))
 	for i, p := range parts {
-		sorted[i] = p.path
+		sorted[i] = p.source
 	}
 	return sorted, nil
 }
 
-func (p *parser) readFile(path string) error {
-	file, err := os.Open(path)
+func (p *parser) read(source *unpack.Source) error {
+	r, err := source.Open()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	return p.read(file)
-}
-
-func (p *parser) read(r io.Reader) error {
-	raw := bufio.NewReaderSize(r, 64<<10)
-	r = raw
-	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(raw)
-		if err != nil {
-			return fmt.Errorf("damaged gzip data: %w", err)
-		}
-		r = unzipped
+	p.file, p.newFile = source.Label, true
+	if magic, _ := r.Peek(len(jfr.Magic)); string(magic) == jfr.Magic {
+		err = p.readRecording(r)
+	} else {
+		err = p.readText(r)
 	}
-	lines := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxLineBytes+len("\r\n"))
-	p.newFile = true
-	for !p.probing || len(p.waiting) == 0 {
-		line, err := lines.ReadSlice('\n')
-		if line = bytes.TrimRight(line, "\r\n"); len(line) > maxLineBytes || err == bufio.ErrBufferFull {
-			for err == bufio.ErrBufferFull {
-				_, err = lines.ReadSlice('\n')
-			}
-			p.log.Lines++
-			p.log.Skipped++
-			p.log.Overlong++
-		} else if line = bytes.TrimRight(line, " \t"); len(line) > 0 {
-			p.line(unwrap(line))
-		}
-		switch {
-		case p.err != nil:
-			return p.err
-		case err == io.EOF:
-			return nil
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			p.warn("the gzip data ends early, and was read as far as it goes")
-			return nil
-		case err != nil:
-			return err
-		}
+	switch {
+	case p.err != nil:
+		return p.err
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		p.warn("the compressed data ends early, and was read as far as it goes")
+	case errors.Is(err, jfr.ErrCutShort):
+		p.warn("the recording ends inside a chunk, which was left out")
+	default:
+		return err
 	}
 	return nil
 }
 
-// unwrap returns a line's text, which Docker's json-file driver and journald's JSON output quote.
-func unwrap(line []byte) string {
-	if bytes.HasPrefix(line, []byte(`{"`)) {
-		var record struct{ Log, Message string }
-		if json.Unmarshal(line, &record) == nil {
-			return strings.TrimRight(cmp.Or(record.Log, record.Message), " \r\n")
+// wantsMore reports whether reading should go on.
+func (p *parser) wantsMore() bool { return p.err == nil && (!p.probing || p.last() == nil) }
+
+// readText holds back the first lines, to see whether they run forwards and whether the first is whole.
+func (p *parser) readText(r io.Reader) error {
+	const opening, maxHeldBytes, lineBytes = 400, 256 << 20, 64
+	var held []unpack.Line
+	var heldBytes int
+	streaming, backwards := false, false
+	start := func() {
+		streaming = true
+		if backwards {
+			slices.Reverse(held)
+		}
+		mendFirstStamp(held)
+		for i := 0; i < len(held) && p.wantsMore(); i++ {
+			p.line(&held[i])
 		}
 	}
-	return string(line)
+	err := unpack.Lines(r, func(line unpack.Line) bool {
+		if streaming {
+			p.line(&line)
+			return p.wantsMore()
+		}
+		held, heldBytes = append(held, line), heldBytes+len(line.Text)+len(line.Writer)+lineBytes
+		if !backwards && (len(held) == opening || heldBytes > 4*unpack.MaxLineBytes) {
+			backwards = runsBackwards(held)
+			if !backwards {
+				start()
+			}
+		}
+		if heldBytes > maxHeldBytes {
+			p.err = errors.New("the log has its newest line first, and is over the limit of 256 MiB for that: export it oldest first")
+		}
+		return p.wantsMore()
+	})
+	if !streaming {
+		backwards = backwards || runsBackwards(held)
+		start()
+	}
+	return err
+}
+
+// lineStamp reads the stamp that opens a line of either format.
+func lineStamp(text string) stamp {
+	if head, _, decorated := cutDecorators(text); decorated {
+		return stampOf(head)
+	}
+	head, _, _ := strings.Cut(text[:min(len(text), maxPrefixBytes)], ": [")
+	return legacyStamp(text[:min(len(text), len(head)+len(": "))])
+}
+
+// runsBackwards reports whether the newest line comes first, as a log shipper's exports have it.
+func runsBackwards(lines []unpack.Line) bool {
+	var last stamp
+	var forwards, backwards int
+	for _, line := range lines {
+		at := lineStamp(line.Text)
+		if !at.known() {
+			continue
+		}
+		if step := at.since(last); step > 0 {
+			forwards++
+		} else if step < 0 {
+			backwards++
+		}
+		last = at
+	}
+	return backwards >= 2 && backwards > 3*forwards
+}
+
+// mendFirstStamp takes the uptime off a first line that has lost its leading digits, as tail -c leaves it.
+func mendFirstStamp(lines []unpack.Line) {
+	var uptimes []int64
+	for i, line := range lines {
+		at := lineStamp(line.Text)
+		if i == 0 && (!at.hasUptime || at.hasWall || !isDigit(line.Text[0])) {
+			return
+		}
+		if at.hasUptime {
+			uptimes = append(uptimes, at.uptime)
+		}
+	}
+	if len(uptimes) < 3 {
+		return
+	}
+	text := lines[0].Text
+	shown := int64(math.Pow10(min(8, strings.IndexAny(text, ".,"))) * 1e9) // the span that its digits can count
+	jump, rest := uptimes[1]-uptimes[0], uptimes[len(uptimes)-1]-uptimes[1]
+	usual := rest / int64(len(uptimes)-2)
+	if text[0] == '0' && isDigit(text[1]) || uptimes[1] >= shown && jump/50 > usual && jump%shown/10 <= usual {
+		_, lines[0].Text, _ = strings.Cut(text, ":")
+	}
 }

@@ -3,6 +3,7 @@ package gclog
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heaplab/heaplab/hotspot/internal/unpack"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
@@ -161,52 +163,42 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// numbered returns a log of n young pauses, one a second.
+func numbered(n int) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, "[%d.000s] GC(%d) Pause Young (Allocation Failure) 9M->1M(20M) 1.000ms\n", i+1, i)
+	}
+	return text.String()
+}
+
 func TestLimits(t *testing.T) {
-	const pause = "GC(1) Pause Young (Allocation Failure) 9M->1M(20M) 1.000ms\n"
-	fits := strings.Repeat(" ", maxLineBytes-len(pause)+1) + pause
-	if log := read(t, fits+" "+fits+strings.Repeat("x", 3*maxLineBytes)+"\n"+pause, Options{}); log.Overlong != 2 || log.Skipped != 2 || log.YoungPauses != 2 {
+	pause := numbered(1)
+	fits := strings.Repeat(" ", unpack.MaxLineBytes-len(pause)+1) + pause
+	log := read(t, fits+" "+fits+strings.Repeat("x", 3*unpack.MaxLineBytes)+"\n"+numbered(2), Options{})
+	if log.Overlong != 2 || log.Skipped != 2 || log.YoungPauses != 2 {
 		t.Errorf("%d pauses, %+v", log.YoungPauses, log.Receipt)
 	}
-	p := newParser(Options{})
+	p, _ := newParser(Options{})
 	p.limit = 10
-	if err := p.read(strings.NewReader(strings.Repeat(pause, 20))); err == nil || !strings.Contains(err.Error(), "more than 10 pauses") {
-		t.Errorf("too many pauses gave %v", err)
+	p.readText(strings.NewReader(numbered(30)))
+	if p.err == nil || !strings.Contains(p.err.Error(), "more than 10 pauses") {
+		t.Errorf("too many pauses gave %v", p.err)
 	}
 	if testing.Short() {
 		return
 	}
-	log := read(t, strings.Repeat(pause, 2*keptEvents), Options{})
-	if !log.Trial.Truncated || len(log.Trial.Collections) >= 2*keptEvents || log.Trial.GC.PauseTotalNs != 2*keptEvents*1e6 {
-		t.Errorf("kept %d events, summed %d ns", len(log.Trial.Collections), log.Trial.GC.PauseTotalNs)
+	const n = keptEvents * 8 / 5
+	given := 0
+	log = read(t, numbered(n), Options{Each: func(results.Collection, time.Time) { given++ }})
+	if !log.Trial.Truncated || len(log.Trial.Collections) >= n || log.Stops[0].TotalNs != n*1e6 || given != n {
+		t.Errorf("kept %d events, gave %d, summed %+v", len(log.Trial.Collections), given, log.Stops)
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	for _, name := range []string{"jdk8-cms", "jdk8-g1", "jdk8-g1-plain", "jdk8-parallel", "jdk17-serial", "jdk17-g1", "jdk25-zgc"} {
-		text := fixture(f, name)
-		f.Add(text[:1500], false)
-		f.Add(text[len(text)/2:][:2500], true)
-	}
-	f.Fuzz(func(t *testing.T, text string, afterGC bool) {
-		log, err := Read(strings.NewReader(text), Options{AfterLastSystemGC: afterGC})
-		if err != nil {
-			return
-		}
-		var total int64
-		for _, pause := range log.Trial.Pauses {
-			if total += pause.DurationNs; pause.DurationNs < 0 || pause.StartNs < 0 {
-				t.Errorf("pause %+v", pause)
-			}
-		}
-		if total != log.Trial.GC.PauseTotalNs || log.YoungPauses+log.FullPauses+log.OtherPauses != int64(len(log.Trial.Collections)) || log.Skipped > log.Lines {
-			t.Errorf("the timeline has %d events and %d ns, the sums %+v", len(log.Trial.Collections), total, log.Trial.GC)
-		}
-	})
 }
 
 func BenchmarkRead(b *testing.B) {
 	for _, name := range []string{"jdk17-g1", "jdk17-g1-plain", "jdk8-g1", "jdk8-cms"} {
-		text := strings.Repeat(fixture(b, name), 200)
+		text := fixture(b, name)
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {

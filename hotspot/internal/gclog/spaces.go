@@ -11,29 +11,34 @@ import (
 
 // complete derives what an event implies, given the last one with sizes, which may be zero.
 func complete(e, last *draft) {
-	g1 := e.JVM.Family().Layout == family.Regions
-	if e.Sized && !g1 && !e.JVM.Unified && e.hasYoung != e.hasOld {
+	g1 := e.jvm.Family().Layout == family.Regions
+	if e.sized && !g1 && !e.jvm.Unified && e.hasYoung != e.hasOld {
 		deriveGeneration(e)
 	}
-	e.Detailed = e.hasYoung && e.hasOld
-	if !e.Detailed {
-		e.Before, e.After, e.blended = results.Usage{Space: e.Before.Space}, results.Usage{Space: e.After.Space}, false
+	e.detailed = e.hasYoung && e.hasOld
+	if !e.detailed {
+		e.Before, e.After = results.Usage{Space: e.Before.Space}, results.Usage{Space: e.After.Space}
+		e.blended = false
 	}
 	// A failed promotion is worked on, but leaves Eden full too.
-	e.Idle = e.Kind == results.Young && !g1 && e.Sized && e.Failure == "" && e.DesiredBytes == 0 && e.Before == e.After && EdenFilled(&e.Collection) &&
-		(!e.Detailed || e.Before.Eden.UsedBytes > 0)
-	if e.Detailed {
+	unchanged := e.sized && e.Before == e.After && (!e.detailed || e.Before.Eden.UsedBytes > 0)
+	e.Idle = e.Kind == results.Young && !g1 && unchanged && e.Failure == "" && e.desiredBytes == 0 &&
+		EdenFilled(&e.Collection)
+	if e.detailed {
 		completeSpaces(e, last, g1)
 	}
-	if e.Sized && (last.Sized || e.Origin) {
+	if e.sized && (last.sized || last.origin) {
 		e.AllocatedBytes = max(0, e.Before.UsedBytes-last.After.UsedBytes)
 	}
-	if e.Sized && !e.Detailed && last.Detailed && e.JVM.Unified {
+	if e.sized && !e.detailed && last.detailed && e.jvm.Unified {
 		// This figure is in whole megabytes, and the one before was exact.
 		e.AllocatedBytes = max(0, e.Before.UsedBytes-policy.Down(last.After.UsedBytes, 1<<20))
 	}
-	if e.Detailed && !last.Sized && !e.Origin && !e.blended {
+	if e.detailed && !last.sized && !e.origin && !e.blended {
 		e.AllocatedBytes = e.Before.Eden.UsedBytes
+	}
+	if e.sized && e.beside != nil {
+		e.AllocatedBytes += max(0, e.beside.allocatedBytes)
 	}
 	if b := e.TLAB; b != nil && b.BufferBytes == 0 {
 		b.BufferBytes = max(cmp.Or(e.Before.Eden.UsedBytes, e.AllocatedBytes), b.GCWasteBytes+b.RefillWasteBytes)
@@ -43,9 +48,12 @@ func complete(e, last *draft) {
 		e.Phases[i].StartNs = start
 		start += e.Phases[i].DurationNs
 	}
-	if e.Detailed && Evacuates(&e.Collection) {
+	if e.detailed && Evacuates(&e.Collection) {
 		growth := e.After.Old.UsedBytes - e.After.HumongousBytes - (e.Before.Old.UsedBytes - e.Before.HumongousBytes)
-		e.Tenuring = &results.Tenuring{Threshold: e.threshold, SurvivedBytes: e.After.Survivor.UsedBytes, PromotedBytes: max(0, growth), AgeBytes: e.ages}
+		e.Tenuring = &results.Tenuring{
+			Threshold: e.threshold, AgeBytes: e.ages,
+			SurvivedBytes: e.After.Survivor.UsedBytes, PromotedBytes: max(0, growth),
+		}
 	}
 }
 
@@ -56,16 +64,20 @@ func deriveGeneration(e *draft) {
 		if e.hasOld {
 			known, rest = rest, known
 		}
-		*rest = results.Space{UsedBytes: max(0, u.UsedBytes-known.UsedBytes), CapacityBytes: max(0, u.CapacityBytes-known.CapacityBytes)}
+		rest.UsedBytes = max(0, u.UsedBytes-known.UsedBytes)
+		rest.CapacityBytes = max(0, u.CapacityBytes-known.CapacityBytes)
 	}
 	e.hasYoung, e.hasOld, e.blended = true, true, true
 }
 
 func completeSpaces(e, last *draft, g1 bool) {
 	if e.blended {
-		if e.Kind == results.Full && !e.JVM.Unified {
+		if e.Kind == results.Full && !e.jvm.Unified {
 			// After a failed young attempt the generations' own figures describe the moment in between.
-			e.Before.Old.UsedBytes = max(0, e.Before.UsedBytes-e.Before.Eden.UsedBytes)
+			// That is kept for a swept old generation, where it shows how much was free at the failure.
+			if e.Failure != results.PromotionFailure || !e.jvm.Family().Sweeps {
+				e.Before.Old.UsedBytes = max(0, e.Before.UsedBytes-e.Before.Eden.UsedBytes)
+			}
 			e.After.Eden.UsedBytes = max(0, e.After.UsedBytes-e.After.Old.UsedBytes)
 		}
 		e.Before.Survivor.UsedBytes = min(last.After.Survivor.UsedBytes, e.Before.Eden.UsedBytes)
@@ -77,7 +89,7 @@ func completeSpaces(e, last *draft, g1 bool) {
 	for _, u := range []*results.Usage{&e.Before, &e.After} {
 		if g1 {
 			u.Old.CapacityBytes = max(u.Old.UsedBytes, u.CapacityBytes-u.Eden.CapacityBytes-u.Survivor.UsedBytes)
-		} else if e.JVM.Unified {
+		} else if e.jvm.Unified {
 			// The pause's own line rounds to megabytes.
 			u.UsedBytes = u.Eden.UsedBytes + u.Survivor.UsedBytes + u.Old.UsedBytes
 			u.CapacityBytes = u.Eden.CapacityBytes + u.Survivor.CapacityBytes + u.Old.CapacityBytes
@@ -92,41 +104,44 @@ func inferSpaces(events []draft) {
 	// The older format prints no heading over an age table, so an empty one shows as no rows.
 	aged := map[*JVM]bool{}
 	for i := range events {
-		aged[events[i].JVM] = aged[events[i].JVM] || events[i].Aged
+		if events[i].aged {
+			aged[events[i].jvm] = true
+		}
 	}
 	var last *draft // the last evacuation, if nothing since has emptied the survivor space
 	threshold := -1
 	for i := range events {
 		e := &events[i]
-		if e.First {
+		if e.first {
 			last, threshold = nil, -1
 		}
 		if e.blended {
 			splitCapacity(e, spare[e.After.Eden.CapacityBytes])
-		} else if e.Detailed && e.After.Survivor.CapacityBytes == 0 {
-			capacity := max(e.DesiredBytes*100/e.JVM.TargetSurvivorPercent(), e.After.Survivor.UsedBytes)
-			if e.DesiredBytes > 0 {
+		} else if e.detailed && e.After.Survivor.CapacityBytes == 0 {
+			capacity := max(e.desiredBytes*100/e.jvm.TargetSurvivorPercent(), e.After.Survivor.UsedBytes)
+			if e.desiredBytes > 0 {
 				e.Before.Survivor.CapacityBytes, e.After.Survivor.CapacityBytes = capacity, capacity
 			}
 		}
-		e.Aged = e.DesiredBytes > 0 && (aged[e.JVM] || e.Detailed && e.After.Survivor.UsedBytes == 0 && e.JVM.Family().Layout != family.AdaptiveSpaces)
-		if e.Origin {
+		emptyTable := e.detailed && e.After.Survivor.UsedBytes == 0 && e.jvm.Family().Layout != family.AdaptiveSpaces
+		e.aged = e.desiredBytes > 0 && (aged[e.jvm] || emptyTable)
+		if e.origin {
 			threshold = policy.MaxAge + 1
 		}
-		e.Applied = -1
-		if e.DesiredBytes > 0 {
-			e.Applied, threshold = min(threshold, e.MaxThreshold), e.threshold
-			if e.JVM.Family().Layout == family.Regions { // which computes its threshold as the pause starts
-				e.Applied = e.threshold
+		e.applied = -1
+		if e.desiredBytes > 0 {
+			e.applied, threshold = min(threshold, e.maxThreshold), e.threshold
+			if e.jvm.Family().Layout == family.Regions { // which computes its threshold as the pause starts
+				e.applied = e.threshold
 			}
 		}
 		if e.Tenuring != nil {
 			e.Tenuring.Overflow = overflowed(e, last)
-			e.Tenuring.DesiredBytes, e.Tenuring.MaxThreshold = e.DesiredBytes, e.MaxThreshold
-			if e.Applied >= 0 {
-				e.Tenuring.Applied = new(e.Applied)
+			e.Tenuring.DesiredBytes, e.Tenuring.MaxThreshold = e.desiredBytes, e.maxThreshold
+			if e.applied >= 0 {
+				e.Tenuring.Applied = new(e.applied)
 			}
-			if e.Aged && e.ages == nil {
+			if e.aged && e.ages == nil {
 				e.Tenuring.AgeBytes = []int64{}
 			}
 			last = e
@@ -142,11 +157,11 @@ func spareYoung(events []draft) map[int64]int64 {
 	lefts := map[int64][]int64{}
 	for i := range events {
 		e := &events[i]
-		if !e.blended || !EdenFilled(&e.Collection) || e.First && !e.Origin {
+		if !e.blended || !EdenFilled(&e.Collection) || e.first && !e.origin {
 			continue
 		}
 		capacity := e.Before.Eden.CapacityBytes
-		if i > 0 && !e.First && events[i-1].blended {
+		if i > 0 && !e.first && events[i-1].blended {
 			capacity = events[i-1].After.Eden.CapacityBytes
 		}
 		if left := capacity - e.Before.Eden.UsedBytes; left > 0 {
@@ -165,8 +180,9 @@ func splitCapacity(e *draft, spare int64) {
 	const rounding = 2 << 10
 	survivor := policy.Down(spare+rounding, policy.SerialAlignment)
 	// The desired size gives the capacity exactly, if the target ratio is the one assumed.
-	exact := policy.Down(e.DesiredBytes*100/e.JVM.TargetSurvivorPercent()+rounding, policy.SerialAlignment)
-	if e.JVM.Family().Layout != family.AdaptiveSpaces && exact > 0 && exact >= e.After.Survivor.UsedBytes && (spare == 0 || exact <= survivor) {
+	exact := policy.Down(e.desiredBytes*100/e.jvm.TargetSurvivorPercent()+rounding, policy.SerialAlignment)
+	plausible := exact > 0 && exact >= e.After.Survivor.UsedBytes && (spare == 0 || exact <= survivor)
+	if plausible && e.jvm.Family().Layout != family.AdaptiveSpaces {
 		survivor = exact
 	}
 	if survivor > e.After.Eden.CapacityBytes/2 || survivor < e.After.Survivor.UsedBytes {
@@ -189,11 +205,12 @@ func overflowed(e, last *draft) bool {
 		return true
 	}
 	// Large objects leave more, but then promotion exceeds what was old enough.
-	if last == nil || !last.Aged || e.Applied < 1 || e.JVM.Family().Layout == family.Regions || s.UsedBytes < s.CapacityBytes/2 {
+	agesKnown := last != nil && last.aged && e.applied >= 1
+	if !agesKnown || e.jvm.Family().Layout == family.Regions || s.UsedBytes < s.CapacityBytes/2 {
 		return false
 	}
 	var due int64
-	for _, size := range last.ages[min(e.Applied-1, len(last.ages)):] {
+	for _, size := range last.ages[min(e.applied-1, len(last.ages)):] {
 		due += size
 	}
 	return promoted > due+due/4+s.CapacityBytes/20
@@ -201,6 +218,5 @@ func overflowed(e, last *draft) bool {
 
 // TargetSurvivorPercent returns the TargetSurvivorRatio on the logged command line, or its default.
 func (j JVM) TargetSurvivorPercent() int64 {
-	c := cursor{rest: j.Flags}
-	return cmp.Or(c.past("-XX:TargetSurvivorRatio=").integer(), 50)
+	return cmp.Or(j.Flag("TargetSurvivorRatio"), 50)
 }

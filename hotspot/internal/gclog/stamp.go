@@ -7,8 +7,12 @@ import (
 
 // stamp is a moment on whichever clocks a log prints, in nanoseconds.
 type stamp struct {
-	uptime, wall       int64
+	uptime, wall int64
+	// zoneSeconds is how far the wall clock is east of UTC.
+	zoneSeconds        int32
 	hasUptime, hasWall bool
+	// dated is set when the wall clock counts from 1970.
+	dated bool
 }
 
 func (s stamp) known() bool { return s.hasUptime || s.hasWall }
@@ -19,17 +23,43 @@ func (s stamp) earlier(ns int64) stamp {
 	return s
 }
 
+// since returns the time from another stamp, or 0 if they share no clock.
+func (s stamp) since(other stamp) int64 {
+	switch {
+	case s.hasUptime && other.hasUptime:
+		return s.uptime - other.uptime
+	case s.hasWall && other.hasWall:
+		return s.wall - other.wall
+	}
+	return 0
+}
+
 const dateLayout = "2006-01-02T15:04:05.000-0700"
 
+// readDate reads by position, since time.Parse would take a third of the time to read a log.
 func (s *stamp) readDate(text string) bool {
-	if len(text) != len(dateLayout) || text[10] != 'T' {
+	if len(text) != len(dateLayout) || text[10] != 'T' || text[23] != '+' && text[23] != '-' {
 		return false
 	}
-	t, err := time.Parse(dateLayout, text)
-	if err != nil || t.Year() < 1970 || t.Year() > 2200 {
+	valid := true
+	field := func(from, to int) (n int) {
+		for i := from; i < to; i++ {
+			n = n*10 + int(text[i]-'0')
+			valid = valid && isDigit(text[i])
+		}
+		return n
+	}
+	year, month, day := field(0, 4), time.Month(field(5, 7)), field(8, 10)
+	t := time.Date(year, month, day, field(11, 13), field(14, 16), field(17, 19), field(20, 23)*1e6, time.UTC)
+	zone := field(24, 26)*3600 + field(26, 28)*60
+	if text[23] == '-' {
+		zone = -zone
+	}
+	if !valid || year < 1970 || year > 2200 {
 		return false
 	}
-	s.wall, s.hasWall = t.UnixNano(), true
+	s.wall, s.zoneSeconds = t.UnixNano()-int64(zone)*1e9, int32(zone)
+	s.hasWall, s.dated = true, true
 	return true
 }
 
@@ -42,28 +72,30 @@ func decorators(head string) (s stamp, found bool) {
 		if open < 0 {
 			break
 		}
-		found = s.readDecorator(strings.TrimSpace(head[open+1:len(head)-1])) || found
+		found = s.readDecorator(head[open+1:len(head)-1]) || found
 		head = head[:open]
 	}
 	return s, found
 }
 
 func (s *stamp) readDecorator(group string) bool {
-	if group == "gc" || strings.HasPrefix(group, "gc,") || strings.HasPrefix(group, "safepoint") || s.readDate(group) {
+	group = strings.TrimSpace(group)
+	if group == "" || !isDigit(group[0]) {
+		return group == "gc" || strings.HasPrefix(group, "gc,") || strings.HasPrefix(group, "safepoint")
+	}
+	if s.readDate(group) {
 		return true
 	}
 	c := cursor{rest: group}
 	x := c.decimal()
 	const millisOf2001 = 1e12
 	switch {
-	case c.bad:
-		return false
 	case c.rest == "s":
 		x *= 1e9
 	case c.rest == "ms" && x < millisOf2001:
 		x *= 1e6
 	case c.rest == "ms" && x < 7*millisOf2001:
-		s.wall, s.hasWall = int64(x)*1e6, true
+		s.wall, s.hasWall, s.dated = int64(x)*1e6, true, true
 		return true
 	case c.rest != "ns":
 		return false
@@ -74,7 +106,8 @@ func (s *stamp) readDecorator(group string) bool {
 	default:
 		return true
 	}
-	if ns := c.bounded(x, maxClockNs); !c.bad && !s.hasUptime {
+	ns := c.bounded(x, maxClockNs)
+	if !c.bad && !s.hasUptime {
 		s.uptime, s.hasUptime = ns, true
 	}
 	return true
@@ -94,9 +127,7 @@ func legacyStamp(head string) (s stamp) {
 			break
 		}
 		start := numberStart(text)
-		// Two threads that print at once run their stamps together.
-		garbled := start > 0 && (isPoint(text[start-1]) || text[start-1] == '+' || text[start-1] == ':')
-		if s.hasUptime || garbled || len(text)-start < len("0.000") || !isPoint(text[len(text)-4]) {
+		if s.hasUptime || runTogether(text[:start]) || len(text)-start < len("0.000") || !isPoint(text[len(text)-4]) {
 			break
 		}
 		c := cursor{rest: text[start:]}
@@ -104,4 +135,25 @@ func legacyStamp(head string) (s stamp) {
 		s.hasUptime, head = !c.bad, text[:start]
 	}
 	return s
+}
+
+// runTogether reports whether a number that follows head is the rest of another stamp, as happens
+// when two threads print at once. The "file:7:" that grep puts first is no such thing.
+func runTogether(head string) bool {
+	n := len(head)
+	if n < 2 || !isDigit(head[n-2]) {
+		return false
+	}
+	const clock = len("T15:04:")
+	return head[n-1] == '.' || head[n-1] == '+' || head[n-1] == ':' && n >= clock && head[n-clock] == 'T' ||
+		head[n-1] == ',' && strings.Contains(head, ": ")
+}
+
+// stampOf reads the stamp that ends head, in either format.
+func stampOf(head string) stamp {
+	if strings.HasSuffix(head, ": ") {
+		return legacyStamp(head)
+	}
+	at, _ := decorators(head)
+	return at
 }

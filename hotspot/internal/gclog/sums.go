@@ -1,6 +1,8 @@
 package gclog
 
 import (
+	"slices"
+
 	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
@@ -8,39 +10,65 @@ import (
 // sums is everything that starts again after a System.gc().
 type sums struct {
 	tally.Sums
+	stops
 	events    []draft
 	phases    []results.Phase
+	cycles    []Cycle
+	samples   []Sample
 	truncated bool
 	tlab      *results.TLAB
 
-	stalls, stallNs           int64
-	stoppedNs, reachNs, cpuNs int64
-	allocated, copied         int64
-	detailed                  bool
+	cpuNs, allocated, copied int64
+	detailed                 bool
 	// The rates cover only the intervals whose two ends are known.
 	rateNs, rateAllocated, ratePromoted int64
+	// unseenNs is the time in cycles during which the log does not show allocation.
+	unseenNs int64
+
+	// counted is set once there is a collection, and fromStart if that was the JVM's first.
+	counted, fromStart bool
 	// originNs is the end of the System.gc() that the sums follow.
-	originNs, firstNs, lastNs int64
+	originNs int64
+	// spanned is set once firstNs and lastNs enclose an event.
+	spanned         bool
+	firstNs, lastNs int64
+}
+
+func (s *sums) span(startNs, endNs int64) {
+	if !s.spanned {
+		s.spanned, s.firstNs = true, startNs
+	}
+	s.lastNs = max(s.lastNs, endNs)
 }
 
 func (t *ledger) count(e *draft) {
-	if len(t.Pauses) == 0 {
-		t.firstNs = e.StartNs
-		e.joined = false
+	if !t.counted {
+		t.counted, t.fromStart, e.joined = true, e.origin, false
+		t.firstNs = min(t.firstNs, e.StartNs)
 	}
-	t.lastNs = max(t.lastNs, e.endNs())
-	if e.joined {
+	t.allocated += e.AllocatedBytes
+	if e.beside != nil {
+		t.countConcurrent(e)
+		return
+	}
+	t.span(e.StartNs, e.endNs())
+	if e.joined && len(t.Pauses) > 0 {
 		t.Pauses[len(t.Pauses)-1] += e.DurationNs
 	} else {
 		t.Pauses = append(t.Pauses, e.DurationNs)
 	}
 	t.Collected(&e.Collection)
-	t.cpuNs += e.UserNs + e.SystemNs
-	t.allocated += e.AllocatedBytes
-	if e.Name == "Cleanup" || e.Name == "Final Mark" {
-		t.Cycles++
+	t.paused(e)
+	if e.UserNs != nil {
+		t.cpuNs += *e.UserNs + *e.SystemNs
 	}
-	if e.DesiredBytes > 0 {
+	switch {
+	case e.Name == "Cleanup", e.Name == "Final Mark" && (t.previous.Name != e.Name || t.previous.id != e.id):
+		t.Cycles++
+	case e.cancels:
+		t.Cycles = max(0, t.Cycles-1)
+	}
+	if e.desiredBytes > 0 {
 		t.Thresholds = append(t.Thresholds, int64(e.threshold))
 	}
 	var promoted int64
@@ -48,16 +76,59 @@ func (t *ledger) count(e *draft) {
 		promoted, t.detailed = e.Tenuring.PromotedBytes, true
 		t.copied += promoted + e.Tenuring.SurvivedBytes
 	}
-	if e.Sized && t.sized.Sized && t.log.Timed {
-		t.rateNs += e.endNs() - t.sized.endNs()
-		t.rateAllocated += e.AllocatedBytes
-		t.ratePromoted += promoted
-	}
-	if b := e.TLAB; b != nil {
+	t.rate(e, e.endNs(), promoted)
+	if e.TLAB != nil {
 		if t.tlab == nil {
 			t.tlab = &results.TLAB{}
 		}
-		tally.AddTLAB(t.tlab, *b)
+		tally.AddTLAB(t.tlab, *e.TLAB)
+	}
+	if t.opts.Each != nil {
+		t.opts.Each(e.Collection, t.log.calendar.date(e.jvm.loggedAt(e.StartNs, e.DurationNs)))
 	}
 	t.events = keepLast(t.events, *e, &t.truncated)
+}
+
+// rate adds the interval from the last event with sizes.
+func (t *ledger) rate(e *draft, untilNs, promoted int64) {
+	if e.sized && t.sized.sized && !t.sized.guessed && t.log.Timed {
+		t.rateNs += max(0, untilNs-t.sized.endNs())
+		t.rateAllocated += e.AllocatedBytes
+		t.ratePromoted += promoted
+	}
+}
+
+func (t *ledger) countConcurrent(e *draft) {
+	work := e.beside
+	start := max(0, e.StartNs-work.durationNs)
+	t.span(start, e.StartNs)
+	switch {
+	case !e.sized:
+	case work.allocatedBytes < 0:
+		t.rate(e, start, 0)
+		t.unseenNs += max(1, work.durationNs)
+		t.allocated += max(0, e.After.UsedBytes-e.Before.UsedBytes)
+	default:
+		t.rate(e, e.StartNs, 0)
+	}
+	if e.After.CapacityBytes > 0 {
+		sample := Sample{e.StartNs, e.Before.Space, e.After.Space, work.liveBytes, e.run}
+		t.samples = keepLast(t.samples, sample, &t.truncated)
+	}
+	if work.endsCycle {
+		t.Cycles++
+		t.cycles = keepLast(t.cycles, Cycle{e.Cause, start, work.durationNs}, &t.truncated)
+	}
+}
+
+// keepLast appends to a list of bounded length. It drops many items at a time, so that copying is rare.
+func keepLast[T any](list []T, item T, truncated *bool) []T {
+	const most = keptEvents * 3 / 2
+	switch len(list) {
+	case most:
+		list, *truncated = slices.Delete(list, 0, most-keptEvents), true
+	case cap(list):
+		list = slices.Grow(list, min(3*len(list), most-len(list)))
+	}
+	return append(list, item)
 }

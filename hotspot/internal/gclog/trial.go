@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
@@ -14,102 +15,170 @@ import (
 // close turns the sums into a Log.
 func (t *ledger) close() (*Log, error) {
 	t.release(len(t.waiting))
+	t.confirm(stamp{})
 	log := &t.log
 	if t.hasPrevious || log.Restarts == 0 {
 		log.JVM = *t.jvm
 	}
-	windowed := t.opts.From > 0 || t.opts.To > 0
-	switch {
-	case t.err != nil:
-		return nil, t.err
-	case log.Lines == 0:
-		return nil, errors.New("the log is empty: check the file= of -Xlog, or -Xloggc")
-	case t.pausesRead == 0 && log.JVM.Collector == "" && !t.announced:
-		return nil, fmt.Errorf("not a HotSpot GC log: none of its %d lines is a pause or a JVM's header. Record one with %s", log.Lines, unifiedLogging)
-	case windowed && !log.Timed:
-		return nil, errors.New("the log has no time stamps, so it has no time window: leave out --from and --to")
-	case windowed && len(t.Pauses) == 0:
-		return nil, fmt.Errorf("no pause starts in that time window: the log ends at %s", time.Duration(t.endNs).Round(time.Millisecond))
+	if err := cmp.Or(t.err, t.crowd.check(), t.checkWindow()); err != nil {
+		return nil, err
 	}
 	inferSpaces(t.events)
 	log.YoungPauses = t.Count(results.Young) + t.Count(results.Mixed)
 	log.FullPauses, log.OtherPauses = t.Count(results.Full), t.Count(results.Old)
 	log.StoppedNs, log.ReachNs = t.stoppedNs, t.reachNs
-	if t.rateNs > 0 {
-		seconds := time.Duration(t.rateNs).Seconds()
-		log.AllocationRate = new(float64(t.rateAllocated) / seconds)
-		if t.detailed {
-			log.PromotionRate = new(float64(t.ratePromoted) / seconds)
-		}
+	log.StartNs = t.zeroNs()
+	t.fillTrial(&log.Trial, log.StartNs)
+	t.fillRates(log)
+	log.Stretches, log.Stops = t.stretches(), t.account(log.StartNs)
+	log.Samples, log.Cycles = t.samples, t.cycles
+	for i := range log.Samples {
+		log.Samples[i].AtNs -= log.StartNs
 	}
-	t.fillTrial(&log.Trial)
-	log.Stretches = t.stretches()
+	for i := range log.Cycles {
+		log.Cycles[i].StartNs -= log.StartNs
+	}
+	if len(log.Cycles) == 0 {
+		log.Cycles = cyclesOf(&log.Trial.Timeline)
+	}
 	return new(*log), nil
+}
+
+// zeroNs returns where the trial's clock starts: at the JVM's start only if the log reaches back to it.
+func (t *ledger) zeroNs() int64 {
+	if t.originNs > 0 || t.fromStart || !t.counted {
+		return t.originNs
+	}
+	if len(t.events) < 3 || t.truncated || !t.window.open() {
+		return t.firstNs
+	}
+	first, second, third := &t.events[0], &t.events[1], &t.events[2]
+	interval := third.StartNs - second.StartNs
+	switch {
+	case first.guessed: // its line had lost its stamp
+		first.StartNs = max(0, min(first.StartNs, second.StartNs-interval))
+		return first.StartNs
+	case first.id < 0 && first.StartNs <= min(interval, second.StartNs-first.StartNs):
+		return 0 // there was no time for a collection before it
+	}
+	return t.firstNs
+}
+
+func (t *ledger) checkWindow() error {
+	dates := t.log.calendar
+	switch {
+	case t.window.open():
+	case !t.log.Timed:
+		return errors.New("the log has no time stamps, so it has no time window: leave out --from and --to")
+	case t.window.dated() && len(dates) == 0:
+		return errors.New("the log has no dates: give --from and --to as uptimes, such as 90s")
+	case t.window.dated() && !t.counted:
+		return fmt.Errorf("no pause starts in that time window: the log runs from %s to %s",
+			dates.date(dates[0].fromNs).Format(DateFormat), dates.date(t.endNs).Format(DateFormat))
+	case !t.counted:
+		return fmt.Errorf("no pause starts in that time window: the log ends at %s",
+			time.Duration(t.endNs).Round(time.Millisecond))
+	}
+	return nil
+}
+
+func (t *ledger) fillRates(log *Log) {
+	log.MissesAllocation = t.unseenNs > 0
+	// The moments between cycles that follow each other closely say nothing of the rest.
+	if t.rateNs == 0 || t.rateNs < t.unseenNs/4 {
+		return
+	}
+	seconds := time.Duration(t.rateNs).Seconds()
+	log.AllocationRate = new(float64(t.rateAllocated) / seconds)
+	if t.detailed {
+		log.PromotionRate = new(float64(t.ratePromoted) / seconds)
+	}
 }
 
 func (t *ledger) stretches() (stretches []Stretch) {
 	from := 0
 	for i := 1; i <= len(t.events); i++ {
-		if i == len(t.events) || t.events[i].First {
+		if i == len(t.events) || t.events[i].first || t.events[i].run != t.events[from].run {
 			first := &t.events[from]
-			stretches = append(stretches, Stretch{*first.JVM, t.log.Trial.Collections[from:i:i], first.Origin})
+			stretches = append(stretches, Stretch{*first.jvm, t.log.Trial.Collections[from:i:i], first.origin, first.run})
 			from = i
 		}
 	}
 	return stretches
 }
 
-func (t *ledger) fillTrial(trial *results.Trial) {
+func (t *ledger) fillTrial(trial *results.Trial, zeroNs int64) {
 	jvm := t.log.JVM
 	trial.Schema, trial.Status = results.Schema, results.OK
-	trial.Config = results.Config{Engine: results.EngineHotSpot, Collector: cmp.Or(jvm.Collector, "unknown"), Workload: "log"}
+	trial.Config = results.Config{
+		Engine: results.EngineHotSpot, Collector: cmp.Or(jvm.Collector, "unknown"), Workload: "log",
+	}
 	trial.Machine = results.Machine{JDK: jvm.Version, Cores: jvm.Cores}
-	trial.AllocatedBytes, trial.TLAB, trial.GC, trial.Heap = t.allocated, t.tlab, t.gc(), t.heap()
-	trial.Safepoint = t.Safepoint()
-	// The trial's clock starts with what was read: at the JVM's start only if that is in the log.
-	zero := t.originNs
-	if zero == 0 && len(t.events) > 0 && (t.truncated && t.opts.From > 0 || !t.truncated && !t.events[0].Origin) {
-		zero = t.firstNs
-	}
-	t.log.StartNs = zero
+	trial.AllocatedBytes, trial.TLAB, trial.Safepoint = t.allocated, t.tlab, t.Safepoint()
+	trial.GC, trial.Heap, trial.Timeline = t.gc(), t.heap(), t.timeline(zeroNs)
 	if t.log.Timed {
-		trial.WallNs = max(0, t.lastNs-zero)
+		trial.WallNs = max(0, t.lastNs-zeroNs)
 	}
-	trial.Timeline = t.timeline(zero)
 	if t.truncated {
-		t.warn(fmt.Sprintf("the sums cover the whole log, but plots and findings only its last %d collections", len(t.events)))
+		t.warn(fmt.Sprintf("the sums cover the whole log, but plots and findings only its last %d collections",
+			len(t.events)))
 	}
 }
 
-func (t *ledger) timeline(zero int64) results.Timeline {
+func (t *ledger) timeline(zeroNs int64) results.Timeline {
 	line := results.Timeline{Truncated: t.truncated, Collections: make([]results.Collection, len(t.events))}
 	for i := range t.events {
 		e := &t.events[i]
-		e.StartNs = max(0, e.StartNs-zero)
+		e.StartNs, e.AfterGap = max(0, e.StartNs-zeroNs), e.first && i > 0
 		for j := range e.Phases {
-			e.Phases[j].StartNs -= zero
+			e.Phases[j].StartNs -= zeroNs
 		}
-		e.AfterGap = e.First && i > 0
 		line.Collections[i] = e.Collection
 		if !e.joined || i == 0 {
-			line.Pauses = append(line.Pauses, results.Pause{Kind: e.Kind, StartNs: e.StartNs, ReachNs: e.reach})
+			line.Pauses = append(line.Pauses, results.Pause{StartNs: e.StartNs, ReachNs: e.reach})
 		}
 		pause := &line.Pauses[len(line.Pauses)-1]
 		pause.DurationNs += e.DurationNs
 		pause.Kind = tally.Thorougher(pause.Kind, e.Kind)
 	}
 	for _, phase := range t.phases {
-		if phase.StartNs -= zero; phase.StartNs >= 0 {
+		phase.StartNs -= zeroNs
+		if phase.StartNs >= 0 {
 			line.Concurrent = append(line.Concurrent, phase)
 		}
 	}
 	return line
 }
 
+// cyclesOf finds the cycles that start with a pause. Each lasts until the last pause or phase that
+// belongs to it.
+func cyclesOf(line *results.Timeline) (cycles []Cycle) {
+	extend := func(cycle *Cycle, endNs int64) { cycle.DurationNs = max(cycle.DurationNs, endNs-cycle.StartNs) }
+	for i := range line.Collections {
+		c := &line.Collections[i]
+		switch {
+		case c.Name == "Concurrent Start", c.Name == "Initial Mark", c.Name == "Init Mark":
+			cycles = append(cycles, Cycle{Cause: c.Cause, StartNs: c.StartNs})
+		case c.Kind == results.Old && len(cycles) > 0 && !c.AfterGap && c.Failure == "":
+			extend(&cycles[len(cycles)-1], c.StartNs+c.DurationNs)
+		}
+	}
+	n := -1
+	for _, phase := range line.Concurrent {
+		for n+1 < len(cycles) && cycles[n+1].StartNs <= phase.StartNs+int64(time.Millisecond) {
+			n++
+		}
+		// Shenandoah's reset comes before the first pause of its cycle.
+		if n >= 0 && !strings.EqualFold(phase.Name, "Concurrent reset") && !strings.Contains(phase.Name, "uncommit") {
+			extend(&cycles[n], phase.StartNs+phase.DurationNs)
+		}
+	}
+	return cycles
+}
+
 func (t *ledger) gc() *results.GC {
 	f := t.log.JVM.Family()
-	has := tally.Has{Generations: f.Layout != family.Undivided, Mixed: f.Layout == family.Regions, Cycles: f.Cycles}
-	gc := t.GC(has)
+	gc := t.GC(tally.Has{Generations: f.Layout != family.Undivided, Mixed: f.Layout == family.Regions, Cycles: f.Cycles})
 	if t.detailed || gc.Young != nil && *gc.Young == 0 {
 		gc.CopiedBytes = new(t.copied)
 	} else {
@@ -124,20 +193,29 @@ func (t *ledger) gc() *results.GC {
 	return gc
 }
 
+// heap gives as its total the maximum, or failing that the largest size seen.
 func (t *ledger) heap() *results.Heap {
-	heap := results.Heap{TotalBytes: t.log.JVM.MaxHeapBytes}
+	var heap results.Heap
+	var committed int64
+	for _, s := range t.samples {
+		heap.TotalBytes = max(heap.TotalBytes, s.After.CapacityBytes)
+	}
 	for i := range t.events {
 		e := &t.events[i]
-		total := e.After.CapacityBytes
-		if e.JVM.Family().Layout != family.Regions { // the logged capacity leaves out one survivor space
-			total += e.After.Survivor.CapacityBytes
+		if e.sized {
+			committed = Committed(&e.Collection, e.jvm.Family())
 		}
-		if t.log.JVM.MaxHeapBytes == 0 {
-			heap.TotalBytes = max(heap.TotalBytes, total)
+		heap.TotalBytes = max(heap.TotalBytes, committed)
+		if u := &e.Before; heap.EdenBytes == nil && u.Survivor.CapacityBytes > 0 && Evacuates(&e.Collection) {
+			heap.EdenBytes, heap.SurvivorBytes = new(u.Eden.CapacityBytes), new(u.Survivor.CapacityBytes)
+			heap.OldBytes = new(u.Old.CapacityBytes)
 		}
-		if u := e.Before; heap.EdenBytes == nil && u.Survivor.CapacityBytes > 0 && Evacuates(&e.Collection) {
-			heap.EdenBytes, heap.SurvivorBytes, heap.OldBytes = new(u.Eden.CapacityBytes), new(u.Survivor.CapacityBytes), new(u.Old.CapacityBytes)
-		}
+	}
+	if committed > 0 {
+		heap.EndTotalBytes = new(committed)
+	}
+	if most := t.log.JVM.MaxHeapBytes; most > 0 {
+		heap.TotalBytes, heap.MaxBytes = most, new(most)
 	}
 	if heap.TotalBytes == 0 {
 		return nil

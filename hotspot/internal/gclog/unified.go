@@ -1,7 +1,6 @@
 package gclog
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -16,132 +15,218 @@ type unifiedState struct {
 	active, started bool
 	// regions is set when the generations' sizes are still counts of G1 regions.
 	regions bool
+	// archive counts the regions, before and after, that are old and listed apart.
+	archive [2]int64
 	// outer is a pause that has started, and inside which the current one runs.
 	outer *draft
 }
 
 // current returns the event that a line of GC(id) describes.
-func (u *unifiedState) current(id int64) *draft {
+func (p *parser) current(id int64) *draft {
+	u := &p.unified
 	switch {
 	case u.active && u.event.id == id:
 	case u.outer != nil && u.outer.id == id:
 		*u = unifiedState{event: *u.outer, active: true, started: true}
 	default:
+		if u.outer != nil {
+			p.lose()
+		}
 		var outer *draft
 		if u.started {
 			outer = new(u.event)
 		}
-		*u = unifiedState{event: draft{id: id}, active: true, outer: outer}
+		*u = unifiedState{active: true, outer: outer}
+		u.event.id = id
 	}
 	return &u.event
 }
 
+// cutID splits a line at its first "GC(n)".
+func cutID(text string) (head string, id int64, rest string, found bool) {
+	for from := 0; ; {
+		at := strings.Index(text[from:], "GC(")
+		if at < 0 {
+			return "", 0, "", false
+		}
+		from += at + len("GC(")
+		c := cursor{rest: text[from:]}
+		id = c.count()
+		if !c.need(")").bad {
+			return text[:from-len("GC(")], id, c.rest, true
+		}
+	}
+}
+
 // unifiedEvent reads a line that carries "GC(n) ".
 func (p *parser) unifiedEvent(text string) bool {
-	head, rest, found := strings.Cut(text, "GC(")
-	c := cursor{rest: rest}
-	id := c.count()
-	if c.need(")"); !found || c.bad {
+	head, id, rest, found := cutID(text)
+	if !found {
 		return false
 	}
 	p.jvm.Unified = true
-	message := strings.TrimLeft(c.rest, " ")
+	for {
+		// Where a line break was lost, the next line follows with its decorators.
+		message, nextID, nextRest, more := cutID(rest)
+		if !more {
+			p.unifiedMessage(head, id, rest)
+			return true
+		}
+		start := strings.IndexByte(message, '[')
+		if start < 0 {
+			start = len(message)
+		}
+		p.unifiedMessage(head, id, strings.TrimRight(message[:start], " "))
+		head, id, rest = message[start:], nextID, nextRest
+	}
+}
+
+func (p *parser) unifiedMessage(head string, id int64, indented string) {
+	message := strings.TrimLeft(indented, " ")
+	old := strings.HasPrefix(message, "O:")
 	if len(message) > 3 && message[1] == ':' { // generational ZGC's "Y: ", "y: " and "O: "
-		message = message[3:]
+		message = strings.TrimLeft(message[3:], " ")
 	}
 	word, _, _ := strings.Cut(message, " ")
+	rest := message[len(word):]
 	switch word {
 	case "Pause":
-		p.unifiedPause(head, id, message[len(word):])
+		p.unifiedPause(head, id, rest)
 	case "Desired", "-", "Age":
-		tenuringLine(p.unified.current(id), message)
+		tenuringLine(p.current(id), message)
 	case "TLAB":
-		if strings.HasPrefix(message, "TLAB totals:") {
-			p.tlabLine(message)
+		if strings.HasPrefix(rest, " totals:") {
+			p.tlabLine(rest)
 		}
 	case "DefNew:", "ParNew:", "PSYoungGen:", "Tenured:", "CMS:", "ParOldGen:", "PSOldGen:":
-		p.generationLine(p.unified.current(id), word[:len(word)-1], message[len(word):])
+		p.generationLine(p.current(id), word[:len(word)-1], rest)
 	case "Eden", "Survivor", "Old", "Humongous", "Archive":
-		if counts, ok := strings.CutPrefix(message[len(word):], " regions:"); ok {
-			p.regionLine(p.unified.current(id), word, counts)
+		if counts, ok := strings.CutPrefix(rest, " regions:"); ok {
+			p.regionLine(p.current(id), word, counts)
 		}
+	case "Metaspace:":
+		p.metaspace(rest)
 	case "To-space":
-		p.unified.current(id).Failure = results.EvacuationFailure
+		p.current(id).Failure = results.EvacuationFailure
 	case "Promotion":
-		if message == "Promotion failed" {
-			p.unified.current(id).Failure = results.PromotionFailure
+		if rest == " failed" {
+			p.current(id).Failure = results.PromotionFailure
 		}
 	case "Concurrent":
-		p.unifiedConcurrent(head, id, message)
-	case "Garbage", "Major":
-		if strings.Contains(message, "Collection (") {
-			p.suggest(family.ZGC.Name)
-			if strings.Contains(message, "->") {
-				p.cycle()
-			}
+		if strings.EqualFold(rest, " mode failure") {
+			p.current(id).Failure = results.ConcurrentModeFailure
+		} else if text, ns, ok := cutDuration(message, "ms", time.Millisecond); ok {
+			p.concurrentPhase(id, stampOf(head), text, ns)
 		}
-	case "Phase", "Marking", "Summary", "Adjust", "Compaction", "Forward", "Pre", "Merge", "Evacuate", "Post":
+	case "Garbage", "Major", "Minor":
+		if text, ok := strings.CutPrefix(rest, " Collection"); ok {
+			p.zgcCycle(head, id, name(word), text)
+		}
+	case "Young":
+		if text, ok := strings.CutPrefix(rest, " Generation "); ok && strings.Contains(text, "->") {
+			p.zgcCycle(head, id, "Young", text)
+		}
+	case "Live:", "Allocated:":
+		p.heapRow(word, rest, old)
+	case "Phase", "Marking", "Summary", "Adjust", "Compaction", "Forward", "Pre", "Merge", "Evacuate", "Post", "Other:",
+		"Rescan", "Finalize", "Reference", "Class", "Heap":
 		// Deeper levels of logging indent their phases further.
-		nested := strings.HasPrefix(c.rest, "    ")
-		if title, ns, ok := cutDuration(message, "ms", time.Millisecond); ok && !nested && p.unified.started && p.unified.event.id == id {
-			const maxPhases = 8
-			if e := &p.unified.event; len(e.Phases) < maxPhases {
-				e.Phases = append(e.Phases, results.Phase{Name: strings.TrimSuffix(name(title), ":"), DurationNs: ns})
-			}
-		}
+		p.unifiedPhase(id, message, strings.HasPrefix(indented, "    "))
 	default:
-		if c.rest = message; c.take("User=") {
-			user := c.duration(time.Second)
-			if system := c.past("Sys=").duration(time.Second); !c.bad && p.newest() != nil && p.newest().id == id {
-				p.newest().UserNs, p.newest().SystemNs = user, system
+		c := cursor{rest: message}
+		if c.take("User=") {
+			user, system := c.duration(time.Second), c.past("Sys=").duration(time.Second)
+			if e := p.newest(); !c.bad && e != nil && e.id == id {
+				e.setCPU(user, system)
 			}
+		} else if strings.HasSuffix(rest, "ms") && strings.Contains(rest, "M->") && strings.Contains(rest, "M)") {
+			p.unread()
 		}
 	}
-	return true
+}
+
+func (p *parser) unifiedPhase(id int64, message string, nested bool) {
+	title, ns, ok := cutDuration(message, "ms", time.Millisecond)
+	references := strings.HasPrefix(title, "Reference Processing")
+	if !ok || nested && !references || p.jvm.Family().MovesConcurrently {
+		return
+	}
+	if dumps(title) == "" && !(p.unified.active && p.unified.event.id == id) && p.unified.outer != nil {
+		return
+	}
+	e := p.current(id)
+	if nested && len(e.Phases) > 0 { // it is a part of the phase before
+		around := &e.Phases[len(e.Phases)-1]
+		around.DurationNs -= min(ns, around.DurationNs)
+	}
+	e.addPhase(name(strings.TrimRight(title, ": ")), ns)
+}
+
+// pauseLine is "Young (Normal) (G1 Evacuation Pause) 24M->15M(256M) 3.129ms", in parts.
+type pauseLine struct {
+	title, groups string
+	before, after results.Space
+	ns            int64
+	// A line that starts a pause has neither sizes nor a length, and is not bad.
+	sized, ended, bad bool
+}
+
+// parsePause reads from the left, so that whatever was run into the end of the line does no harm.
+func parsePause(text string) (line pauseLine) {
+	end := strings.IndexAny(text, "(,0123456789")
+	if end < 0 {
+		end = len(text)
+	}
+	line.title, line.groups = strings.TrimSpace(text[:end]), text[end:]
+	c := cursor{rest: text[end:]}
+	for more := true; more; {
+		_, c.rest, more = cutParenthesis(c.rest)
+	}
+	if c.rest == "" || c.take(", start") {
+		return line
+	}
+	sizes := c
+	line.before, line.after = sizes.change()
+	if !sizes.bad {
+		c, line.sized = sizes, true
+	}
+	c.take(",")
+	line.ns = c.duration(time.Millisecond)
+	c.take(" ")
+	line.ended = !c.need("ms").bad
+	line.bad = !line.ended && (line.sized || strings.Contains(text, "->") || strings.HasSuffix(text, "ms"))
+	return line
 }
 
 // unifiedPause reads what follows "Pause" on the line that starts a pause or the one that ends it.
 func (p *parser) unifiedPause(head string, id int64, text string) {
-	text, ns, ended := cutDuration(text, "ms", time.Millisecond)
-	text = strings.TrimSpace(text)
-	var before, after results.Space
-	sized := false
-	if last := strings.LastIndexByte(text, ' '); last >= 0 && strings.Contains(text[last:], "->") {
-		c := cursor{rest: text[last:]}
-		before, after = c.change()
-		text, sized = text[:last], !c.bad
+	line := parsePause(text)
+	kind, collector, ok := pauseKind(line.title)
+	// ZGC calls the parts of its pauses "Pause" too.
+	if line.bad || !ok && line.ended && (line.sized || !p.jvm.Family().MovesConcurrently) {
+		p.unread()
+		p.unified.started = false
 	}
-	title, _, _ := strings.Cut(text, " (")
-	kind, collector, ok := pauseKind(title)
-	if !ok {
+	if !ok || line.bad {
 		return
 	}
 	p.suggest(collector)
-	e := p.unified.current(id)
-	if !ended {
+	e := p.current(id)
+	if !line.ended {
 		p.unified.started = true
 		return
 	}
-	e.Kind = kind
-	if kind == results.Old || title == "Degenerated GC" {
-		e.Name = name(title)
-	}
-	p.describe(e, strings.TrimPrefix(text[len(title):], " "))
-	if title == "Initial Mark" && e.Cause != "" { // G1's young pause of that name, on JDK 9 and 10
-		e.Kind, e.Name = results.Young, "Concurrent Start"
-	}
-	e.Before.Space, e.After.Space, e.Sized = before, after, sized
+	p.describe(e, kind, line)
 	if p.unified.regions {
 		p.regionsToBytes(e)
 	}
-	at, _ := decorators(head)
-	e.at, e.DurationNs = at.earlier(ns), ns
+	e.at = stampOf(head).earlier(line.ns)
 	outer := p.unified.outer
 	e.nested = outer != nil
 	if !p.enclose(e) {
-		p.emit(*e)
+		p.emit(e, head)
 	}
-	p.unified = unifiedState{outer: outer}
+	p.unified.active, p.unified.started, p.unified.regions = false, false, false
 }
 
 func pauseKind(title string) (kind results.Kind, collector string, ok bool) {
@@ -163,26 +248,50 @@ func pauseKind(title string) (kind results.Kind, collector string, ok bool) {
 	return results.Old, family.Shenandoah.Name, shenandoah
 }
 
-// describe reads the groups in parentheses after a pause's title.
-func (p *parser) describe(e *draft, groups string) {
-	for {
+// describe fills in a pause from the line that ends it.
+func (p *parser) describe(e *draft, kind results.Kind, line pauseLine) {
+	e.Kind, e.DurationNs = kind, line.ns
+	e.Before.Space, e.After.Space, e.sized = line.before, line.after, line.sized
+	if kind == results.Old {
+		e.Name = name(line.title)
+	}
+	for groups := line.groups; ; {
 		group, rest, ok := cutParenthesis(groups)
 		if !ok {
-			return
+			break
 		}
 		groups = rest
-		switch {
-		case group == "Normal":
-			p.suggest(family.G1.Name)
-		case group == "Mixed":
-			e.Kind = results.Mixed
-		case group == "Concurrent Start", group == "Prepare Mixed", group == "Concurrent End":
-			e.Name = name(group)
-		case strings.HasPrefix(group, "Evacuation Failure"):
-			e.Failure = results.EvacuationFailure
-		case e.Cause == "":
-			p.setCause(e, group)
-		}
+		p.describeGroup(e, group)
+	}
+	switch {
+	case line.title == "Initial Mark" && e.Cause != "": // G1's young pause of that name, on JDK 9 and 10
+		e.Kind, e.Name = results.Young, "Concurrent Start"
+	case line.title == "Degenerated GC":
+		e.Failure = results.Degenerated
+		e.cancels = !strings.Contains(line.groups, "(Mark)") && !strings.Contains(line.groups, "(Outside")
+	case kind == results.Full:
+		e.cancels = p.cycle.evacuating
+	}
+	p.cycle.evacuating = line.title == "Init Update Refs"
+}
+
+// describeGroup reads a group in parentheses after a pause's title.
+func (p *parser) describeGroup(e *draft, group string) {
+	switch {
+	case group == "" || isDigit(group[0]): // JDK 9 gives the times of the start and the end
+	case e.Kind == results.Old && p.jvm.Family().MovesConcurrently: // these name work, and no cause
+	case group == "Normal":
+		p.suggest(family.G1.Name)
+	case group == "Mixed":
+		e.Kind = results.Mixed
+	case group == "Prepare Mixed", strings.HasPrefix(group, "Concurrent ") && e.Cause == "" && e.Kind == results.Young:
+		e.Name = name(group)
+	case group == "Evacuation Failure: Pinned":
+		e.Failure = results.Pinned
+	case strings.HasPrefix(group, "Evacuation Failure"):
+		e.Failure = results.EvacuationFailure
+	case e.Cause == "":
+		p.setCause(e, group)
 	}
 }
 
@@ -204,7 +313,7 @@ func (p *parser) setCause(e *draft, cause string) {
 // attempt around the full collection that replaced it, and CMS's remark around a young collection.
 func (p *parser) enclose(e *draft) bool {
 	inner := p.newest()
-	if inner == nil || inner.id <= e.id || inner.DurationNs > e.DurationNs {
+	if inner == nil || inner.id <= e.id || inner.DurationNs > e.DurationNs || p.repeats.replaying {
 		return false
 	}
 	switch {
@@ -213,11 +322,13 @@ func (p *parser) enclose(e *draft) bool {
 			inner.Before, inner.After = e.Before, e.After
 			inner.hasYoung, inner.hasOld, inner.blended = e.hasYoung, e.hasOld, e.blended
 		}
+		p.repeats.seen(e.fingerprint())
 		e.DurationNs -= inner.DurationNs
 		e.After, inner.joined = e.Before, true
-		p.addBeforeNewest(*e)
+		p.addBeforeNewest(e)
 		return true
 	case e.Name == "Remark" && inner.Kind == results.Young && p.jvm.Family().Sweeps && inner.nested:
+		p.repeats.seen(e.fingerprint())
 		inner.DurationNs, inner.at, inner.Name = e.DurationNs, e.at, e.Name
 		return true
 	}
@@ -252,7 +363,8 @@ func (p *parser) generationLine(e *draft, generation, text string) {
 	p.setGeneration(e, generation, before, after)
 	if c.take(" Eden:") {
 		edenBefore, edenAfter := c.change()
-		if fromBefore, fromAfter := c.need(" From:").change(); !c.bad {
+		fromBefore, fromAfter := c.need(" From:").change()
+		if !c.bad {
 			e.Before.Eden, e.After.Eden, e.blended = edenBefore, edenAfter, false
 			e.Before.Survivor, e.After.Survivor = fromBefore, fromAfter
 		}
@@ -298,15 +410,16 @@ func (p *parser) regionLine(e *draft, space, text string) {
 		e.After.Survivor = results.Space{UsedBytes: after, CapacityBytes: limit}
 	case "Humongous":
 		e.Before.HumongousBytes, e.After.HumongousBytes = before, after
-		fallthrough
+	case "Archive":
+		p.unified.archive = [2]int64{before, after}
 	default:
-		e.Before.Old.UsedBytes += before
-		e.After.Old.UsedBytes += after
-		e.hasOld = true
+		e.Before.Old.UsedBytes, e.After.Old.UsedBytes, e.hasOld = before, after, true
 	}
 }
 
 func (p *parser) regionsToBytes(e *draft) {
+	e.Before.Old.UsedBytes += e.Before.HumongousBytes + p.unified.archive[0]
+	e.After.Old.UsedBytes += e.After.HumongousBytes + p.unified.archive[1]
 	region := p.jvm.RegionBytes
 	if region == 0 {
 		// The header is in another file. Regions are a power of two, and mostly full before a pause.
@@ -324,23 +437,3 @@ func (p *parser) regionsToBytes(e *draft) {
 }
 
 const maxRegionBytes = 512 << 20
-
-func (p *parser) unifiedConcurrent(head string, id int64, message string) {
-	if strings.EqualFold(message, "Concurrent mode failure") {
-		p.unified.current(id).Failure = results.ConcurrentModeFailure
-	}
-	title, ns, ok := cutDuration(message, "ms", time.Millisecond)
-	if !ok {
-		return
-	}
-	title = name(title[:cmp.Or(max(0, strings.IndexAny(title, "(0123456789")), len(title))])
-	// These span other phases, or are part of one.
-	if strings.HasSuffix(title, "Cycle") || p.jvm.Family().Layout == family.Regions && (title == "Concurrent Mark From Roots" || title == "Concurrent Preclean") {
-		return
-	}
-	at, _ := decorators(head)
-	p.concurrent(title, at, ns)
-	if title == "Concurrent Sweep" && p.jvm.Family().Sweeps {
-		p.cycle()
-	}
-}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
@@ -17,10 +18,13 @@ import (
 
 // CheckWritable refuses a collector that HotSpot's format has no words for.
 func CheckWritable(collector string) error {
-	if f := family.Named(collector); !f.Known() || f.MovesConcurrently {
-		return fmt.Errorf("HotSpot has no collector like %s, so there is no GC log to write: use serial, parnew, parallel, cms, g1 or epsilon", collector)
+	// ZGC's log is made of tables that no trial records.
+	writable := func(name string) bool { return family.Named(name).Known() && name != family.ZGC.Name }
+	if writable(collector) {
+		return nil
 	}
-	return nil
+	names := slices.DeleteFunc(family.Names(), func(name string) bool { return !writable(name) })
+	return fmt.Errorf("there is no HotSpot GC log to write for %s: use one of %s", collector, strings.Join(names, ", "))
 }
 
 // Write writes a trial as a unified log. A pause's figure includes the time to reach its safepoint,
@@ -40,8 +44,10 @@ func Write(w io.Writer, trial results.Trial) error {
 	if f.Sweeps {
 		v = policy.CMSDefaults(v, 1)
 	}
-	out := writer{Writer: bufio.NewWriter(w), Collector: f,
-		rule: policy.NewTenuring(v), region: policy.G1RegionBytes(v), threads: max(1, trial.Threads), phases: trial.Concurrent, cycle: -1}
+	out := writer{
+		Writer: bufio.NewWriter(w), Collector: f, rule: policy.NewTenuring(v), region: policy.G1RegionBytes(v),
+		threads: max(1, trial.Threads), phases: trial.Concurrent, cycle: -1,
+	}
 	out.threshold = out.rule.Max
 	out.header(trial)
 	collections := trial.Collections
@@ -55,6 +61,9 @@ func Write(w io.Writer, trial results.Trial) error {
 		collections = collections[n:]
 	}
 	out.concurrentUntil(maxClockNs)
+	if gc := trial.GC; f.MovesConcurrently && gc != nil && gc.StallNs != nil && *gc.StallNs > 0 {
+		out.line("info", "gc,stats", "Pacing %d us", *gc.StallNs/1000)
+	}
 	return out.Flush()
 }
 
@@ -71,6 +80,10 @@ type writer struct {
 	threshold   int
 	nowNs       int64
 	releasedNs  int64
+	// last is the latest collection, whose sizes Shenandoah gives on the line of its next cleanup.
+	last results.Collection
+	// reset is set when a cycle has begun with that phase.
+	reset bool
 }
 
 func (w *writer) line(level, tags, format string, args ...any) {
@@ -88,10 +101,13 @@ func (w *writer) header(trial results.Trial) {
 	if w.Layout == family.Regions {
 		w.line("info", "gc,init", "Heap Region Size: %dM", w.region/units.MiB)
 	}
-	if trial.Heap != nil {
-		for _, bound := range []string{"Min", "Initial", "Max"} {
-			w.line("info", "gc,init", "Heap %s Capacity: %dM", bound, trial.Heap.TotalBytes/units.MiB)
+	if heap := trial.Heap; heap != nil {
+		bound := func(name string, bytes int64) {
+			w.line("info", "gc,init", "Heap %s Capacity: %s", name, strings.ToUpper(units.ExactSize(bytes)))
 		}
+		bound("Min", heap.TotalBytes)
+		bound("Initial", heap.TotalBytes)
+		bound("Max", *cmp.Or(heap.MaxBytes, &heap.TotalBytes))
 	}
 }
 
@@ -108,11 +124,19 @@ func (w *writer) concurrentUntil(ns int64) {
 	for len(w.phases) > 0 && w.phases[0].StartNs+w.phases[0].DurationNs <= ns {
 		phase := w.phases[0]
 		w.phases, w.nowNs = w.phases[1:], max(w.nowNs, phase.StartNs+phase.DurationNs)
-		tags := "gc"
-		if w.Layout == family.Regions {
+		tags, title := "gc", "Concurrent "+strings.TrimPrefix(titleCase(phase.Name), "Concurrent ")
+		switch {
+		case w.Layout == family.Regions:
 			tags = "gc,marking"
+		case !w.MovesConcurrently:
+		case phase.Name == "Concurrent reset":
+			title, w.cycle, w.reset = phase.Name, -1, true
+		case phase.Name == "Concurrent cleanup":
+			title = phase.Name + " " + w.sizes(w.last)
+		default:
+			title = phase.Name
 		}
-		w.line("info", tags, "GC(%d) Concurrent %s %s", w.cycleID(), strings.TrimPrefix(titleCase(phase.Name), "Concurrent "), millis(phase.DurationNs))
+		w.line("info", tags, "GC(%d) %s %s", w.cycleID(), title, millis(phase.DurationNs))
 	}
 }
 
@@ -134,9 +158,15 @@ func (w *writer) pause(pause results.Pause, collections []results.Collection) {
 		w.collection(c, start, until)
 		start = until
 	}
-	if pause.ReachNs != nil {
-		w.line("info", "safepoint", `Safepoint "%s", Time since last: %d ns, Reaching safepoint: %d ns, At safepoint: %d ns, Total: %d ns`,
-			w.Operation, pause.StartNs-w.releasedNs, *pause.ReachNs, pause.DurationNs-*pause.ReachNs, pause.DurationNs)
+	operation := w.Operation
+	if w.MovesConcurrently {
+		title, _, _ := strings.Cut(w.title(w.last), " (")
+		operation = w.Title + strings.ReplaceAll(title, " ", "")
+	}
+	if reach := pause.ReachNs; reach != nil {
+		w.line("info", "safepoint",
+			`Safepoint "%s", Time since last: %d ns, Reaching safepoint: %d ns, At safepoint: %d ns, Total: %d ns`,
+			operation, pause.StartNs-w.releasedNs, *reach, pause.DurationNs-*reach, pause.DurationNs)
 	}
 	w.releasedNs = end
 }
@@ -146,6 +176,8 @@ func (w *writer) title(c results.Collection) string {
 	switch {
 	case c.Kind == results.Full:
 		return "Full (" + cause + ")"
+	case w.MovesConcurrently:
+		return c.Name
 	case c.Kind == results.Old:
 		return strings.TrimPrefix(cmp.Or(c.Name, "Remark"), "Final ")
 	case w.Layout != family.Regions:
@@ -160,11 +192,13 @@ func (w *writer) title(c results.Collection) string {
 }
 
 func (w *writer) collection(c results.Collection, startNs, endNs int64) {
-	if c.Name == "Initial Mark" || c.Name == "Concurrent Start" {
+	if c.Name == "Initial Mark" || c.Name == "Concurrent Start" || c.Name == "Init Mark" && !w.reset {
 		w.cycle = -1
 	}
+	w.last, w.reset = c, false
+	inCycle := c.Kind == results.Old && c.Failure != results.Degenerated
 	id := w.next
-	if c.Kind == results.Old {
+	if inCycle {
 		id = w.cycleID()
 	} else {
 		w.next++
@@ -173,11 +207,18 @@ func (w *writer) collection(c results.Collection, startNs, endNs int64) {
 		w.line(level, tags, "GC(%d) %s", id, fmt.Sprintf(format, args...))
 	}
 	w.nowNs = max(w.nowNs, startNs)
+	for _, decision := range c.Decisions {
+		if strings.HasPrefix(decision, "Trigger: ") {
+			w.line("info", "gc", "%s", decision)
+		}
+	}
 	line("info", "gc,start", "Pause %s", w.title(c))
 	if t := c.TLAB; t != nil && t.Refills > 0 {
 		// A trial keeps no figures by thread here, so each maximum is the total.
-		line("debug", "gc,tlab", "TLAB totals: thrds: %d  refills: %d max: %[2]d slow allocs: %d max %[3]d waste: %4.1f%% gc: %dB max: %[5]dB slow: %dB max: %[6]dB",
-			min(int64(w.threads), t.Refills), t.Refills, t.SlowAllocations, 100*float64(t.GCWasteBytes+t.RefillWasteBytes)/float64(max(1, t.BufferBytes)), t.GCWasteBytes, t.RefillWasteBytes)
+		waste := 100 * float64(t.GCWasteBytes+t.RefillWasteBytes) / float64(max(1, t.BufferBytes))
+		line("debug", "gc,tlab", "TLAB totals: thrds: %d  refills: %d max: %[2]d slow allocs: %d max %[3]d "+
+			"waste: %4.1f%% gc: %dB max: %[5]dB slow: %dB max: %[6]dB",
+			min(int64(w.threads), t.Refills), t.Refills, t.SlowAllocations, waste, t.GCWasteBytes, t.RefillWasteBytes)
 	}
 	w.nowNs = max(w.nowNs, endNs)
 	for i, phase := range c.Phases {
@@ -197,11 +238,21 @@ func (w *writer) collection(c results.Collection, startNs, endNs int64) {
 	if c.Kind != results.Old && c.After.Eden != (results.Space{}) {
 		w.spaces(line, c.Before, c.After)
 	}
-	capacity := c.After.CapacityBytes
-	if w.Layout != family.Regions && c.After.Old.CapacityBytes > 0 {
-		capacity = c.After.Eden.CapacityBytes + c.After.Survivor.CapacityBytes + c.After.Old.CapacityBytes
+	if w.MovesConcurrently && inCycle {
+		line("info", "gc", "Pause %s %s", w.title(c), millis(endNs-startNs))
+	} else {
+		line("info", "gc", "Pause %s %s %s", w.title(c), w.sizes(c), millis(endNs-startNs))
 	}
-	line("info", "gc", "Pause %s %dM->%dM(%dM) %s", w.title(c), c.Before.UsedBytes/units.MiB, c.After.UsedBytes/units.MiB, capacity/units.MiB, millis(endNs-startNs))
+}
+
+// sizes gives the heap's committed size as its capacity, less one survivor space where there are two.
+func (w *writer) sizes(c results.Collection) string {
+	after := c.After
+	capacity := cmp.Or(after.CommittedBytes, after.CapacityBytes)
+	if w.Layout != family.Regions && after.Old.CapacityBytes > 0 {
+		capacity = after.Eden.CapacityBytes + after.Survivor.CapacityBytes + after.Old.CapacityBytes
+	}
+	return fmt.Sprintf("%dM->%dM(%dM)", c.Before.UsedBytes/units.MiB, after.UsedBytes/units.MiB, capacity/units.MiB)
 }
 
 type lineFunc func(level, tags, format string, args ...any)
@@ -221,7 +272,8 @@ func (w *writer) ages(line lineFunc, c results.Collection) {
 	line("trace", "gc,age", "Age table with threshold %d (max threshold %d)", threshold, w.rule.Max)
 	var total int64
 	for i, size := range c.Tenuring.AgeBytes {
-		if total += size; size > 0 {
+		total += size
+		if size > 0 {
 			line("trace", "gc,age", "- age %3d: %10d bytes, %10d total", i+1, size, total)
 		}
 	}
@@ -230,23 +282,36 @@ func (w *writer) ages(line lineFunc, c results.Collection) {
 func (w *writer) spaces(line lineFunc, before, after results.Usage) {
 	if w.Layout == family.Regions {
 		n := func(bytes int64) int64 { return policy.Up(bytes, w.region) / w.region }
-		line("info", "gc,heap", "Eden regions: %d->%d(%d)", n(before.Eden.UsedBytes), n(after.Eden.UsedBytes), n(after.Eden.CapacityBytes))
-		line("info", "gc,heap", "Survivor regions: %d->%d(%d)", n(before.Survivor.UsedBytes), n(after.Survivor.UsedBytes), n(after.Survivor.CapacityBytes))
-		line("info", "gc,heap", "Old regions: %d->%d", n(before.Old.UsedBytes-before.HumongousBytes), n(after.Old.UsedBytes-after.HumongousBytes))
+		regions := func(space string, before, after results.Space) {
+			line("info", "gc,heap", "%s regions: %d->%d(%d)",
+				space, n(before.UsedBytes), n(after.UsedBytes), n(after.CapacityBytes))
+		}
+		old := func(u results.Usage) int64 { return n(u.Old.UsedBytes - u.HumongousBytes) }
+		regions("Eden", before.Eden, after.Eden)
+		regions("Survivor", before.Survivor, after.Survivor)
+		line("info", "gc,heap", "Old regions: %d->%d", old(before), old(after))
 		line("info", "gc,heap", "Humongous regions: %d->%d", n(before.HumongousBytes), n(after.HumongousBytes))
 		return
 	}
+	// The last JDKs that had ParNew wrote less.
+	terse := slices.Equal(w.Young, family.ParNew.Young)
+	space := func(s results.Space) string {
+		return fmt.Sprintf("%dK(%dK)", s.UsedBytes/units.KiB, s.CapacityBytes/units.KiB)
+	}
 	change := func(before, after results.Space) string {
-		if w.Young[0] == "ParNew" { // as the last JDKs that had it wrote
-			return fmt.Sprintf("%dK->%dK(%dK)", before.UsedBytes/units.KiB, after.UsedBytes/units.KiB, after.CapacityBytes/units.KiB)
+		if terse {
+			return fmt.Sprintf("%dK->%s", before.UsedBytes/units.KiB, space(after))
 		}
-		return fmt.Sprintf("%dK(%dK)->%dK(%dK)", before.UsedBytes/units.KiB, before.CapacityBytes/units.KiB, after.UsedBytes/units.KiB, after.CapacityBytes/units.KiB)
+		return space(before) + "->" + space(after)
 	}
 	young := func(u results.Usage) results.Space {
-		return results.Space{UsedBytes: u.Eden.UsedBytes + u.Survivor.UsedBytes, CapacityBytes: u.Eden.CapacityBytes + u.Survivor.CapacityBytes}
+		return results.Space{
+			UsedBytes:     u.Eden.UsedBytes + u.Survivor.UsedBytes,
+			CapacityBytes: u.Eden.CapacityBytes + u.Survivor.CapacityBytes,
+		}
 	}
 	text := change(young(before), young(after))
-	if w.Young[0] != "ParNew" {
+	if !terse {
 		text += " Eden: " + change(before.Eden, after.Eden) + " From: " + change(before.Survivor, after.Survivor)
 	}
 	line("info", "gc,heap", "%s: %s", w.Young[0], text)

@@ -18,7 +18,7 @@ func TestWrittenLogReadsBack(t *testing.T) {
 		log := read(t, text.String(), Options{})
 		got := log.Trial
 		counts := func(t results.Trial) []any {
-			return []any{t.Collector, t.GC.Young, t.GC.Mixed, t.GC.Old, t.GC.Full, t.GC.Pauses, t.GC.PromotedBytes, t.GC.Failures, t.TLAB.Refills, t.Heap}
+			return []any{t.Collector, t.GC.Young, t.GC.Mixed, t.GC.Old, t.GC.Full, t.GC.Pauses, t.GC.PromotedBytes, t.GC.Failures, t.TLAB.Refills, t.Heap.TotalBytes, t.Heap.EdenBytes, t.Heap.SurvivorBytes, t.Heap.OldBytes}
 		}
 		for i, figure := range counts(got) {
 			if !reflect.DeepEqual(figure, counts(want)[i]) {
