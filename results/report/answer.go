@@ -63,6 +63,7 @@ func rankingTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 	}
 	if len(r.Cases) > 1 {
 		table.Title = fmt.Sprintf("Ranking by %s: geometric means over %d cases", m.Label, len(r.Cases))
+		table.Note += " Workloads weigh the same."
 	}
 	if r.Blind {
 		table.Note = "Too few trials for ranks: the order may be chance."
@@ -109,8 +110,7 @@ func purposeTable(s *analysis.Set) page.Table {
 	table := page.Table{
 		Title:   "What each collector is for",
 		Columns: []string{"collector", "why it exists", "among the best in", "among the worst in"},
-		Note: "Measured here, ties included. (1/3) is one case of three. Mark/cons is bytes traced for each byte " +
-			"allocated.",
+		Note:    "Measured here, in at least half the cases. Mark/cons is bytes traced for each byte allocated.",
 	}
 	strengths, telling := s.Strengths(), false
 	for _, name := range s.Collectors {

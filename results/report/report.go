@@ -147,18 +147,22 @@ func (s study) page(sections ...page.Section) page.Page {
 func (s study) warnings() page.Warnings { return slices.Concat(s.Options.Warnings, s.Set.Warnings()) }
 
 func (s study) terminalPage() page.Page {
-	const mostFailures, mostListed = 8, 24
+	const mostFailures, mostListed, mostWarnings = 8, 24, 2
 	a := answerOf(s.Set, s.chosen)
 	ranking, each := rankingTable(s.Set, s.chosen), terminalTable(s.Set, s.chosen)
 	repeats := len(s.Cases) == 1 && len(ranking.Rows) == len(each.Rows)
 	if repeats || len(each.Rows) > mostListed && len(a.findings) > 0 {
 		each.Rows = nil // it would push the answer off the screen, and the report has it
 	}
+	warnings := s.warnings()
+	if extra := len(warnings) - mostWarnings; extra > 1 && len(a.findings) > 0 {
+		warnings = append(warnings[:mostWarnings], fmt.Sprintf("The report has %d lesser warnings.", extra))
+	}
 	return s.page(
 		page.Section{Blocks: []page.Block{a.findings, a.doubt, a.notes, ranking, each}},
 		peerSection(s.Set),
 		page.Section{Title: "Failures", Blocks: []page.Block{failuresTable(s.Set, mostFailures)}},
-		page.Section{Blocks: []page.Block{s.warnings(), tallyLine(s.Set)}})
+		page.Section{Blocks: []page.Block{warnings, tallyLine(s.Set)}})
 }
 
 func (s study) fullPage() page.Page {

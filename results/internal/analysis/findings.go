@@ -52,13 +52,16 @@ func (q Question) findings() []page.Finding {
 			found = append(found, a.sweepFindings()...)
 			continue
 		}
-		for _, m := range []*Metric{a.Metric, Counterweight(a.Metric)} {
-			if m != nil && a.Cases[0].Has(m) {
-				found = append(found, Rank(a.Cases, m).finding())
+		found = append(found, Rank(a.Cases, a.Metric).finding())
+		if other := Counterweight(a.Metric); other != nil && a.Cases[0].Has(other) {
+			finding := Rank(a.Cases, other).finding()
+			if q.Text != "" {
+				finding.Question = "And the " + noun(other) + "?"
 			}
+			found = append(found, finding)
 		}
 	}
-	return without(found, page.Finding{})
+	return where(found, func(f page.Finding) bool { return f.Claim != "" })
 }
 
 // finding names all that tie for the lead, and one that is clearly behind. It never calls that one

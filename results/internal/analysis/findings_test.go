@@ -167,3 +167,17 @@ func TestAWrongChecksumComesFirstAndTakesNoRank(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkloadWithManyCasesWeighsNoMore(t *testing.T) {
+	var trials []results.Trial
+	for i, heap := range []string{"1g", "2g", "3g", "4g"} {
+		a, b := trial("a", heap, 100, 1), trial("b", heap, 200, 1)
+		if i == 0 {
+			a.Workload, b.Workload, a.WallNs = "other", "other", 900
+		}
+		trials = append(trials, a, b)
+	}
+	if r := New(trials).Overall(nil); r.Ranked[0].Collector != "b" || math.Round(r.Ranked[1].Figure.Value) != 300 {
+		t.Errorf("%s leads, and the other has %v", r.Ranked[0].Collector, r.Ranked[1].Figure)
+	}
+}

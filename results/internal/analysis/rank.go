@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/sample"
@@ -153,16 +154,24 @@ func (r Ranking) beaten() []*Standing {
 }
 
 // Pooled returns a sample for each round: the geometric mean of a metric over the cells, or their
-// arithmetic mean if it is ever 0. It is empty unless every cell has the metric.
+// arithmetic mean if it is ever 0. Workloads weigh the same, however many cases each has. It is
+// empty unless every cell has the metric.
 func Pooled(cells []*Cell, m *Metric) []float64 {
-	samples := mapped(cells, func(c *Cell) []float64 { return c.Values(m) })
-	pooled := make([]float64, slices.Min(mapped(samples, func(s []float64) int { return len(s) })))
-	mean := geoMean
-	if len(cells) == 1 || slices.Contains(slices.Concat(samples...), 0) {
-		mean = sample.Mean
+	samples := map[*Cell][]float64{}
+	rounds, mean := math.MaxInt, geoMean
+	for _, c := range cells {
+		samples[c] = c.Values(m)
+		rounds = min(rounds, len(samples[c]))
+		if len(cells) == 1 || slices.Contains(samples[c], 0) {
+			mean = sample.Mean
+		}
 	}
+	workloads := groupBy(cells, func(c *Cell) string { return c.dims[DimWorkload] })
+	pooled := make([]float64, rounds)
 	for round := range pooled {
-		pooled[round] = mean(mapped(samples, func(s []float64) float64 { return s[round] }))
+		pooled[round] = mean(mapped(workloads, func(own []*Cell) float64 {
+			return mean(mapped(own, func(c *Cell) float64 { return samples[c][round] }))
+		}))
 	}
 	return pooled
 }
@@ -233,8 +242,8 @@ func (c *Case) JudgedBy(chosen *Metric) *Metric {
 // Strength says where a collector stands out from the others.
 type Strength struct{ Best, Worst []string }
 
-// Strengths tells, for each collector, the figures in which it is among the few best or worst of a
-// case. That is what a design buys, and what it pays.
+// Strengths tells, for each collector, the figures in which it is among the few best or worst in at least
+// half the cases. That is what a design buys, and what it pays.
 func (s *Set) Strengths() map[string]Strength {
 	cases := fitting(contested(s.Cases))
 	strengths := map[string]Strength{}
@@ -253,8 +262,13 @@ func (s *Set) Strengths() map[string]Strength {
 		}
 		for _, name := range s.Collectors {
 			own := strengths[name]
-			own.Best = appendTally(own.Best, m, best[name], len(judged))
-			own.Worst = appendTally(own.Worst, m, worst[name], len(judged))
+			switch {
+			case 2*max(best[name], worst[name]) < len(judged):
+			case best[name] > worst[name]:
+				own.Best = append(own.Best, m.Label)
+			case best[name] < worst[name]:
+				own.Worst = append(own.Worst, m.Label)
+			}
 			strengths[name] = own
 		}
 	}

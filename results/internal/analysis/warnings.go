@@ -16,7 +16,7 @@ const (
 	mostRecorded = 8
 )
 
-// Warnings says what limits the trust that the figures deserve.
+// Warnings says what limits the trust that the figures deserve, the weightiest first.
 func (s *Set) Warnings() []string {
 	var warnings []string
 	warn := func(text string, applies func(*Cell) bool) {
@@ -28,37 +28,35 @@ func (s *Set) Warnings() []string {
 	below := func(m *Metric, limit float64) func(*Cell) bool {
 		return func(c *Cell) bool { n := c.Median(m).Value; return 0 < n && n < limit }
 	}
-	warn("Verification, a replay or the race detector was on, so times mean nothing", func(c *Cell) bool {
-		return c.First().Machine.Checked
+	warn("Verification, a replay or the race detector was on, so times mean nothing",
+		func(c *Cell) bool { return c.First().Machine.Checked })
+	warn("The checksum changes from trial to trial, so results cannot be checked",
+		func(c *Cell) bool { return c.Case.unrepeatable })
+	warn("Trials of different commits were pooled", func(c *Cell) bool {
+		return len(groupBy(c.OK, func(t *results.Trial) string { return t.Machine.Commit })) > 1
 	})
-	warn("There were more threads than cores, so times include waiting for a core", (*Cell).crowded)
 	if len(s.Cells) > 1 || len(s.Cells) == 1 && len(s.Cells[0].Trials) > 1 {
 		warn(fmt.Sprintf("Fewer than %d trials finished, too few for an interval", sample.MinForInterval),
 			func(c *Cell) bool { return len(c.OK) < sample.MinForInterval })
 	}
+	warnings = append(warnings, s.recorded()...)
+	warn("Requests queued faster than they were served, so latency grows with the length of the run: lower the rate",
+		(*Cell).overloaded)
+	warn("Old was never collected, so latency leaves out the longest pauses: raise ops or shrink the heap",
+		(*Cell).oldUntouched)
+	warn("There were more threads than cores, so times include waiting for a core", (*Cell).crowded)
 	warn(fmt.Sprintf("There were fewer than %d pauses in a trial, too few to judge a collector by", fewCollections),
 		below(Pauses, fewCollections))
 	warn(fmt.Sprintf("With fewer than %d pauses in a trial, p99 is just the longest", fewForP99),
 		below(Pauses, fewForP99))
 	warn("With fewer than 10000 requests in a trial, p99.99 is just the slowest", below(Requests, 10000))
-	warn("Requests queued faster than they were served, so latency grows with the length of the run: lower the rate",
-		(*Cell).overloaded)
-	warn("Old was never collected, so latency leaves out the longest pauses: raise ops or shrink the heap",
-		(*Cell).oldUntouched)
 	warn("The record lists only the first pauses, so plots of single pauses cover the start of the run",
 		func(c *Cell) bool { return slices.ContainsFunc(c.OK, PausesCut) })
-	warn("The checksum changes from trial to trial, so results cannot be checked",
-		func(c *Cell) bool { return c.Case.unrepeatable })
-	warn("Trials of different commits were pooled", func(c *Cell) bool {
-		return slices.ContainsFunc(c.OK, func(t *results.Trial) bool {
-			return t.Machine.Commit != c.First().Machine.Commit
-		})
-	})
-	if machines := s.Machines(); len(machines) > 1 {
-		warnings = append(warnings, fmt.Sprintf("The trials ran on %d kinds of machine. Their times are kept apart, "+
-			"and only ratios are averaged.", len(machines)))
+	if n := len(s.Machines()); n > 1 {
+		warnings = append(warnings,
+			fmt.Sprintf("The trials ran on %d kinds of machine, whose times are never pooled.", n))
 	}
-	return append(warnings, s.recorded()...)
+	return warnings
 }
 
 // overloaded reports whether the median request waited longer than any one pause explains.
@@ -91,7 +89,7 @@ func (s *Set) recorded() []string {
 		cell *Cell
 	}
 	var remarks []remark
-	for _, c := range s.Cells {
+	for _, c := range where(s.Cells, func(c *Cell) bool { return !c.Guest }) { // no conclusion rests on a guest
 		for _, t := range c.Trials {
 			for _, text := range t.Warnings {
 				remarks = append(remarks, remark{text, c})

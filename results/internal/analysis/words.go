@@ -26,17 +26,6 @@ func listed(items []string, most int) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
-// appendTally adds a metric that was met in some of the cases, as "wall time (2/3)".
-func appendTally(words []string, m *Metric, met, cases int) []string {
-	switch met {
-	case 0:
-		return words
-	case cases:
-		return append(words, m.Label)
-	}
-	return append(words, fmt.Sprintf("%s (%d/%d)", m.Label, met, cases))
-}
-
 // noun names a metric in a sentence, where the heading of its column is too terse.
 func noun(m *Metric) string {
 	switch {
