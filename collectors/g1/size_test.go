@@ -128,13 +128,16 @@ func TestGroupsThatShareARememberedSetAreCollectedApart(t *testing.T) {
 	const regions, perRegion = 40, 4
 	groups := 0
 	trial := run(t, "heap=64m young=50m tlab=false ihop=100 mixed-count-target=100", vm.Chaos{}, func(l lab) {
-		// A list whose nodes lie between large arrays, so that each region refers into its neighbour.
+		// A list that is linked both ways between large arrays, so that each region refers into its neighbours.
 		l.f[0] = l.NewRefs(regions * perRegion)
 		for i := range regions * perRegion {
 			padding := l.NewBytes(mib/perRegion - 1024)
 			l.StoreAt(l.f[0], i, padding)
-			node := l.NewRefs(1)
+			node := l.NewRefs(2)
 			l.StoreAt(node, 0, l.f[1])
+			if i > 0 {
+				l.StoreAt(l.f[1], 1, node)
+			}
 			l.f[1] = node
 		}
 		l.Collect()
