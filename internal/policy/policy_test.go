@@ -49,6 +49,12 @@ func TestErgonomics(t *testing.T) {
 	if got := settings.MaxTenuring.In(CMSDefaults(settings.Values{"survivor-ratio": "8"}, 2)); got != 15 {
 		t.Errorf("CMS with a survivor ratio tenures at %d", got)
 	}
+	if sizes, _ := SerialSizes(CMSDefaults(given(t, "heap=32m max-tenuring=0"), 2)); sizes.Survivor != SerialAlignment {
+		t.Errorf("CMS that promotes at once has %+v", sizes)
+	}
+	if got := GCThreads(given(t, "processors=16"), 2); got != 13 {
+		t.Errorf("16 processors give %d GC threads", got)
+	}
 	if GCThreads(nil, 2) != 2 || GCThreads(nil, 64) != 43 {
 		t.Errorf("GC threads are %d and %d", GCThreads(nil, 2), GCThreads(nil, 64))
 	}

@@ -52,6 +52,10 @@ func CMSDefaults(v settings.Values, gcThreads int) settings.Values {
 	defaults := settings.Values{}
 	if !settings.SurvivorRatio.Given(v) {
 		defaults[settings.MaxTenuring.Name] = "6"
+		if settings.MaxTenuring.In(v) == 0 { // nothing will stay in the survivor spaces
+			ratio := min(1024, HeapBytes(v)/SerialAlignment)
+			defaults[settings.SurvivorRatio.Name] = settings.SurvivorRatio.Format(int(ratio))
+		}
 	}
 	initial, most := YoungGiven(v)
 	if most > 0 || settings.NewRatio.Given(v) {
