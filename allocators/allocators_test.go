@@ -31,7 +31,8 @@ func TestBumpHandsOutEveryCellOnce(t *testing.T) {
 			sum.Add(c)
 		}
 		const takes = 100_000/7 + 1
-		if trips := sum.CASAttempts - sum.CASFailures + max(0, sum.Locks-4); taken.Count(all) != all.Cells() || trips != takes {
+		trips := sum.CASAttempts - sum.CASFailures + max(0, sum.Locks-4)
+		if taken.Count(all) != all.Cells() || trips != takes {
 			t.Errorf("%s: %d cells in %d trips", mode, taken.Count(all), trips)
 		}
 	}
@@ -99,7 +100,8 @@ func TestFreeListFindsTheOnlyBlockThatFits(t *testing.T) {
 		cache.Put(all.Cut(n))
 	}
 	cache.Flush()
-	if !list.Take(new(Counters), 61).Empty() || list.Take(new(Counters), 50).Start != 64+73 || list.Free() != 40+33+10+41 {
+	if !list.Take(new(Counters), 61).Empty() || list.Take(new(Counters), 50).Start != 64+73 ||
+		list.Free() != 40+33+10+41 {
 		t.Errorf("%d cells are left", list.Free())
 	}
 }

@@ -103,7 +103,8 @@ func TestFragmentationCausesPromotionFailure(t *testing.T) {
 		vmtest.CheckTable(t, m, large)
 	})
 	failed := trial.Collections[len(trial.Collections)-2]
-	if free := failed.After.Old.CapacityBytes - failed.After.Old.UsedBytes; trial.Status != results.OK || failed.Failure != results.PromotionFailure || free < 4<<20 {
+	free := failed.After.Old.CapacityBytes - failed.After.Old.UsedBytes
+	if trial.Status != results.OK || failed.Failure != results.PromotionFailure || free < 4<<20 {
 		t.Errorf("%s: %s: %+v", trial.Status, trial.Error, failed)
 	}
 }
@@ -126,7 +127,9 @@ func TestCyclesReclaimOldWhileMutatorsRun(t *testing.T) {
 		}
 		vmtest.CheckTable(t, m, table)
 	})
-	if gc := trial.GC; trial.Status != results.OK || gc.Full != 0 || *gc.Old == 0 || *gc.PromotedBytes < 16<<20 || gc.Fragmentation == nil || len(trial.Concurrent) == 0 {
+	gc := trial.GC
+	if trial.Status != results.OK || gc.Full != 0 || *gc.Old == 0 || *gc.PromotedBytes < 16<<20 ||
+		gc.Fragmentation == nil || len(trial.Concurrent) == 0 {
 		t.Errorf("%s: %s: %+v", trial.Status, trial.Error, gc)
 	}
 }

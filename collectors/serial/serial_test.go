@@ -29,7 +29,8 @@ func TestAnObjectIsCopiedThresholdTimes(t *testing.T) {
 		vmtest.Garbage(m, 17<<20)
 	})
 	for i, want := range [][]int64{{1000}, {0, 1000}, {0, 0, 1000}, nil} {
-		if got := trial.Collections[i].Tenuring; !slices.Equal(got.AgeBytes, want) || (got.PromotedBytes == 1000) != (i == 3) {
+		got := trial.Collections[i].Tenuring
+		if !slices.Equal(got.AgeBytes, want) || (got.PromotedBytes == 1000) != (i == 3) {
 			t.Errorf("collection %d: %+v", i, got)
 		}
 	}
@@ -40,14 +41,16 @@ func TestOverflowPromotesAndLowersTheThreshold(t *testing.T) {
 		vmtest.Refill(m, m.NewLocal(m.NewRefs(2048)), 0, 1, 1024)
 		vmtest.Garbage(m, 3<<20)
 	})
-	if got := trial.Collections[0].Tenuring; !got.Overflow || got.Threshold != 1 || got.SurvivedBytes < 511<<10 || got.PromotedBytes < 1536<<10 {
+	got := trial.Collections[0].Tenuring
+	if !got.Overflow || got.Threshold != 1 || got.SurvivedBytes < 511<<10 || got.PromotedBytes < 1536<<10 {
 		t.Errorf("%+v", got)
 	}
 }
 
 func TestPretenuringAppliesOnlyOutsideTLABs(t *testing.T) {
 	for tlab, want := range map[string]int64{"true": 0, "false": 100 * 2048} {
-		trial := vmtest.Run(t, Info, small+"pretenure=1k tlab-refill-waste-fraction=1 tlab="+tlab, func(m *mutator.Mutator) {
+		given := small + "pretenure=1k tlab-refill-waste-fraction=1 tlab=" + tlab
+		trial := vmtest.Run(t, Info, given, func(m *mutator.Mutator) {
 			for range 100 {
 				m.NewBytes(2048 - 16)
 			}
@@ -92,7 +95,8 @@ func TestTheLadderEndsInOutOfMemory(t *testing.T) {
 }
 
 func TestTheVerifierFindsPlantedFaults(t *testing.T) {
-	for fault, want := range map[vm.Fault]string{vm.FaultNoCardMark: "card is clean", vm.FaultMissedRoot: "lost object"} {
+	faults := map[vm.Fault]string{vm.FaultNoCardMark: "card is clean", vm.FaultMissedRoot: "lost object"}
+	for fault, want := range faults {
 		trial := vmtest.Try(vmtest.New(t, Info, small, vm.Chaos{Fault: fault}), func(m *mutator.Mutator) {
 			table := m.NewGlobal(m.NewRefs(1))
 			m.Collect()

@@ -51,7 +51,8 @@ func HeapRange(v settings.Values) Range {
 // FixedHeap returns v for a collector that cannot resize, whose heap starts at the maximum.
 func FixedHeap(v settings.Values) settings.Values {
 	size := settings.Heap.Format(HeapBytes(v))
-	return v.With(settings.Values{settings.Heap.Name: size, settings.InitialHeap.Name: size, settings.MinHeap.Name: size})
+	fixed := settings.Values{settings.Heap.Name: size, settings.InitialHeap.Name: size, settings.MinHeap.Name: size}
+	return v.With(fixed)
 }
 
 // InContainer returns v as a JVM with this much memory reads it: unless initial-heap is given, its

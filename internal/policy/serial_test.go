@@ -97,8 +97,9 @@ func TestEveryLayoutIsSound(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	pick := func(from ...string) string { return from[r.IntN(len(from))] + " " }
 	for range 300 {
-		text := pick("heap=2m", "heap=8m", "heap=64m") + pick("", "initial-heap=2m") + pick("", "young=2m", "new-ratio=9") +
-			pick("", "pause-goal=1ms", "gc-time-ratio=1") + pick("", "max-heap-free=10") + pick("jdk=8", "jdk=17", "jdk=25")
+		text := pick("heap=2m", "heap=8m", "heap=64m") + pick("", "initial-heap=2m") +
+			pick("", "young=2m", "new-ratio=9") + pick("", "pause-goal=1ms", "gc-time-ratio=1") +
+			pick("", "max-heap-free=10") + pick("jdk=8", "jdk=17", "jdk=25")
 		a := newApplication(t, text)
 		for range 60 {
 			timing := Timing{time.Duration(r.IntN(1 << r.IntN(24))), time.Duration(r.IntN(1 << 24))}
@@ -107,7 +108,8 @@ func TestEveryLayoutIsSound(t *testing.T) {
 			if r.IntN(5) == 0 {
 				a.Layout, _ = a.AfterFull(FullSample{Timing: timing, FromUsed: used, EdenUsed: used % 2}, before)
 			} else {
-				sample := YoungSample{Timing: timing, Survived: used, Promoted: r.Int64N(a.Eden), Overflow: r.IntN(3) == 0}
+				sample := YoungSample{Timing: timing, Survived: used, Promoted: r.Int64N(a.Eden)}
+				sample.Overflow = r.IntN(3) == 0
 				sample.OldCapacity = a.Old.Initial
 				a.Layout = a.AfterYoung(sample, before)
 			}

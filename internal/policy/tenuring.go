@@ -38,7 +38,8 @@ func (t Tenuring) Desired(survivorBytes int64) int64 {
 func (t Tenuring) Threshold(ages *AgeTable, survivorBytes int64) int {
 	room := t.Desired(survivorBytes)
 	for age := 1; age <= MaxAge; age++ {
-		if room -= ages[age]; room < 0 {
+		room -= ages[age]
+		if room < 0 {
 			return min(age, t.Max)
 		}
 	}

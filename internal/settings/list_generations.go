@@ -49,8 +49,8 @@ var (
 var (
 	Adaptive = boolean(Info{Name: "adaptive", XX: "UseAdaptiveSizePolicy", Group: GroupParallel, Default: "true",
 		Help: "Move Eden, the survivor spaces and the threshold toward the pause and throughput goals."})
-	InitialSurvivorRatio = integer(Info{Name: "initial-survivor-ratio", XX: "InitialSurvivorRatio", Group: GroupParallel,
-		Default: "8", Max: math.MaxInt32, Stress: "- - 3 20",
+	InitialSurvivorRatio = integer(Info{Name: "initial-survivor-ratio", XX: "InitialSurvivorRatio",
+		Group: GroupParallel, Default: "8", Max: math.MaxInt32, Stress: "- - 3 20",
 		Help: "Young size divided by the first size of one survivor space."})
 	MinSurvivorRatio = integer(Info{Name: "min-survivor-ratio", XX: "MinSurvivorRatio", Group: GroupParallel,
 		Default: "3", Min: 3, Max: math.MaxInt32, Stress: "- - 5",

@@ -53,7 +53,8 @@ func TestTheHeapShrinksBackToItsInitialSize(t *testing.T) {
 			peak = c.After
 		}
 	}
-	if end := *trial.Heap.EndTotalBytes; trial.Heap.TotalBytes != 8<<20 || peak.CommittedBytes < 40<<20 || end > 8<<20+256<<10 {
+	end := *trial.Heap.EndTotalBytes
+	if trial.Heap.TotalBytes != 8<<20 || peak.CommittedBytes < 40<<20 || end > 8<<20+256<<10 {
 		t.Errorf("the heap went from %d through %+v to %d", trial.Heap.TotalBytes, peak, end)
 	}
 }
