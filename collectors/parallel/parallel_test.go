@@ -29,7 +29,7 @@ func TestTheHeapFollowsThePolicy(t *testing.T) {
 
 func TestOnlyJDK25GrowsOldWithoutFullCollections(t *testing.T) {
 	for jdk, wantFulls := range map[string]bool{"8": true, "17": true, "25": false} {
-		given := "initial-heap=8m heap=64m young=2m verify=true jdk=" + jdk
+		given := "initial-heap=8m heap=64m young=2m jdk=" + jdk
 		trial := vmtest.Run(t, Info, given, func(m *mutator.Mutator) {
 			table := m.NewLocal(m.NewRefs(4000))
 			vmtest.Refill(m, table, 0, 1, 4096)

@@ -61,12 +61,6 @@ func InContainer(v settings.Values, memory int64) settings.Values {
 	return settings.Values{settings.MaxRAM.Name: settings.MaxRAM.Format(memory)}.With(v)
 }
 
-// DefaultsToG1 reports whether a JVM that is given no collector would choose G1, and not Serial, on
-// a machine with these cores and this memory. max-ram has no say in it.
-func DefaultsToG1(v settings.Values, cores int, memory int64) bool {
-	return ReleaseOf(v) > JDK8 && settings.Processors.Or(v, cores) >= 2 && memory >= 1792*units.MiB
-}
-
 // CheckHeap refuses bounds that contradict each other, as a JVM does.
 func CheckHeap(v settings.Values) error {
 	most := maxHeap(v)

@@ -26,7 +26,7 @@ var (
 		Help: "Despite its name, the maximum heap: it replaces max-ram-percent when it gives under 125m."})
 	JDK = integer(Info{Name: "jdk", Group: GroupHeap, Min: 6, Max: 99,
 		Stress: "- 8 25",
-		Help: "JDK release whose rules apply: those of 8, 17 or 25, whichever is nearest. " +
+		Help: "JDK release whose rules apply: those of 8, of 17 (for 9 to 22), or of 25. " +
 			"By default 17, or 8 for cms and parnew."})
 	Processors = integer(Info{Name: "processors", XX: "ActiveProcessorCount", Group: GroupHeap, Min: 1, Max: 4096,
 		Stress: "- - 1 3",

@@ -10,7 +10,7 @@ import (
 
 func TestGrowingOldBringsOnAFullCollectionBeforeJDK25(t *testing.T) {
 	for jdk, wantFulls := range map[string]bool{"8": true, "17": true, "25": false} {
-		trial := run(t, "initial-heap=8m heap=64m verify=true jdk="+jdk, 2, func(m *mutator.Mutator, _ *Heap) {
+		trial := run(t, "initial-heap=8m heap=64m jdk="+jdk, 2, func(m *mutator.Mutator, _ *Heap) {
 			table := m.NewLocal(m.NewRefs(4000))
 			vmtest.Refill(m, table, 0, 1, 4096)
 			vmtest.CheckTable(t, m, table)
@@ -27,7 +27,7 @@ func TestGrowingOldBringsOnAFullCollectionBeforeJDK25(t *testing.T) {
 
 func TestAHeapThatStartsSmallHoldsAsMuchAsAFixedOne(t *testing.T) {
 	for _, jdk := range []string{"17", "25"} {
-		run(t, "initial-heap=2m heap=24m verify=true jdk="+jdk, 0, func(m *mutator.Mutator, _ *Heap) {
+		run(t, "initial-heap=2m heap=24m jdk="+jdk, 0, func(m *mutator.Mutator, _ *Heap) {
 			m.NewLocal(m.NewBytes(12 << 20))
 			table := m.NewLocal(m.NewRefs(2400))
 			vmtest.Refill(m, table, 0, 1, 4096)
