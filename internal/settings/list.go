@@ -51,7 +51,7 @@ var (
 		Group:   GroupHeap,
 		Default: "true",
 		Stress:  "false false false true",
-		Help:    "Touch every page of the heap before the work starts.",
+		Help:    "Touch every page of the heap before the work starts. If it is given, also as the heap grows.",
 	})
 	HugePages = boolean(Info{
 		Name:    "huge-pages",

@@ -113,6 +113,8 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 		return nil, err
 	}
 	rt.touchTables()
+	// Touching what the heap gains later would lengthen pauses, which a JVM does only when told to.
+	rt.preTouch = rt.preTouch && settings.PreTouch.Given(rt.Settings)
 	rt.placer, _ = rt.Collector.(Placer)
 	rt.storer, _ = rt.Collector.(SlowStorer)
 	rt.loader, _ = rt.Collector.(SlowLoader)
