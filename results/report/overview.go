@@ -66,6 +66,9 @@ func asked(q analysis.Question, label string) string {
 }
 
 func anglePanels(a analysis.Angle) []page.Panel {
+	if a.Pairs != nil {
+		return []page.Panel{peerPanel(a.Pairs, a.Metric), peerPanel(a.Pairs, analysis.Pauses)}
+	}
 	if a.Sweeps == nil {
 		return contestPanels(a)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
@@ -111,4 +112,16 @@ func both(p analysis.Pair, m *analysis.Metric) page.Cell {
 		return page.Cell{}
 	}
 	return page.Cell{Text: analysis.UnitOf(m).Pair(ours, theirs), Value: p.Ratio(m).Value, Numeric: true}
+}
+
+// peerPanel has a bar for each collector, over all its cases.
+func peerPanel(groups [][]analysis.Pair, m *analysis.Metric) page.Bars {
+	panel := page.Bars{Title: m.Label + ", heaplab ÷ HotSpot", Series: make([]page.BarSeries, 1),
+		Axis: page.Axis{Label: "geometric mean of " + analysis.Plural(len(groups[0]), "case"), Unit: page.Ratio}}
+	for _, pairs := range groups {
+		ours, theirs := analysis.Sides(pairs, m)
+		panel.Categories = append(panel.Categories, pairs[0].HotSpot.Collector)
+		panel.Series[0].Bars = append(panel.Series[0].Bars, page.BarOf(sample.Compare(theirs, ours).Ratio))
+	}
+	return panel
 }

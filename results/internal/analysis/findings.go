@@ -52,6 +52,10 @@ func (q Question) findings() []page.Finding {
 			found = append(found, a.sweepFindings()...)
 			continue
 		}
+		if a.Pairs != nil {
+			found = append(found, a.peerFinding())
+			continue
+		}
 		found = append(found, Rank(a.Cases, a.Metric).finding())
 		if other := Counterweight(a.Metric); other != nil && a.Cases[0].Has(other) {
 			finding := Rank(a.Cases, other).finding()
@@ -114,8 +118,6 @@ type effect struct {
 	was, is    *Cell
 	gap
 }
-
-func (e *effect) ratio() float64 { return e.to / e.from }
 
 // Course returns the steps worth comparing, the one to start from first.
 func (s *Sweep) Course() []Step {
@@ -203,9 +205,7 @@ func sweepFinding(m *Metric, all []*effect) page.Finding {
 		change = fmt.Sprintf("multiplies the %s by %s (%s) to %s (%s)", noun(m),
 			times(low.ratio()), name(low), times(high.ratio()), name(high))
 	}
-	if len(clear) < len(alike) {
-		change += fmt.Sprintf("; the effect is clear for %d of %d", len(clear), len(alike))
-	}
+	change += clearFor(len(clear), len(alike))
 	claim := fmt.Sprintf("On %s, %s instead of %s %s.%s",
 		shared, top.sweep.Name(top.end), top.start.Value, change, top.sweep.outOfMemory())
 

@@ -1,6 +1,13 @@
 package analysis
 
 import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 )
@@ -12,9 +19,11 @@ type Pair struct {
 }
 
 // Pairs returns the pairs of each of HotSpot's collectors.
-func (s *Set) Pairs() [][]Pair {
+func (s *Set) Pairs() [][]Pair { return pairsOf(s.Cases) }
+
+func pairsOf(cases []*Case) [][]Pair {
 	var pairs []Pair
-	for _, c := range s.Cases {
+	for _, c := range cases {
 		for _, theirs := range c.Cells {
 			if t := theirs.First(); t.Engine == results.EngineHotSpot && theirs.Case == c {
 				if ours := c.Cell(t.Collector); ours != nil {
@@ -55,4 +64,45 @@ func MeanRatio(pairs []Pair, m *Metric) (mean float64, n int) {
 		}
 	}
 	return geoMean(ratios), len(ratios)
+}
+
+// Sides returns each side's samples of a metric, pooled over the pairs. Both are empty unless every
+// trial was sound.
+func Sides(pairs []Pair, m *Metric) (heaplab, hotspot []float64) {
+	if slices.ContainsFunc(pairs, func(p Pair) bool { return !p.Heaplab.sound() || !p.HotSpot.sound() }) {
+		return nil, nil
+	}
+	return Pooled(mapped(pairs, func(p Pair) *Cell { return p.Heaplab }), m),
+		Pooled(mapped(pairs, func(p Pair) *Cell { return p.HotSpot }), m)
+}
+
+// peerFinding gives the range of the clear differences from HotSpot, and says whether both sides
+// did the same work.
+func (a Angle) peerFinding() page.Finding {
+	names := map[*gap]string{}
+	family := mapped(a.Pairs, func(pairs []Pair) *gap {
+		ours, theirs := Sides(pairs, a.Metric)
+		g := gapOf(theirs, ours)
+		names[&g] = pairs[0].Heaplab.Collector
+		return &g
+	})
+	confirm(family)
+	clear := where(family, func(g *gap) bool { return g.clear && g.from > 0 })
+	if len(clear) == 0 {
+		return page.Finding{}
+	}
+	slices.SortFunc(clear, func(a, b *gap) int { return cmp.Compare(a.ratio(), b.ratio()) })
+	ends := mapped(slices.Compact([]*gap{clear[0], clear[len(clear)-1]}), func(g *gap) string {
+		return times(g.ratio()) + " (" + names[g] + ")"
+	})
+	claim := fmt.Sprintf("Over %s, heaplab's %s is %s HotSpot's%s.", Plural(len(a.Pairs[0]), "case"),
+		noun(a.Metric), strings.Join(ends, " to "), clearFor(len(clear), len(family)))
+
+	all := slices.Concat(a.Pairs...)
+	inStep := where(all, func(p Pair) bool {
+		theirs := p.HotSpot.figure(Pauses)
+		return math.Abs(p.Heaplab.figure(Pauses)-theirs) <= max(1, theirs/10)
+	})
+	const counted = "It pauses as often as HotSpot, to within 10%% or one pause, in %d of %s."
+	return page.Finding{Claim: claim, Cause: fmt.Sprintf(counted, len(inStep), Plural(len(all), "configuration"))}
 }

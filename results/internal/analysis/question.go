@@ -15,11 +15,13 @@ type Question struct {
 	Angles []Angle
 }
 
-// Angle is a contest of collectors over some cases or, if it has sweeps, what one dimension does.
+// Angle has one of three things: cases in which collectors compete, the sweeps of one dimension, or
+// each collector's pairs with HotSpot.
 type Angle struct {
 	Metric *Metric
 	Cases  []*Case
 	Sweeps []*Sweep
+	Pairs  [][]Pair
 }
 
 // Questions returns what the trials can answer. A metric, if given, leads wherever it applies.
@@ -40,7 +42,11 @@ func (s *Set) Questions(chosen *Metric) []Question {
 			}
 			q.Angles = append(q.Angles, angle)
 		}
-		if field := fitting(contested(cases)); len(field) > 0 {
+		// Where most collectors ran on both engines, it is the engines that are being compared.
+		pairs, field := pairsOf(cases), fitting(contested(cases))
+		if len(field) > 0 && 4*len(pairs) > len(field[0].Cells) {
+			q.Angles = append(q.Angles, Angle{Metric: m, Pairs: pairs})
+		} else if len(field) > 0 {
 			q.Angles = append(q.Angles, Angle{Metric: m, Cases: field})
 		}
 		slices.SortStableFunc(q.Angles, func(a, b Angle) int { return cmp.Compare(a.remoteness(q), b.remoteness(q)) })
@@ -55,6 +61,8 @@ func (s *Set) Questions(chosen *Metric) []Question {
 // only to compare collectors more widely, unless a question says otherwise.
 func (a Angle) remoteness(q Question) int {
 	switch {
+	case a.Pairs != nil:
+		return 0
 	case a.Sweeps == nil && q.Text == "":
 		return 1
 	case a.Sweeps == nil:

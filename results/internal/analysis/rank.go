@@ -43,6 +43,8 @@ func gapOf(from, to []float64) gap {
 	return g
 }
 
+func (g gap) ratio() float64 { return g.to / g.from }
+
 // factor is the larger median over the smaller, which is infinite if that is 0.
 func (g gap) factor() float64 { return max(g.from, g.to) / min(g.from, g.to) }
 

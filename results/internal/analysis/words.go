@@ -51,3 +51,11 @@ func times(ratio float64) string {
 	}
 	return page.Ratio.Format(ratio)
 }
+
+// clearFor ends a claim that holds for only some of the comparisons.
+func clearFor(clear, all int) string {
+	if clear == all {
+		return ""
+	}
+	return fmt.Sprintf("; the difference is clear for %d of %d", clear, all)
+}
