@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -11,19 +12,24 @@ import (
 )
 
 type compareCommand struct {
-	Old       string   `arg:"" help:"Trials from before: a file or a folder."`
-	New       string   `arg:"" help:"Trials from after."`
+	Old       string   `arg:"" help:"Trials from before, as a file or a folder; or a GC log."`
+	New       string   `arg:"" help:"Trials or a log from after."`
 	Threshold string   `placeholder:"PERCENT" default:"5%" help:"Growth of a cost that still passes. Default: 5%."`
 	Metric    []string `placeholder:"NAME" help:"Figures to compare, such as wall (the default), cpu or pause."`
 	Format    string   `placeholder:"NAME" help:"Print markdown instead of the table."`
+	Out       string   `placeholder:"DIR" help:"Write the comparison into this folder as a web page."`
+	windowFlags
 }
 
 func (*compareCommand) Help() string {
 	return `Exits with status 1 if a cost grew significantly and by more than the threshold,
 a configuration began to fail, or a checksum changed.
 
-Example:
+Two GC logs are set side by side, and never exit with status 1.
 
+Examples:
+
+  heaplab compare before.log after.log --from 2m --out compared
   heaplab compare runs/before runs/after --threshold 10% --metric wall,pause`
 }
 
@@ -37,6 +43,12 @@ func (c *compareCommand) run(e *env) error {
 	if c.Format != "" && !c.markdown() {
 		return badInput(suggest.Unknown("format", c.Format, []string{"markdown"}))
 	}
+	if isLog(c.Old) && isLog(c.New) {
+		return compareLogs(e, c.Old, c.New, c.windowFlags, c.markdown(), c.Out)
+	}
+	if !reflect.ValueOf(c.windowFlags).IsZero() {
+		return badInput(errors.New("--from, --to and --only choose a part of a GC log: give two logs, or leave them out"))
+	}
 	before, _, err := e.readTrials(c.Old)
 	if err != nil {
 		return err
@@ -49,7 +61,7 @@ func (c *compareCommand) run(e *env) error {
 	if err != nil {
 		return badInput(err)
 	}
-	err = e.respond(response{page: comparison.Page(), object: comparison, markdown: c.markdown()})
+	err = e.respond(response{page: comparison.Page(), object: comparison, markdown: c.markdown(), dir: c.Out})
 	if err == nil && comparison.Regressed {
 		return errors.New("the new trials are a regression")
 	}

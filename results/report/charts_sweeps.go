@@ -201,7 +201,11 @@ func sweepBars(b analysis.Bundle, g gauge, mostSteps int) page.Bars {
 	least := 1.0
 	for row, strand := range b.Strands {
 		panel.Categories = append(panel.Categories, strand.Name)
-		for _, step := range spread(strand.Sweep.Steps, mostSteps) {
+		steps := strand.Sweep.Steps
+		if strand.Sweep.Dim == analysis.DimThreads {
+			steps = strand.Sweep.Course() // a row cannot mark where the cores run out
+		}
+		for _, step := range spread(steps, mostSteps) {
 			name := strand.Sweep.Name(step)
 			i := slices.IndexFunc(panel.Series, func(s page.BarSeries) bool { return s.Name == name })
 			if i < 0 && len(panel.Series) < mostPanels {

@@ -61,6 +61,7 @@ func WritePage(dir string, p page.Page, pdf bool) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
+	p.Title = cmp.Or(p.Title, "Results")
 	p.Sections = p.Filled()
 	var drawing errgroup.Group
 	drawing.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each holds a bitmap

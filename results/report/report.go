@@ -51,8 +51,6 @@ func PrintPage(w io.Writer, p page.Page, format Format) error {
 	return err
 }
 
-func init() { page.PrintText = func(w io.Writer, p page.Page) error { return PrintPage(w, p, Text) } }
-
 // collectorOrder lists heaplab's collectors, and then the others among names. It gives the order of
 // tables, and each collector its colour.
 func collectorOrder(names ...string) []string {

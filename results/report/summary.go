@@ -62,6 +62,9 @@ func facts(t *results.Trial) page.Facts {
 		counts := []string{say("{young} young"), some("{mixed} mixed"), some("{old} old"), say("{full} full")}
 		for _, failure := range slices.Sorted(maps.Keys(t.GC.Failures)) {
 			name := strings.ReplaceAll(string(failure), "_", " ")
+			if !strings.HasSuffix(name, "failure") {
+				name += " cycle"
+			}
 			counts = append(counts, analysis.Plural(int(t.GC.Failures[failure]), name))
 		}
 		line("Collections", counts...)

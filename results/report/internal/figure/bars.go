@@ -127,6 +127,7 @@ func (b bars) style(series, row int) style {
 
 func (b bars) dots(c draw.Canvas, atX func(float64) vg.Length, row int, y vg.Length) {
 	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, []vg.Point{{X: c.Min.X, Y: y}, {X: c.Max.X, Y: y}})
+	note := ""
 	for i := range b.Series {
 		bar, style := b.at(i, row), b.style(i, row)
 		if !bar.Missing {
@@ -136,10 +137,10 @@ func (b bars) dots(c draw.Canvas, atX func(float64) vg.Length, row int, y vg.Len
 			stroke(c, line, []vg.Point{{X: atX(bar.Low), Y: lane}, {X: atX(bar.High), Y: lane}})
 			mark(c, style, 3.2, vg.Point{X: atX(bar.Value), Y: lane})
 		} else if bar.Note != "" {
-			note := small.fit(bar.Note, c.Size().X)
-			small.write(c, vg.Point{X: c.Max.X - small.Width(note), Y: y}, note)
+			note = small.fit(bar.Note, c.Size().X) // a row has room for only the last
 		}
 	}
+	small.write(c, vg.Point{X: c.Max.X - small.Width(note), Y: y}, note)
 }
 
 func (b bars) row(c draw.Canvas, atX func(float64) vg.Length, row int, middle, height vg.Length) {
