@@ -105,11 +105,16 @@ func (w *worker) drain(keep int) {
 	}
 	for len(q.Stack) >= keep && !q.Empty() {
 		batch, ahead := q.Next()
+		// In a list nothing else hides the wait for the next object, so it starts before the rest is copied.
+		inList := len(batch) <= gang.Burst && len(q.Stack) == 0
 		for i, slot := range batch {
 			if i%gang.Burst == 0 {
 				heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
 			}
 			to := w.forward(*h.At(slot))
+			if inList {
+				heap.PrefetchTargets(h.Base, gang.BurstAt(q.Stack, 0))
+			}
 			*h.At(slot) = to
 			if slot < oldEnd && w.leadsToYoung(slot, to) {
 				w.Cards.Dirty(slot)
