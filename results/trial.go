@@ -93,6 +93,8 @@ type Plan struct {
 	// Question is what the trial's case is there to answer, and Metric the figure that answers it.
 	Question string `json:"question,omitempty"`
 	Metric   string `json:"metric,omitempty"`
+	// Place counts the trial's case from 1, which orders the questions.
+	Place int `json:"place,omitempty"`
 	// HeapFactor is the heap as a multiple of the workload's minimum heap, when given that way.
 	HeapFactor float64 `json:"heap_factor,omitempty"`
 	// ElapsedNs is how long the trial's process took, where that is charged to a budget.
