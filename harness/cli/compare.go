@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -47,14 +48,15 @@ func (c *compareCommand) run(e *env) error {
 		return compareLogs(e, c.Old, c.New, c.windowFlags, c.markdown(), c.Out)
 	}
 	if !reflect.ValueOf(c.windowFlags).IsZero() {
-		return badInput(errors.New("--from, --to and --only choose a part of a GC log: give two logs, or leave them out"))
+		return badInput(errors.New("--from, --to and --only choose a part of a GC log: give two logs, or leave them " +
+			"out"))
 	}
-	before, _, err := e.readTrials(c.Old)
-	if err != nil {
-		return err
-	}
-	after, _, err := e.readTrials(c.New)
-	if err != nil {
+	before, _, oldErr := e.readTrials(c.Old)
+	after, _, newErr := e.readTrials(c.New)
+	if err := cmp.Or(oldErr, newErr); err != nil {
+		if isLog(c.Old) || isLog(c.New) {
+			return fmt.Errorf("give two GC logs, or two sets of trials: %w", err)
+		}
 		return err
 	}
 	comparison, err := report.Compare(before, after, report.CompareOptions{Threshold: percent / 100, Metrics: c.Metric})

@@ -166,10 +166,15 @@ func (s study) terminalPage() page.Page {
 func (s study) fullPage() page.Page {
 	setup := page.Section{Title: "Setup", Folded: true, Blocks: []page.Block{provenance(s.Set)}}
 	if len(s.Cells) == 1 && len(s.Cells[0].Trials) == 1 {
-		summary := s.loneSummary()
-		summary.Title = "Summary"
-		return s.page(slices.Concat(s.Sections, []page.Section{summary}, chartSections(s.Set),
-			[]page.Section{setup})...)
+		// A command that brings its own sections has summed the trial up already.
+		opening := append(slices.Clip(s.Sections),
+			page.Section{Blocks: []page.Block{page.Warnings(s.Options.Warnings)}})
+		if s.Sections == nil {
+			opening = []page.Section{s.loneSummary()}
+		}
+		plots := chartSections(s.Set)
+		slices.Reverse(plots) // the timeline says the most about one run
+		return s.page(slices.Concat(opening, plots, []page.Section{setup})...)
 	}
 	a := answerOf(s.Set, s.chosen)
 	failures, warnings := failuresTable(s.Set, mostRows), s.warnings()
@@ -187,7 +192,8 @@ func (s study) fullPage() page.Page {
 	}
 	return s.page(slices.Concat(
 		[]page.Section{
-			{Blocks: []page.Block{a.findings, a.doubt, a.notes, s.replay, overviewChart(s.Set, s.chosen)}, Opening: true},
+			{Blocks: []page.Block{a.findings, a.doubt, a.notes, s.replay, overviewChart(s.Set, s.chosen)},
+				Opening: true},
 			{Title: "Failures", Blocks: []page.Block{failures}},
 			{Title: "Collectors", Blocks: []page.Block{rankingTable(s.Set, s.chosen), purposeTable(s.Set)}},
 			peerSection(s.Set),
