@@ -17,20 +17,23 @@ type answer struct {
 	findings page.Findings
 	// doubt says what was looked for and not found.
 	doubt page.Text
-	// notes are true as counted or averaged, with no test behind them.
+	// notes are true as counted, with no test behind them.
 	notes page.List
 }
 
 func answerOf(s *analysis.Set, chosen *analysis.Metric) answer {
 	findings, open := s.Findings(chosen)
-	a := answer{findings: findings, notes: slices.Concat(peerFindings(s), s.Counted())}
+	a := answer{findings: findings, notes: s.Counted()}
 	enough := slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) >= analysis.FewestToFind })
+	ranking := s.Overall(chosen)
 	switch {
 	case len(s.Questions(chosen)) == 0:
 	case !enough:
 		a.doubt = page.Text(fmt.Sprintf("Too few trials to tell a difference from chance: that takes at least %d "+
 			"rounds.",
 			analysis.FewestToFind))
+	case len(findings) == 0 && len(ranking.Leaders()) < len(ranking.Ranked):
+		a.doubt = "No difference is clear enough for a finding. More rounds may confirm the ranking."
 	case len(findings) == 0:
 		a.doubt = page.Text(fmt.Sprintf("No difference found: none is significant and over %s.",
 			page.Share.Format(analysis.Margin)))

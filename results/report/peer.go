@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/page"
@@ -61,31 +60,13 @@ func peerSection(s *analysis.Set) page.Section {
 				panel.Series[1].Bars = append(panel.Series[1].Bars, page.BarOf(paused))
 			}
 		}
-		wall, _ := analysis.MeanRatio(pairs, analysis.Wall)
-		paused, _ := analysis.MeanRatio(pairs, analysis.Paused)
+		wall := analysis.MeanRatio(pairs, analysis.Wall)
+		paused := analysis.MeanRatio(pairs, analysis.Paused)
 		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {},
 			nonzero(page.Ratio, wall), {}, {}, nonzero(page.Ratio, paused)})
 		chart.Panels = append(chart.Panels, panel)
 	}
 	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, stops, chart}}
-}
-
-func peerFindings(s *analysis.Set) []string {
-	var findings []string
-	for _, pairs := range s.Pairs() {
-		wall, cases := analysis.MeanRatio(pairs, analysis.Wall)
-		if wall == 0 {
-			continue
-		}
-		finding := fmt.Sprintf("Beside %s, heaplab takes %s the wall time over %s", pairs[0].HotSpot.Collector,
-			page.Ratio.Format(wall), analysis.Plural(cases, "case"))
-		if paused, cases := analysis.MeanRatio(pairs, analysis.Paused); paused > 0 {
-			finding += fmt.Sprintf(", and %s the GC time over %s", page.Ratio.Format(paused),
-				analysis.Plural(cases, "case"))
-		}
-		findings = append(findings, finding+", by geometric mean.")
-	}
-	return findings
 }
 
 func stalledCell(p analysis.Pair) page.Cell {

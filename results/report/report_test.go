@@ -100,8 +100,7 @@ func TestHotSpotSitsBeside(t *testing.T) {
 	}
 	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
 		"cache serial same 11 / 11 1 / 1 6.00 / 6.00 MiB 900 / 900", "geometric mean serial 0.25×",
-		"1. Over 2 cases, heaplab's wall time is 0.25× (serial) HotSpot's. It pauses as often as HotSpot",
-		"heaplab takes 0.25× the wall time over 2 cases")
+		"1. Over 2 cases, heaplab's wall time is 0.25× (serial) HotSpot's. It pauses as often as HotSpot")
 }
 
 func TestCompare(t *testing.T) {

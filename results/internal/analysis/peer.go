@@ -48,22 +48,22 @@ func (p Pair) Checksums() (heaplab, hotspot string, ok bool) {
 	return p.Heaplab.OK[0].Checksum, p.HotSpot.OK[0].Checksum, true
 }
 
-// MeanRatio returns the geometric mean of the pairs' ratios and how many went into it. It is 0 when
+// MeanRatio returns the geometric mean of the pairs' ratios. It is 0 when
 // a side failed. For GC time it leaves out pairs in which collecting is under a twentieth of both
 // sides' wall time, whose ratio of next to nothing would swamp the others.
-func MeanRatio(pairs []Pair, m *Metric) (mean float64, n int) {
+func MeanRatio(pairs []Pair, m *Metric) float64 {
 	const negligible = 0.05
 	var ratios []float64
 	for _, p := range pairs {
 		if !p.Heaplab.sound() || !p.HotSpot.sound() {
-			return 0, 0
+			return 0
 		}
 		slight := max(p.Heaplab.Median(PausedShare).Value, p.HotSpot.Median(PausedShare).Value) < negligible
 		if ratio := p.Ratio(m).Value; ratio > 0 && (m != Paused || !slight) {
 			ratios = append(ratios, ratio)
 		}
 	}
-	return geoMean(ratios), len(ratios)
+	return geoMean(ratios)
 }
 
 // Sides returns each side's samples of a metric, pooled over the pairs. Both are empty unless every
