@@ -86,7 +86,9 @@ func (c *collector) copy(b *copyBuffer, r heap.Ref) heap.Ref {
 	} else {
 		h.Move(to+1, heap.Span{Start: r + 1, End: r.Plus(size)})
 	}
-	c.rt.Jitter()
+	if b.cells != workerBufferCells || r%251 == 0 { // a worker copies too much to be delayed each time
+		c.rt.Jitter()
+	}
 	if c.rt.Chaos.Fault == vm.FaultRacyForwarding {
 		mark = h.Mark(r).Load()
 	}

@@ -79,13 +79,14 @@ func TestWhereEachSizeOfObjectGoes(t *testing.T) {
 			{"the same hole, across lines", 128, lineCells + 8},
 			{"the next hole", 128, 4 * lineCells},
 			{"a free block, once the holes are used", 8 << 10, blockCells},
+			{"pages of its own, though it fits the hole", 9 << 10, 2 * blockCells},
 			{"the same block", 8 << 10, blockCells + 1024},
 			{"the same block", 8 << 10, blockCells + 2048},
 			{"the same block", 7 << 10, blockCells + 3072},
-			{"an overflow block", 2 << 10, 2 * blockCells},
+			{"an overflow block", 2 << 10, 3 * blockCells},
 			{"the hole that was kept", 1 << 10, blockCells + 3968},
-			{"pages of its own", 9 << 10, 3 * blockCells},
-			{"the next whole page", 40 << 10, 3*blockCells + 3*pageCells},
+			{"the next whole page", 9 << 10, 2*blockCells + 3*pageCells},
+			{"the next run that is long enough", 40 << 10, 4 * blockCells},
 		} {
 			if cell := heap.Ref(m.NewBytes(step.bytes-16)) - rt.Span.Start; cell != step.cell {
 				t.Errorf("%d bytes went to cell %d, not to %d: %s", step.bytes, cell, step.cell, step.why)

@@ -107,6 +107,7 @@ type Space struct {
 // New maps the heap, and returns it empty.
 func New(rt *vm.Runtime) *Space {
 	rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
+	rt.MaxInBuffer = largeCells
 	end := blockOf(rt.Span.End)
 	s := &Space{
 		Marks:      trace.NewMarks(rt),
