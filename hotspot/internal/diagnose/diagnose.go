@@ -128,7 +128,7 @@ var checks = []check{
 	{smallYoung, withRegions, youngAtItsLeast, []string{belowMaximum, humongous, preventive, promotionFailure}},
 	{"survivor overflow", generational, overflow, cramped},
 	{"early promotion", withAges, earlyPromotion, cramped},
-	{"needless copying", withAges, needlessCopying, nil},
+	{"needless copying", withAges, needlessCopying, []string{leak}},
 	{"TLAB waste", generational, tlabWaste, nil},
 	{"allocation outside TLABs", generational, outsideTLABs, nil},
 }

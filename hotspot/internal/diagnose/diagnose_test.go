@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"fmt"
+	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +96,131 @@ Total time for which application threads were stopped: 0.1001 seconds, Stopping 
 		}
 		if got := strings.Join(names(Log(log)), ", "); got != want {
 			t.Errorf("found %q; want %q", got, want)
+		}
+	}
+}
+
+// diagnosed joins a header to n events, each made from its index.
+func diagnosed(t *testing.T, header string, n int, event func(i int) string) Diagnosis {
+	t.Helper()
+	text := header + "\n"
+	for i := range n {
+		text += event(i) + "\n"
+	}
+	log, err := gclog.Read(strings.NewReader(text), gclog.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Log(log)
+}
+
+// g1Cycles gives one marking a minute, with no mixed or full collection, that leaves live(minute) MiB.
+func g1Cycles(live func(minute int) int) func(int) string {
+	return func(i int) string {
+		return fmt.Sprintf(`[%[1]d0.000s] GC(%[2]d) Pause Young (Concurrent Start) (G1 Evacuation Pause) %[5]dM->%[6]dM(1000M) 9.000ms
+[%[1]d1.000s] GC(%[3]d) Pause Remark %[6]dM->%[7]dM(1000M) 2.000ms
+[%[1]d2.000s] GC(%[3]d) Pause Cleanup %[7]dM->%[7]dM(1000M) 1.000ms
+[%[1]d5.000s] GC(%[4]d) Pause Young (Normal) (G1 Evacuation Pause) %[5]dM->%[7]dM(1000M) 9.000ms`,
+			6*(i+1), 3*i, 3*i+1, 3*i+2, live(i)+150, live(i)+50, live(i))
+	}
+}
+
+func TestLeakUnderG1(t *testing.T) {
+	const header = "[0.1s] Using G1\n[0.1s] Heap Max Capacity: 1000M"
+	d := diagnosed(t, header, 20, g1Cycles(func(minute int) int { return 410 + 10*minute }))
+	if g := d.Growth; g == nil || math.Abs(g.BytesPerSecond*60/(10<<20)-1) > 0.01 || g.LeftNs/60e9 != 39 && g.LeftNs/60e9 != 40 {
+		t.Errorf("10 MiB a minute, with 400 left, gave %+v: %v", g, d.Findings)
+	}
+	for name, live := range map[string]func(int) int{
+		"steady":              func(minute int) int { return 500 + minute%3*20 },
+		"warm-up":             func(minute int) int { return 100 + 100*min(minute, 4) },
+		"a cache that filled": func(minute int) int { return 100 + 35*min(minute, 13) },
+	} {
+		if d := diagnosed(t, header, 20, g1Cycles(live)); !d.Healthy {
+			t.Errorf("%s: %v", name, d.Findings)
+		}
+	}
+}
+
+func TestKindsOfTrouble(t *testing.T) {
+	pause := func(text string) func(int) string {
+		return func(i int) string { return fmt.Sprintf("[%d.000s] GC(%d) Pause %s", 10*(i+1), i, text) }
+	}
+	const g1, serial = "[0.1s] Using G1", "[0.1s] Using Serial\n[0.1s] Heap Max Capacity: 256M"
+	for _, c := range []struct {
+		header string
+		event  func(int) string
+		want   string
+	}{
+		{g1, pause("Young (Concurrent Start) (CodeCache GC Threshold) 90M->60M(900M) 9.000ms"), "code cache"},
+		{g1, pause("Young (Concurrent Start) (Metadata GC Threshold) 90M->60M(900M) 9.000ms"), "metaspace -XX:MetaspaceSize=256m"},
+		{g1, pause("Full (Metadata GC Clear Soft References) 90M->60M(900M) 90.000ms"), "metaspace"},
+		{g1, pause("Full (Heap Dump Initiated GC) 90M->60M(900M) 90.000ms"), "heap dumps"},
+		{g1, pause("Full (Diagnostic Command) 90M->60M(900M) 90.000ms"), "explicit collections"},
+		{g1, pause("Full (System.gc()) 90M->60M(900M) 90.000ms"), "explicit collections -XX:+ExplicitGCInvokesConcurrent"},
+		{g1, pause("Full (G1 Compaction Pause) 300M->290M(900M) 90.000ms"), "fragmentation"},
+		{g1, pause("Full (G1 Compaction Pause) 890M->600M(900M) 90.000ms"), "long full collections"},
+		{g1, pause("Young (Normal) (G1 Evacuation Pause) (Evacuation Failure: Allocation / Pinned) 890M->800M(900M) 9.000ms"),
+			"promotion failure"},
+		{serial, pause("Young (Allocation Failure) 7M->5M(8M) 300.000ms"), "heap below its maximum -Xms32m"},
+		{serial, pause("Young (Allocation Failure) 7M->5M(8M) 3.000ms"), ""},
+		{g1, func(i int) string {
+			return fmt.Sprintf("[%d.000s] Entering safepoint region: BulkRevokeBias\n"+
+				"[%[1]d.100s] Total time for which application threads were stopped: 0.1 seconds", i+1)
+		}, "stops outside GC -XX:-UseBiasedLocking"},
+	} {
+		var got []string
+		for _, f := range diagnosed(t, c.header, 20, c.event).Findings {
+			got = append(append(got, f.Name), f.Set...)
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s gave %q; want %q", c.event(0), got, c.want)
+		}
+	}
+}
+
+func TestOnlySmallStopsThatWereUnderstoodAreHealthy(t *testing.T) {
+	for event, want := range map[string]string{
+		"%d.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.01 secs]":                       "No problem found.",
+		"%d.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.40 secs]":                       "heaplab tune --log",
+		"%d00.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.90 secs]":                     "one stop took 900 ms",
+		"%d.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.01 secs]\n9K->1K(30K), 1 secs]": "not all understood",
+		"[GC (Allocation Failure)  9202K->1010K(31744K), 0.01%d secs]":                             "without time stamps",
+	} {
+		d := diagnosed(t, "", 20, func(i int) string { return fmt.Sprintf(event, i+1) })
+		if !strings.Contains(d.Verdict, want) || d.Healthy != (want == "No problem found.") {
+			t.Errorf("%s gave %q; want %q", event, d.Verdict, want)
+		}
+	}
+}
+
+func TestRealApplicationsInARoomyHeapRaiseNothing(t *testing.T) {
+	paths, _ := filepath.Glob("../../testdata/roomy/*.gz")
+	for _, path := range paths {
+		log, err := gclog.ReadFiles([]string{path}, nil, gclog.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if d := Log(log); len(d.Findings) > 0 || len(log.Doubts) > 0 {
+			t.Errorf("%s: %v %q", path, d.Findings, log.Doubts)
+		}
+	}
+	if len(paths) == 0 {
+		t.Error("no logs")
+	}
+}
+
+func TestProvokedOnARealJVM(t *testing.T) {
+	for name, want := range map[string]string{
+		"metaspace": metaspace, "thread-dumps": "stops outside GC", "zgc-stalls": stalls, "degenerated": degenerated,
+		"g1-leak": leak, "small-start": belowMaximum,
+	} {
+		log, err := gclog.ReadFiles([]string{"../../testdata/provoked/" + name + ".log.gz"}, nil, gclog.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := names(Log(log)); len(got) == 0 || got[0] != want {
+			t.Errorf("%s: %q; want %q first", name, got, want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/internal/tally"
+	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -107,10 +108,13 @@ func earlyPromotion(s *subject) outcome {
 	if early < repeated || early*5 < len(young) || !s.promotionMatters(promoted) {
 		return outcome{}
 	}
-	return found(0, "Survivors exceeded the desired %s, which lowered the threshold from %d to as little as %d",
+	o := found(0, "Survivors exceeded the desired %s, which lowered the threshold from %d to as little as %d",
 		size(lowest.DesiredBytes), lowest.MaxThreshold, *lowest.Applied).
-		also("in %d of %d young collections. They promoted %s.", early, len(young), size(promoted)).
-		remedy("If these objects die soon after, raise TargetSurvivorRatio or enlarge the survivor spaces.").
+		also("in %d of %d young collections. They promoted %s.", early, len(young), size(promoted))
+	if needlessCopying(s).Evidence != "" {
+		return o.remedy("Most of these objects live on, so keeping them young for longer would gain nothing.")
+	}
+	return o.remedy("If these objects die soon after, raise TargetSurvivorRatio or enlarge the survivor spaces.").
 		raise("TargetSurvivorRatio")
 }
 
@@ -148,17 +152,21 @@ func needlessCopying(s *subject) (o outcome) {
 // steadyTLABs sums the TLAB lines of the collections that a full Eden started. The others, and the
 // first, retire buffers that were never meant to be used up.
 func (s *subject) steadyTLABs() (sum results.TLAB, wasteful, missed bool) {
+	var allocated int64
 	for _, stretch := range s.Stretches {
 		for i := range stretch.Collections {
 			c := &stretch.Collections[i]
 			if c.TLAB != nil && gclog.EdenFilled(c) && (i > 0 || !stretch.FromStart) {
 				tally.AddTLAB(&sum, *c.TLAB)
+				allocated += c.AllocatedBytes
 			}
 		}
 	}
 	const many = 100
 	wasteful = (sum.GCWasteBytes+sum.RefillWasteBytes)*20 > sum.BufferBytes
-	return sum, wasteful, sum.SlowAllocations >= many && sum.SlowAllocations*2 > sum.Refills
+	// Objects that average a megabyte belong outside, and so few trips cost nothing.
+	frequent := sum.SlowAllocations >= max(many, allocated/units.MiB)
+	return sum, wasteful, frequent && sum.SlowAllocations*2 > sum.Refills
 }
 
 // resizeTLABs is the one remedy for TLABs of the wrong size, too large or too small.

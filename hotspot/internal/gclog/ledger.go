@@ -129,7 +129,7 @@ func (t *ledger) add(e *draft) bool {
 		t.warn("parts of the log are out of order: name its files one by one, and they are sorted")
 		t.log.Gaps++
 		e.first, t.highestID = true, e.id
-	case restarted(last, e):
+	case restarted(last, e), t.leapsBack(last, e):
 		// No header announced this run, so it is taken to be of the same program.
 		same := *t.jvm
 		*t.header() = same
@@ -171,6 +171,12 @@ func restarted(last, e *draft) bool {
 	}
 	// The JVM's start, by the wall clock, has moved past the last pause.
 	return e.at.hasWall && last.at.hasWall && e.at.born() > last.at.wall && e.at.born() > last.at.born()+clockStep
+}
+
+// leapsBack reports whether the date falls while the uptime leaps. A step of the wall clock moves only one.
+func (t *ledger) leapsBack(last, e *draft) bool {
+	fell := e.at.dated && last.at.dated && last.at.wall-e.at.wall > e.DurationNs+int64(2*time.Second)
+	return fell && e.at.hasUptime && last.at.hasUptime && (t.newFile || e.at.since(last.at)/idSlack > t.longestGapNs)
 }
 
 // missing reports whether collections were lost between two.

@@ -341,9 +341,10 @@ func (r *recording) pause(e draft, pause *jfr.Event, phases []*jfr.Event) {
 		}
 	}
 	r.queue = append(r.queue, queued{end, func() {
-		// A pause of a very long cycle may come too late for its place.
-		r.lastNs = max(r.lastNs, pause.StartNs)
-		e.at = r.stamp(r.lastNs)
+		e.at, r.lastNs = r.stamp(pause.StartNs), max(r.lastNs, pause.StartNs)
+		if e.Kind == results.Old && !r.repeats.replaying { // that of a very long cycle may come too late for its place
+			e.at = r.stamp(r.lastNs)
+		}
 		if e.Kind != results.Old && e.sized {
 			r.divide(&e)
 		}

@@ -38,3 +38,38 @@ func TestWriteRefusesACollectorWithoutNamesake(t *testing.T) {
 		t.Error("no error")
 	}
 }
+
+func TestShenandoahReadsBack(t *testing.T) {
+	const mib = 1 << 20
+	heap := &results.Heap{TotalBytes: 32 * mib, MaxBytes: new(int64(64 * mib))}
+	trial := results.Trial{Config: results.Config{Collector: "shenandoah"}, Heap: heap}
+	usage := func(used int64) results.Usage {
+		return results.Usage{Space: results.Space{UsedBytes: used * mib, CapacityBytes: 64 * mib}, CommittedBytes: 48 * mib}
+	}
+	for i, step := range strings.Split("Concurrent reset,Init Mark,Final Mark,Concurrent evacuation,Init Update Refs,"+
+		"Final Update Refs,Concurrent cleanup,Concurrent reset,Init Mark,Final Mark,Degenerated GC (Evacuation)", ",") {
+		start := int64(i+1) * 10e6
+		if strings.HasPrefix(step, "Concurrent") {
+			trial.Concurrent = append(trial.Concurrent, results.Phase{Name: step, StartNs: start, DurationNs: 1e6})
+			continue
+		}
+		c := results.Collection{Kind: results.Old, Name: step, StartNs: start, Before: usage(30), After: usage(10)}
+		if strings.HasPrefix(step, "Degenerated") {
+			c.Failure = results.Degenerated
+		}
+		trial.Collections = append(trial.Collections, c)
+		trial.Pauses = append(trial.Pauses, results.Pause{StartNs: start, DurationNs: 1e6, ReachNs: new(int64(1000))})
+	}
+	var text strings.Builder
+	if err := Write(&text, trial); err != nil {
+		t.Fatal(err)
+	}
+	log := read(t, text.String(), Options{})
+	gc, got := log.Trial.GC, log.Trial.Heap
+	if gc.Pauses != 7 || gc.PauseTotalNs != 7e6 || *gc.Old != 1 || gc.Failures[results.Degenerated] != 1 || log.Trial.AllocatedBytes != 50*mib {
+		t.Errorf("%+v from\n%s", gc, &text)
+	}
+	if log.JVM.InitialHeapBytes != 32*mib || *got.MaxBytes != 64*mib || *got.EndTotalBytes != 48*mib || log.Skipped > 0 {
+		t.Errorf("%+v from\n%s", log.JVM, &text)
+	}
+}
