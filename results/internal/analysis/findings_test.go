@@ -88,13 +88,14 @@ func TestEveryQuestionGetsAFindingBeforeAnyGetsTwo(t *testing.T) {
 	for q := range 6 {
 		for _, t := range noisy(1, 6, 0.01, 200, 200+float64(q)*100) {
 			t.Workload, t.Plan.Question = fmt.Sprint("w", q), fmt.Sprint("Q", q, "?")
+			t.Plan.Place = 6 - q
 			t.GC.PauseMaxNs = &t.GC.PauseTotalNs
 			trials = append(trials, t)
 		}
 	}
 	findings, open := New(trials).Findings(nil)
 	asked := mapped(findings, func(f page.Finding) string { return f.Question })
-	if fmt.Sprint(asked, open) != "[Q1? Q2? Q3? Q4? Q5?] [Q0?]" {
+	if fmt.Sprint(asked, open) != "[Q5? Q4? Q3? Q2? Q1?] [Q0?]" {
 		t.Errorf("answered %q, and not %q", asked, open)
 	}
 }

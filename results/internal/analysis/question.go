@@ -24,14 +24,16 @@ type Angle struct {
 	Pairs  [][]Pair
 }
 
-// Questions returns what the trials can answer. A metric, if given, leads wherever it applies.
+// Questions returns what the trials can answer, in the order of the suite. A metric, if given, leads wherever it applies.
 func (s *Set) Questions(chosen *Metric) []Question {
 	type topic struct {
 		text   string
 		metric *Metric
 	}
 	var questions []Question
-	for _, cases := range groupBy(s.Cases, func(c *Case) topic { return topic{c.plan.Question, c.JudgedBy(chosen)} }) {
+	asked := slices.Clone(s.Cases)
+	slices.SortStableFunc(asked, func(a, b *Case) int { return a.plan.Place - b.plan.Place })
+	for _, cases := range groupBy(asked, func(c *Case) topic { return topic{c.plan.Question, c.JudgedBy(chosen)} }) {
 		q := Question{Text: cases[0].plan.Question}
 		m := cases[0].JudgedBy(chosen)
 		sweeps := where(s.Sweeps, func(sweep *Sweep) bool { return slices.Contains(cases, sweep.Steps[0].Case) })
