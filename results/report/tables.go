@@ -90,14 +90,18 @@ func terminalTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 	return table
 }
 
-// terminalColumns picks the figures that answer the suite's first question, since few fit.
+// terminalColumns picks the figures that answer the suite's question, since few fit.
 func terminalColumns(s *analysis.Set, chosen *analysis.Metric) []column {
-	lead := cmp.Or(chosen, analysis.Wall)
+	lead := s.Cases[0].JudgedBy(chosen)
+	if slices.ContainsFunc(s.Cases, func(c *analysis.Case) bool { return c.JudgedBy(chosen) != lead }) {
+		lead = cmp.Or(chosen, analysis.Wall)
+	}
 	others := []*analysis.Metric{analysis.Paused, analysis.Pauses, analysis.PauseP99}
-	if !slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 && !c.Case.OpenLoop() }) {
-		lead, others = cmp.Or(chosen, analysis.LatencyP99), []*analysis.Metric{analysis.LatencyP50, analysis.PauseMax}
-	} else if i := slices.IndexFunc(s.Swept(), func(d analysis.Dim) bool { return len(d.Counts()) > 1 }); i >= 0 {
-		others = s.Swept()[i].Counts()
+	counted := slices.IndexFunc(s.Swept(), func(d analysis.Dim) bool { return len(d.Counts()) > 1 })
+	if lead.Topic == analysis.LatencyP99.Topic {
+		others = []*analysis.Metric{analysis.LatencyP50, analysis.PauseMax}
+	} else if counted >= 0 {
+		others = s.Swept()[counted].Counts()[:2]
 	}
 	if slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return c.Median(analysis.Stalled).Value > 0 }) {
 		others = append(others, analysis.Stalled)

@@ -199,11 +199,11 @@ func sweepFinding(m *Metric, all []*effect) page.Finding {
 	case low == high:
 		change += " (" + times(top.ratio()) + ")"
 	case high.ratio() < 1:
-		change = fmt.Sprintf("cuts the %s by %.0f%% (%s) to %.0f%% (%s)", noun(m),
-			100*(1-high.ratio()), name(high), 100*(1-low.ratio()), name(low))
+		cut := func(e *effect) string { return fmt.Sprintf("%.0f%%", 100*(1-e.ratio())) }
+		change = "cuts the " + noun(m) + " by " + between(high, low, cut, name)
 	default:
-		change = fmt.Sprintf("multiplies the %s by %s (%s) to %s (%s)", noun(m),
-			times(low.ratio()), name(low), times(high.ratio()), name(high))
+		factor := func(e *effect) string { return times(e.ratio()) }
+		change = "multiplies the " + noun(m) + " by " + between(low, high, factor, name)
 	}
 	change += clearFor(len(clear), len(alike))
 	claim := fmt.Sprintf("On %s, %s instead of %s %s.%s",
@@ -216,6 +216,14 @@ func sweepFinding(m *Metric, all []*effect) page.Finding {
 	worse.name = "With " + worse.name + ", " + who
 	better.name = ""
 	return page.Finding{Claim: claim, Cause: cause(m, better, worse)}
+}
+
+// between writes a range of effects, with the names of its ends unless they read the same.
+func between(least, most *effect, size, name func(*effect) string) string {
+	if size(least) == size(most) {
+		return size(most)
+	}
+	return fmt.Sprintf("%s (%s) to %s (%s)", size(least), name(least), size(most), name(most))
 }
 
 // naming returns what the cases of some effects share, and a function that names one by the rest.

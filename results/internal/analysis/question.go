@@ -24,7 +24,8 @@ type Angle struct {
 	Pairs  [][]Pair
 }
 
-// Questions returns what the trials can answer, in the order of the suite. A metric, if given, leads wherever it applies.
+// Questions returns what the trials can answer, in the order of the suite. A metric, if given,
+// leads wherever it applies.
 func (s *Set) Questions(chosen *Metric) []Question {
 	type topic struct {
 		text   string
