@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,6 +87,7 @@ func (c *suiteCommand) run(e *env) error {
 		}
 		return err
 	}
+	c.film(e, plan, folder.Dir)
 	trials, warnings, err := e.readTrials(filepath.Join(folder.Dir, results.TrialsFile))
 	if err != nil {
 		return err
@@ -98,10 +100,30 @@ func (c *suiteCommand) run(e *env) error {
 		return err
 	}
 	runner.Finish(folder.Dir)
-	if c.FailOnError && outcome.Failed > 0 {
+	if !c.FailOnError {
+		return nil
+	}
+	if corrupt := report.Corrupt(trials); len(corrupt) > 0 {
+		return fmt.Errorf("wrong checksums under %s", strings.Join(corrupt, ", "))
+	}
+	if outcome.Failed > 0 {
 		return fmt.Errorf("%d of %d trials failed", outcome.Failed, plan.Trials())
 	}
 	return nil
+}
+
+// film adds the replay that a suite asks for. The report does not depend on it, so a failure only warns.
+func (c *suiteCommand) film(e *env, plan *suite.Plan, dir string) {
+	path := filepath.Join(dir, "replay.html")
+	_, err := os.Stat(path)
+	if err == nil || c.Shard.Count > 0 || len(plan.Replays()) == 0 {
+		return
+	}
+	opts := plan.Options
+	opts.Timeout = runner.Timeout(opts)
+	if _, err := e.filmAll(path, plan.Replays(), opts); err != nil && e.ctx.Err() == nil {
+		e.warn(fmt.Sprint("no replay: ", err))
+	}
 }
 
 func (c *suiteCommand) plan(e *env) (*suite.Plan, error) {

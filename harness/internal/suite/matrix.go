@@ -27,6 +27,8 @@ type matrix struct {
 	// optional is set when what cannot run is left out, and oneOfSeveral when that is so only because
 	// the engine is one of several, and may lack a collector or workload.
 	optional, oneOfSeveral bool
+	// filmed is set when the case asks for a replay of this collector.
+	filmed bool
 	// sized is set when the suite must find the heap that the collector needs.
 	sized bool
 	axes  map[string]axis
@@ -60,7 +62,8 @@ func (s *Suite) matrices() (all []matrix, notes []string, err error) {
 				for _, name := range names {
 					m := s.merge(tables, facts, workload, name)
 					m.optional = c.optional || top.optional
-					m.oneOfSeveral = len(engines) > 1 && (facts.Name != results.EngineHeaplab || !slices.Contains(facts.Collectors, name))
+					mayLack := facts.Name != results.EngineHeaplab || !slices.Contains(facts.Collectors, name)
+					m.oneOfSeveral = len(engines) > 1 && mayLack
 					for key, a := range m.axes {
 						offered[key] = a.place
 					}
@@ -167,6 +170,7 @@ func (s *Suite) merge(tables []table, on engine.Facts, workload, collector strin
 	m := matrix{label: c.label, place: c.place, engine: on, workload: workload, axes: map[string]axis{}}
 	if s.asksTheSame() {
 		m.question, m.metric = cmp.Or(c.question, s.top.question), cmp.Or(c.metric, s.top.metric)
+		m.filmed = on.Name == results.EngineHeaplab && slices.Contains(c.replay, collector)
 	}
 	m.collector, _ = collectors.Find(cmp.Or(collector, engine.DefaultCollector)) // another engine's has no facts
 	m.collector.Name = collector
@@ -268,10 +272,11 @@ func (m matrix) points() iter.Seq[map[string]string] {
 
 // entry returns the configuration at a point, not yet checked as a whole.
 func (s *Suite) entry(m matrix, point map[string]string) *entry {
-	e := &entry{label: m.label, question: m.question, metric: m.metric, sized: m.sized, config: results.Config{
+	e := &entry{label: m.label, question: m.question, metric: m.metric, filmed: m.filmed, sized: m.sized}
+	e.config = results.Config{
 		Engine: m.engine.Name, Collector: m.collector.Name, Workload: m.workload, Threads: 1, Seed: 1,
 		Params: map[string]string{},
-	}}
+	}
 	var steering []string
 	for _, a := range m.jvmFlags {
 		steering = append(steering, a.values...)

@@ -30,6 +30,7 @@ type entry struct {
 	config           results.Config // canonical; without its heap while that is still to be found
 	label            string
 	question, metric string
+	filmed           bool
 	// key identifies the entry. It does not depend on a heap that has to be found, which may differ
 	// between machines.
 	key string
@@ -136,6 +137,19 @@ func (p *Plan) culprit(m matrix, point map[string]string) string {
 
 // Configurations returns the number of trials in each round.
 func (p *Plan) Configurations() int { return len(p.entries) }
+
+// Replays returns the first configuration of each collector that a case asks for a replay of. One
+// whose heap has not been found is left out.
+func (p *Plan) Replays() (configs []results.Config) {
+	for _, e := range p.entries {
+		hasHeap := e.ready && e.failure == nil || e.factor == 0 && !e.sized
+		listed := slices.ContainsFunc(configs, func(c results.Config) bool { return c.Collector == e.config.Collector })
+		if e.filmed && hasHeap && !listed {
+			configs = append(configs, e.config)
+		}
+	}
+	return configs
+}
 
 // Trials returns the number of trials planned.
 func (p *Plan) Trials() int { return len(p.entries) * len(p.rounds) }

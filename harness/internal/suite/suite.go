@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/units"
@@ -168,10 +169,13 @@ func (s *Suite) readCases(list *node) error {
 		c := newTable(item.place, s.top.dir)
 		for _, n := range item.children {
 			var err error
-			if n.key == "label" {
+			switch n.key {
+			case "label":
 				c.label, err = n.text()
-			} else {
-				err = s.readCaseKey(&c, n, "label")
+			case "replay":
+				c.replay, err = readReplay(n)
+			default:
+				err = s.readCaseKey(&c, n, "label", "replay")
 			}
 			if err != nil {
 				return n.blame(err)
@@ -180,6 +184,18 @@ func (s *Suite) readCases(list *node) error {
 		s.cases = append(s.cases, c)
 	}
 	return nil
+}
+
+func readReplay(n *node) (names []string, err error) {
+	given, err := n.list()
+	for _, name := range given {
+		info, err := collectors.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, info.Name)
+	}
+	return names, err
 }
 
 // readCaseKey reads a key of a case, or of the top, which speaks for every case.

@@ -42,6 +42,8 @@ type table struct {
 	label string
 	// question is what its trials are there to answer, and metric the figure that answers it.
 	question, metric string
+	// replay names the collectors whose heaps are filmed.
+	replay []string
 	// optional is set if what cannot run here is to be left out.
 	optional bool
 	axes     map[string]axis
