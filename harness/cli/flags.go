@@ -111,7 +111,8 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 
 func (f *processFlags) options(e *env) (harness.Options, error) {
 	if f.Timeout < 0 {
-		return harness.Options{}, badInput(fmt.Errorf("--timeout %v is negative: give a duration such as 90s", f.Timeout))
+		return harness.Options{}, badInput(fmt.Errorf("--timeout %v is negative: give a duration such as 90s",
+			f.Timeout))
 	}
 	java := strings.Join(f.Java, string(os.PathListSeparator))
 	return harness.Options{Timeout: f.Timeout, Java: java, Workloads: e.workloads}, nil
@@ -163,7 +164,8 @@ func (f *settingFlags) declareSettings() {
 		if info.Kind == settings.KindBool {
 			field.Type, field.Tag = reflect.TypeFor[*bool](), reflect.StructTag(tag+`negatable:""`)
 		} else {
-			field.Type, field.Tag = reflect.TypeFor[*string](), reflect.StructTag(tag+fmt.Sprintf("placeholder:%q", placeholders[info.Kind]))
+			tag += fmt.Sprintf("placeholder:%q", placeholders[info.Kind])
+			field.Type, field.Tag = reflect.TypeFor[*string](), reflect.StructTag(tag)
 		}
 		fields = append(fields, field)
 	}

@@ -76,7 +76,8 @@ func itemsOf(topic string, e *env) (items []item, err error) {
 		for _, w := range slices.Concat(workloads.All(), e.workloads) {
 			listed := item{Name: w.Name, Summary: w.Summary}
 			for _, param := range w.Params {
-				listed.Params = append(listed.Params, item{Name: param.Name, Summary: param.Help, Default: param.Default})
+				listed.Params = append(listed.Params,
+					item{Name: param.Name, Summary: param.Help, Default: param.Default})
 			}
 			items = append(items, listed)
 		}
@@ -106,7 +107,8 @@ func rowsOf(topic string, items []item, detailed bool) (rows [][]string) {
 		if topic == "settings" {
 			rows = append(rows, []string{it.Name, cmp.Or(it.Default, "derived"), it.Summary})
 			if detailed {
-				rows = append(rows, []string{"", "", strings.TrimSuffix("Group: "+groups[0]+". HotSpot: "+it.HotSpot, " HotSpot: ")})
+				detail := strings.TrimSuffix("Group: "+groups[0]+". HotSpot: "+it.HotSpot, " HotSpot: ")
+				rows = append(rows, []string{"", "", detail})
 			}
 			continue
 		}

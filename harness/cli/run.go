@@ -38,7 +38,8 @@ func (c *runCommand) run(e *env) error {
 		return c.replay(e)
 	}
 	if strings.Contains(c.Collector, ",") {
-		return badInput(errors.New(`run takes one collector, or several with --replay: to compare them use "heaplab suite"`))
+		return badInput(errors.New(`run takes one collector, or several with --replay: ` +
+			`to compare them use "heaplab suite"`))
 	}
 	cfg, opts, err := c.trial(e)
 	if err != nil {
@@ -58,7 +59,8 @@ func (c *runCommand) run(e *env) error {
 	}
 	var store *results.Store
 	if c.Out != "" {
-		if store, _, err = results.OpenStore(filepath.Join(c.Out, results.TrialsFile), func(results.Trial) {}); err != nil {
+		store, _, err = results.OpenStore(filepath.Join(c.Out, results.TrialsFile), func(results.Trial) {})
+		if err != nil {
 			return badInput(err)
 		}
 		defer store.Close()
@@ -72,7 +74,8 @@ func (c *runCommand) run(e *env) error {
 	} else {
 		err = report.Summary(e.stdout, trial)
 	}
-	err = errors.Join(err, writeTrial(c.GCLog, trial, hotspot.WriteLog), writeTrial(c.Trace, trial, report.Trace), c.keep(e, store, trial))
+	err = errors.Join(err, writeTrial(c.GCLog, trial, hotspot.WriteLog),
+		writeTrial(c.Trace, trial, report.Trace), c.keep(e, store, trial))
 	if err == nil && trial.Status != results.OK {
 		return fmt.Errorf("%s: %s", strings.ReplaceAll(string(trial.Status), "_", " "), trial.Error)
 	}

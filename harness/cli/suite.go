@@ -41,9 +41,11 @@ type suiteCommand struct {
 }
 
 func (*suiteCommand) Help() string {
-	return `Each trial runs in a fresh process and is stored as it ends. If the suite is interrupted, the same command resumes it.
+	return `Each trial runs in a fresh process and is stored as it ends.
+If the suite is interrupted, the same command resumes it.
 
-A flag replaces the suite's key of that name, and takes a list with commas. A heap may also be a multiple of the workload's minimum, such as 2x.
+A flag replaces the suite's key of that name, and takes a list with commas.
+A heap may also be a multiple of the workload's minimum, such as 2x.
 
 Examples:
 
@@ -83,7 +85,8 @@ func (c *suiteCommand) run(e *env) error {
 	shown.clear()
 	if err != nil {
 		if e.ctx.Err() != nil {
-			e.notef("%d of %d trials are stored, and the same command resumes.", outcome.Ran+outcome.Reused, plan.Trials())
+			e.notef("%d of %d trials are stored, and the same command resumes.",
+				outcome.Ran+outcome.Reused, plan.Trials())
 		}
 		return err
 	}
@@ -194,7 +197,8 @@ func (c *suiteCommand) printEstimate(e *env, plan *suite.Plan) error {
 			EstimateNs     int64  `json:"estimate_ns,omitempty"`
 		}{plan.Name, plan.Trials(), plan.Configurations(), rounds, int64(estimate)})
 	}
-	e.printf("Suite %s: %d trials (configurations: %d, rounds: %d)\n", page.Printable(plan.Name), plan.Trials(), plan.Configurations(), rounds)
+	e.printf("Suite %s: %d trials (configurations: %d, rounds: %d)\n",
+		page.Printable(plan.Name), plan.Trials(), plan.Configurations(), rounds)
 	switch {
 	case rounds == 0:
 		e.printf("This shard has nothing to run: there are more shards than rounds.\n")

@@ -24,7 +24,8 @@ var (
 
 func checkPeer(cfg results.Config, has []string, groups ...settings.Group) error {
 	if !slices.Contains(has, cfg.Workload) {
-		return fmt.Errorf("the %s engine has no %s workload: choose from %s", cfg.Engine, cfg.Workload, strings.Join(has, ", "))
+		return fmt.Errorf("the %s engine has no %s workload: choose from %s",
+			cfg.Engine, cfg.Workload, strings.Join(has, ", "))
 	}
 	return checkSizes(collectors.Info{Groups: groups}, cfg.Settings)
 }
@@ -66,7 +67,8 @@ func (goRuntime) Facts() Facts {
 // stands for none, since callers fill it in for any engine.
 func (goRuntime) Check(cfg results.Config, _ Options) (results.Config, error) {
 	if !slices.Contains([]string{"", DefaultCollector, goengine.Collector}, cfg.Collector) {
-		return cfg, fmt.Errorf("the %s engine has no %.80s collector, only its own: name none", cfg.Engine, cfg.Collector)
+		return cfg, fmt.Errorf("the %s engine has no %.80s collector, only its own: name none",
+			cfg.Engine, cfg.Collector)
 	}
 	kept := settings.Values{}
 	if settings.Heap.Given(cfg.Settings) {

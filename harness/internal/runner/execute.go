@@ -45,7 +45,8 @@ func Execute(ctx context.Context, cfg results.Config, opts harness.Options) (res
 	}
 	for name, digest := range planned {
 		if cfg.Inputs[name] != digest {
-			return results.Trial{}, Refusal{fmt.Errorf("%s changed while its trials ran: start again", cfg.Params[name])}
+			return results.Trial{}, Refusal{fmt.Errorf("%s changed while its trials ran: start again",
+				cfg.Params[name])}
 		}
 	}
 	program, err := ownProgram()

@@ -128,7 +128,8 @@ func (r *Runner) Run(ctx context.Context, job Job) (results.Trial, error) {
 		t.Warnings = append(t.Warnings, busyWarning)
 	}
 	if err := r.store.Append(t); err != nil {
-		return t, fmt.Errorf("cannot store a trial: %w\nThe finished trials are intact, and the same command resumes", err)
+		return t, fmt.Errorf("cannot store a trial: %w\nThe finished trials are intact, and the same command resumes",
+			err)
 	}
 	r.remember(t)
 	return t, nil

@@ -185,12 +185,12 @@ func (z *sizer) grow(ctx context.Context, cfg results.Config) (t results.Trial, 
 }
 
 // probe tries a heap. One that is refused counts as too small.
-func (z *sizer) probe(ctx context.Context, cfg results.Config, heap int64, timeout time.Duration) (results.Trial, error) {
+func (z *sizer) probe(ctx context.Context, cfg results.Config, heap int64, limit time.Duration) (results.Trial, error) {
 	z.show(fmt.Sprintf("trying %s: %s", units.Size(heap), describe(cfg)))
 	cfg = withSetting(withSetting(cfg, settings.Heap, heap), settings.PreTouch, false)
 	cfg.Warmup, cfg.Steady = 0, false
 	plan := results.Plan{Suite: "probes", Variant: runner.Timeout(z.options).String()}
-	t, err := z.probes.Run(ctx, runner.Job{Config: cfg, Plan: plan, Timeout: timeout})
+	t, err := z.probes.Run(ctx, runner.Job{Config: cfg, Plan: plan, Timeout: limit})
 	if _, refused := errors.AsType[runner.Refusal](err); refused {
 		return runner.Failed(cfg, results.OutOfMemory, err.Error()), nil
 	}
@@ -227,7 +227,8 @@ func (z *sizer) fitAllocation(ctx context.Context, e *entry) error {
 	e.warning = e.config.Collector + " never collects, so the suite gave it the heap that it needs"
 	z.setHeap(e, heap)
 	if e.failure != nil {
-		e.failure.Error = e.config.Collector + " never collects, so it needs room for all that is allocated: " + e.failure.Error
+		e.failure.Error = e.config.Collector + " never collects, so it needs room for all that is allocated: " +
+			e.failure.Error
 	}
 	return nil
 }
@@ -243,7 +244,8 @@ func (z *sizer) setHeap(e *entry, heap int64) {
 // spare refuses a heap of the suite's own choosing that would leave the machine little for the rest.
 func spare(heap int64) error {
 	if memory := host.TotalMemory(); memory > 0 && heap > memory/2 {
-		return fmt.Errorf("a heap of %s is more than half of this machine's memory, the most that a suite takes unasked", units.Size(heap))
+		return fmt.Errorf("a heap of %s is more than half of this machine's memory, the most that a suite takes unasked",
+			units.Size(heap))
 	}
 	return nil
 }

@@ -19,11 +19,12 @@ import (
 
 // matrix is the axes that apply to one case, workload, engine and collector.
 type matrix struct {
-	label, place     string
-	question, metric string
-	engine           engine.Facts
-	workload         string
-	collector        collectors.Info
+	label, place string
+	// asked has the question and its metric and place, for the plan of each trial.
+	asked     results.Plan
+	engine    engine.Facts
+	workload  string
+	collector collectors.Info
 	// optional is set when what cannot run is left out, and oneOfSeveral when that is so only because
 	// the engine is one of several, and may lack a collector or workload.
 	optional, oneOfSeveral bool
@@ -73,7 +74,8 @@ func (s *Suite) matrices() (all []matrix, notes []string, err error) {
 					}
 					trials += m.size() * float64(s.Rounds)
 					if trials > maxTrials {
-						return nil, nil, fmt.Errorf("%s has more than %d trials, the limit: give fewer values or fewer rounds", s.source, maxTrials)
+						return nil, nil, fmt.Errorf("%s has more than %d trials, the limit: give fewer values or fewer rounds",
+							s.source, maxTrials)
 					}
 					all = append(all, m)
 				}
@@ -169,7 +171,8 @@ func (s *Suite) merge(tables []table, on engine.Facts, workload, collector strin
 	c := tables[1]
 	m := matrix{label: c.label, place: c.place, engine: on, workload: workload, axes: map[string]axis{}}
 	if s.asksTheSame() {
-		m.question, m.metric = cmp.Or(c.question, s.top.question), cmp.Or(c.metric, s.top.metric)
+		m.asked.Question, m.asked.Metric = cmp.Or(c.question, s.top.question), cmp.Or(c.metric, s.top.metric)
+		m.asked.Place = c.number
 		m.filmed = on.Name == results.EngineHeaplab && slices.Contains(c.replay, collector)
 	}
 	m.collector, _ = collectors.Find(cmp.Or(collector, engine.DefaultCollector)) // another engine's has no facts
@@ -272,7 +275,7 @@ func (m matrix) points() iter.Seq[map[string]string] {
 
 // entry returns the configuration at a point, not yet checked as a whole.
 func (s *Suite) entry(m matrix, point map[string]string) *entry {
-	e := &entry{label: m.label, question: m.question, metric: m.metric, filmed: m.filmed, sized: m.sized}
+	e := &entry{label: m.label, asked: m.asked, filmed: m.filmed, sized: m.sized}
 	e.config = results.Config{
 		Engine: m.engine.Name, Collector: m.collector.Name, Workload: m.workload, Threads: 1, Seed: 1,
 		Params: map[string]string{},

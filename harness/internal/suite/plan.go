@@ -27,10 +27,10 @@ type Plan struct {
 
 // entry is one configuration of a plan.
 type entry struct {
-	config           results.Config // canonical; without its heap while that is still to be found
-	label            string
-	question, metric string
-	filmed           bool
+	config results.Config // canonical; without its heap while that is still to be found
+	label  string
+	asked  results.Plan // as in its matrix
+	filmed bool
 	// key identifies the entry. It does not depend on a heap that has to be found, which may differ
 	// between machines.
 	key string
@@ -155,8 +155,8 @@ func (p *Plan) Replays() (configs []results.Config) {
 func (p *Plan) Trials() int { return len(p.entries) * len(p.rounds) }
 
 func (p *Plan) trial(e *entry, round int) results.Plan {
-	plan := results.Plan{Suite: p.Name, Round: round, Variant: e.label, HeapFactor: e.factor}
-	plan.Question, plan.Metric = e.question, e.metric
+	plan := e.asked
+	plan.Suite, plan.Round, plan.Variant, plan.HeapFactor = p.Name, round, e.label, e.factor
 	plan.ID = runner.TrialID(e.key, plan)
 	return plan
 }

@@ -47,7 +47,8 @@ func (p *Plan) OpenFolder(dir string) (f Folder, err error) {
 
 // outline is what a suite needs of a stored trial. A million whole ones would not fit in memory.
 func outline(t results.Trial) results.Trial {
-	return results.Trial{Status: t.Status, Error: t.Error, Plan: t.Plan, WallNs: t.WallNs, AllocatedBytes: t.AllocatedBytes}
+	return results.Trial{Status: t.Status, Error: t.Error, Plan: t.Plan,
+		WallNs: t.WallNs, AllocatedBytes: t.AllocatedBytes}
 }
 
 // Run runs the trials that the folder lacks. A trial that fails is a result, and the suite goes on.

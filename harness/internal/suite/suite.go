@@ -78,7 +78,8 @@ func Text(nameOrPath string) (string, error) {
 		return "", fmt.Errorf("%w: give a TOML file, or one of %s", err, strings.Join(Names(), ", "))
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
 	if len(text) > maxFileBytes {
 		return "", fmt.Errorf("%s is larger than %s, the limit for a suite file", nameOrPath, units.Size(maxFileBytes))
 	}
@@ -167,6 +168,7 @@ func (s *Suite) readCases(list *node) error {
 	}
 	for _, item := range list.tables {
 		c := newTable(item.place, s.top.dir)
+		c.number = len(s.cases) + 1
 		for _, n := range item.children {
 			var err error
 			switch n.key {

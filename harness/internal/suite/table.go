@@ -42,6 +42,8 @@ type table struct {
 	label string
 	// question is what its trials are there to answer, and metric the figure that answers it.
 	question, metric string
+	// number counts the cases from 1.
+	number int
 	// replay names the collectors whose heaps are filmed.
 	replay []string
 	// optional is set if what cannot run here is to be left out.
@@ -116,7 +118,8 @@ func (s *Suite) unknownKey(n *node, known []string) error {
 		}
 	}
 	if n.isTable && len(n.children) > 0 && slices.Contains(known, n.children[0].key) {
-		return fmt.Errorf("%w (keys such as %s need no table around them)", suggest.Unknown("key", n.name, known), n.children[0].name)
+		return fmt.Errorf("%w (keys such as %s need no table around them)",
+			suggest.Unknown("key", n.name, known), n.children[0].name)
 	}
 	return suggest.Unknown("key", n.name, known)
 }
@@ -142,7 +145,8 @@ func (s *Suite) canonical(key, text string) (string, error) {
 	case settings.Heap.Name:
 		if factor, isFactor := heapFactor(text); isFactor {
 			if !(factor >= 1 && factor <= maxHeapFactor) {
-				return "", fmt.Errorf("heap: %q is not a multiple of the minimum heap from 1x to %dx", text, maxHeapFactor)
+				return "", fmt.Errorf("heap: %q is not a multiple of the minimum heap from 1x to %dx",
+					text, maxHeapFactor)
 			}
 			return strconv.FormatFloat(factor, 'f', -1, 64) + "x", nil
 		}
@@ -150,7 +154,8 @@ func (s *Suite) canonical(key, text string) (string, error) {
 	values := settings.Values{}
 	err := values.Set(key, text)
 	if _, bare := strconv.ParseFloat(text, 64); err != nil && bare == nil && key == settings.Heap.Name {
-		err = fmt.Errorf(`heap: %s needs a unit: write "%[1]sm" for a size, or "%[1]sx" for a multiple of the minimum heap`, text)
+		err = fmt.Errorf(`heap: %s needs a unit: write "%[1]sm" for a size, or "%[1]sx" for a multiple of the minimum heap`,
+			text)
 	}
 	return values[key], err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
 )
 
 // Layout is how a collector divides the heap, which decides the arithmetic of its spaces.
@@ -44,6 +45,9 @@ type Collector struct {
 	Operation    string   // the safepoint of a collection that allocation caused
 
 	Layout Layout
+	// Granule is the least unit of an undivided heap, if it has one, and LeastHeap the smallest such
+	// heap in which a JVM starts.
+	Granule, LeastHeap int64
 	// Workers is whether its pauses use ParallelGCThreads.
 	Workers bool
 	// Cycles is whether it collects old, or the whole heap, beside the application.
@@ -95,13 +99,15 @@ var (
 		Name: "shenandoah", Title: "Shenandoah", Flag: "UseShenandoahGC",
 		Releases: Releases{First: 11}, Experimental: Releases{First: 12, Last: 14},
 		Announcement: "Shenandoah",
-		Layout:       Undivided, Workers: true, Cycles: true, MovesConcurrently: true,
+		Granule:      256 * units.KiB, LeastHeap: 4 * units.MiB,
+		Layout: Undivided, Workers: true, Cycles: true, MovesConcurrently: true,
 	}
 	ZGC = Collector{
 		Name: "zgc", Title: "ZGC", Flag: "UseZGC",
 		Releases: Releases{First: 11}, Experimental: Releases{First: 11, Last: 14},
 		Announcement: "The Z Garbage Collector",
-		Layout:       Undivided, Workers: true, Cycles: true, MovesConcurrently: true,
+		Granule:      2 * units.MiB, LeastHeap: 6 * units.MiB,
+		Layout: Undivided, Workers: true, Cycles: true, MovesConcurrently: true,
 	}
 	Epsilon = Collector{
 		Name: "epsilon", Title: "Epsilon", Flag: "UseEpsilonGC",
@@ -150,7 +156,7 @@ func (c Collector) HasAgeTable() bool { return c.Layout == FixedSpaces || c.Layo
 
 // Default returns the collector that a release picks when no flag names one.
 func Default(jdk, cores int, memoryBytes int64) Collector {
-	const serverCores, serverBytes = 2, 1792 << 20
+	const serverCores, serverBytes = 2, 1792 * units.MiB
 	if cores < serverCores || memoryBytes < serverBytes {
 		return Serial
 	}

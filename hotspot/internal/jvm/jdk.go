@@ -127,7 +127,8 @@ func inspect(path string) (JDK, error) {
 	case strings.Contains(name, "J9"):
 		return JDK{}, fmt.Errorf("%s is %s, not HotSpot: %w", java, name, ErrUnavailable)
 	case jdk.Release < 8:
-		return JDK{}, fmt.Errorf("%s is JDK %d, and the workloads need 8 or later: %w", java, jdk.Release, ErrUnavailable)
+		return JDK{}, fmt.Errorf("%s is JDK %d, and the workloads need 8 or later: %w",
+			java, jdk.Release, ErrUnavailable)
 	}
 	if _, err := jdk.compiler(); err != nil {
 		return JDK{}, err

@@ -90,7 +90,8 @@ func (j JDK) Run(ctx context.Context, cfg results.Config) (results.Trial, error)
 		trial = results.Trial{Status: results.Crash, Error: err.Error()}
 	}
 	if len(dropped) > 0 {
-		trial.Warnings = append(trial.Warnings, fmt.Sprintf("left out on JDK %d: %s", j.Release, jvmflags.Join(dropped)))
+		trial.Warnings = append(trial.Warnings,
+			fmt.Sprintf("left out on JDK %d: %s", j.Release, jvmflags.Join(dropped)))
 	}
 	trial.Machine.JDK = j.Version
 	return trial, nil

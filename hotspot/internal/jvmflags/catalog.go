@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
+	"github.com/heaplab/heaplab/internal/settings"
 )
 
 // survey.go took this from real JVMs on linux/amd64. A cell is a flag's standing, and its range.
@@ -96,11 +97,14 @@ func (e entry) obeyed(jdk int) bool {
 	return standing != absent && standing != ignored
 }
 
-// unlock returns the flag that must be on before this one, or "".
-func (e entry) unlock(jdk int) string {
-	standing, _ := e.on(jdk)
-	if isUnlock(e.name) {
+// unlockOf returns the flag that must be on before another, or "".
+func unlockOf(f flag, jdk int) string {
+	standing, _ := lookUp(f.name).on(jdk)
+	switch {
+	case !f.isXX || isUnlock(f.name):
 		return ""
+	case strings.EqualFold(f.name, settings.ShenandoahHeuristics.XX) && f.value == "aggressive":
+		standing = "diagnostic" // which no list shows, since it goes by the value
 	}
 	return unlocks[standing]
 }

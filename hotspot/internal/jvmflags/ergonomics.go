@@ -25,15 +25,15 @@ func (o Options) Ergonomics(collector string, v settings.Values, cores int, memo
 	}
 	speaksOfJVM := len(o.Words) > 0 || SizedByRAM(v) || settings.Processors.Given(v)
 	if o.Collector == "" && speaksOfJVM && usual.Name != collector {
-		notes = append(notes, fmt.Sprintf("no collector is named, so this is %s; a JVM on this machine would have chosen %s (-XX:+%s)",
-			collector, usual.Title, usual.Flag))
+		const note = "no collector is named, so this is %s; a JVM on this machine would have chosen %s (-XX:+%s)"
+		notes = append(notes, fmt.Sprintf(note, collector, usual.Title, usual.Flag))
 	}
 	heap := policy.HeapRange(v)
 	first := policy.HeapRange(policy.InContainer(v, memory)).Initial
 	unsaid := settings.Heap.Given(v) && given.find(settings.InitialHeap.XX) == nil
 	if unsaid && chosen.Generational() && first < heap.Initial {
-		notes = append(notes, fmt.Sprintf("the heap is fixed at %s; a JVM on this machine would have started smaller (-Xms%s, or --initial-heap %[2]s)",
-			units.ExactSize(heap.Max), units.ExactSize(first)))
+		const note = "the heap is fixed at %s; a JVM on this machine would have started smaller (-Xms%s)"
+		notes = append(notes, fmt.Sprintf(note, units.ExactSize(heap.Max), units.ExactSize(first)))
 	}
 	return notes
 }

@@ -99,11 +99,12 @@ func Names(word string) (names []string) {
 }
 
 // respell returns a word as a release insists on having it, where people are less strict: in its
-// letter case, and with a whole number and one letter for a size.
+// letter case, and with a whole number and one letter for a size. JDK 8 reads no hexadecimal.
 func respell(word string, jdk int) string {
 	f := read(word)[0]
 	size := func(text string) string {
-		if jvmNumber.MatchString(text) || f.bytes() == 0 {
+		isHex := strings.ContainsAny(text, "xX")
+		if jvmNumber.MatchString(text) && (!isHex || jdk > 8) || f.bytes() == 0 {
 			return text
 		}
 		return units.ExactSize(f.bytes())

@@ -119,9 +119,14 @@ func (s *flagSet) takeCollector() (chosen family.Collector, err error) {
 	if chosen.Known() {
 		return chosen, nil
 	}
+	return s.aliased(), nil
+}
+
+// aliased returns the collector that another flag than its own selects, or the zero one.
+func (s *flagSet) aliased() family.Collector {
 	return family.Find(func(c family.Collector) bool {
 		return slices.ContainsFunc(c.Aliases, func(alias string) bool { return s.find(alias).is(true) })
-	}), nil
+	})
 }
 
 // defaults are the values by which HotSpot means that a flag is not given.

@@ -37,6 +37,9 @@ func Check(words []string, jdk int) error {
 	if f := given.find(settings.MaxTenuring.XX); f != nil && f.isXX && f.bytes() > policy.MaxAge && jdk <= 8 {
 		causes = append(causes, fmt.Sprintf("%s: give at most %d, or -XX:+NeverTenure", f.text, policy.MaxAge))
 	}
+	if other := given.aliased(); other.Known() && other.Name != collector.Name && other.Releases.Has(jdk) {
+		causes = append(causes, fmt.Sprintf("-XX:+%s contradicts -XX:+%s", other.Aliases[0], collector.Flag))
+	}
 	if _, err := o.startable(jdk); err != nil && len(causes) == 0 {
 		causes = append(causes, err.Error())
 	}
@@ -67,8 +70,8 @@ func wordRefusals(words []string, given *flagSet, jdk int) (causes []string) {
 			causes = append(causes, err.Error())
 		case respell(word, jdk) != word:
 			causes = append(causes, fmt.Sprintf("write %.80s as %.80s", word, respell(word, jdk)))
-		case f.isXX && !unlocked[e.unlock(jdk)]:
-			causes = append(causes, fmt.Sprintf("%.80s must come after -XX:+%s", word, e.unlock(jdk)))
+		case !unlocked[unlockOf(f, jdk)]:
+			causes = append(causes, fmt.Sprintf("%.80s must come after -XX:+%s", word, unlockOf(f, jdk)))
 		}
 	}
 	return causes
@@ -77,8 +80,8 @@ func wordRefusals(words []string, given *flagSet, jdk int) (causes []string) {
 // startable returns the settings in terms that HotSpot has, or the limit of HotSpot's that they break.
 func (o Options) startable(jdk int) (settings.Values, error) {
 	v := o.Settings.With(settings.Values{settings.JDK.Name: settings.JDK.Format(jdk)})
-	collector := family.Named(o.Collector)
-	if err := cmp.Or(checkExpressible(v, collector, jdk), checkOrder(v, collector)); err != nil {
+	collector := family.Named(cmp.Or(o.Collector, family.ServerDefault(jdk).Name))
+	if err := cmp.Or(checkExpressible(v, collector, jdk), checkOrder(v, collector), checkRoom(v, collector)); err != nil {
 		return nil, err
 	}
 	eden, alignment, largestTLAB := geometry(v, collector)
@@ -92,7 +95,8 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 	}
 	if share := settings.TLABPercent.In(v); share > 0 {
 		if eden == 0 {
-			return nil, errors.New("HotSpot has no flag for tlab-percent, and Eden's size is not fixed: give tlab-size instead")
+			return nil, errors.New("HotSpot has no flag for tlab-percent, and Eden's size is not fixed: " +
+				"give tlab-size instead")
 		}
 		size := policy.Down(int64(float64(eden)*share/100), 8)
 		size = min(largestTLAB, max(settings.MinTLABSize.In(v), size))
@@ -140,10 +144,28 @@ func checkOrder(v settings.Values, collector family.Collector) error {
 			return fmt.Errorf("HotSpot refuses %s above %s: give at most %d", low.Name, high.Name, high.In(v))
 		}
 	}
-	if collector.Layout == family.Regions && settings.Heap.Given(v) {
-		return policy.CheckG1(v)
-	}
 	return policy.CheckHeap(v)
+}
+
+// checkRoom refuses a heap that is known to be too small for a JVM's start.
+func checkRoom(v settings.Values, collector family.Collector) error {
+	const leastRegions = 3
+	size, least := policy.HeapBytes(v), max(collector.LeastHeap, settings.Heap.Min)
+	if !settings.Heap.Given(v) {
+		if !settings.MaxRAM.Given(v) {
+			return nil
+		}
+		share := float64(settings.MaxRAM.In(v)) * settings.MinRAMPercent.In(v) / 100
+		size = min(size, max(int64(share), settings.InitialHeap.In(v))) // before it is rounded up
+	}
+	if collector.Layout == family.Regions {
+		least = leastRegions * policy.NewG1(v).RegionBytes
+	}
+	if size < least {
+		return fmt.Errorf("a JVM cannot start %s in a heap of %s: give at least %s",
+			collector.Title, units.Size(size), units.ExactSize(least))
+	}
+	return nil
 }
 
 func (o Options) checkTLABs(v settings.Values, jdk int, largest int64) error {
@@ -157,7 +179,8 @@ func (o Options) checkTLABs(v settings.Values, jdk int, largest int64) error {
 	case jdk > 8 && hasCopyBuffers && !resized && least > 8*units.KiB:
 		return fmt.Errorf("JDK %d refuses a min-tlab-size over 8k under this collector", jdk)
 	case max(size, least) > largest:
-		return fmt.Errorf("a JVM cannot start with a TLAB this large in this heap: give at most %s", units.ExactSize(largest))
+		return fmt.Errorf("a JVM cannot start with a TLAB this large in this heap: give at most %s",
+			units.ExactSize(largest))
 	}
 	return nil
 }
@@ -174,9 +197,16 @@ func geometry(v settings.Values, collector family.Collector) (eden, alignment, l
 		sizes, _ := policy.SerialSizes(v)
 		return sizes.Eden, policy.SerialAlignment, anyTLAB
 	case family.Undivided:
+		if collector.MovesConcurrently {
+			const mostRegions, smallObject = 2048, 256 * units.KiB
+			if collector.Granule > smallObject { // pages of one size, whatever the heap
+				return 0, collector.Granule, smallObject
+			}
+			return 0, collector.Granule, max(smallObject, policy.Down(policy.HeapBytes(v)/mostRegions/2, smallObject))
+		}
 		return 0, policy.SerialAlignment, anyTLAB
 	}
-	region := policy.NewG1(v).RegionBytes // which is also the usual default
+	region := policy.NewG1(v).RegionBytes
 	if !settings.Heap.Given(v) && !settings.RegionSize.Given(v) && !SizedByRAM(v) {
 		return 0, region, 16 * units.MiB // the region follows a heap that is not known
 	}

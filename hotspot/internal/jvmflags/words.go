@@ -17,8 +17,9 @@ var (
 	launcher = regexp.MustCompile(
 		`(?i)^([^-].*[/\\=])?(javaw?(\.exe)?|\$\{?_?(run|jre_)?_?java_?(cmd|bin|exe|exec|command|path)?\}?)$`)
 	// What can only be the JVM's next option, and no part of the value before it.
-	nextOption = regexp.MustCompile(`^(\d+-?\d*:)?-(X|D\w.*=|jar$|cp$|classpath$|server$|-add-|(java)?agent|verbose|[de]a\b)`)
-	plainWord  = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	nextOption = regexp.MustCompile(
+		`^(\d+-?\d*:)?-(X|D\w.*=|jar$|cp$|classpath$|server$|-add-|(java)?agent|verbose|[de]a\b)`)
+	plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
 
 // Options whose value is the next word: those that say where the application is, and the others.

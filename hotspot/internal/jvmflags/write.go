@@ -14,14 +14,16 @@ import (
 
 // shortForms are the options that stand for a setting.
 var shortForms = map[*settings.Info]string{
-	settings.Heap.Info: "-Xmx", settings.InitialHeap.Info: "-Xms", settings.Young.Info: "-Xmn", settings.Stack.Info: "-Xss",
+	settings.Heap.Info: "-Xmx", settings.InitialHeap.Info: "-Xms",
+	settings.Young.Info: "-Xmn", settings.Stack.Info: "-Xss",
 }
 
 // CollectorFlags returns the flags that pick a collector on a JDK release, or why none does.
 func CollectorFlags(collector string, jdk int) ([]string, error) {
 	c := family.Named(collector)
 	if !c.Known() {
-		return nil, fmt.Errorf("HotSpot has no %.80s collector: choose from %s", collector, strings.Join(family.Names(), ", "))
+		return nil, fmt.Errorf("HotSpot has no %.80s collector: choose from %s",
+			collector, strings.Join(family.Names(), ", "))
 	}
 	return c.Flags(jdk)
 }
@@ -139,7 +141,7 @@ func Unlocked(words []string, jdk int) []string {
 			needed["-XX:+"+e.name] = needed["-XX:+"+e.name] || f.is(true)
 			continue
 		}
-		if unlock := e.unlock(jdk); f.isXX && unlock != "" {
+		if unlock := unlockOf(f, jdk); unlock != "" {
 			needed["-XX:+"+unlock] = true
 		}
 		rest = append(rest, word)
