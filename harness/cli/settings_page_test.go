@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,7 +36,7 @@ func settingsPage() string {
 	var page strings.Builder
 	page.WriteString(strings.ReplaceAll(settingsIntro, "~", "`"))
 	var group settings.Group
-	for _, info := range settings.All() {
+	for _, info := range byGroup(settings.All()) {
 		if info.Group != group {
 			group = info.Group
 			fmt.Fprintf(&page, "\n## Group: %s\n\n| Setting | HotSpot | Values | Default | Meaning |\n| --- | --- | --- | --- | --- |\n", group)
@@ -47,6 +48,13 @@ func settingsPage() string {
 		fmt.Fprintf(&page, "| `%s` | %s | %s | %s | %s |\n", info.Name, xx, valuesOf(info), cmp.Or(info.Default, "derived"), info.Help)
 	}
 	return page.String()
+}
+
+func byGroup(all []*settings.Info) []*settings.Info {
+	first := func(info *settings.Info) int {
+		return slices.IndexFunc(all, func(other *settings.Info) bool { return other.Group == info.Group })
+	}
+	return slices.SortedStableFunc(slices.Values(all), func(a, b *settings.Info) int { return first(a) - first(b) })
 }
 
 func valuesOf(info *settings.Info) string {
