@@ -1,10 +1,6 @@
 package mutator
 
-import (
-	"unsafe"
-
-	"github.com/heaplab/heaplab/internal/heap"
-)
+import "github.com/heaplab/heaplab/internal/vm"
 
 // NewInFrame pushes a zeroed object on the thread's stack, as escape analysis could, and returns its
 // references and its 8-byte fields. The object has no header, never moves, and needs no barrier. Its
@@ -19,28 +15,20 @@ func (m *Mutator) pushObject(refs, longs int, enter func(*Mutator, int) Frame, p
 }
 
 // Numbers are cut off the far end of the stack, where the collector does not look for roots.
-func (m *Mutator) pushLongs(n int) []int64 { return m.cutStack(n, (*Mutator).overflow, zeroedLongs) }
+func (m *Mutator) pushLongs(n int) []int64 { return m.cutStack(n, (*vm.Thread).StackOverflow) }
 
-func (m *Mutator) cutStack(n int, overflow func(*Mutator) any, zeroed func([]heap.Ref, int) []int64) []int64 {
-	end := len(m.t.Stack)&^1 - 2*n
-	if end < m.t.SP {
-		panic(overflow(m))
+func (m *Mutator) cutStack(n int, overflow func(*vm.Thread) *vm.Failure) (longs []int64) {
+	if uintptr(n) > (m.t.StackEnd-m.t.SP)/8 {
+		panic(overflow(&m.t))
 	}
-	m.t.Stack = m.t.Stack[:end]
-	return zeroed(m.t.Stack, n)
-}
-
-func (m *Mutator) overflow() any { return m.t.StackOverflow() }
-
-// zeroedLongs returns the n numbers that follow stack.
-func zeroedLongs(stack []heap.Ref, n int) []int64 {
-	longs := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(stack[len(stack):]))), n)
+	m.t.StackEnd -= uintptr(n) * 8
+	longs = (*[anyLength]int64)(m.t.StackAt(m.t.StackEnd))[:n:n]
 	clear(longs)
-	return longs
+	return
 }
 
 // Drop pops an object that NewInFrame pushed. It must be the last object or frame that was.
 func (m *Mutator) Drop(refs Frame, longs []int64) {
 	m.Leave(refs)
-	m.t.Stack = m.t.Stack[:len(m.t.Stack)+2*len(longs)]
+	m.t.StackEnd += uintptr(len(longs)) * 8
 }

@@ -82,7 +82,7 @@ func (m *Mutator) Collect() { m.t.Collect(vm.CauseExplicit, true) }
 // Try runs f, and returns an error if the heap or the stack runs out, which would otherwise end the
 // trial. What f pushed on the stack is popped. It is a safepoint.
 func (m *Mutator) Try(f func()) (err error) {
-	sp, stack := m.t.SP, m.t.Stack
+	stack := m.t.Stack
 	defer func() {
 		failure := vm.AsFailure(recover())
 		if failure == nil {
@@ -91,7 +91,7 @@ func (m *Mutator) Try(f func()) (err error) {
 		if m.t.Runtime.Failure() != nil || failure.Status != results.OutOfMemory && failure.Status != results.StackOverflow {
 			panic(failure)
 		}
-		m.t.SP, m.t.Stack, err = sp, stack, failure
+		m.t.Stack, err = stack, failure
 	}()
 	f()
 	return nil

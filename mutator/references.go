@@ -21,7 +21,7 @@ const (
 // The steps of a load and of a store.
 type (
 	loadStep    func(m *Mutator, slot uintptr) Ref
-	loadBarrier func(m *Mutator, slot uintptr, moving loadStep) Ref
+	loadBarrier func(m *Mutator, slot uintptr, slow loadStep) Ref
 
 	storeStep    func(m *Mutator, slot uintptr, value Ref)
 	storeBarrier func(m *Mutator, slot uintptr, value Ref, other storeStep)
@@ -29,7 +29,7 @@ type (
 
 // Load returns an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Load(object Ref, i int) Ref {
-	return m.load(uintptr(object)*2+uintptr(i)+firstField, (*Mutator).loadMoving)
+	return m.load(uintptr(object)*2+uintptr(i)+firstField, (*Mutator).loadSlow)
 }
 
 // LoadAt returns element i of an array of references, through the collector's barrier.
@@ -41,26 +41,19 @@ func (m *Mutator) loadElement(array uintptr, i int, load loadBarrier) Ref {
 	if uint(i) >= uint(*(*uint32)(m.t.Address(array*8 + heap.LengthOffset))) {
 		panic(errIndex)
 	}
-	return load(m, array*2+uintptr(i)+firstItem, (*Mutator).loadMoving)
+	return load(m, array*2+uintptr(i)+firstItem, (*Mutator).loadSlow)
 }
 
-func (m *Mutator) load(slot uintptr, moving loadStep) Ref {
-	if m.t.Moving != nil {
-		return moving(m, slot)
-	}
+func (m *Mutator) load(slot uintptr, slow loadStep) (r Ref) {
 	if heap.PlainOrder {
-		return *(*Ref)(m.t.Address(slot * 4))
+		r = *(*Ref)(m.t.Address(slot * 4))
+	} else {
+		r = Ref(heap.LoadRef((*heap.Ref)(m.t.Address(slot * 4))))
 	}
-	return Ref(heap.LoadRef((*heap.Ref)(m.t.Address(slot * 4))))
-}
-
-func (m *Mutator) loadMoving(slot uintptr) Ref { return m.testMoving(slot, (*Mutator).loadSlow) }
-
-func (m *Mutator) testMoving(slot uintptr, slow loadStep) Ref {
-	if r := heap.LoadRef((*heap.Ref)(m.t.Address(slot * 4))); !m.t.MayMove(r) {
-		return Ref(r)
+	if m.t.Moving != nil && m.t.MayMove(heap.Ref(r)) {
+		r = slow(m, slot)
 	}
-	return slow(m, slot)
+	return r
 }
 
 //go:noinline

@@ -20,17 +20,17 @@ const linkSlots = 2
 func (m *Mutator) Enter(n int) Frame { return m.push(n+linkSlots, (*vm.Thread).StackOverflow)[:n:n] }
 
 func (m *Mutator) push(n int, overflow func(*vm.Thread) *vm.Failure) (frame Frame) {
-	if uint(n) > uint(len(m.t.Stack)-m.t.SP) {
+	if uintptr(n) > (m.t.StackEnd-m.t.SP)/4 {
 		panic(overflow(&m.t))
 	}
-	frame = (*[anyLength]Ref)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(m.t.Stack)), m.t.SP*4))[:n:n]
-	m.t.SP += n
+	frame = (*[anyLength]Ref)(m.t.StackAt(m.t.SP))[:n:n]
+	m.t.SP += uintptr(n) * 4
 	clear(frame)
 	return
 }
 
 // Leave pops f, which must be the frame entered last.
-func (m *Mutator) Leave(f Frame) { m.t.SP -= len(f) + linkSlots }
+func (m *Mutator) Leave(f Frame) { m.t.SP = uintptr(unsafe.Pointer(unsafe.SliceData(f))) }
 
 // Handle is a root that is not tied to a frame. Use it only while running, not inside Block.
 type Handle struct {

@@ -37,9 +37,8 @@ func (rt *Runtime) ReserveHeap(bytes, align int64) {
 	rt.Span = heap.Span{Start: heap.Ref(start / heap.CellBytes), End: heap.Ref((start + bytes) / heap.CellBytes)}
 }
 
-// Where it can, the arena lies at one address, and so do its cards. A processor that does not let a
-// load pass an earlier store of unknown address, as in many virtual machines, otherwise waits at each
-// store for the base to be loaded. Neither Go's heap nor the system's libraries come near these.
+// Where it can, the arena lies at one address, and so do its cards: Go would load a base again after
+// every store. Neither Go's heap nor the system's libraries come near these.
 const (
 	fixedArena = 0x4800_0000_0000
 	fixedCards = fixedArena + 64<<30

@@ -107,7 +107,7 @@ func (rt *Runtime) Roots(visit func(*heap.Ref)) {
 // FrameRoots visits the roots that mutators read without a load barrier. The world must be stopped.
 func (rt *Runtime) FrameRoots(visit func(*heap.Ref)) {
 	for _, t := range rt.threads {
-		visitAll(t.Stack[:t.SP], visit)
+		visitAll(t.Frames(), visit)
 	}
 }
 
@@ -116,7 +116,7 @@ func (rt *Runtime) TrueRoots(visit func(*heap.Ref)) { rt.visitRoots(visit, true)
 
 func (rt *Runtime) visitRoots(visit func(*heap.Ref), withLocals bool) (counts results.Roots) {
 	for _, t := range rt.threads {
-		counts.Frames += visitAll(t.Stack[:t.SP], visit)
+		counts.Frames += visitAll(t.Frames(), visit)
 		if withLocals {
 			counts.LocalHandles += t.Handles.visit(visit)
 		}

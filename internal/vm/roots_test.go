@@ -17,8 +17,9 @@ func TestEveryKindOfRootIsVisitedOnce(t *testing.T) {
 		rt.FrameRoots(func(root *heap.Ref) { framed = append(framed, *root) })
 	}
 	trial := run(rt, func(thread *vm.Thread) {
-		copy(thread.Stack, []heap.Ref{1, 0, 99})
-		thread.SP = 2
+		thread.SP += 3 * heap.RefBytes
+		copy(thread.Frames(), []heap.Ref{1, 0, 99})
+		thread.SP -= heap.RefBytes
 		thread.Handles.Add(2)
 		thread.Handles.Remove(thread.Handles.Add(99))
 		*rt.Static("a") = 99

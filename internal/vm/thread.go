@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/internal/heap"
@@ -25,9 +24,7 @@ type Thread struct {
 	ArrayRounding uintptr
 	Barrier
 	Armed *atomic.Uint32
-	// Stack holds the frames up to SP. Past its length are the numbers of objects in frames.
-	Stack []heap.Ref
-	SP    int
+	Stack
 
 	ID      int
 	Runtime *Runtime
@@ -102,7 +99,7 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 			panic(outOfMemory("%v", err))
 		}
 	}
-	t.Stack = unsafe.Slice((*heap.Ref)(unsafe.Pointer(&stack.Bytes[0])), len(stack.Bytes)/heap.RefBytes)
+	t.Stack = newStack(stack.Bytes)
 	t.Heap, t.Armed, t.Runtime = rt.Heap, rt.safepoints.Armed(), rt
 	t.ArrayRounding = uintptr(t.ArrayHeader()) + heap.CellBytes - 1
 	t.Barrier = rt.barrier
@@ -168,5 +165,5 @@ func (t *Thread) Stall(f func()) {
 // StackOverflow returns the failure of a thread whose stack is full.
 func (t *Thread) StackOverflow() *Failure {
 	return &Failure{results.StackOverflow, fmt.Sprintf("mutator %d overflowed its stack of %s: raise --stack, or recurse less deeply",
-		t.Family(), units.Size(int64(cap(t.Stack))*heap.RefBytes))}
+		t.Family(), units.Size(settings.Stack.In(t.Runtime.Settings)))}
 }
