@@ -148,6 +148,9 @@ func (s study) terminalPage() page.Page {
 	const mostFailures, mostListed, mostWarnings = 8, 24, 2
 	a := answerOf(s.Set, s.chosen)
 	ranking, each := rankingTable(s.Set, s.chosen), terminalTable(s.Set, s.chosen)
+	if !slices.ContainsFunc(s.Questions(s.chosen), analysis.Question.ComparesCollectors) {
+		ranking.Rows = nil
+	}
 	repeats := len(s.Cases) == 1 && len(ranking.Rows) == len(each.Rows)
 	if repeats || len(each.Rows) > mostListed && len(a.findings) > 0 {
 		each.Rows = nil // it would push the answer off the screen, and the report has it

@@ -78,6 +78,9 @@ func (a Angle) remoteness(q Question) int {
 	return 0
 }
 
+// ComparesCollectors is false for a question that a suite asks about a setting, or about the engines.
+func (q Question) ComparesCollectors() bool { return q.Text == "" || q.Angles[0].remoteness(q) > 0 }
+
 // Dim returns what the angle's sweeps vary.
 func (a Angle) Dim() Dim { return a.Sweeps[0].Dim }
 
