@@ -5,7 +5,7 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// Model is an application's allocation and lifetimes, fitted to its log.
+// Model is an application's allocation and lifetimes, fitted to its log. It is for one goroutine at a time.
 type Model struct{ fitted *predict.Model }
 
 // Fit fits a model to a log, or says why it cannot and what to record instead. The model reads and
@@ -21,11 +21,29 @@ func Fit(log *Log, jdk int) (*Model, error) {
 // JDK returns the release that the model's flags are meant for.
 func (m *Model) JDK() int { return m.fitted.JDK() }
 
-// Start returns the flags that the application runs with: those given, and what the log adds to them.
-// The model learns from them what a log does not show.
-func (m *Model) Start(given FlagSet) (FlagSet, error) {
-	start, err := m.fitted.Start(given.options())
-	return flagsOf(start), err
+// Start returns the flags that the application runs with: those given, and the words that the log adds
+// to them. Its settings hold the heap's first and largest sizes. The model learns from the given flags
+// what a log does not show.
+func (m *Model) Start(given FlagSet) (start FlagSet, added []string, err error) {
+	o, added, err := m.fitted.Start(given.options())
+	return flagsOf(o), added, err
+}
+
+// Edit is one difference between two sets of flags.
+type Edit struct {
+	// Setting is heaplab's name for what changes, or "collector".
+	Setting     string
+	Add, Remove []string
+}
+
+// Rewrite returns the words of start, with only those edits that give the collector and the settings
+// of to. It fails if the JDK would refuse them.
+func (m *Model) Rewrite(start, to FlagSet) (words []string, edits []Edit, err error) {
+	words, made, err := m.fitted.Rewrite(start.options(), to.options())
+	for _, edit := range made {
+		edits = append(edits, Edit(edit))
+	}
+	return words, edits, err
 }
 
 // Counts are what collections do over the span of a log.
@@ -39,27 +57,31 @@ type Counts struct {
 	// SurvivorUse is the mean share of a survivor space that a young collection fills.
 	SurvivorUse float64 `json:"survivor_use"`
 	Overflows   int64   `json:"survivor_overflows"`
-	// YoungPauseNs is the young pauses' total, given only if the log's own pauses calibrate it.
+	// The time in young pauses, and in all, is given only if the log's pauses follow the bytes copied.
 	YoungPauseNs *int64 `json:"young_pause_ns,omitempty"`
+	PauseNs      *int64 `json:"pause_total_ns,omitempty"`
+	// A prediction's range spans the lifetime curves that fit the log, and variation between runs.
+	PromotedLow  int64 `json:"promoted_bytes_low"`
+	PromotedHigh int64 `json:"promoted_bytes_high"`
 }
 
 // Prediction is what the application would do under a set of flags.
 type Prediction struct {
 	JVMFlags string `json:"jvm_flags"`
-	Counts
-	// The range spans the lifetime curves that fit the log, and variation between runs.
-	PromotedLow  int64 `json:"promoted_bytes_low"`
-	PromotedHigh int64 `json:"promoted_bytes_high"`
+	// Counts is nil if the flags differ from the log's only by ignored ones.
+	*Counts
 	// OutOfMemory is set when the live set does not fit. The counts then end where the run would.
-	OutOfMemory bool     `json:"out_of_memory,omitempty"`
-	Notes       []string `json:"notes,omitempty"`
+	OutOfMemory bool `json:"out_of_memory,omitempty"`
+	// Ignored are the flags that bear on collections, and that the counts leave out.
+	Ignored []string `json:"ignored,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 }
 
 // Predict replays the application under flags that change the log's own, or replace them if they
 // name both a collector and a heap size.
 func (m *Model) Predict(flags FlagSet) (Prediction, error) {
 	p, err := m.fitted.Predict(flags.options())
-	return Prediction{p.JVMFlags, Counts(p.Counts), p.PromotedLow, p.PromotedHigh, p.OutOfMemory, p.Notes}, err
+	return Prediction{p.JVMFlags, (*Counts)(p.Counts), p.OutOfMemory, p.Ignored, p.Notes}, err
 }
 
 // Scenario is one way in which the application may behave.
@@ -91,10 +113,11 @@ type Grounds struct {
 	Logged, Replayed Counts
 	// Doubt says why no advice should rest on the model, or is "". Logging is the flags for a better log.
 	Doubt, Logging string
-	// HasAges is whether the log has age tables, and HasPrices whether its pauses follow the bytes copied.
-	HasAges, HasPrices bool
-	// OldBytes is the room that the live set needs in old, with a margin.
-	OldBytes int64
+	// HasAges is whether the log has age tables, and MaxKnown whether it or the flags give the maximum heap.
+	HasAges, MaxKnown bool
+	// OldBytes is the room that the live set needs in old, with a margin. MemoryBytes is that of the
+	// machine or the container, or 0 if it is not known.
+	OldBytes, MemoryBytes int64
 	// Values holds each fitted quantity's name, its value, and "measured", "inferred" or "assumed".
 	Values [][3]string
 	// Alive holds, for Likeliest, ShortestLives and LongestLives, ages in bytes allocated with the
@@ -105,6 +128,6 @@ type Grounds struct {
 // Grounds describes the model.
 func (m *Model) Grounds() Grounds {
 	g := m.fitted.Grounds()
-	return Grounds{Counts(g.Logged), Counts(g.Replayed), g.Doubt, g.Logging, g.HasAges, g.HasPrices, g.OldBytes,
-		g.Values, g.Alive}
+	return Grounds{Counts(g.Logged), Counts(g.Replayed), g.Doubt, g.Logging, g.HasAges, g.MaxKnown,
+		g.OldBytes, g.MemoryBytes, g.Values, g.Alive}
 }

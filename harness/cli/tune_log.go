@@ -14,20 +14,17 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-func (c *tuneCommand) tuneLog(e *env) error {
-	if c.Workload != "" || len(c.Param) > 0 {
-		return badInput(errors.New("--workload and --param are for trials, and --log runs none: leave them out"))
-	}
+func (c *tuneCommand) tuneLog(e *env, request tune.Request) error {
 	e.warn(c.unusedWithLog()...)
 	log, err := c.readLog(e, c.Log)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(e.ctx, c.Budget)
+	ctx, cancel := context.WithTimeout(e.ctx, request.Budget)
 	defer cancel()
-	result, err := tune.Log(ctx, c.request(), log, c.startingFlags)
+	result, err := tune.Log(ctx, request, log, c.startingFlags)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("the search did not finish in %v: raise --budget", c.Budget)
+		return fmt.Errorf("the search did not finish in %v: raise --budget", request.Budget)
 	} else if err != nil {
 		return badInput(err)
 	}

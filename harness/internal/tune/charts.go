@@ -99,3 +99,24 @@ func (s *search) frontChart(winner *candidate) page.Chart {
 		HowToRead: "Down and left is better. No candidate beats one on the dashed line in both figures.",
 		Panels:    []page.Panel{page.XY{X: x.axis(), Y: y.axis(), Series: series}}}
 }
+
+// heapChart draws the least pause time that some candidates reach at each size of the heap.
+func heapChart(all []*candidate) page.Chart {
+	slices.SortStableFunc(all, func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(a.figures[heapSize], b.figures[heapSize]), cmp.Compare(a.figures[gcTime], b.figures[gcTime]))
+	})
+	all = slices.CompactFunc(all, func(a, b *candidate) bool { return a.figures[heapSize] == b.figures[heapSize] })
+	if len(all) < 2 {
+		return page.Chart{}
+	}
+	chart := page.Chart{Name: "heap-size", Title: "Pause time against the heap's size",
+		HowToRead: "Left of the knee, a little less memory costs much more collecting. Right of it, more buys little."}
+	for _, f := range []*figure{gcTime, p99} {
+		var line page.Series
+		for _, c := range all {
+			line.Points = append(line.Points, page.Point{X: c.figures[heapSize], Y: c.figures[f]})
+		}
+		chart.Panels = append(chart.Panels, page.XY{X: heapSize.axis(), Y: f.axis(), Series: []page.Series{line}})
+	}
+	return chart
+}

@@ -168,7 +168,7 @@ func compare(before, after []results.Trial) Confirmation {
 func (d *duel) breach(c Confirmation) string {
 	for i, l := range d.limits {
 		f := c.Figures[l.key]
-		if f.After.Value <= l.most || l.soft && (!f.Significant || f.After.Value*margin <= f.Before.Value) {
+		if f.After.Value <= l.most || l.soft && (!f.Significant || f.After.Value*margin <= f.Before.Value*(1+l.slack)) {
 			continue
 		}
 		if l.figure != waste {

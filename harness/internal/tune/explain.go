@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
@@ -16,8 +18,11 @@ type Change struct {
 	Setting string `json:"setting"`
 	From    string `json:"from"`
 	To      string `json:"to"`
-	// Flag is the change in HotSpot's words, for advice to a JVM.
-	Flag string `json:"flag,omitempty"`
+	// Flag is the change in HotSpot's words, for advice to a JVM. It takes the place of Replaces, or is
+	// itself to be dropped.
+	Flag     string `json:"flag,omitempty"`
+	Replaces string `json:"replaces,omitempty"`
+	Drop     bool   `json:"drop,omitempty"`
 	// Why gives the mechanism, and what the counts showed of it. Reason is the same.
 	Why    string `json:"why"`
 	Reason string `json:"reason"`
@@ -25,7 +30,28 @@ type Change struct {
 }
 
 func (c Change) title() string {
+	if c.Drop {
+		return "no " + c.Flag
+	}
 	return cmp.Or(c.Flag, fmt.Sprintf("%s: %s to %s", c.Setting, c.From, c.To))
+}
+
+// asEdited returns a change for each edit to a JVM's flags, with its explanation if there is one.
+func asEdited(explained []Change, edits []hotspot.Edit) (changes []Change) {
+	for _, edit := range edits {
+		c := Change{Setting: edit.Setting, Why: "The other changes need it."}
+		if i := slices.IndexFunc(explained, func(c Change) bool { return c.Setting == edit.Setting }); i >= 0 {
+			c = explained[i]
+		} else if edit.Setting == "collector" {
+			c.Why = "The program ran better under this collector."
+		}
+		c.Flag, c.Replaces, c.Reason = hotspot.JoinFlags(edit.Add), hotspot.JoinFlags(edit.Remove), c.Why
+		if c.Flag == "" {
+			c.Flag, c.Replaces, c.Drop = c.Replaces, "", true
+		}
+		changes = append(changes, c)
+	}
+	return changes
 }
 
 // An effect is what moving a setting does, and what that risks.
@@ -40,8 +66,33 @@ const (
 
 var smallerTLABs = effect{"Smaller TLABs leave less unused when a collection retires them.", moreTrips}
 
+var occupancy = [2]effect{
+	{"Old is collected earlier, before it can fill.", "Concurrent cycles come more often."},
+	{"Cycles no longer start while old holds little but the live set.", "Less room is left for a cycle to finish in."},
+}
+
 // effects hold the effect of lowering a setting, and then of raising it.
 var effects = map[*settings.Info][2]effect{
+	settings.Heap.Info: {
+		{"The live set fits a smaller heap, with a margin.", "Collections come more often, and a leak ends sooner."},
+		{"A larger heap fills less often, so more objects die before they are first copied.", "It takes that much memory."}},
+	settings.InitialHeap.Info: {
+		{"The heap cannot start above its maximum.", ""},
+		{"The heap starts at this size, where it would grow slowly or not at all, and young with it.",
+			"The JVM commits that memory from the start, and never gives it back."}},
+	settings.PauseGoal.Info: {
+		{"The collector shrinks young until its pauses meet the goal.", oftener},
+		{"The goal kept young small, so that objects had no time to die.", "Single pauses may be longer."}},
+	settings.MaxYoungPercent.Info: {
+		{"Young is held to a smaller part of the heap.", oftener},
+		{"Young may take more of the heap that is free.", "Single pauses may be longer."}},
+	settings.MinYoungPercent.Info: {
+		{"Young may shrink further to meet the pause goal.", oftener},
+		{"Young stays large at the start and in mixed collections.", "The pause goal cannot shrink it below that."}},
+	settings.IHOP.Info:         occupancy,
+	settings.CMSOccupancy.Info: occupancy,
+	settings.RegionSize.Info: {{},
+		{"Objects of up to half a region are ordinary ones, and die in Eden.", "Young is sized in coarser steps."}},
 	settings.Young.Info: {
 		{"A smaller young generation holds fewer survivors at a time and leaves more room to old.", oftener},
 		{"A larger young generation fills less often, so more objects die before they are first copied.",
@@ -71,7 +122,8 @@ var effects = map[*settings.Info][2]effect{
 		{"A TLAB is used closer to its end before it is given up.", "More objects are allocated outside it."}},
 	settings.Adaptive.Info: {
 		{"The adaptive policy would override the survivor ratio and the threshold.",
-			"The spaces no longer follow a change of load."}},
+			"The spaces no longer follow a change of load."},
+		{"The adaptive policy sizes the spaces better than the fixed ratios.", ""}},
 }
 
 // explain gives each change its reason. The evidence is the winner without that change, where
@@ -89,7 +141,7 @@ func (s *search) explain(winner *candidate) (changes []Change) {
 			e = effects[info][1]
 		}
 		c := Change{Setting: info.Name, Cost: e.cost,
-			Why:  cmp.Or(e.why, "It is back at its default, since it would override another change."),
+			Why:  cmp.Or(e.why, "The default does better here."),
 			From: cmp.Or(s.space.effective(s.space.start, info), "derived"),
 			To:   cmp.Or(s.space.effective(winner.settings, info), "derived")}
 		if info == settings.Young.Info && near > 0 {

@@ -45,9 +45,12 @@ var (
 	promoted  = sumOf("promoted_bytes", "promoted")
 	trips     = sumOf("trips", "trip-count")
 	waste     = sumOf("tlab_waste", "waste")
+	heapSize  = sumOf("heap_max_bytes", "max-heap")
 	allocated = sumOf("allocated_bytes", "allocated")
 
-	allFigures = []*figure{wallTime, gcTime, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste, allocated}
+	allFigures = []*figure{
+		wallTime, gcTime, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste, heapSize, allocated,
+	}
 )
 
 func (f *figure) unit() page.Unit { return page.Unit(f.Unit) }
@@ -83,12 +86,16 @@ type goal struct {
 	// A change is worth advising if it gains this share of the figure, and at least floor. The floor
 	// grows by perByte for each byte allocated.
 	share, floor, perByte float64
+	// perChange is the share that each changed setting must earn, where figures are too rough to trust.
+	perChange float64
 	// saturates is set if a figure below the floor is no better than one at it.
 	saturates bool
 	// price decides between candidates that meet the goal equally well.
 	price *figure
 	// Without limits, the least contention is one huge TLAB, and the shortest pause a tiny Eden.
 	defaults Limits
+	// slack is how much more than the start a default on GC time always allows.
+	slack float64
 }
 
 var (
@@ -100,8 +107,10 @@ var (
 	// A trip costs nothing beside filling a MiB.
 	contention = goal{name: "contention", figure: trips, share: 0.2, perByte: 1.0 / units.MiB, saturates: true,
 		price: waste, defaults: Limits{WastePercent: 2}}
+	footprint = goal{name: "footprint", figure: heapSize, share: 0.1, price: gcTime, defaults: Limits{GCPercent: 10},
+		slack: 0.5}
 
-	goals = []goal{throughput, pause, promotion, contention}
+	goals = []goal{throughput, pause, promotion, contention, footprint}
 )
 
 func (g goal) is(other goal) bool { return g.name == other.name }
@@ -132,11 +141,12 @@ type Limits struct {
 	GCPercent float64
 }
 
-// A limit bounds a figure. A soft one gives way to a start that already exceeds it.
+// A limit bounds a figure. A soft one gives way to a start that already exceeds it, with some slack.
 type limit struct {
 	*figure
-	most float64
-	soft bool
+	most  float64
+	soft  bool
+	slack float64
 }
 
 // aims checks a request, and returns its goal and limits.
@@ -153,9 +163,9 @@ func (r Request) aims() (goal, []limit, error) {
 	for _, g := range goals {
 		if strings.EqualFold(g.name, r.Goal) {
 			limits := []limit{
-				{p99, float64(l.Pause), false},
-				{waste, cmp.Or(l.WastePercent, g.defaults.WastePercent) / 100, false},
-				{gcShare, cmp.Or(l.GCPercent, g.defaults.GCPercent) / 100, l.GCPercent == 0},
+				{p99, float64(l.Pause), false, 0},
+				{waste, cmp.Or(l.WastePercent, g.defaults.WastePercent) / 100, false, 0},
+				{gcShare, cmp.Or(l.GCPercent, g.defaults.GCPercent) / 100, l.GCPercent == 0, g.slack},
 			}
 			return g, slices.DeleteFunc(limits, func(l limit) bool { return l.most == 0 }), nil
 		}

@@ -3,8 +3,10 @@ package tune
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -27,12 +29,20 @@ type candidate struct {
 	excess   float64
 	overstep string
 	// aside says why it cannot win whatever its figures, or is "".
-	aside string
+	aside   string
+	changes int // from the start
+	// scenarios keeps its figures under each scenario that a replay has been asked for.
+	scenarios map[hotspot.Scenario]figures
 }
 
 // add judges a candidate that has its trial. The first is the start.
 func (s *search) add(c *candidate) *candidate {
 	c.usable = c.trial.Status == results.OK && (s.goal.is(contention) || c.trial.GC.Pauses >= fewestCollections)
+	changes := s.space.changes(c.settings)
+	c.changes = len(changes)
+	if slices.Contains(changes, settings.Heap.Info) && slices.Contains(changes, settings.InitialHeap.Info) {
+		c.changes-- // the two go together
+	}
 	s.start = cmp.Or(s.start, c)
 	s.tried = append(s.tried, c)
 	s.known[keyOf(c.settings)] = c
@@ -65,7 +75,7 @@ func (c *candidate) weigh(limits []limit, start figures, caution float64) {
 	c.excess, c.overstep = 0, ""
 	for _, l := range limits {
 		if l.soft {
-			l.most = max(l.most, start[l.figure]*caution)
+			l.most = max(l.most, start[l.figure]*(1+l.slack)*caution)
 		}
 		value := c.figures[l.figure]
 		if value*caution > l.most {
@@ -87,11 +97,16 @@ func (s *search) behind(a, b *candidate) bool {
 	case a.excess != b.excess:
 		return a.excess > b.excess*1.05
 	}
-	return s.goal.of(a.figures) > s.goal.of(b.figures)+s.goal.tolerance(b.figures)
+	return s.merit(a) > s.merit(b)+s.goal.tolerance(b.figures)
+}
+
+// merit is the goal's figure, with a charge for each change.
+func (s *search) merit(c *candidate) float64 {
+	return s.goal.of(c.figures) * math.Pow(1+s.goal.perChange, float64(c.changes))
 }
 
 func (s *search) byGoal(a, b *candidate) int {
-	return cmp.Compare(s.goal.of(a.figures), s.goal.of(b.figures))
+	return cmp.Compare(s.merit(a), s.merit(b))
 }
 
 func (s *search) byPrice(a, b *candidate) int {
@@ -110,12 +125,15 @@ func (s *search) front() []*candidate {
 	return slices.DeleteFunc(all, func(c *candidate) bool { return s.behind(c, best) })
 }
 
-func (s *search) leader() *candidate { return slices.MinFunc(s.front(), s.byPrice) }
+func (s *search) leader() *candidate {
+	if s.goal.perChange > 0 {
+		return slices.MinFunc(s.front(), s.byGoal)
+	}
+	return slices.MinFunc(s.front(), s.byPrice)
+}
 
 func (s *search) simplest() *candidate {
-	return slices.MinFunc(s.front(), func(a, b *candidate) int {
-		return cmp.Or(len(s.space.changes(a.settings))-len(s.space.changes(b.settings)), s.byPrice(a, b))
-	})
+	return slices.MinFunc(s.front(), func(a, b *candidate) int { return cmp.Or(a.changes-b.changes, s.byPrice(a, b)) })
 }
 
 // gains reports whether a candidate beats the start by enough to be worth a change.
@@ -136,11 +154,18 @@ func (s *search) objection(winner *candidate) string {
 	return ""
 }
 
-// nearMiss names the candidate that would have been worth a change but for a limit, if any.
+// nearMiss names the candidate that would have been worth a change but for a limit or a doubt, if any.
 func (s *search) nearMiss() string {
-	best := slices.MinFunc(s.usable(), s.byGoal)
-	if best.excess == 0 || !s.gains(best) {
+	gainers := slices.DeleteFunc(s.usable(), func(c *candidate) bool { return !s.gains(c) })
+	if len(gainers) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" within the limits; %s would, with %s", s.describe(best), best.overstep)
+	best := slices.MinFunc(gainers, func(a, b *candidate) int { return cmp.Or(cmp.Compare(a.excess, b.excess), s.byGoal(a, b)) })
+	switch {
+	case best.excess > 0:
+		return fmt.Sprintf(" within the limits; %s would, with %s", s.describe(best), best.overstep)
+	case best.aside != "" && best.aside != forTheMap:
+		return fmt.Sprintf(" for certain; %s might, but %s", s.describe(best), best.aside)
+	}
+	return ""
 }

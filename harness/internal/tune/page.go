@@ -24,7 +24,13 @@ func (r *Result) advice() page.Section {
 	}
 	var reasons page.Findings
 	for _, c := range r.Changes {
-		reasons = append(reasons, page.Finding{Claim: c.title() + ". " + c.Why, Cause: c.Cost})
+		claim := c.title()
+		if c.Drop {
+			claim = "Drop " + c.Flag
+		} else if c.Replaces != "" {
+			claim += ", in place of " + c.Replaces
+		}
+		reasons = append(reasons, page.Finding{Claim: claim + ". " + c.Why, Cause: c.Cost})
 	}
 	return page.Section{Title: "Advice",
 		Blocks: []page.Block{verdict, flags, reasons, page.List(r.Notes), page.Warnings(r.Warnings)}}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
 )
 
 // namedBy reports whether a list of HotSpot's names has a setting.
@@ -39,17 +40,23 @@ func (p *replay) remedied(c *candidate, findings []hotspot.Finding) (cured *cand
 		v, moved := c.settings.With(nil), p.space.changes(c.settings)
 		for _, info := range settings.All() {
 			switch {
-			case p.space.pinned[info], slices.Contains(moved, info):
+			case p.space.pinned[info], slices.Contains(moved, info), info == settings.Heap.Info:
 			case info.Given(set.Settings):
 				v[info.Name] = set.Settings[info.Name]
-			case namedBy(f.Drop, info):
+			case namedBy(f.Drop, info) && info != settings.InitialHeap.Info:
 				delete(v, info.Name)
 			}
 		}
 		next := p.evaluate(p.space.settle(v), 0)
-		if next != nil && next != c && (p.obstacle() != "" || !p.behind(next, c)) {
+		if next != nil && next != c && (p.obstacle() != "" || p.harmless(next, c)) {
 			c, evidence = next, append(evidence, f.Evidence)
 		}
 	}
 	return c, evidence
+}
+
+// harmless reports whether a is no worse than b. It may leave too few collections to say how much better.
+func (p *replay) harmless(a, b *candidate) bool {
+	return a.trial.Status == results.OK && a.aside == "" && a.excess <= b.excess &&
+		p.goal.of(a.figures) <= p.goal.of(b.figures)+p.goal.tolerance(b.figures)
 }

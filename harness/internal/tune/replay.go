@@ -1,16 +1,17 @@
 package tune
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"maps"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/hotspot"
-	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results"
 )
 
 const (
@@ -22,273 +23,228 @@ const (
 	assumedTripNs = 200
 )
 
-// replay is the source that runs nothing: it replays a model fitted to a log.
+// replay is the source that runs nothing: it replays the models of one or more logs.
 type replay struct {
 	*search
-	ctx     context.Context
+	ctx context.Context
+	// The first fit is of the start, and the others of runs under other flags.
+	fits []fit
+	fit
+	// scenario is what the search goes by. A bold one takes no notice of the others, since its winner
+	// will be tried.
+	scenario hotspot.Scenario
+	bold     bool
+	// accepts, if it is set, has the last word on the edits that lead to some settings.
+	accepts func(settings.Values, []hotspot.Edit) bool
+}
+
+// A fit is the model of one log, with the flags that the log was written under.
+type fit struct {
 	model   *hotspot.Model
 	grounds hotspot.Grounds
-	flags   hotspot.FlagSet // the start's
+	flags   hotspot.FlagSet
+	// added are the words of flags that the log supplied.
+	added []string
 }
 
-// Stress is the advice against the start, under a load that the log did not have.
-type Stress struct {
-	Case     string  `json:"case"`
-	Gain     float64 `json:"gain"`
-	Survives bool    `json:"survives"`
+func newFit(model *hotspot.Model, given hotspot.FlagSet) (fit, error) {
+	flags, added, err := model.Start(given)
+	return fit{model, model.Grounds(), flags, added}, err
 }
 
-// Log advises from any log. given returns the user's flags as a JDK release reads them. It fails only
-// on a bad request or when ctx ends.
-func Log(ctx context.Context, r Request, log *hotspot.Log, given func(jdk int) (hotspot.FlagSet, error)) (*Result, error) {
-	goal, _, err := r.aims()
-	if err != nil {
-		return nil, err
+// forModels returns a goal as a model can judge it.
+func (g goal) forModels() goal {
+	g.perChange = 0.1
+	switch {
+	case g.is(throughput):
+		g.figure, g.share, g.price = gcTime, predictedGain, gcTime
+	case g.is(contention): // the model of TLABs is rougher still, but shows no floor
+		g.share, g.perByte = 0.5, 0
 	}
-	result := &Result{Verdict: CannotDecide, Goal: goal.name, Findings: log.Findings}
-	model, err := hotspot.Fit(log, r.JDK)
-	if err != nil {
-		result.Reason = sentence(err.Error())
-		result.Page = logPage(log, result)
-		return result, nil
-	}
-	flags, err := given(model.JDK())
-	if err != nil {
-		return nil, err
-	}
-	p, err := newReplay(ctx, r, model, flags)
-	if err != nil {
-		return nil, err
-	}
-	p.heed(log.Findings)
-	verdict, reason, winner := p.decide(log)
-	if err := p.answer(result, verdict, reason, winner); err != nil {
-		return nil, err
-	}
-	result.Page = logPage(log, result, p.evidence(result, winner)...)
-	return result, ctx.Err()
+	return g
 }
 
-func newReplay(ctx context.Context, r Request, model *hotspot.Model, given hotspot.FlagSet) (*replay, error) {
+func newReplay(ctx context.Context, r Request, fits ...fit) (*replay, error) {
+	p := &replay{ctx: ctx, fits: fits, fit: fits[0]}
 	goal, limits, err := r.aims()
 	if err != nil {
 		return nil, err
 	}
-	if goal.is(throughput) {
-		goal.figure, goal.share, goal.price = gcTime, predictedGain, gcTime
-	} else if goal.is(contention) { // the model of TLABs is rougher still, but shows no floor
-		goal.share, goal.perByte = 0.5, 0
-	}
-	flags, err := model.Start(given)
+	collector, err := collectors.Find(p.flags.Collector)
 	if err != nil {
 		return nil, err
 	}
-	collector, err := collectors.Find(flags.Collector)
+	without := []*settings.Info{settings.Pretenure.Info, settings.TLAB.Info, settings.TLABSize.Info}
+	if collector.Obeys(settings.GroupG1) && !settings.Young.Given(p.flags.Settings) {
+		without = append(without, settings.Young.Info) // a fixed size would switch off the pause goal
+	}
+	space, err := newSpace(collector, p.flags.Settings, r, without...)
 	if err != nil {
 		return nil, err
 	}
-	space, err := newSpace(collector, flags.Settings, r)
-	if err != nil {
-		return nil, err
+	// A model underrates early promotion: what is dead in old keeps alive what it refers to.
+	space.keepWithin(settings.MaxTenuring.Info, 1, policy.MaxAge)
+	space.keepWithin(settings.SurvivorRatio.Info, 1, 16)
+	if space.hasRegions() { // whose unused survivor regions are Eden's anyway
+		space.keepWithin(settings.SurvivorRatio.Info, 1, 8)
 	}
-	space.keepToModel()
-	p := &replay{ctx: ctx, model: model, grounds: model.Grounds(), flags: flags}
-	p.search = newSearch(goal, limits, space, p)
-	start := &candidate{settings: space.start}
-	if err := p.measure(start, 0); err != nil {
-		return nil, err
+	if !p.grounds.MaxKnown { // any -Xmx might be below the one in force
+		space.leastHeap, space.mostHeap = policy.HeapBytes(space.start), policy.HeapBytes(space.start)
 	}
-	p.add(start)
+	space.fitInto(p.grounds.MemoryBytes)
+	p.search = newSearch(goal.forModels(), limits, space, p)
+	p.thorough = true
 	return p, nil
 }
 
-func (p *replay) flagsFor(v settings.Values) hotspot.FlagSet {
-	flags := p.flags
-	flags.Settings = v
-	return flags
+// begin replays the start.
+func (p *replay) begin() error {
+	start := &candidate{settings: p.space.start}
+	if err := p.measure(start, 0); err != nil {
+		return err
+	}
+	p.add(start)
+	return nil
 }
 
-func (p *replay) measure(c *candidate, _ int) (err error) {
+// best returns the winner. Replays are cheap, so the sizes and the survivors are also tried together.
+func (p *replay) best() *candidate {
+	return p.run(
+		[]*settings.Info{settings.Heap.Info, settings.InitialHeap.Info, settings.Young.Info},
+		[]*settings.Info{settings.Young.Info, settings.MaxYoungPercent.Info, settings.SurvivorRatio.Info,
+			settings.MaxTenuring.Info, settings.TargetSurvivorRatio.Info})
+}
+
+func (p *replay) flagsFor(v settings.Values) hotspot.FlagSet {
+	return hotspot.FlagSet{Collector: p.flags.Collector, Settings: v}
+}
+
+func (p *replay) rewrite(v settings.Values) ([]string, []hotspot.Edit, error) {
+	return p.model.Rewrite(p.flags, p.flagsFor(v))
+}
+
+func (p *replay) measure(c *candidate, _ int) error {
 	if p.ctx.Err() != nil {
 		return errNoTime
 	}
-	if _, _, err := p.flagsFor(c.settings).Args(p.model.JDK()); err != nil {
+	_, edits, err := p.rewrite(c.settings)
+	if err != nil {
 		return err
 	}
-	c.trial, err = p.model.Replay(p.flagsFor(c.settings), hotspot.Likeliest)
-	c.figures = p.figuresIn(hotspot.Likeliest, c)
+	if p.accepts != nil && !p.accepts(c.settings, edits) {
+		return errors.New("ruled out")
+	}
+	c.trial, c.figures, err = p.replayed(c.settings, p.scenario)
 	return err
 }
 
-func (p *replay) figuresIn(scenario hotspot.Scenario, c *candidate) figures {
-	trial := c.trial
-	if scenario != hotspot.Likeliest {
-		trial, _ = p.model.Replay(p.flagsFor(c.settings), scenario) // the likeliest one accepted these flags
-	}
-	f := figuresOf(trial)
-	if len(f) > 0 {
+// replayed blends the replays of all the logs. Each counts for more the nearer its own flags are to v.
+// The trial is that of the nearest.
+func (p *replay) replayed(v settings.Values, scenario hotspot.Scenario) (nearest results.Trial, blend figures, err error) {
+	blend = figures{}
+	var total, heaviest float64
+	for _, fit := range p.fits {
+		trial, err := fit.model.Replay(p.flagsFor(v), scenario)
+		if err != nil || trial.Status != results.OK {
+			return trial, nil, err
+		}
+		f := figuresOf(trial)
 		f[gcTime] += assumedTripNs * f[trips]
+		weight := math.Pow(fit.distance(v, f), -2)
+		for figure, value := range f {
+			blend[figure] += weight * value
+		}
+		total += weight
+		if weight > heaviest {
+			nearest, heaviest = trial, weight
+		}
 	}
-	return f
+	for figure := range blend {
+		blend[figure] /= total
+	}
+	return nearest, blend, nil
 }
 
+// distance grows with the ratio of the collections to the log's, and with each setting that differs.
+// It is never 0, since one run is noisy too.
+func (f fit) distance(v settings.Values, replayed figures) float64 {
+	const noise, perSetting = 0.2, 0.1
+	d := noise + math.Abs(math.Log((replayed[youngGCs]+1)/float64(f.grounds.Logged.Young+1)))
+	for name := range maps.Keys(v.With(f.flags.Settings)) {
+		if v[name] != f.flags.Settings[name] {
+			d += perSetting
+		}
+	}
+	return d
+}
+
+// price takes the lowest of the logs' bounds on the live set.
 func (p *replay) price([]*candidate) basis {
-	return basis{tripNs: assumedTripNs, oldNeeded: float64(p.grounds.OldBytes)}
+	needed := p.grounds.OldBytes
+	for _, fit := range p.fits {
+		needed = min(needed, fit.grounds.OldBytes)
+	}
+	return basis{tripNs: assumedTripNs, oldNeeded: float64(needed)}
 }
 
-// gainIn returns the share of the goal's figure that a candidate saves in a scenario.
-func (p *replay) gainIn(scenario hotspot.Scenario, c *candidate) float64 {
+// gainIn returns the share of a figure that a candidate saves in a scenario.
+func (p *replay) gainIn(scenario hotspot.Scenario, c *candidate, f *figure) float64 {
 	const worst = -9.99 // for a loss without bound, as when it runs out of memory
 	before, after := p.figuresIn(scenario, p.start), p.figuresIn(scenario, c)
 	switch {
-	case len(after) == 0:
+	case after == nil:
 		return worst
-	case len(before) == 0:
+	case before == nil:
 		return 1
 	}
-	saved := p.goal.of(before) - p.goal.of(after)
-	return max(worst, saved/max(1, p.goal.of(before), p.goal.least(before)))
+	return max(worst, (before[f]-after[f])/max(1, before[f], p.goal.least(before)))
 }
 
-// span returns the least and the most gain under the lifetime curves that fit the log.
-func (p *replay) span(c *candidate) (least, most float64) {
+func (p *replay) figuresIn(scenario hotspot.Scenario, c *candidate) figures {
+	if c.scenarios == nil {
+		c.scenarios = map[hotspot.Scenario]figures{p.scenario: c.figures}
+	}
+	if _, known := c.scenarios[scenario]; !known {
+		_, c.scenarios[scenario], _ = p.replayed(c.settings, scenario) // which measure has accepted
+	}
+	return c.scenarios[scenario]
+}
+
+// span returns the least and the most gain in a figure under the lifetime curves that fit the log.
+func (p *replay) span(c *candidate, f *figure) (least, most float64) {
 	var gains []float64
 	for scenario := range hotspot.TwiceTheRate {
-		gains = append(gains, p.gainIn(scenario, c))
+		gains = append(gains, p.gainIn(scenario, c, f))
 	}
 	return slices.Min(gains), slices.Max(gains)
 }
 
 func (p *replay) doubt(c *candidate) string {
-	if p.goal.is(pause) && c.trial.GC.Full > p.start.trial.GC.Full {
-		return "more full collections"
-	}
-	if least, _ := p.span(c); p.start.excess == 0 && least < -toleratedLoss {
-		return "loses under some lifetimes"
-	}
-	return ""
-}
-
-// obstacle says why the log supports no search, or is "".
-func (p *replay) obstacle() string {
-	_, hasTLABs := p.start.figures[waste]
+	gc, start := c.trial.GC, p.start.trial.GC
 	switch {
-	case p.goal.is(contention) && !hasTLABs:
-		return "the log has too few TLAB lines, or its threads differ too much to model"
-	case p.grounds.Doubt != "" && !p.goal.is(contention):
-		return p.grounds.Doubt
-	case !p.start.usable:
-		return "under the starting flags the log's work runs out of memory, or hardly collects"
-	case !p.grounds.HasPrices && (p.goal.is(pause) || p.limited(p99)):
-		return "the log's pauses do not follow the bytes copied, so the model cannot say what would shorten them"
+	case gc.Failures[results.PromotionFailure] > start.Failures[results.PromotionFailure]:
+		return "runs out of room in a collection"
+	case gc.Full > start.Full && (p.goal.is(pause) || p.space.collector.Traits.Concurrent):
+		return "has more full collections"
+	case p.space.hasRegions() && c.figures[p99] > max(p.start.figures[p99], float64(p.space.at(c.settings, settings.PauseGoal.Info))):
+		return "misses the pause goal"
+	case p.goal.is(pause) && p.limits[len(p.limits)-1].soft && c.figures[gcTime] > 3*p.start.figures[gcTime]:
+		return "triples the time in pauses"
+	case p.bold:
+		return ""
+	case c.figures[youngGCs] > 15*p.start.figures[youngGCs]:
+		return "has Edens far smaller than any in the log"
 	}
-	return ""
-}
-
-// decide searches, and then adds the remedies of the log's findings.
-func (p *replay) decide(log *hotspot.Log) (verdict Verdict, reason string, winner *candidate) {
-	const negligible = 0.01
-	share, timed := figuresOf(log.Trial)[gcShare]
-	verdict, winner = ChangeNothing, p.start
-	switch obstacle := p.obstacle(); {
-	case obstacle != "":
-		verdict, reason = CannotDecide, sentence(obstacle)+" Record one with "+p.grounds.Logging
-	case p.goal.is(throughput) && timed && share < negligible && p.start.excess == 0:
-		reason = fmt.Sprintf("pauses take %s of the time, so no heap flag can give back more", gcShare.Format(share))
-	default:
-		verdict, reason, winner = p.searchAll()
-	}
-	cured, findings := p.remedied(winner, log.Findings)
-	if cured == winner {
-		return verdict, reason, winner
-	}
-	if verdict != DoChange {
-		return DoChange, "this cures what the log shows: " + strings.Join(findings, " "), cured
-	}
-	return DoChange, p.gain(cured), cured
-}
-
-func (p *replay) searchAll() (verdict Verdict, reason string, winner *candidate) {
-	winner = p.run([]*settings.Info{
-		settings.Young.Info, settings.SurvivorRatio.Info, settings.MaxTenuring.Info, settings.TargetSurvivorRatio.Info,
-	})
-	reason = p.objection(winner)
-	if reason == "" {
-		return DoChange, p.gain(winner), winner
-	}
-	if c := p.longShot(); c != nil {
-		flags, _, _ := p.flagsFor(c.settings).Args(p.model.JDK())
-		return CannotDecide, fmt.Sprintf("other flags would change %s by %s, depending on lifetimes that this log does not "+
-			"show. To settle it, record one run with %s %s", p.goal.Label, p.spread(c), hotspot.JoinFlags(flags),
-			p.grounds.Logging), p.start
-	}
-	return ChangeNothing, reason, p.start
-}
-
-// longShot returns a candidate that would halve the figure if objects die soon after the age tables
-// lose sight of them. It has the largest survivor spaces, under which a new log would see furthest.
-func (p *replay) longShot() *candidate {
-	room := func(c *candidate) int64 {
-		young, _ := p.position(settings.Young.Info, c)
-		return young / (p.space.at(c.settings, settings.SurvivorRatio.Info) + 2)
-	}
-	all := p.usable()
-	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(room(b), room(a)) })
-	for _, c := range all {
-		if p.grounds.HasAges && room(c) > room(p.start) && c.excess == 0 && p.gainIn(hotspot.ShortestLives, c) > 0.5 {
-			return c
+	for scenario := range hotspot.TwiceTheRate {
+		f := p.figuresIn(scenario, c)
+		switch {
+		case f == nil:
+			return "runs out of memory under some lifetimes"
+		case c.excess == 0 && len(brokenLimits(p.limits, f)) > 0:
+			return "breaks a limit under some lifetimes"
+		case p.start.excess == 0 && p.gainIn(scenario, c, p.goal.figure) < -toleratedLoss:
+			return "loses under some lifetimes"
 		}
 	}
-	return nil
-}
-
-func (p *replay) spread(c *candidate) string {
-	least, most := p.span(c)
-	return strings.Join(slices.Compact([]string{percent(1 - least), percent(1 - most)}), " to ")
-}
-
-func (p *replay) gain(c *candidate) string {
-	figure := p.goal.figure
-	return fmt.Sprintf("the changes take %s %s (%s; across the lifetimes that fit the log, %s)", figure.Label,
-		figure.moved(p.start.figures[figure], c.figures[figure]), percent(1-p.gainIn(hotspot.Likeliest, c)), p.spread(c))
-}
-
-// answer fills in the result.
-func (p *replay) answer(r *Result, verdict Verdict, reason string, winner *candidate) error {
-	r.conclude(verdict, reason, p.search, winner)
-	before, err := p.model.Predict(p.flags)
-	r.JDK, r.Before, r.JVMFlags = p.model.JDK(), &before, before.JVMFlags
-	if err != nil || !r.Changed {
-		return err
-	}
-	after, err := p.model.Predict(p.flagsFor(winner.settings))
-	r.After, r.JVMFlags, r.Notes = &after, after.JVMFlags, after.Notes
-	for i, c := range r.Changes {
-		flags, _, _ := hotspot.FlagSet{Settings: settings.Values{c.Setting: c.To}}.Args(r.JDK)
-		r.Changes[i].Flag = hotspot.JoinFlags(flags)
-	}
-	for i, name := range []string{"twice the allocation rate", "a 30% larger live set"} {
-		gain := p.gainIn(hotspot.TwiceTheRate+hotspot.Scenario(i), winner)
-		r.Stresses = append(r.Stresses, Stress{name, gain, gain >= -toleratedLoss})
-		r.Notes = append(r.Notes, fmt.Sprintf("With %s, %s changes by %s.", name, p.goal.Label, percent(1-gain)))
-	}
-	return err
-}
-
-// evidence returns what the page shows after the answer.
-func (p *replay) evidence(r *Result, winner *candidate) []page.Section {
-	var columns []column
-	if r.Before.Young != p.grounds.Replayed.Young || r.Before.PromotedBytes != p.grounds.Replayed.PromotedBytes {
-		columns = append(columns, column{"Start", r.Before})
-	}
-	if r.Changed {
-		columns = append(columns, column{"Advised", r.After})
-	}
-	sections := modelSections(p.grounds, columns...)
-	if p.obstacle() != "" {
-		return sections
-	}
-	sections = append(sections, page.Section{Title: "Survivors", Blocks: []page.Block{p.survivorChart()}},
-		page.Section{Title: "Settings", Folded: true, Blocks: []page.Block{r.ownFlags()}})
-	return append(sections, p.sections(winner, "Each candidate is a replay, priced by the log's own pauses.")...)
+	return ""
 }

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/heaplab/heaplab/hotspot"
@@ -27,22 +28,40 @@ func logPage(log *hotspot.Log, r *Result, evidence ...page.Section) page.Page {
 
 // PredictionPage presents one prediction of a log's model.
 func PredictionPage(log *hotspot.Log, model *hotspot.Model, p hotspot.Prediction) page.Page {
-	answer := page.Section{Title: "Prediction", Blocks: []page.Block{page.Code{Text: p.JVMFlags}, page.List(p.Notes)}}
+	g := model.Grounds()
+	answer := page.Section{Title: "Prediction", Blocks: []page.Block{
+		page.Verdict{Text: forecast(p, g.Logged)}, page.Code{Text: p.JVMFlags}, page.List(p.Notes),
+	}}
 	return page.Page{Title: "Prediction from a GC log", Subtitle: log.String(),
-		Sections: append([]page.Section{answer}, modelSections(model.Grounds(), column{"Predicted", &p})...)}
+		Sections: append([]page.Section{answer}, modelSections(g, column{"Predicted", p.Counts})...)}
+}
+
+func forecast(p hotspot.Prediction, logged hotspot.Counts) string {
+	ignored := hotspot.JoinFlags(p.Ignored)
+	switch {
+	case p.Counts == nil:
+		return "No prediction: the model cannot tell what " + ignored + " would do."
+	case p.OutOfMemory:
+		return "The application would run out of memory."
+	}
+	text := fmt.Sprintf("About %d young and %d full collections, where the log has %d and %d.",
+		p.Young, p.Full, logged.Young, logged.Full)
+	if ignored != "" {
+		return "Uncertain, since the model leaves out " + ignored + ". " + text
+	}
+	return text
 }
 
 // column is one set of figures in the comparison.
 type column struct {
 	title string
-	*hotspot.Prediction
+	*hotspot.Counts
 }
 
 // modelSections put the log and its replay beside predictions, and show the model.
 func modelSections(g hotspot.Grounds, predictions ...column) []page.Section {
-	columns := append([]column{
-		{"Log", &hotspot.Prediction{Counts: g.Logged}}, {"Replay", &hotspot.Prediction{Counts: g.Replayed}},
-	}, predictions...)
+	columns := append([]column{{"Log", &g.Logged}, {"Replay", &g.Replayed}}, predictions...)
+	columns = slices.DeleteFunc(columns, func(c column) bool { return c.Counts == nil })
 	table := page.Table{Columns: []string{"Over the log's span"}, Note: "Replay is the model under the log's own flags."}
 	for _, c := range columns {
 		table.Columns = append(table.Columns, c.title)
@@ -67,6 +86,7 @@ func modelSections(g hotspot.Grounds, predictions ...column) []page.Section {
 	row("Copied", page.Bytes, 0, func(c column) *int64 { return &c.CopiedBytes })
 	row("Survivor use, %", page.Count, 0, func(c column) *int64 { return new(int64(100*c.SurvivorUse + 0.5)) })
 	row("Survivor overflows", page.Count, 0, func(c column) *int64 { return &c.Overflows })
+	row("Pause time", page.Nanoseconds, 0, func(c column) *int64 { return c.PauseNs })
 	row("Young pause time", page.Nanoseconds, 0, func(c column) *int64 { return c.YoungPauseNs })
 
 	values := page.Table{Columns: []string{"Quantity", "Value", "Basis"}}
@@ -75,7 +95,8 @@ func modelSections(g hotspot.Grounds, predictions ...column) []page.Section {
 	}
 	return []page.Section{
 		{Title: "Figures", Blocks: []page.Block{table}},
-		{Title: "Model", Blocks: []page.Block{values, lifetimeChart(g)}},
+		{Title: "Lifetimes", Blocks: []page.Block{lifetimeChart(g)}},
+		{Title: "Model", Blocks: []page.Block{values}},
 	}
 }
 

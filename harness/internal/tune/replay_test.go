@@ -59,7 +59,7 @@ func TestAdviceKeepsHeapPinsAndOtherFlags(t *testing.T) {
 }
 
 func TestRefusalsSayWhy(t *testing.T) {
-	for name, want := range map[string]string{"jdk17-zgc": "no Eden", "jdk17-g1-plain": "Record one with -Xlog"} {
+	for name, want := range map[string]string{"jdk17-zgc": "no Eden", "jdk17-g1-plain": "Record a log with -Xlog"} {
 		a := advise(t, readLog(t, recorded+name+".log.gz"), Request{Goal: "throughput"}, "")
 		if a.Verdict != CannotDecide || !strings.Contains(a.Reason, want) {
 			t.Errorf("%s: %s: %s", name, a.Verdict, a.Reason)
@@ -101,10 +101,11 @@ func TestTLABAdvice(t *testing.T) {
 	for tlabs, resized := range map[string]bool{
 		"": false,
 		fmt.Sprintf(totals, 100, "0.6%", 300_000, 60_000):  false,
+		fmt.Sprintf(totals, 4, "12.5%", 8_400_000, 2000):   true, // fixed at 16 MiB
 		fmt.Sprintf(totals, 4096, "3.6%", 8000, 2_400_000): true, // fixed at 16 KiB
 	} {
 		a := advise(t, withTLABs(t, tlabs), r, "")
-		if a.Changed != resized || strings.Contains(a.JVMFlags, "TLABSize") || strings.Contains(a.JVMFlags, "-ResizeTLAB") {
+		if a.Changed != resized || strings.Contains(a.JVMFlags, "-XX:+ResizeTLAB") != resized {
 			t.Errorf("%q: %s %s: %s", tlabs, a.Verdict, a.JVMFlags, a.Reason)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 )
 
@@ -18,6 +19,8 @@ type source interface {
 	// doubt says why a promising candidate may not be advised, or is "".
 	doubt(c *candidate) string
 }
+
+const forTheMap = "only for the map"
 
 var errNoTime = errors.New("the budget is spent")
 
@@ -42,6 +45,8 @@ type search struct {
 	basis basis
 	// aim is the limits on priced figures, which tighten if measured ones prove higher.
 	aim []limit
+	// thorough is set for a source so cheap that no rung need be skipped.
+	thorough bool
 	// cut is set once a candidate was left out for lack of time.
 	cut       bool
 	survivors []*candidate // the grid of survivor ratio by threshold
@@ -58,6 +63,9 @@ func (s *search) run(groups ...[]*settings.Info) *candidate {
 	s.descend()
 	s.simplify()
 	for _, group := range groups {
+		if !s.tunesGenerations() {
+			break
+		}
 		before := s.leader()
 		s.cross(s.simplest().settings, group...)
 		if s.behind(before, s.leader()) {
@@ -73,7 +81,7 @@ func (s *search) mapSurvivors() *candidate {
 	s.survivors = s.cross(s.simplify().settings, settings.SurvivorRatio.Info, settings.MaxTenuring.Info)
 	if !s.tunesGenerations() {
 		for _, c := range s.tried[tried:] {
-			c.aside = "only for the map"
+			c.aside = forTheMap
 		}
 	}
 	if s.behind(before, s.leader()) {
@@ -138,6 +146,8 @@ func (s *search) matters(k *knob, c *candidate) bool {
 	switch {
 	case k.Group != settings.GroupTLAB && !s.tunesGenerations():
 		return false
+	case k.Info == settings.PauseGoal.Info:
+		return k.Given(v) || s.goal.is(pause) || s.limited(p99)
 	case k.Info == settings.Pretenure.Info: // only objects that miss their TLAB are tested
 		return k.Given(v) || buffers == nil || buffers.Refills == 0 || buffers.SlowAllocations > buffers.Refills/50
 	case k.Group != settings.GroupTLAB:
@@ -153,6 +163,9 @@ func (s *search) matters(k *knob, c *candidate) bool {
 // gallop climbs a knob's ladder from a candidate, then descends it, in lengthening strides that
 // cross plateaus. A direction is dropped at the first clear loss.
 func (s *search) gallop(k *knob, from *candidate) {
+	if k.Given(from.settings) {
+		s.try(s.space.drop(from.settings, k.Info))
+	}
 	at, near := s.position(k.Info, from)
 	var above, below []int64
 	for _, n := range s.space.ladder(k, from.settings) {
@@ -162,8 +175,15 @@ func (s *search) gallop(k *knob, from *candidate) {
 			below = slices.Insert(below, 0, n)
 		}
 	}
+	if s.thorough {
+		for _, n := range append(above, below...) {
+			s.try(s.space.move(from.settings, k, n))
+		}
+		return
+	}
 	// No other move gains as much as often, so a short budget must not miss it.
-	if k.Info == settings.Young.Info && !s.goal.is(pause) && len(above) > 0 {
+	isSize := k.Info == settings.Young.Info || k.Info == settings.Heap.Info || k.Info == settings.InitialHeap.Info
+	if isSize && !s.goal.is(pause) && !s.goal.is(footprint) && len(above) > 0 {
 		largest := s.try(s.space.move(from.settings, k, above[len(above)-1]))
 		if largest == s.leader() && s.behind(from, largest) {
 			return
@@ -192,10 +212,12 @@ func (s *search) position(info *settings.Info, c *candidate) (at, near int64) {
 	switch {
 	case info == settings.Young.Info && !info.Given(v):
 		at = t.Heap.TotalBytes - int64(oldBytes(t))
+	case info == settings.InitialHeap.Info:
+		return policy.HeapRange(v).Initial, 0
 	case info == settings.TLABSize.Info && !fixedTLAB && t.TLAB != nil:
 		at = t.TLAB.BufferBytes / max(1, t.TLAB.Refills)
 	default:
-		return number(s.space.effective(v, info)), 0
+		return s.space.at(v, info), 0
 	}
 	return at, at / 10
 }

@@ -3,7 +3,6 @@ package tune
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,131 +13,77 @@ import (
 	"github.com/heaplab/heaplab/internal/units"
 )
 
-// A knob is a setting that the search may move, with the values to try in rising order. Switches
-// are 0 and 1.
-type knob struct {
-	*settings.Info
-	ladder []int64
-	// ranged is set when the user chose the ladder's ends.
-	ranged bool
-	// only is 1 for a knob that may only rise, and -1 for one that may only fall.
-	only int
-}
-
 // space is the settings that can be reached from a start.
 type space struct {
 	collector collectors.Info
 	start     settings.Values
 	knobs     []*knob
 	pinned    map[*settings.Info]bool
+	// The maximum heap stays between the first two, and the first size goes no higher than the third.
+	leastHeap, mostHeap, mostInitial int64
 }
 
-func defaultKnobs(heap int64) []*knob {
-	const k, m = units.KiB, units.MiB
-	var young []int64
-	for _, share := range []int64{1, 2, 4, 8, 16, 24, 32, 48, 64, 80, 96} { // in 128ths, so old keeps a quarter
-		if size := policy.Down(heap*share/128, m); size > 0 {
-			young = append(young, size)
-		}
-	}
-	return []*knob{
-		{Info: settings.TLAB.Info, ladder: []int64{1}},
-		{Info: settings.Young.Info, ladder: slices.Compact(young)},
-		{Info: settings.SurvivorRatio.Info, ladder: []int64{1, 2, 4, 8, 16, 32}},
-		{Info: settings.MaxTenuring.Info, ladder: []int64{0, 1, 2, 4, 8, 15}},
-		{Info: settings.TargetSurvivorRatio.Info, ladder: []int64{50, 90}},
-		{Info: settings.ResizeTLAB.Info, ladder: []int64{1}},
-		{Info: settings.TLABWasteTarget.Info, ladder: []int64{1, 2, 3, 5, 10, 25}},
-		{Info: settings.TLABRefillWasteFraction.Info, ladder: []int64{8, 16, 32, 64, 128, 256, 512}},
-		{Info: settings.TLABSize.Info, ladder: []int64{16 * k, 32 * k, 64 * k, 128 * k, 256 * k, 512 * k, m, 2 * m, 4 * m, 8 * m}},
-		{Info: settings.Pretenure.Info, ladder: []int64{0, 4 * k, 32 * k, 256 * k, 2 * m}},
-	}
-}
-
-func newSpace(collector collectors.Info, start settings.Values, r Request) (*space, error) {
+// newSpace leaves out the knobs that a source cannot judge.
+func newSpace(collector collectors.Info, start settings.Values, r Request, without ...*settings.Info) (*space, error) {
 	s := &space{collector: collector, start: start, pinned: map[*settings.Info]bool{}}
-	s.knobs = defaultKnobs(policy.HeapBytes(start))
+	heap := policy.HeapBytes(start)
+	s.leastHeap, s.mostHeap = heap, max(heap, policy.Down(r.MaxHeap, 2*units.MiB))
+	s.mostInitial = s.mostHeap
+	if strings.EqualFold(r.Goal, footprint.name) {
+		s.leastHeap = min(heap, 8*units.MiB)
+	}
 	for _, name := range r.Pins {
-		if strings.Contains(name, "=") {
-			return nil, fmt.Errorf("--pin takes a name: write --%s --pin %s", name, name[:strings.Index(name, "=")])
+		if setting, _, valued := strings.Cut(name, "="); valued {
+			return nil, fmt.Errorf("--pin takes a name: write --%s --pin %s", name, setting)
 		}
 		info, err := settings.Find(name)
 		if err != nil {
 			return nil, fmt.Errorf("--pin: %w", err)
 		}
-		if info == settings.NewRatio.Info {
-			info = settings.Young.Info
-		}
 		s.pinned[info] = true
 	}
+	young := []*settings.Info{settings.Young.Info, settings.NewRatio.Info, settings.InitialYoung.Info,
+		settings.MaxYoung.Info, settings.MinYoungPercent.Info, settings.MaxYoungPercent.Info}
+	if s.pinned[settings.Young.Info] || s.pinned[settings.NewRatio.Info] {
+		for _, info := range young {
+			s.pinned[info] = true
+		}
+	}
+	s.knobs = slices.DeleteFunc(defaultKnobs(s.hasRegions()), func(k *knob) bool {
+		return s.pinned[k.Info] || !collector.Obeys(k.Group) || slices.Contains(without, k.Info)
+	})
 	for _, text := range r.Ranges {
 		if err := s.setRange(text); err != nil {
 			return nil, fmt.Errorf("--range %s: %w", text, err)
 		}
 	}
-	s.knobs = slices.DeleteFunc(s.knobs, func(k *knob) bool { return s.pinned[k.Info] || !collector.Obeys(k.Group) })
 	return s, nil
 }
 
-// keepToModel takes out the knobs that a log's model cannot judge.
-func (s *space) keepToModel() {
-	s.knobs = slices.DeleteFunc(s.knobs, func(k *knob) bool {
-		// A fixed size would switch off a pause goal.
-		byGoal := k.Info == settings.Young.Info && s.collector.Obeys(settings.GroupG1) && !k.Given(s.start)
-		return byGoal || k.Info == settings.Pretenure.Info || k.Info == settings.TLAB.Info || k.Info == settings.TLABSize.Info
-	})
+func (s *space) hasRegions() bool { return s.collector.Obeys(settings.GroupG1) }
+
+// keepWithin shortens a knob's ladder, unless the user chose it.
+func (s *space) keepWithin(info *settings.Info, low, high int64) {
+	if k := s.knob(info); k != nil && !k.ranged {
+		k.ladder = slices.DeleteFunc(k.ladder, func(n int64) bool { return n < low || n > high })
+	}
 }
 
-func (s *space) setRange(text string) error {
-	name, span, _ := strings.Cut(text, "=")
-	first, last, ok := strings.Cut(span, "..")
-	if !ok {
-		return fmt.Errorf("write NAME=LOW..HIGH, such as young=32m..128m")
+// usableMemory is the share of a machine that a heap may take. The JVM needs the rest, as may others.
+const usableMemory = 0.8
+
+// fitInto keeps the heap within a machine's memory, which is 0 if it is not known. A heap that may
+// already outgrow the machine is left as it is.
+func (s *space) fitInto(memory int64) {
+	if memory == 0 {
+		return
 	}
-	info, err := settings.Find(name)
-	if err != nil {
-		return err
+	heap, usable := policy.HeapRange(s.start), round(usableMemory*float64(memory))
+	s.mostHeap = max(heap.Max, min(s.mostHeap, usable))
+	s.mostInitial = max(heap.Initial, min(s.mostHeap, usable))
+	if heap.Max > memory {
+		s.mostInitial = heap.Initial
 	}
-	k := s.knob(info)
-	switch {
-	case k == nil || k.Kind == settings.KindBool:
-		var names []string
-		for _, k := range s.knobs {
-			if k.Kind != settings.KindBool {
-				names = append(names, k.Name)
-			}
-		}
-		return fmt.Errorf("%s is not tuned over a range: choose from %s", info.Name, strings.Join(names, ", "))
-	case s.pinned[info]:
-		return fmt.Errorf("%s is pinned too", info.Name)
-	case !s.collector.Obeys(info.Group):
-		return fmt.Errorf("%s does nothing under %s", info.Name, s.collector.Name)
-	}
-	var ends []int64
-	for _, text := range []string{first, last} {
-		v := settings.Values{}
-		if err := v.Set(info.Name, text); err != nil {
-			return err
-		}
-		ends = append(ends, number(v[info.Name]))
-	}
-	low, high := ends[0], ends[1]
-	if low > high {
-		return fmt.Errorf("give the lower end first")
-	}
-	ladder := append(slices.DeleteFunc(k.ladder, func(n int64) bool { return n < low || n > high }), low, high)
-	if len(ladder) < 5 { // a narrow range deserves a finer look
-		unit := int64(1)
-		if info.Kind == settings.KindSize {
-			unit = 1 << max(3, int(math.Log2(float64(high-low+1)))-3)
-		}
-		for quarter := range int64(3) {
-			ladder = append(ladder, max(low, policy.Down(low+(high-low)*(quarter+1)/4, unit)))
-		}
-	}
-	slices.Sort(ladder)
-	k.ladder, k.ranged = slices.Compact(ladder), true
-	return nil
 }
 
 // knob returns the knob of a setting, or nil if it is not to be moved.
@@ -149,56 +94,39 @@ func (s *space) knob(info *settings.Info) *knob {
 	return nil
 }
 
-// ladder returns the values of a knob to try from v.
-func (s *space) ladder(k *knob, _ settings.Values) []int64 { return k.ladder }
-
-// coarse returns a few values of a knob, from all over its ladder.
-func (s *space) coarse(k *knob, v settings.Values) []int64 {
-	ladder := s.ladder(k, v)
-	last := len(ladder) - 1
-	if last < 4 {
-		return ladder
-	}
-	return []int64{ladder[2*last/3], ladder[last/3], ladder[last], ladder[0]}
-}
-
-// permits reports whether no knob has moved the way that it must not.
+// permits reports whether the heap keeps its bounds, and no knob has moved the way that it must not.
 func (s *space) permits(v settings.Values) bool {
+	heap := policy.HeapRange(v)
+	if heap.Max < s.leastHeap || heap.Max > s.mostHeap || heap.Initial > s.mostInitial {
+		return false
+	}
+	if settings.Young.Given(v) && !settings.Young.Given(s.start) && heap.Initial < heap.Max {
+		return false // it would stop young from growing with the heap
+	}
 	return !slices.ContainsFunc(s.knobs, func(k *knob) bool {
 		known := s.effective(v, k.Info) != "" && s.effective(s.start, k.Info) != ""
 		return known && k.only*cmp.Compare(s.at(v, k.Info), s.at(s.start, k.Info)) < 0
 	})
 }
 
-func (s *space) at(v settings.Values, info *settings.Info) int64 { return number(s.effective(v, info)) }
-
-// number reads a knob's canonical text.
-func number(text string) int64 {
-	if text == "true" {
-		return 1
-	}
-	n, _ := units.ParseSize(text)
-	return n
-}
-
-func (k *knob) text(n int64) string {
-	switch k.Kind {
-	case settings.KindBool:
-		return strconv.FormatBool(n != 0)
-	case settings.KindSize:
-		return units.ExactSize(n)
-	}
-	return strconv.FormatInt(n, 10)
+func (s *space) at(v settings.Values, info *settings.Info) int64 {
+	return number(info, s.effective(v, info))
 }
 
 // effective returns the value that the collector uses for a setting, or "" if it derives one.
 func (s *space) effective(v settings.Values, info *settings.Info) string {
 	switch {
 	case info.Given(v):
+	case info == settings.Heap.Info:
+		return units.ExactSize(policy.HeapBytes(v))
 	case info == settings.SurvivorRatio.Info && s.collector.Obeys(settings.GroupParallel):
 		return strconv.Itoa(max(1, settings.InitialSurvivorRatio.In(v)-2))
 	case info == settings.MaxTenuring.Info && s.collector.Obeys(settings.GroupCMS):
 		return cmp.Or(policy.CMSDefaults(v, 1)[info.Name], info.Default)
+	case info == settings.PauseGoal.Info && s.hasRegions():
+		return settings.PauseGoal.Format(policy.NewG1(nil).PauseGoal)
+	case info == settings.NewRatio.Info && s.hasRegions(): // where any ratio fixes young
+		return ""
 	}
 	return cmp.Or(v[info.Name], info.Default)
 }
@@ -206,14 +134,28 @@ func (s *space) effective(v settings.Values, info *settings.Info) string {
 // changes returns the settings whose effect differs from the start's.
 func (s *space) changes(v settings.Values) []*settings.Info {
 	return slices.DeleteFunc(settings.All(), func(info *settings.Info) bool {
-		return s.effective(v, info) == s.effective(s.start, info)
+		same := v[info.Name] == s.start[info.Name] && !info.Given(v) || s.effective(v, info) == s.effective(s.start, info)
+		return same || info == settings.MinHeap.Info
 	})
 }
 
 // move returns v with a knob set, and with whatever else must give way for that to have an effect.
 func (s *space) move(v settings.Values, k *knob, n int64) settings.Values {
+	heap := policy.HeapRange(v)
 	v = v.With(settings.Values{k.Name: k.text(n)})
 	switch k.Info {
+	case settings.Heap.Info:
+		initial, young := settings.InitialHeap, settings.Young
+		follows := heap.Initial == heap.Max && !s.pinned[initial.Info]
+		if initial.Given(v) && (follows || heap.Initial > n) {
+			v[initial.Name] = k.text(n)
+		}
+		if young.Given(v) && n < heap.Max && !s.pinned[young.Info] {
+			v[young.Name] = k.text(max(units.MiB, round(float64(young.In(v))*float64(n)/float64(heap.Max))))
+		}
+	case settings.Young.Info:
+		s.reset(v, settings.InitialYoung.Info)
+		s.reset(v, settings.MaxYoung.Info)
 	case settings.TLABSize.Info:
 		s.reset(v, settings.TLABPercent.Info)
 		if !s.pinned[settings.ResizeTLAB.Info] {
@@ -226,10 +168,24 @@ func (s *space) move(v settings.Values, k *knob, n int64) settings.Values {
 	return s.settle(v)
 }
 
+// drop returns v without some settings.
+func (s *space) drop(v settings.Values, infos ...*settings.Info) settings.Values {
+	v = v.With(nil)
+	for _, info := range infos {
+		if info != settings.Heap.Info && info != settings.InitialHeap.Info { // whose defaults are the machine's
+			s.reset(v, info)
+		}
+	}
+	return s.settle(v)
+}
+
 // undo returns v with one setting as it was at the start.
 func (s *space) undo(v settings.Values, info *settings.Info) settings.Values {
 	v = v.With(nil)
 	s.restore(v, info)
+	if initial, heap := settings.InitialHeap, settings.Heap.In(v); info == settings.Heap.Info && initial.In(v) > heap {
+		v[initial.Name] = initial.Format(heap)
+	}
 	return s.settle(v)
 }
 
@@ -248,44 +204,69 @@ func (s *space) reset(v settings.Values, info *settings.Info) {
 
 // settle gives equal settings one spelling, and spells out what HotSpot would change unasked.
 func (s *space) settle(v settings.Values) settings.Values {
-	ratio, tenuring := settings.SurvivorRatio.Info, settings.MaxTenuring.Info
+	moved := func(info *settings.Info) bool { return s.effective(v, info) != s.effective(s.start, info) }
 	for _, k := range s.knobs {
-		if v[k.Name] == s.effective(s.start, k.Info) {
+		if !moved(k.Info) {
 			s.restore(v, k.Info)
+		} else if s.isDefault(v, k.Info) {
+			delete(v, k.Name)
 		}
 	}
-	resize := settings.ResizeTLAB
-	if settings.TLABSize.In(v) == 0 && settings.TLABSize.In(s.start) != 0 && !resize.In(v) && !s.pinned[resize.Info] {
-		v[resize.Name] = "true" // or each thread would keep the size that it happened to start with
+	s.restore(v, settings.MinHeap.Info)
+	if moved(settings.InitialHeap.Info) { // which is the least size too
+		delete(v, settings.MinHeap.Name)
 	}
-	if resize.In(v) && !resize.In(s.start) {
-		s.reset(v, settings.TLABSize.Info) // which would only be the first size
-	}
-	// These then do nothing, though a noisy trial might say otherwise.
-	if !settings.ResizeTLAB.In(v) && settings.TLABSize.In(v) != 0 {
-		s.restore(v, settings.TLABWasteTarget.Info)
-	}
-	if s.effective(v, tenuring) == "0" {
+	s.settleTLABs(v)
+	tenuring := settings.MaxTenuring.Info
+	if s.effective(v, tenuring) == "0" { // so that it does nothing, though a noisy trial might say otherwise
 		s.restore(v, settings.TargetSurvivorRatio.Info)
 	}
-	if was := s.effective(s.start, tenuring); !tenuring.Given(v) && s.effective(v, tenuring) != was {
-		v[tenuring.Name] = was // under CMS, giving a survivor ratio raises the default
+	if !tenuring.Given(v) && !tenuring.Given(s.start) && moved(tenuring) {
+		v[tenuring.Name] = s.effective(s.start, tenuring) // under CMS, giving a survivor ratio raises the default
 	}
-	if !s.collector.Obeys(settings.GroupParallel) {
-		return v
+	if s.collector.Obeys(settings.GroupParallel) {
+		s.settleAdaptive(v, moved(settings.SurvivorRatio.Info), moved(tenuring))
 	}
-	moved := func(info *settings.Info) bool { return s.effective(v, info) != s.effective(s.start, info) }
-	for _, info := range []*settings.Info{settings.InitialSurvivorRatio.Info, settings.InitialTenuring.Info, settings.Adaptive.Info} {
-		s.restore(v, info)
+	return v
+}
+
+// isDefault reports whether leaving a setting out would come to the same, under any collector.
+func (s *space) isDefault(v settings.Values, info *settings.Info) bool {
+	switch info {
+	case settings.Heap.Info, settings.SurvivorRatio.Info, settings.MaxTenuring.Info, settings.NewRatio.Info:
+		return false
 	}
-	if moved(ratio) {
+	return v[info.Name] == s.effective(nil, info)
+}
+
+func (s *space) settleTLABs(v settings.Values) {
+	resize, size := settings.ResizeTLAB, settings.TLABSize
+	if size.In(v) == 0 && size.In(s.start) != 0 && !resize.In(v) {
+		s.reset(v, resize.Info) // or each thread would keep the size that it happened to start with
+	}
+	if resize.In(v) && !resize.In(s.start) {
+		s.reset(v, size.Info) // which would only be the first size
+	}
+	if !resize.In(v) && size.In(v) != 0 {
+		s.restore(v, settings.TLABWasteTarget.Info) // which then does nothing
+	}
+}
+
+// settleAdaptive switches the adaptive policy off where it would override a new ratio or threshold.
+func (s *space) settleAdaptive(v settings.Values, newRatio, newThreshold bool) {
+	s.restore(v, settings.InitialSurvivorRatio.Info)
+	s.restore(v, settings.InitialTenuring.Info)
+	if settings.Adaptive.In(s.start) {
+		s.restore(v, settings.Adaptive.Info)
+	}
+	newRatio = newRatio && settings.SurvivorRatio.Given(v)
+	if newRatio {
 		s.reset(v, settings.InitialSurvivorRatio.Info)
 	}
 	if settings.InitialTenuring.In(v) > settings.MaxTenuring.In(v) {
 		s.reset(v, settings.InitialTenuring.Info)
 	}
-	if (moved(ratio) || moved(tenuring)) && !s.pinned[settings.Adaptive.Info] {
-		v[settings.Adaptive.Name] = "false" // the policy would override both
+	if (newRatio || newThreshold && settings.MaxTenuring.Given(v)) && !s.pinned[settings.Adaptive.Info] {
+		v[settings.Adaptive.Name] = "false"
 	}
-	return v
 }

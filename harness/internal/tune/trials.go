@@ -13,6 +13,7 @@ import (
 	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
@@ -65,12 +66,13 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 		r.JDK = jdk.Release
 	}
 	r.JDK = cmp.Or(r.JDK, hotspot.FlagSet{Collector: collector.Name}.UsualJDK())
-	start.Settings = settings.Values{settings.Heap.Name: settings.Heap.Default}.With(start.Settings)
+	start.Settings = settings.Values{settings.Heap.Name: settings.Heap.Format(policy.HeapBytes(start.Settings))}.With(start.Settings)
 	t := &Trials{Request: r, config: start, unmodelled: unmodelled, options: options}
 	if _, _, err := t.jvmFlags(start.Settings); err != nil {
 		return nil, err
 	}
-	space, err := newSpace(collector, start.Settings, r)
+	space, err := newSpace(collector, start.Settings, r, // one trial of these turns on the clock, or repeats young
+		settings.IHOP.Info, settings.CMSOccupancy.Info, settings.MinYoungPercent.Info, settings.MaxYoungPercent.Info)
 	t.search = newSearch(goal, limits, space, t)
 	return t, err
 }
@@ -106,7 +108,7 @@ func (t *Trials) engines() []results.Engine {
 }
 
 // Run searches and confirms, keeping its trials with store.
-func (t *Trials) Run(ctx context.Context, store *runner.Runner, observer runner.Observer) (*Result, error) {
+func (t *Trials) Run(ctx context.Context, _ string, store *runner.Runner, observer runner.Observer) (*Result, error) {
 	t.clock = newClock(ctx, store, t.Budget, observer)
 	defer t.clock.stop()
 	if err := t.begin(); err != nil {
@@ -133,6 +135,7 @@ func (t *Trials) Run(ctx context.Context, store *runner.Runner, observer runner.
 		"a long run promotes: check with --param ops=N, %d times as large", young, enough, enough/max(1, young)+1)
 	warn(t.cut, "the budget cut the search or its maps short: a larger --budget with the same --out carries on")
 	r.Warnings = append(r.Warnings, t.start.trial.Warnings...)
+	r.sayFirst(brokenLimits(t.limits, t.start.figures))
 	r.Page = t.page(r, winner)
 	return r, err
 }
@@ -167,7 +170,7 @@ func (t *Trials) decide(r *Result) (winner *candidate) {
 			"lengthen it with --param, or lower --young", t.start.trial.GC.Pauses), t.search, nil)
 		return t.start
 	}
-	winner = t.run()
+	winner = t.run([]*settings.Info{settings.SurvivorRatio.Info, settings.TargetSurvivorRatio.Info})
 	t.mapBuffers()
 	verdict, reason := ChangeNothing, t.objection(winner)
 	if winner == t.start && t.cut && len(t.tried) <= len(t.space.knobs) {

@@ -27,6 +27,7 @@ func (t *Trials) page(r *Result, winner *candidate) page.Page {
 	}})
 	if t.start.usable {
 		sections = append(sections,
+			page.Section{Title: "The heap's size", Blocks: []page.Block{heapChart(t.usable())}},
 			page.Section{Title: "Survivors", Blocks: []page.Block{t.survivorChart(), t.ageChart(winner, r.bestName())}},
 			page.Section{Title: "TLABs", Blocks: []page.Block{t.buffers.chart(), t.wasteChart(winner)}})
 		sections = append(sections, t.sections(winner, t.prices.describe())...)
@@ -165,7 +166,7 @@ func (p prices) describe() string {
 func suiteFile(cfg results.Config, v settings.Values) string {
 	var text strings.Builder
 	line := func(key, value string) {
-		if value == "true" || value == "false" || fmt.Sprint(number(value)) == value {
+		if value == "true" || value == "false" || strings.Trim(value, "0123456789") == "" && value != "" {
 			fmt.Fprintf(&text, "%s = %s\n", key, value)
 		} else {
 			quoted, _ := toml.Marshal(map[string]string{key: value})

@@ -1,5 +1,6 @@
 // Package tune is the one tuner. It searches a space of settings (space.go) for a goal (goal.go),
-// by the evidence of a source: trials of a workload (trials.go), or the replay of a log (replay.go).
+// by the evidence of a source: trials of a workload (trials.go), the replay of a log (replay.go), or
+// runs of an application, which replays guide (application.go).
 //
 // One timing says little on a real machine, but counts of collections, bytes and refills repeat
 // almost exactly. So a source gives each candidate's counts once, and turns them into time at fitted
@@ -24,6 +25,8 @@ type Request struct {
 	Goal   string
 	Limits Limits
 	Budget time.Duration
+	// MaxHeap is what the maximum heap may be raised to; 0 keeps it.
+	MaxHeap int64
 	// Pins name settings that keep their value. Ranges are NAME=LOW..HIGH.
 	Pins, Ranges []string
 	// JDK is the release that the advised flags must start; 0 leaves it to the source.
@@ -59,6 +62,10 @@ type Result struct {
 	Trials        int            `json:"trials,omitempty"`
 	// SpentNs is the time in trials, those of an earlier run in the same folder included.
 	SpentNs int64 `json:"spent_ns,omitempty"`
+
+	// Runs counts those of an application, and Tried describes the ones before confirmation.
+	Runs  int     `json:"runs,omitempty"`
+	Tried []Tried `json:"tried,omitempty"`
 
 	// These come from a log.
 	Before   *hotspot.Prediction `json:"before,omitempty"`

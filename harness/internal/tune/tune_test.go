@@ -70,7 +70,7 @@ func run(t *testing.T, j job, dir string) *Result {
 		t.Fatal(err)
 	}
 	defer store.Close()
-	result, err := source.Run(t.Context(), store, unseen{})
+	result, err := source.Run(t.Context(), dir, store, unseen{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -245,10 +245,9 @@ func TestPricesIgnoreStrayPausesAndChargePromotion(t *testing.T) {
 	}
 }
 
-// Any walk through the ranges that the search would accept gives flags that read back the same, and
-// that start the real JDKs listed in HEAPLAB_TEST_JAVA.
-func TestEveryAdviceStartsItsJDK(t *testing.T) {
-	homes := map[int]string{8: "", 17: "", 25: ""}
+// testJDKs returns, by release, the JDKs that HEAPLAB_TEST_JAVA lists.
+func testJDKs(t *testing.T) map[int]string {
+	homes := map[int]string{}
 	for _, home := range filepath.SplitList(os.Getenv("HEAPLAB_TEST_JAVA")) {
 		jdk, err := hotspot.FindJDK(home, "serial")
 		if err != nil {
@@ -256,6 +255,13 @@ func TestEveryAdviceStartsItsJDK(t *testing.T) {
 		}
 		homes[jdk.Release] = home
 	}
+	return homes
+}
+
+// Any walk through the ranges that the search would accept gives flags that read back the same, and
+// that start the real JDKs listed in HEAPLAB_TEST_JAVA.
+func TestEveryAdviceStartsItsJDK(t *testing.T) {
+	homes := testJDKs(t)
 	generational := slices.DeleteFunc(collectors.All(), func(c collectors.Info) bool { return !c.Obeys(settings.GroupGenerations) })
 	rapid.Check(t, func(t *rapid.T) {
 		pasted, _ := hotspot.ReadFlags(rapid.SampledFrom([]string{
@@ -278,7 +284,11 @@ func TestEveryAdviceStartsItsJDK(t *testing.T) {
 		v := s.space.start
 		for range rapid.IntRange(1, 8).Draw(t, "moves") {
 			k := s.space.knobs[rapid.IntRange(0, len(s.space.knobs)-1).Draw(t, "knob")]
-			if next := s.space.move(v, k, rapid.SampledFrom(k.ladder).Draw(t, k.Name)); s.check(next) == nil {
+			next := s.space.drop(v, k.Info)
+			if ladder := s.space.ladder(k, v); len(ladder) > 0 {
+				next = s.space.move(v, k, rapid.SampledFrom(ladder).Draw(t, k.Name))
+			}
+			if s.check(next) == nil {
 				v = next
 			}
 		}

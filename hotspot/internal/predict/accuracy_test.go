@@ -46,7 +46,8 @@ type accuracy struct {
 	medianWidth              float64
 }
 
-func measure(t *testing.T, table string) (a accuracy) {
+// readTable returns the rows of a table under its heading.
+func readTable(t *testing.T, table string) [][]string {
 	file, err := os.Open(filepath.Join("testdata", table))
 	if err != nil {
 		t.Fatal(err)
@@ -58,9 +59,17 @@ func measure(t *testing.T, table string) (a accuracy) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return rows[1:]
+}
+
+func measure(t *testing.T, table string) (a accuracy) {
 	var widths []float64
-	for _, row := range rows[1:] {
-		m := fitted(t, filepath.Join("testdata", row[0]))
+	models := map[string]*Model{}
+	for _, row := range readTable(t, table) {
+		if models[row[0]] == nil {
+			models[row[0]] = fitted(t, filepath.Join("testdata", row[0]))
+		}
+		m := models[row[0]]
 		p, err := m.Predict(parsed(t, row[1]))
 		if err != nil {
 			t.Fatal(err)
@@ -97,5 +106,38 @@ func TestAccuracyOnJavacAndH2(t *testing.T) {
 func TestAccuracyOnSaxonAndRhino(t *testing.T) {
 	if a := measure(t, "held-out.tsv"); a.young < 12 || a.promoted < 10 || a.inRange < 10 {
 		t.Errorf("%+v", a)
+	}
+}
+
+// The logs have no ages, and the flags change the heap's size, its growth and G1's young generation.
+func TestAccuracyOnLuceneAndHSQLDB(t *testing.T) {
+	rows := readTable(t, "services/runs.tsv")
+	models := map[string]*Model{}
+	var near int
+	var startMs float64
+	for _, row := range rows {
+		log, flags := row[0], parsed(t, row[2])
+		young, _ := strconv.ParseFloat(row[3], 64)
+		pauseMs, _ := strconv.ParseFloat(row[8], 64)
+		if models[log] == nil {
+			models[log], startMs = fitted(t, "testdata/services/"+log), pauseMs
+		}
+		m := models[log]
+		p, err := m.Predict(flags)
+		if err != nil {
+			t.Fatal(err)
+		}
+		mark := "missed"
+		if math.Abs(float64(p.Young)-young) <= max(4, 0.15*young) {
+			near, mark = near+1, ""
+		}
+		trial, _ := m.Trial(m.merge(flags), 0)
+		t.Logf("%-31s young %3d (%3.0f) full %d (%s) promoted %3d (%3.3s) pauses %.2f (%.2f) %s %s", log[5:], p.Young, young,
+			p.Full, row[6], p.PromotedBytes/1e6, row[7][:len(row[7])-6],
+			float64(trial.GC.PauseTotalNs)/float64(m.log.Trial.GC.PauseTotalNs), pauseMs/startMs, row[2], mark)
+	}
+	t.Logf("young collections within 15%%, or 4: %d of %d", near, len(rows))
+	if near*10 < len(rows)*9 {
+		t.Fail()
 	}
 }

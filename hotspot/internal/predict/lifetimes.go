@@ -51,6 +51,9 @@ type fit struct {
 	typical [policy.MaxAge + 1]float64
 	// blendedUntil is the age up to which typical stands in for missing age tables.
 	blendedUntil int
+	// small is the first collection of the Edens of up to smallEden bytes.
+	small     passage
+	smallEden float64
 }
 
 func (m *Model) fitCurves(view outlook) {
@@ -63,10 +66,9 @@ func (m *Model) fitCurves(view outlook) {
 		return
 	}
 	// The formula assumes a steady state. Settle its one figure by what a replay promotes.
-	present, _ := m.planOf(m.present)
 	low, high, logged := 0.0, 1.0, m.logged().promoted
 	for range 10 {
-		if m.replay(present, scenario{view, 1, 1, 1}).promoted > logged {
+		if m.promotedAsLogged(view) > logged {
 			high = f.typical[1]
 		} else {
 			low = f.typical[1]
@@ -79,8 +81,31 @@ func (m *Model) fitCurves(view outlook) {
 // chain stores the curves in the model.
 func (f *fit) chain() {
 	f.curves[f.view] = f.curves[f.view][:0]
-	for i, first := range f.firstSurvival() {
+	shares := f.firstSurvival()
+	f.fitSmallest(shares)
+	for i, first := range shares {
 		f.curves[f.view] = append(f.curves[f.view], f.curve(i, first))
+	}
+}
+
+// fitSmallest notes what survived the log's smallest Edens, which show the youngest objects best.
+func (f *fit) fitSmallest(shares []float64) {
+	const fewest = 2
+	var sizes []float64
+	for _, c := range f.cohorts {
+		if c.measured && !c.forced {
+			sizes = append(sizes, c.size())
+		}
+	}
+	if len(sizes) < fewest {
+		return
+	}
+	slices.Sort(sizes)
+	f.smallEden, f.small = sizes[max(fewest-1, len(sizes)/10)], passage{}
+	for i, c := range f.cohorts {
+		if c.measured && !c.forced && c.size() <= f.smallEden {
+			f.small = passage{f.small.held + c.size(), f.small.kept + c.size()*shares[i]}
+		}
 	}
 }
 
@@ -96,14 +121,14 @@ func (f *fit) fitTypical() {
 		}
 		f.typical[age] = survival
 	}
-	if !f.aged {
+	if !f.hasAgeTables {
 		f.fitBlended()
 	}
 }
 
 // survivors returns the survivor space's use after a collection, which a plain log leaves open.
 func (f *fit) survivors(c *cohort) float64 {
-	if !f.blind {
+	if !f.lacksSpaceSizes {
 		return c.survived
 	}
 	return float64(min(c.sizes.Survivor, c.event.After.UsedBytes)) * [outlooks]float64{0.05, 0.5, 1}[f.view]
@@ -116,7 +141,7 @@ func (f *fit) fitBlended() {
 	var promoted, survived float64
 	var thresholds []int
 	for i := range f.cohorts {
-		if c := &f.cohorts[i]; c.measured && (f.blind || !c.event.Tenuring.Overflow) {
+		if c := &f.cohorts[i]; c.measured && (f.lacksSpaceSizes || !c.event.Tenuring.Overflow) {
 			promoted, survived = promoted+c.promoted, survived+f.survivors(c)
 			thresholds = append(thresholds, f.thresholdAt(c))
 		}
@@ -150,8 +175,8 @@ func (f *fit) fitBlended() {
 // thresholdAt returns the threshold that a collection obeyed, or the likeliest one.
 func (f *fit) thresholdAt(c *cohort) int {
 	switch rule := policy.NewTenuring(f.present.Settings); {
-	case gclog.Applied(c.event) >= 0:
-		return min(gclog.Applied(c.event), policy.MaxAge)
+	case c.threshold >= 0:
+		return min(c.threshold, policy.MaxAge)
 	case f.jvm.Family().HasAgeTable() && f.survivors(c) > float64(rule.Desired(c.sizes.Survivor)):
 		return min(2, rule.Max)
 	default:
@@ -162,7 +187,7 @@ func (f *fit) thresholdAt(c *cohort) int {
 // survival returns the share of cohort i's bytes of an age that live through the next collection.
 // The cohort has been out of sight for a time, which this passage lengthens by step. It also
 // reports how far the figure rests on observation, from 0 to 1.
-func (f *fit) survival(i, age int, bytes, unseen, step float64) (share, evidence float64) {
+func (f *fit) survival(i, age int, bytes, elapsed, unseen, step float64) (share, evidence float64) {
 	oldest := min(age, policy.MaxAge)
 	if age == oldest && f.seen[i][age].held > 0 {
 		return f.seen[i][age].survival(), 1
@@ -173,8 +198,12 @@ func (f *fit) survival(i, age int, bytes, unseen, step float64) (share, evidence
 	switch {
 	case f.old.collected:
 		share = f.old.surviving(f.view, unseen+step) / max(1e-9, f.old.surviving(f.view, unseen))
-	case f.view == likely:
+	case f.view == likely && f.hasAgeTables:
 		share = f.typical[oldest]
+	case f.view == likely:
+		// One blended figure says little of old age, so it is met half way by the usual rule of thumb:
+		// survival falls with the square root of age.
+		share = math.Sqrt(f.typical[oldest] * math.Sqrt(elapsed/max(1, elapsed+step)))
 	case f.view == longLived:
 		share = 1
 	}
@@ -208,7 +237,7 @@ func (f *fit) firstSurvival() []float64 {
 		var next [len(held)]float64
 		var older float64
 		for age := 1; age <= min(i, policy.MaxAge); age++ {
-			share, _ := f.survival(i-age, age, held[age], 0, c.size())
+			share, _ := f.survival(i-age, age, held[age], float64(age)*c.size(), 0, c.size())
 			older += held[age] * share
 			if age < f.thresholdAt(c) {
 				next[age+1] = held[age] * share
@@ -229,7 +258,8 @@ func (f *fit) firstSurvival() []float64 {
 			total += bytes
 		}
 		for age := 1; age <= policy.MaxAge; age++ {
-			if held[age] = next[age] * min(1, survived/max(1, total)); gclog.Aged(c.event) {
+			held[age] = next[age] * min(1, survived/max(1, total))
+			if gclog.Aged(c.event) {
 				held[age] = float64(ages[age])
 			}
 		}
@@ -250,8 +280,9 @@ func (f *fit) curve(i int, alive float64) curve {
 		} else if i+age < len(f.cohorts) {
 			step = f.cohorts[i+age].size()
 		}
-		share, evidence := f.survival(i, age, alive*size, unseen, step)
-		if unseen += step; evidence == 1 {
+		share, evidence := f.survival(i, age, alive*size, max(size, c[len(c)-1].age), unseen, step)
+		unseen += step
+		if evidence == 1 {
 			unseen = 0
 		}
 		if age == 1 {
@@ -259,13 +290,19 @@ func (f *fit) curve(i int, alive float64) curve {
 			// are the youngest, or spread evenly, or in between.
 			later := alive * share
 			narrowest := (alive - later) / max(1e-9, 1-later)
-			if width := [outlooks]float64{narrowest, math.Sqrt(narrowest), 1}[f.view]; width*size >= 1 {
+			width := [outlooks]float64{narrowest, math.Sqrt(narrowest), 1}[f.view]
+			if f.smallEden > 0 && size > 2*f.smallEden { // the youngest survive about as those of a small Eden did
+				youngest := f.small.survival() * [outlooks]float64{2, 1.25, 1}[f.view]
+				width = min(1, max(width, (alive-later)/max(1e-9, youngest-later)))
+			}
+			if width*size >= 1 {
 				c = c.extend(width*size, later+(alive-later)/width).extend((1-width)*size, later)
 			} else {
 				c = c.extend(size, alive)
 			}
 		}
-		if alive *= share; alive*size < 1 {
+		alive *= share
+		if alive*size < 1 {
 			return c.extend(size, 0)
 		}
 		c = c.extend(step, alive)

@@ -1,10 +1,10 @@
 // Package predict fits an application's allocation and lifetimes to its GC log, and replays them
 // under other flags.
 //
-// Time is measured in bytes allocated in Eden. Each Eden's worth is a cohort, which the age tables
-// follow until it is promoted. What happens to it afterwards the log does not show, so there are
-// three fits, one for each outlook on the unseen part. A prediction's range spans them, and advice
-// must hold under all of them.
+// Time is measured in bytes allocated in Eden. Each Eden's worth is a cohort, which the log follows
+// until it is promoted. What happens to it afterwards the log does not show, so there are three
+// fits, one for each outlook on the unseen part. A replay cuts the same allocation into other Edens,
+// which package policy sizes as the JVM would, and prices each pause by those of the log.
 package predict
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -28,46 +29,67 @@ const (
 // Model is an application as its log shows it.
 type Model struct {
 	log *gclog.Log
-	jvm gclog.JVM
-	jdk int
-	// events are the stretch of the log that was fitted.
-	events    []results.Collection
-	fromStart bool
-	cohorts   []cohort
-	// scale extends the fitted stretch to the whole log.
-	scale float64
-	// aged is set when the log has age tables, and blind when it has not even the generations' sizes.
-	aged, blind bool
+	// stretch is the part of the log that was fitted, and scale extends it to the whole.
+	stretch gclog.Stretch
+	scale   float64
+	jvm     gclog.JVM
+	// jdk is the release that flags are meant for, and loggedJDK the one that wrote the log.
+	jdk, loggedJDK int
+	cohorts        []cohort
+	// lacksSpaceSizes is set for a log that shows only the whole heap.
+	hasAgeTables, lacksSpaceSizes bool
 	// fill is the share of Eden in use when it counts as full.
 	fill float64
 	// packing is the share of a full survivor space that objects take. Copy buffers waste the rest.
 	packing float64
+	// humongous is the bytes of humongous regions taken for each byte allocated in Eden.
+	humongous float64
 
+	// present is the flags of the log. Its Words are those that are certain.
 	present jvmflags.Options
-	old     oldGeneration
-	curves  [outlooks][]curve
-	costs   costs
+	// guesses are the settings of present that only its replay speaks for.
+	guesses settings.Values
+	// maxKnown is false if the heap of present is only the most that the JVM was seen to commit.
+	maxKnown    bool
+	memoryBytes int64
+	// acceptedWords are the last that the JDK was found to take. A search asks again for each candidate.
+	acceptedWords []string
+
+	// tail is how far the p99 of young pauses in the log is above that of its replay, which has no
+	// noise. scatterNs is how far that share of them is above their prices.
+	tail, scatterNs float64
+	old             oldGeneration
+	curves          [outlooks][]curve
+	prices          prices
 	// tlabs is nil without TLAB lines.
 	tlabs *tlabModel
+	// replayed is the outcome under present.
+	replayed outcome
 }
 
 // cohort is what was allocated between two collections, with the collection that ended it.
 type cohort struct {
 	event      *results.Collection
 	start, end float64
-	// sizes are the spaces at that collection.
-	sizes policy.Sizes
+	// mutatedNs is how long the application had run at start, and at end.
+	mutatedNs [2]float64
+	// sizes are the spaces at that collection, and threshold the one that it obeyed, or -1.
+	sizes     policy.Sizes
+	threshold int
 	// origin is set for the first collection of the JVM's life.
 	origin bool
-	// forced is set when something other than a full Eden started the collection.
+	// forced is set when something other than allocation started the collection.
 	forced bool
 	// measured is set when survived and promoted are known.
 	measured           bool
 	survived, promoted float64
+	// dearness is how far the pauses about here were above their prices, as the program warmed up or
+	// the machine was busy.
+	dearness float64
 	// direct went to old without passing through Eden.
 	direct float64
-	// live is what a full collection would have left here.
-	live float64
+	// live is what a full collection would have left here, under each outlook.
+	live [outlooks]float64
 }
 
 func (c *cohort) size() float64 { return c.end - c.start }
@@ -78,34 +100,55 @@ func (c *cohort) full() bool { return c.event.Kind == results.Full }
 // collect instead. The model writes flags for a JDK release; 0 is the log's own.
 func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	stretch := longestStretch(log)
-	m := &Model{log: log, events: stretch.Collections, jvm: stretch.JVM, fromStart: stretch.FromStart}
+	m := &Model{log: log, stretch: stretch, jvm: stretch.JVM, memoryBytes: stretch.JVM.MemoryBytes}
 	switch collector := m.jvm.Family(); {
-	case collector.Layout == family.Undivided:
-		return nil, fmt.Errorf("the %s collector has no Eden and survivor spaces to model: record the application under Serial, Parallel, CMS or G1", m.jvm.Collector)
 	case !collector.Known():
 		return nil, fmt.Errorf("the log does not name its collector: record one with %s", m.jvm.Logging())
+	case !collector.Generational():
+		return nil, fmt.Errorf("%s has no Eden and survivor spaces to model: record the application under a "+
+			"collector that has", collector.Title)
 	}
-	m.jdk = cmp.Or(jdk, m.jvm.Major())
-	if m.jdk == 0 && m.jvm.Unified && m.jvm.Family().Sweeps {
-		m.jdk = 11
-	} else if m.jdk == 0 && !m.jvm.Unified {
-		m.jdk = 8
-	}
-	m.jdk = cmp.Or(m.jdk, m.jvm.Family().UsualJDK())
-	m.blind = !slices.ContainsFunc(m.events, func(e results.Collection) bool { return e.Tenuring != nil })
-	m.aged = slices.ContainsFunc(m.events, func(e results.Collection) bool { return gclog.Aged(&e) })
+	m.loggedJDK = releaseOf(m.jvm)
+	m.jdk = cmp.Or(jdk, m.loggedJDK)
+	m.lacksSpaceSizes = !slices.ContainsFunc(stretch.Collections, func(c results.Collection) bool { return c.Tenuring != nil })
+	m.hasAgeTables = slices.ContainsFunc(stretch.Collections, func(c results.Collection) bool { return gclog.Aged(&c) })
 	if filled := m.readCohorts(); filled < fewestCollections {
-		return nil, fmt.Errorf("the longest unbroken part of the log has too few full Edens (%d, and a model needs %d): record a longer run under load with %s", filled, fewestCollections, m.jvm.Logging())
+		return nil, fmt.Errorf("the longest unbroken part of the log has too few full Edens (%d, and a model needs %d): "+
+			"record a longer run under load with %s", filled, fewestCollections, m.jvm.Logging())
 	}
 	if err := m.readFlags(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the log's heap cannot be modelled: %w", err)
 	}
+	m.readThresholds()
 	m.fitOld()
-	for o := range outlooks {
-		m.fitCurves(o)
+	for view := range outlooks {
+		m.fitCurves(view)
+		m.fitLiveSet(view)
 	}
-	m.costs = m.fitCosts()
+	m.prices = m.fitPrices()
+	m.settle(m.present.Settings, m.replayOf(m.present.Settings))
+	m.guessFlags()
 	return m, nil
+}
+
+// settle takes some settings, with their replay, to be those of the log.
+func (m *Model) settle(v settings.Values, replayed outcome) {
+	m.present.Settings, m.replayed = v, replayed
+	m.tail = m.logged().youngP99() / max(1, replayed.youngP99())
+}
+
+// releaseOf returns the release that a log names, or else a usual one for its format.
+func releaseOf(jvm gclog.JVM) int {
+	const lastLegacy, firstLongTerm = 8, 11
+	switch {
+	case jvm.Major() > 0:
+		return jvm.Major()
+	case !jvm.Unified:
+		return lastLegacy
+	case jvm.Family().UsualJDK() == lastLegacy:
+		return firstLongTerm
+	}
+	return family.DefaultJDK
 }
 
 // JDK returns the release that the model's flags are meant for.
@@ -126,78 +169,91 @@ func longestStretch(log *gclog.Log) gclog.Stretch {
 	return longest
 }
 
-// readCohorts returns how many cohorts ended with a full Eden and a young collection.
+// readCohorts returns how many cohorts ended with a young collection that allocation caused.
 func (m *Model) readCohorts() (filled int) {
-	var clock, used, capacity, packed, room float64
+	var used, capacity, packed, room, pausedNs, humongous float64
 	var pending, allocated, highWater int64
-	var last *results.Collection
-	for i := range m.events {
-		e := &m.events[i]
+	last := cohort{}
+	for i := range m.stretch.Collections {
+		e := &m.stretch.Collections[i]
 		pending += e.AllocatedBytes
 		allocated += e.AllocatedBytes
+		mutatedNs := float64(e.StartNs) - pausedNs
+		pausedNs += float64(e.DurationNs)
 		if !gclog.Sized(e) || e.Kind != results.Full && !gclog.Evacuates(e) {
 			continue
 		}
-		c := cohort{event: e, start: clock, sizes: spacesOf(e), origin: i == 0 && m.fromStart}
-		size := pending
-		if gclog.Detailed(e) && (last != nil || e.AllocatedBytes > 0) {
-			size = e.Before.Eden.UsedBytes
+		c := m.cohortAfter(&last, e, pending)
+		c.origin = i == 0 && m.stretch.FromStart
+		c.mutatedNs = [2]float64{last.mutatedNs[1], max(mutatedNs, last.mutatedNs[1])}
+		if last.event != nil {
+			humongous += float64(max(0, e.Before.HumongousBytes-last.event.After.HumongousBytes))
 		}
-		if last != nil && gclog.Detailed(last) && gclog.Detailed(e) {
-			size = max(0, size-last.After.Eden.UsedBytes)
-			if !m.regional() {
-				c.direct = float64(max(0, e.Before.Old.UsedBytes-last.After.Old.UsedBytes))
-			}
-		}
-		if t := e.Tenuring; t != nil {
-			c.measured, c.survived, c.promoted = e.Failure == "" && size > 0, float64(t.SurvivedBytes), float64(t.PromotedBytes)
-			if gclog.Aged(e) {
-				var objects int64
-				for _, bytes := range t.AgeBytes {
-					objects += bytes
-				}
-				c.survived = min(c.survived, float64(objects))
-			}
-			if t.Overflow {
-				packed, room = packed+c.survived, room+float64(c.sizes.Survivor)
-			}
-		} else if m.blind && e.Kind == results.Young && last != nil {
+		if t := e.Tenuring; t != nil && t.Overflow {
+			packed, room = packed+c.survived, room+float64(c.sizes.Survivor)
+		} else if m.lacksSpaceSizes && e.Kind == results.Young && last.event != nil {
 			// Only the heap's net growth shows.
 			highWater = min(highWater, e.Before.UsedBytes-e.AllocatedBytes/2)
-			c.measured, c.promoted = size > 0, float64(max(0, e.After.UsedBytes-highWater))
+			c.measured, c.promoted = c.size() > 0, float64(max(0, e.After.UsedBytes-highWater))
 		}
-		if highWater = max(highWater, e.After.UsedBytes); e.Kind != results.Young {
-			highWater = e.After.UsedBytes
+		if e.Kind != results.Young {
+			highWater = 0
 		}
-		clock += float64(size)
-		c.end, c.forced = clock, forced(e, size, m.regional())
-		if !c.forced && !c.full() && size > 0 {
+		highWater = max(highWater, e.After.UsedBytes)
+		if !c.forced && !c.full() && c.size() > 0 {
 			filled++
-			used, capacity = used+float64(size), capacity+float64(max(size, c.sizes.Eden))
+			used, capacity = used+c.size(), capacity+max(c.size(), float64(c.sizes.Eden))
 		}
-		m.cohorts, last, pending = append(m.cohorts, c), e, 0
+		m.cohorts, last, pending = append(m.cohorts, c), c, 0
 	}
-	m.fill, m.packing, m.scale = used/max(1, capacity), max(0.5, (packed+1)/(room+1)), 1
-	if len(m.events) < len(m.log.Trial.Collections) && allocated > 0 {
+	if filled == 0 {
+		return 0
+	}
+	m.fill, m.packing, m.scale = used/capacity, max(0.5, min(1, (packed+1)/(room+1))), 1
+	if m.regional() { // whose Eden is counted in whole regions
+		m.fill, m.humongous = 1, humongous/m.allocated()
+	}
+	if len(m.stretch.Collections) < len(m.log.Trial.Collections) && allocated > 0 {
 		m.scale = max(1, float64(m.log.Trial.AllocatedBytes)/float64(allocated))
 	}
-	if filled > 0 {
-		m.completeSizes(int64(used) / int64(filled))
-	}
+	m.completeSizes(int64(used) / int64(filled))
+	m.completeClock()
 	return filled
 }
 
-// spacesOf returns the spaces that a collection worked with, with zero for what is not known.
-func spacesOf(e *results.Collection) policy.Sizes {
-	if e.After.Survivor.CapacityBytes == 0 {
-		return policy.Sizes{Old: e.Before.Old.CapacityBytes}
+// cohortAfter returns the cohort that a collection ends. The heap grew by so many bytes since the last.
+func (m *Model) cohortAfter(last *cohort, e *results.Collection, grown int64) cohort {
+	c := cohort{event: e, start: last.end, sizes: policy.Sizes{Old: e.Before.Old.CapacityBytes}}
+	if e.After.Survivor.CapacityBytes > 0 {
+		c.sizes.Eden, c.sizes.Survivor = e.Before.Eden.CapacityBytes, e.After.Survivor.CapacityBytes
 	}
-	return policy.Sizes{Eden: e.Before.Eden.CapacityBytes, Survivor: e.After.Survivor.CapacityBytes, Old: e.Before.Old.CapacityBytes}
+	size := grown
+	if gclog.Detailed(e) && (last.event != nil || e.AllocatedBytes > 0) {
+		size = e.Before.Eden.UsedBytes
+	}
+	if last.event != nil && gclog.Detailed(last.event) && gclog.Detailed(e) {
+		size = max(0, size-last.event.After.Eden.UsedBytes)
+		if !m.regional() {
+			c.direct = float64(max(0, e.Before.Old.UsedBytes-last.event.After.Old.UsedBytes))
+		}
+	}
+	if t := e.Tenuring; t != nil {
+		c.measured, c.survived, c.promoted = e.Failure == "" && size > 0, float64(t.SurvivedBytes), float64(t.PromotedBytes)
+	}
+	if gclog.Aged(e) {
+		var objects int64
+		for _, bytes := range e.Tenuring.AgeBytes {
+			objects += bytes
+		}
+		c.survived = min(c.survived, float64(objects))
+	}
+	c.end, c.forced = c.start+float64(size), m.forced(e, size)
+	return c
 }
 
 // completeSizes gives the default proportions to spaces that the log does not show.
 func (m *Model) completeSizes(meanEden int64) {
-	const defaultSurvivorRatio = 8
+	ratio := int64(settings.SurvivorRatio.In(nil))
 	for i := range m.cohorts {
 		c := &m.cohorts[i]
 		if c.sizes.Eden > 0 {
@@ -207,21 +263,39 @@ func (m *Model) completeSizes(meanEden int64) {
 		if !c.forced && !c.full() && c.size() > 0 {
 			c.sizes.Eden = int64(c.size())
 		}
-		c.sizes.Survivor = max(c.sizes.Eden/defaultSurvivorRatio, int64(c.survived), 1)
+		c.sizes.Survivor = max(c.sizes.Eden/ratio, int64(c.survived), 1)
 		c.sizes.Old = cmp.Or(c.sizes.Old, max(1, c.event.After.CapacityBytes-c.sizes.Eden-c.sizes.Survivor))
 	}
 }
 
+// completeClock gives a time to the first cohort of a log that begins in the middle of a run. To a
+// log without a clock it gives a rate of allocation, which only the collectors' own sizing reads.
+func (m *Model) completeClock() {
+	const assumedNsPerByte = 10
+	first, last := &m.cohorts[0], &m.cohorts[len(m.cohorts)-1]
+	for i := range m.cohorts {
+		if c := &m.cohorts[i]; !m.log.Timed {
+			c.mutatedNs = [2]float64{c.start * assumedNsPerByte, c.end * assumedNsPerByte}
+		}
+	}
+	if !first.origin {
+		nsPerByte := (last.mutatedNs[1] - first.mutatedNs[1]) / max(1, last.end-first.end)
+		first.mutatedNs[0] = first.mutatedNs[1] - first.size()*nsPerByte
+	}
+}
+
 // forced reports whether a collection would have run whatever the sizes of the spaces.
-func forced(e *results.Collection, allocated int64, g1 bool) bool {
+func (m *Model) forced(e *results.Collection, allocated int64) bool {
 	switch {
 	case gclog.Explicit(e):
 		return true
-	case e.Cause == "G1 Compaction Pause", e.Cause == "G1 Preventive Collection", e.Failure != "" && !g1:
+	case e.Cause == "G1 Compaction Pause", e.Cause == "G1 Preventive Collection", e.Failure != "" && !m.regional():
 		return false
+	case e.Cause == "G1 Humongous Allocation" && e.Before.HumongousBytes > 0:
+		return allocated == 0
 	case e.Kind == results.Full && (gclog.EdenFilled(e) || e.Cause == "" && allocated == 0):
 		return false
-	case gclog.Detailed(e) && !g1:
+	case gclog.Detailed(e) && !m.regional():
 		return e.Before.Eden.UsedBytes < e.Before.Eden.CapacityBytes/4*3
 	}
 	return !gclog.EdenFilled(e) && e.Cause != "GCLocker Initiated GC" && e.Cause != ""
@@ -240,6 +314,7 @@ func (m *Model) logged() (o outcome) {
 			continue
 		}
 		o.young++
+		o.youngPause(float64(c.event.DurationNs))
 		o.survived += c.survived
 		o.survivorRoom += float64(c.sizes.Survivor)
 		if t := c.event.Tenuring; t != nil && t.Overflow {
@@ -252,10 +327,12 @@ func (m *Model) logged() (o outcome) {
 		}
 	}
 	o.promoted *= o.young / max(1, measured)
-	for _, e := range m.events {
-		if e.Name == "Cleanup" || e.Name == "Remark" && m.jvm.Family().Sweeps {
+	for _, e := range m.stretch.Collections {
+		o.oldNs += float64(e.DurationNs)
+		if e.Name == "Remark" {
 			o.cycles++
 		}
 	}
+	o.oldNs -= o.youngNs
 	return o
 }

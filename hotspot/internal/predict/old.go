@@ -14,24 +14,28 @@ type oldGeneration struct {
 	// collected is set when old was collected after a fair part of the promotion. Without that,
 	// the live set is only known to be at most what the heap held.
 	collected bool
-	// permanent is the share of promoted bytes that stays.
-	permanent float64
+	// permanent is the likeliest share of promoted bytes that stays, and mostPermanent the highest.
+	permanent, mostPermanent float64
 	// residence is the mean time in old of the rest, at most: by Little's law, the live set
 	// divided by the rate of promotion.
 	residence float64
 	peakLive  float64
-	// trigger is the median share of old, for G1 of the heap, in use when a concurrent cycle started.
+	// trigger is the median share of old in use when a cycle that sweeps started.
 	trigger float64
 }
 
 func (m *Model) fitOld() {
 	floors := map[int]float64{} // by cohort
 	next := 0
-	for _, floor := range (gclog.Stretch{JVM: m.jvm, Collections: m.events}).Floors() {
+	for _, floor := range m.stretch.Floors() {
 		for next < len(m.cohorts) && m.cohorts[next].event != floor.Collection {
 			next++
 		}
 		floors[next] = float64(floor.Bytes)
+		if left := floor.Collection; left.Kind == results.Mixed {
+			// Mixed collections stop at a twentieth of the heap in garbage, and a replay does so again.
+			floors[next] -= min(floors[next]/5, float64(left.After.CapacityBytes)/20)
+		}
 	}
 	type mark struct{ promoted, live float64 }
 	var marks []mark
@@ -43,12 +47,12 @@ func (m *Model) fitOld() {
 		}
 	}
 	o := &m.old
-	o.permanent = 1
 	var last mark
 	if len(marks) > 0 {
 		last = marks[len(marks)-1]
 	}
-	if o.collected = last.promoted > promoted/10; o.collected {
+	o.collected = last.promoted > promoted/10
+	if o.collected {
 		// Start-up fills the heap once, so growth is measured from the middle on.
 		var first mark
 		if middle := marks[(len(marks)-1)/2]; middle.promoted < last.promoted {
@@ -56,6 +60,11 @@ func (m *Model) fitOld() {
 		}
 		o.permanent = min(1, max(0, last.live-first.live)/(last.promoted-first.promoted))
 		o.residence = max(last.live, sum/float64(len(marks))) * m.allocated() / promoted
+		o.mostPermanent = o.permanent
+		if first.promoted == 0 { // what one collection left may be staying or passing, and is not both
+			o.permanent /= 2
+			o.residence /= 2 * (1 - o.permanent)
+		}
 	}
 	o.trigger = m.medianTrigger()
 	bound := math.Inf(1)
@@ -64,18 +73,39 @@ func (m *Model) fitOld() {
 		if live, ok := floors[i]; ok {
 			bound = live
 		}
-		c.live = min(bound, float64(c.event.After.UsedBytes))
+		live := min(bound, float64(c.event.After.UsedBytes))
 		if o.collected && math.IsInf(bound, 1) {
-			c.live = min(c.live, last.live+o.permanent*(promoted-last.promoted))
+			live = min(live, last.live+o.mostPermanent*(promoted-last.promoted))
 		}
 		promoted -= c.promoted + c.direct
-		o.peakLive = max(o.peakLive, c.live)
+		c.live = [outlooks]float64{live, live, live}
+		o.peakLive = max(o.peakLive, live)
+	}
+}
+
+// fitLiveSet lowers the live set to what an outlook's curves leave alive, if old was never collected.
+func (m *Model) fitLiveSet(view outlook) {
+	const mostPoints = 64
+	if m.old.collected || view == longLived {
+		return
+	}
+	r := m.newReplay(plan{}, scenario{view, 1, 1, 1, 0})
+	var live float64
+	for i := range m.cohorts {
+		c := &m.cohorts[i]
+		if i%(len(m.cohorts)/mostPoints+1) == 0 {
+			live = r.old + r.alive(batch{to: c.end, kept: 1}, c.end)
+		}
+		c.live[view] = min(c.live[view], live+float64(c.event.After.HumongousBytes))
 	}
 }
 
 // surviving returns the share of promoted bytes that is alive after a time, if old was collected.
 func (o oldGeneration) surviving(view outlook, time float64) float64 {
 	passing := 0.0
+	if view == longLived {
+		o.permanent = o.mostPermanent
+	}
 	switch {
 	case time <= 0, view == longLived && time < o.residence:
 		passing = 1
@@ -89,10 +119,8 @@ func (o oldGeneration) surviving(view outlook, time float64) float64 {
 func (m *Model) medianTrigger() float64 {
 	var shares []float64
 	var last results.Usage
-	for _, e := range m.events {
+	for _, e := range m.stretch.Collections {
 		switch {
-		case e.Name == "Concurrent Start" && gclog.Detailed(&e) && gclog.EdenFilled(&e):
-			shares = append(shares, float64(e.Before.Old.UsedBytes)/float64(max(1, e.Before.CapacityBytes)))
 		case e.Name == "Initial Mark" && last.Old.CapacityBytes > 0:
 			shares = append(shares, float64(last.Old.UsedBytes)/float64(last.Old.CapacityBytes))
 		case gclog.Detailed(&e):

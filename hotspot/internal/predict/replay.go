@@ -3,10 +3,10 @@ package predict
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
-	"github.com/heaplab/heaplab/hotspot/internal/gclog"
-	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -20,38 +20,38 @@ type scenario struct {
 	survival, live float64
 	// pace is the allocation rate. Objects live as long by the clock, so longer in bytes.
 	pace float64
+	// copying, unless it is 0, scales the price of a byte against the fixed one.
+	copying float64
 }
 
 // variation is how much more or less is taken to survive in another run of the same application.
 const variation = 0.1
 
 var (
-	central = scenario{likely, 1, 1, 1}
+	central = scenario{likely, 1, 1, 1, 0}
 	// scenarios are in the order of hotspot.Scenario.
 	scenarios = []scenario{
-		central, {shortLived, 1, 1, 1}, {longLived, 1, 1, 1}, {likely, 1 - variation, 1, 1}, {likely, 1 + variation, 1, 1},
-		{likely, 1, 1, 2}, {likely, 1, 1.3, 1},
-	}
-	// plausible spans the lifetime curves that fit a log.
-	plausible = []scenario{
-		central,
-		{shortLived, 1 - variation, 1, 1}, {shortLived, 1 + variation, 1, 1},
-		{longLived, 1 - variation, 1, 1}, {longLived, 1 + variation, 1, 1},
-		{likely, 1 - variation, 1, 1}, {likely, 1 + variation, 1, 1},
+		central, {shortLived, 1, 1, 1, 0}, {longLived, 1, 1, 1, 2},
+		{likely, 1 - variation, 1, 1, 0.5}, {likely, 1 + variation, 1, 1, 2},
+		{likely, 1, 1, 2, 0}, {likely, 1, 1.3, 1, 0},
 	}
 )
 
 // outcome sums up a replay.
 type outcome struct {
 	young, full, cycles, overflows float64
-	promoted, survived             float64
+	// failures counts the collections that found no room for what they copied.
+	failures           float64
+	promoted, survived float64
 	// survivorRoom sums the survivor space's capacity over the young collections.
 	survivorRoom float64
-	// worstCopy is the 99th percentile of the bytes that a young collection copies.
-	worstCopy float64
+	// youngNs is the time in young and mixed pauses, and oldNs in the others.
+	youngNs, oldNs float64
+	// pauses holds the young and mixed ones, and then the others.
+	pauses [2][]float64
 	// The rest keeps the end of a log from flattering flags that merely put work off.
-	// retraced is the live set times the number of times, in fractions, that promotion fills old.
-	retraced float64
+	// owedNs is the share of the next collection of old that its garbage has earned.
+	owedNs float64
 	// owed is what the survivor space holds at the end that will be promoted later.
 	owed float64
 	// covered is the share of the allocation that the collections dealt with.
@@ -59,78 +59,118 @@ type outcome struct {
 	outOfMemory bool
 }
 
+// work is the time in pauses that a long run would take for the log's allocation.
+func (o outcome) work() float64 { return (o.youngNs + o.oldNs + o.owedNs) / max(0.01, o.covered) }
+
+// p99 returns that percentile of all pauses, with the young ones stretched by a factor.
+func (o outcome) p99(stretch float64) float64 {
+	all := slices.Concat(o.pauses[0], o.pauses[1])
+	for i := range o.pauses[0] {
+		all[i] *= stretch
+	}
+	if len(all) == 0 {
+		return 0
+	}
+	slices.Sort(all)
+	return sample.Percentile(all, 99)
+}
+
+func (o outcome) youngP99() float64 { return outcome{pauses: [2][]float64{o.pauses[0]}}.p99(1) }
+
+func (o *outcome) youngPause(ns float64) time.Duration {
+	o.youngNs, o.pauses[0] = o.youngNs+ns, append(o.pauses[0], ns)
+	return time.Duration(ns)
+}
+
+func (o *outcome) oldPause(ns float64) time.Duration {
+	o.oldNs, o.pauses[1] = o.oldNs+ns, append(o.pauses[1], ns)
+	return time.Duration(ns)
+}
+
 // mostReplayed bounds the collections of one replay.
 const mostReplayed = 200 * mostCollections
 
-// plan is a set of flags, ready to replay.
+// plan is a collector with its settings, ready to replay.
 type plan struct {
-	layout
+	family.Collector
+	// values has the defaults that the collector and the JDK change.
 	values settings.Values
 	rule   policy.Tenuring
-	// asLogged is set when the flags divide the heap as the log's did, so its own sizes apply.
-	asLogged bool
-	// follows is set when the sizes move, and the log's are the best guess. They are scaled by stretch.
-	follows bool
-	stretch float64
-	// trigger is the share of old, for G1 of the heap, at which a concurrent cycle starts; else 0.
-	trigger float64
+	// largest are the spaces of a heap that has grown in full. Under Regions, Old is what young
+	// always leaves.
+	largest policy.Sizes
+	// timed is set when the collector moves the sizes by measured times.
+	timed bool
 }
 
-func (m *Model) planOf(o jvmflags.Options) (plan, error) {
-	l, err := m.layoutOf(o)
-	if err != nil {
-		return plan{}, err
+func (m *Model) planOf(collector string, v settings.Values, jdk int) (p plan, err error) {
+	const assumedCores = 8
+	p.Collector = family.Named(collector)
+	p.values = v.With(settings.Values{settings.JDK.Name: strconv.Itoa(jdk)})
+	if p.Sweeps {
+		cores := m.jvm.Cores
+		if cores == 0 {
+			cores = assumedCores
+		}
+		p.values = policy.CMSDefaults(p.values, policy.GCThreads(p.values, cores))
 	}
-	logged, _ := m.layoutOf(m.present)
-	p := plan{layout: l, values: m.effective(o), asLogged: l == logged}
 	p.rule = policy.NewTenuring(p.values)
-	p.follows = l.adaptive && l.kind == logged.kind
-	p.stretch = float64(l.sizes.Young()) / float64(logged.sizes.Young())
-	if occupancy := family.Named(o.Collector).Occupancy; occupancy != nil {
-		p.trigger = max(0.01, float64(occupancy.In(p.values))/100)
-		// Both collectors move the trigger themselves, so the log knows it better than the default does.
-		if o.Collector == m.jvm.Collector && occupancy.In(p.values) == occupancy.In(m.present.Settings) && m.old.trigger > 0 {
-			p.trigger = m.old.trigger
+	switch p.Layout {
+	case family.FixedSpaces, family.AdaptiveSpaces:
+		var s *spaces
+		s, err = newSpaces(p)
+		if err == nil {
+			p.largest, p.timed = s.Divide(s.Young.Max, s.Old.Max), s.adaptive != nil
 		}
+	case family.Regions:
+		g := policy.NewG1(p.values)
+		least, most := g.YoungBounds(g.MaxRegions)
+		old := g.MaxRegions - g.Reserve(g.MaxRegions) - least
+		p.largest, p.timed = policy.Sizes{Eden: g.Bytes(min(most, g.MaxRegions)), Old: g.Bytes(max(0, old))}, !g.FixedYoung
+		err = policy.CheckG1(p.values)
+	default:
+		err = fmt.Errorf("%s has no Eden and survivor spaces to predict: choose a collector that has", collector)
 	}
-	if eden := l.sizes.Eden; m.allocated()/float64(eden) > mostReplayed {
-		return plan{}, fmt.Errorf("an Eden of %s would fill over %d times in this log: give a larger young generation", units.Size(eden), mostReplayed)
+	if err == nil && m.allocated()/float64(p.largest.Eden) > mostReplayed {
+		err = fmt.Errorf("an Eden of %s would fill over %d times in this log: give a larger young generation",
+			units.Size(p.largest.Eden), mostReplayed)
 	}
-	return p, nil
+	return p, err
 }
 
-// spaces returns the sizes in force while a cohort is allocated.
-func (p *plan) spaces(c *cohort, survivors, old float64) policy.Sizes {
-	switch {
-	case p.kind == family.Regions:
-		held := policy.Up(int64(survivors), p.region)
-		young := p.sizes.Eden
-		if p.follows {
-			young = max(p.leastYoung, min(young, c.loggedEden()+c.event.Before.Survivor.UsedBytes))
-		}
-		// Eden gets only what is free, and the survivors need room too.
-		young = max(min(young, p.sizes.Old-int64(old)-held), held+p.region)
-		s := policy.Sizes{Eden: young - held, Old: p.sizes.Old - held}
-		s.Survivor = int64(policy.G1SurvivorRegions(p.values, int(young/p.region))) * p.region
-		if p.asLogged && p.follows {
-			s.Eden, s.Survivor = max(p.region, c.loggedEden()+c.event.Before.Survivor.UsedBytes-held), c.sizes.Survivor
-		}
-		return s
-	case p.asLogged:
-		return c.sizes
-	case p.follows:
-		return policy.Sizes{Eden: max(policy.ParallelAlignment, int64(float64(c.sizes.Eden)*p.stretch)), Survivor: int64(float64(c.sizes.Survivor) * p.stretch), Old: p.sizes.Old}
+// replayOf replays settings on the log's own JVM. The outcome is empty if it cannot run them.
+func (m *Model) replayOf(v settings.Values) outcome {
+	p, err := m.planOf(m.jvm.Collector, v, m.loggedJDK)
+	if err != nil {
+		return outcome{}
 	}
-	return p.sizes
+	return m.replay(p, central)
 }
 
-// loggedEden returns the Eden that the collector had chosen, which a forced collection cuts short.
-func (c *cohort) loggedEden() int64 {
-	if c.forced || c.full() {
-		return max(c.sizes.Eden, 2*int64(c.size()))
-	}
-	return int64(c.size())
+// A geometry follows the sizes and the old generation of one layout through a replay.
+type geometry interface {
+	// eden returns the bytes that are allocated in Eden before the next collection.
+	eden(r *replay) float64
+	// collect runs the pauses that end an Eden.
+	collect(r *replay, s step)
+	// owedNs returns outcome.owedNs at the end.
+	owedNs(r *replay, live float64) float64
 }
+
+// step is the allocation between two collections of a replay.
+type step struct {
+	fresh   batch
+	mutated time.Duration
+	// at is the same place in the log, and live the live set there.
+	at   *cohort
+	live float64
+	// forced is set when the collection of at runs whatever the sizes.
+	forced bool
+	// emptied is set if the log left its survivor spaces empty here, after an Eden of much this size.
+	emptied bool
+}
+
+func (s step) size() float64 { return s.fresh.to - s.fresh.from }
 
 // batch is one replayed Eden's objects in a survivor space.
 type batch struct {
@@ -142,123 +182,104 @@ type batch struct {
 }
 
 type replay struct {
-	*Model
-	plan
-	scenario
+	model    *Model
+	plan     plan
+	scenario scenario
+	prices   prices
 	outcome
-	batches        []batch
-	threshold      int
-	guarantee      policy.Guarantee
+
+	batches   []batch
+	threshold int
+	// survivors and old are the bytes in those spaces.
 	survivors, old float64
-	copies         []float64
+}
+
+func (m *Model) newReplay(p plan, s scenario) *replay {
+	first := m.cohorts[0].event.Before
+	r := &replay{model: m, plan: p, scenario: s, prices: m.prices.doubted(s.copying), threshold: p.rule.Max}
+	r.old = float64(first.Old.UsedBytes - first.HumongousBytes)
+	return r
 }
 
 func (m *Model) replay(p plan, s scenario) outcome {
-	r := replay{Model: m, plan: p, scenario: s, threshold: p.rule.Max, guarantee: policy.NewGuarantee()}
-	r.old = float64(m.cohorts[0].event.Before.Old.UsedBytes)
+	r := m.newReplay(p, s)
+	var h geometry
+	if p.Layout == family.Regions {
+		h = newRegions(r)
+	} else {
+		h = resumeSpaces(r)
+	}
+	useful := m.fill * m.usefulShare(p) / s.pace
 	// The application went on after the last collection, for half an Eden on average.
 	last := len(m.cohorts) - 1
 	horizon := m.allocated() + float64(m.cohorts[last].sizes.Eden)/2
 	at := 0 // the cohort being allocated
-	for now := 0.0; !r.outOfMemory && r.young+r.full < mostReplayed; {
-		// A cohort that is nearly over does not decide the next Eden.
-		sizing := at
-		for sizing < last && !m.cohorts[sizing].forced && m.cohorts[sizing].end-now <= m.cohorts[sizing].size()/2 {
-			sizing++
-		}
-		sizes := p.spaces(&m.cohorts[sizing], r.survivors, r.old)
-		// What a full collection could not move to old stays in Eden.
-		room := float64(sizes.Eden)*m.fill - max(0, r.old-float64(sizes.Old))
-		fresh := batch{from: now, to: now + max(room, float64(sizes.Eden)/50)/s.pace, cohort: at, kept: 1}
-		var forced *cohort
-		for ; at <= last && m.cohorts[at].end <= fresh.to && forced == nil; at++ {
-			if r.old += m.cohorts[at].direct; m.cohorts[at].forced {
-				forced, fresh.to = &m.cohorts[at], m.cohorts[at].end
+	now, clockNs := 0.0, m.cohorts[0].mutatedNs[0]
+	for !r.outOfMemory && r.young+r.full < mostReplayed && at <= last {
+		next := step{fresh: batch{from: now, to: now + max(h.eden(r)*useful, units.KiB), cohort: at, kept: 1}}
+		for ; at <= last && m.cohorts[at].end <= next.fresh.to && !next.forced; at++ {
+			c := &m.cohorts[at]
+			r.old += c.direct
+			next.emptied = next.emptied || c.measured && c.survived == 0 && next.size() < 2*c.size()
+			if c.forced {
+				next.forced, next.fresh.to = true, c.end
 			}
 		}
-		if now = fresh.to; now > horizon {
+		now = next.fresh.to
+		if now > horizon {
 			break
 		}
-		fresh.cohort = min(fresh.cohort, last)
-		r.collect(fresh, sizes, &m.cohorts[max(0, at-1)], forced != nil && forced.full())
+		endNs := max(clockNs, m.cohorts[min(at, last)].clockAt(now))
+		next.mutated, clockNs = time.Duration(endNs-clockNs), endNs
+		next.at = &m.cohorts[max(0, at-1)]
+		next.live = next.at.live[s.view] * s.live
+		h.collect(r, next)
 		r.covered = now / m.allocated()
-		if at > last && now >= m.allocated() {
-			break
-		}
-		at = min(at, last)
 	}
 	for _, b := range r.batches {
 		r.owed += r.alive(b, b.to+float64(p.rule.Max)*r.covered*m.allocated()/r.young)
 	}
-	if slices.Sort(r.copies); len(r.copies) > 0 {
-		r.worstCopy = sample.Percentile(r.copies, 99)
-	}
+	r.owedNs = h.owedNs(r, m.cohorts[last].live[s.view]*s.live)
 	return r.outcome
+}
+
+// clockAt returns how long the application had run when it had allocated so much.
+func (c *cohort) clockAt(bytes float64) float64 {
+	return c.mutatedNs[0] + (c.mutatedNs[1]-c.mutatedNs[0])*(bytes-c.start)/max(1, c.size())
 }
 
 // alive returns the bytes of a batch that are alive at a time.
 func (r *replay) alive(b batch, now float64) (bytes float64) {
-	for i := b.cohort; i < len(r.cohorts) && r.cohorts[i].start < b.to; i++ {
-		from, to := max(b.from, r.cohorts[i].start), min(b.to, r.cohorts[i].end)
-		if i == len(r.cohorts)-1 {
+	cohorts := r.model.cohorts
+	for i := b.cohort; i < len(cohorts) && cohorts[i].start < b.to; i++ {
+		from, to := max(b.from, cohorts[i].start), min(b.to, cohorts[i].end)
+		if i == len(cohorts)-1 {
 			to = b.to
 		}
-		if c := r.curves[r.view][i]; to > from {
+		if c := r.model.curves[r.scenario.view][i]; to > from {
 			bytes += c.area(now-from) - c.area(now-to)
 		}
 	}
-	return max(0, min(bytes*r.survival, b.to-b.from)) * b.kept * r.pace
+	return max(0, min(bytes*r.scenario.survival, b.to-b.from)) * b.kept * r.scenario.pace
 }
 
-// collect runs the collection that ends an Eden, at the place in the log of cohort c.
-func (r *replay) collect(fresh batch, sizes policy.Sizes, c *cohort, full bool) {
-	live := c.live * r.live
-	free := float64(sizes.Old) - r.old
-	used := (fresh.to-fresh.from)*r.pace + r.survivors
-	if !full && r.kind != family.Regions && !r.guarantee.Holds(int64(free), int64(used)) {
-		full = true
-	}
-	if !full {
-		promoted := r.evacuate(fresh, sizes.Survivor, c)
-		r.guarantee.Record(int64(promoted))
-		r.old += promoted
-		full = promoted > free
-		capacity := float64(sizes.Old)
-		if r.kind == family.Regions {
-			capacity -= float64(sizes.Eden)
-		}
-		r.retraced += live * min(1, promoted/max(1, capacity-live-float64(r.guarantee.Expected())/2))
-	} else if !r.guarantee.Holds(sizes.Old-int64(live), int64(used)) {
-		r.retraced += live // not even an emptied old generation can take a young collection
-	}
-	switch {
-	case full:
-		r.full++
-		r.batches, r.survivors, r.old = r.batches[:0], 0, live
-		r.outOfMemory = r.Model.old.collected && live > float64(r.plan.sizes.Old+r.plan.sizes.Eden)
-	case r.trigger > 0 && r.old > r.trigger*float64(sizes.Old) && r.old > live:
-		r.cycles++
-		r.old = live
-	}
+// evacuation is what one young collection copied.
+type evacuation struct {
+	fromEden, promoted, copied float64
+	overflow                   bool
 }
 
-// evacuate ages the batches, and returns the bytes promoted.
-func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted float64) {
-	if r.kind == family.AdaptiveSpaces && r.adaptive {
-		r.threshold = policy.ParallelThreshold(r.values)
-		if r.follows && gclog.Applied(c.event) >= 0 && r.threshold <= policy.MaxAge {
-			r.threshold = min(r.rule.Max, gclog.Applied(c.event))
-		}
-	}
+// evacuate ages the batches into a survivor space of some capacity.
+func (r *replay) evacuate(fresh batch, capacity int64) (e evacuation) {
 	var ages [policy.MaxAge + 1]float64
 	var staying float64
 	all := append(r.batches, fresh)
 	r.batches = all[:0]
 	for _, b := range all {
 		bytes := r.alive(b, fresh.to)
-		if b.age >= r.threshold {
-			promoted += bytes
-		} else if b.age = min(b.age+1, policy.MaxAge); bytes >= 1 {
+		e.fromEden, e.copied = bytes, e.copied+bytes // the fresh batch is the last
+		if b.age < r.threshold && bytes >= 1 {
+			b.age = min(b.age+1, policy.MaxAge)
 			ages[b.age] += bytes
 			staying += bytes
 			r.batches = append(r.batches, b)
@@ -270,8 +291,9 @@ func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted floa
 		r.batches = r.batches[1:]
 	}
 	// Overflow takes objects in the order of the traversal, whatever their age.
-	fits := min(1, r.packing*float64(capacity)/max(1, staying))
-	if fits < 1 {
+	fits := min(1, r.model.packing*float64(capacity)/max(1, staying))
+	e.overflow = fits < 1
+	if e.overflow {
 		r.overflows++
 	}
 	var table policy.AgeTable
@@ -281,15 +303,52 @@ func (r *replay) evacuate(fresh batch, capacity int64, c *cohort) (promoted floa
 	for i := range r.batches {
 		r.batches[i].kept *= fits
 	}
-	if r.kind != family.AdaptiveSpaces {
-		r.threshold = r.rule.Threshold(&table, capacity)
+	if r.plan.HasAgeTable() {
+		r.threshold = r.plan.rule.Threshold(&table, capacity)
 	}
 	r.survivors = staying * fits
-	promoted += staying - r.survivors
+	e.promoted = max(0, e.copied-r.survivors)
 	r.young++
-	r.promoted += promoted
+	r.old += e.promoted
+	r.promoted += e.promoted
 	r.survived += r.survivors
 	r.survivorRoom += float64(capacity)
-	r.copies = append(r.copies, promoted+r.survivors)
-	return promoted
+	return e
+}
+
+func (r *replay) youngPrice(s step, copied float64) float64 {
+	return s.at.dearness * r.prices.young(s.size(), copied)
+}
+
+// compact runs a full collection in a heap that holds so many bytes at most.
+func (r *replay) compact(s step, capacity int64) time.Duration {
+	r.full++
+	r.batches, r.survivors, r.old = r.batches[:0], 0, s.live
+	r.outOfMemory = r.model.old.collected && s.live > float64(capacity)
+	if s.forced && s.at.full() {
+		return r.oldPause(float64(s.at.event.DurationNs))
+	}
+	return r.oldPause(r.prices.full(s.live))
+}
+
+// earned returns how far old's garbage has come toward the level at which it is collected.
+func (r *replay) earned(live, level float64) float64 {
+	return min(1, max(0, r.old-live)/max(1, level-live))
+}
+
+// promotedAsLogged returns what an outlook promotes in the log's own collections.
+func (m *Model) promotedAsLogged(view outlook) float64 {
+	p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK) // checked by readFlags
+	r := m.newReplay(p, scenario{view, 1, 1, 1, 0})
+	for i, c := range m.cohorts {
+		if c.threshold >= 0 {
+			r.threshold = c.threshold
+		}
+		if c.full() {
+			r.batches = nil
+		} else {
+			r.evacuate(batch{from: c.start, to: c.end, cohort: i, kept: 1}, c.sizes.Survivor)
+		}
+	}
+	return r.promoted
 }

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 
@@ -18,8 +19,10 @@ type tlabUse struct{ refills, slow, refillWaste, gcWaste float64 }
 // tlabModel is a stream of small objects with some of one large size among them, which is as much
 // as a log's totals can tell.
 type tlabModel struct {
-	logged tlabUse
-	eden   int64
+	// fitted is the stream under the log's own flags.
+	logged, fitted tlabUse
+	// eden is the mean, and largestEden what those flags allow.
+	eden, largestEden int64
 	// threads are those that allocate enough to matter.
 	threads int
 	// large is the size of the large objects, and share their part of the bytes.
@@ -60,15 +63,19 @@ func (m *Model) readTLABs() *tlabModel {
 	perEden := float64(t.eden) / float64(max(1, size))
 	limited := size > m.largestTLAB(v).Bytes()/4 || size < 4*settings.MinTLABSize.In(v)
 	if m.jvm.Flags == "" && !limited && (perEden > 3*target*float64(t.threads) || perEden < target/3) {
-		set(v, settings.ResizeTLAB, false)
-		set(v, settings.TLABSize, policy.Down(size, units.KiB))
+		set(m.guesses, settings.ResizeTLAB, false)
+		set(m.guesses, settings.TLABSize, policy.Down(size, units.KiB))
+		maps.Copy(v, m.guesses)
 	}
 	if settings.ResizeTLAB.In(v) {
 		t.threads = min(t.threads, int(max(1, math.Round(perEden/target))))
 	}
-	if !t.fit(v, m.largestTLAB(v)) {
+	p, err := m.planOf(m.jvm.Collector, v, m.loggedJDK)
+	if err != nil || !t.fit(v, m.largestTLAB(v)) {
 		return nil
 	}
+	t.largestEden = p.largest.Eden
+	t.fitted, _ = t.run(v, m.largestTLAB(v))
 	return &t
 }
 
@@ -144,15 +151,13 @@ func (t *tlabModel) fit(v settings.Values, largest heap.Cells) bool {
 	return least < 1
 }
 
-// tlabCounts returns what TLABs would do under a plan, or nil if the log cannot tell.
-func (m *Model) tlabCounts(p plan) *results.TLAB {
-	if m.tlabs == nil {
-		return nil
-	}
+// tlabUse returns what TLABs would do under a plan. The log must have shown them.
+func (m *Model) tlabUse(p plan) tlabUse {
 	t := *m.tlabs
 	// Buffers follow the size of Eden, which other flags may have changed.
-	t.eden, t.idle = int64(float64(t.eden)*p.stretch), t.idle/p.stretch
-	key := tlabKey{t.eden, ""}
+	stretch := float64(p.largest.Eden) / float64(t.largestEden)
+	t.eden, t.idle = int64(float64(t.eden)*stretch), t.idle/stretch
+	key := tlabKey{eden: t.eden}
 	for _, info := range settings.All() {
 		if info.Group == settings.GroupTLAB {
 			key.settings += p.values[info.Name] + " "
@@ -163,7 +168,29 @@ func (m *Model) tlabCounts(p plan) *results.TLAB {
 		use, _ = t.run(p.values, m.largestTLAB(p.values))
 		t.runs[key] = use
 	}
-	bytes := m.allocated() * m.scale
-	return &results.TLAB{Refills: int64(max(1, use.refills*bytes)), SlowAllocations: int64(use.slow * bytes),
-		RefillWasteBytes: int64(use.refillWaste * bytes), GCWasteBytes: int64(use.gcWaste * bytes), BufferBytes: int64(bytes)}
+	return use
+}
+
+func (u tlabUse) waste() float64 { return min(0.99, u.refillWaste+u.gcWaste) }
+
+// usefulShare returns the objects that an Eden holds under a plan, for each that it held in the log.
+// Waste of the usual few percent is left out, since it is much the same under any flags.
+func (m *Model) usefulShare(p plan) float64 {
+	const usual = 0.03
+	if m.tlabs == nil {
+		return 1
+	}
+	return (1 - max(usual, m.tlabUse(p).waste())) / (1 - max(usual, m.tlabs.fitted.waste()))
+}
+
+// tlabCounts returns the sums of tlabUse, or nil if the log cannot tell.
+func (m *Model) tlabCounts(p plan) *results.TLAB {
+	if m.tlabs == nil {
+		return nil
+	}
+	use, bytes := m.tlabUse(p), m.allocated()*m.scale/m.usefulShare(p)
+	return &results.TLAB{
+		Refills: int64(max(1, use.refills*bytes)), SlowAllocations: int64(use.slow * bytes), BufferBytes: int64(bytes),
+		RefillWasteBytes: int64(use.refillWaste * bytes), GCWasteBytes: int64(use.gcWaste * bytes),
+	}
 }
