@@ -167,6 +167,8 @@ func TestWhatAJVMRefusesIsSaid(t *testing.T) {
 		{"-Xmx8m -XX:G1HeapRegionSize=4m", 17, "give at least 12m"},
 		{"-XX:+UseSerialGC -XX:+UseParallelOldGC", 8, "contradicts"},
 		{"-XX:+UseShenandoahGC -XX:ShenandoahGCHeuristics=aggressive", 17, "after -XX:+UnlockDiagnostic"},
+		{"-XX:ParallelGCThreads=0", 8, "UseParallelGC needs"},
+		{"-Xmx4m -XX:+AggressiveOpts", 8, "cannot start in an Eden"},
 		{"-Xmx1.5g", 17, "write -Xmx1.5g as -Xmx1536m"},
 		{"-XX:+UseConcMarkSweepGC", 17, "JDK 17 has no cms"},
 		{"-XX:+UseConcMarkSweepGC -XX:MaxPermSize=64m", 0, ""},

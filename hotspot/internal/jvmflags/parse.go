@@ -58,6 +58,9 @@ func Load(value string, jdk int) (Options, error) {
 	if err != nil {
 		return Options{}, fmt.Errorf("%s: %w", path, err)
 	}
+	if len(options.Words)+len(options.Warnings) == 0 {
+		options.Warnings = []string{path + " has no JVM flags for this JDK"}
+	}
 	return options, nil
 }
 

@@ -164,10 +164,8 @@ func (s *script) lastLaunch() []string {
 	}
 	line := strings.Join(words, " ")
 	for _, name := range slices.Sorted(maps.Keys(s.variables)) {
-		held := slices.DeleteFunc(splitWords(s.variables[name].value), func(word string) bool {
-			return !strings.HasPrefix(word, "-Xm") && !strings.HasPrefix(word, "-XX:")
-		})
-		if len(held) > 0 && !strings.Contains(line, held[0]) {
+		held := splitWords(s.variables[name].value)
+		if i := slices.IndexFunc(held, isHeapFlag); i >= 0 && !strings.Contains(line, held[i]) {
 			s.warn("%s is set, but the command that starts the JVM does not use it", name)
 		}
 	}

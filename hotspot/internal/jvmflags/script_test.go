@@ -8,7 +8,7 @@ import (
 
 var scripts = []struct{ name, text, words, warning string }{
 	{"start script", "#!/bin/sh\nJAVA_OPTS=\"-Xmx64m -XX:+UseG1GC\"\nexec java $JAVA_OPTS -jar app.jar -Xmx1g\n",
-		"-Xmx64m -XX:+UseG1GC", ""},
+		"-Xmx64m -XX:+UseG1GC", "-Xmx1g is not between java and its program"},
 	{"defaults and arrays", `: "${HEAP:=64m}"
 opts=(-Xmx$HEAP "-XX:OnError=kill -9 %p")
 opts+=(-Xmn${YOUNG:-8m})

@@ -18,6 +18,8 @@ import (
 const (
 	leastEden       = 384 * units.KiB
 	startingThreads = 3
+	// AggressiveOpts has it box 20,000 integers as well.
+	boxCacheBytes = 400 * units.KiB
 )
 
 // Check returns why a release would refuse to start with these options, or nil if no reason is known.
@@ -29,6 +31,9 @@ func Check(words []string, jdk int) error {
 	}
 	collector := family.Named(o.Collector)
 	jdk = cmp.Or(jdk, collector.UsualJDK())
+	if !collector.Known() {
+		collector = family.ServerDefault(jdk)
+	}
 	given := newFlagSet(words)
 	causes := wordRefusals(words, given, jdk)
 	if f := given.find(settings.GCThreads.XX); f != nil && f.value == "0" && collector.Workers {
@@ -37,7 +42,7 @@ func Check(words []string, jdk int) error {
 	if f := given.find(settings.MaxTenuring.XX); f != nil && f.isXX && f.bytes() > policy.MaxAge && jdk <= 8 {
 		causes = append(causes, fmt.Sprintf("%s: give at most %d, or -XX:+NeverTenure", f.text, policy.MaxAge))
 	}
-	if other := given.aliased(); other.Known() && other.Name != collector.Name && other.Releases.Has(jdk) {
+	if other := given.aliased(); other.Known() && other.Name != o.Collector && other.Releases.Has(jdk) {
 		causes = append(causes, fmt.Sprintf("-XX:+%s contradicts -XX:+%s", other.Aliases[0], collector.Flag))
 	}
 	if _, err := o.startable(jdk); err != nil && len(causes) == 0 {
@@ -87,9 +92,13 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 	eden, alignment, largestTLAB := geometry(v, collector)
 	sized := settings.Heap.Given(v) || SizedByRAM(v) || settings.InitialHeap.Given(v)
 	if initial, most := policy.YoungGiven(v); eden != 0 && (sized || initial+most > 0) {
-		if eden < leastEden {
+		needed := int64(leastEden)
+		if newFlagSet(o.Unmodelled).find("AggressiveOpts").is(true) {
+			needed += boxCacheBytes
+		}
+		if eden < needed {
 			return nil, fmt.Errorf("a JVM cannot start in an Eden of %s: raise young, so that Eden has %s",
-				units.Size(eden), units.Size(leastEden))
+				units.Size(eden), units.Size(needed))
 		}
 		largestTLAB = min(largestTLAB, policy.Down(eden/startingThreads, units.KiB))
 	}

@@ -45,8 +45,25 @@ func extract(text string, jdk int) (options, warnings []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	options, err = ownOptions(forRelease(words, jdk))
+	words = forRelease(words, jdk)
+	options, err = ownOptions(slices.Clone(words))
+	given := map[string]bool{}
+	for _, option := range options {
+		name, _, _ := strings.Cut(option, " ")
+		given[name] = true
+	}
+	for _, word := range words {
+		name, _, _ := strings.Cut(word, " ")
+		if isHeapFlag(word) && !given[name] {
+			more = append(more, fmt.Sprintf("%.80s is not between java and its program, so a JVM would not get it", word))
+			break
+		}
+	}
 	return options, append(warnings, more...), err
+}
+
+func isHeapFlag(word string) bool {
+	return strings.HasPrefix(word, "-Xm") || strings.HasPrefix(word, "-XX:")
 }
 
 // mask hides the characters that a shell acts on, apart from quotes and #, and unmask brings them
