@@ -11,7 +11,7 @@ import (
 var Info = vm.Info{
 	Name:    "immix",
 	Summary: "Marks in parallel, allocates in the free lines of blocks, and copies only to defragment",
-	Purpose: "Bump allocation with no copy reserve, moving only to defragment",
+	Purpose: "Bump allocation with a small copy reserve, moving only to defragment",
 	Groups:  []settings.Group{settings.GroupWorkers, settings.GroupImmix},
 	Traits:  vm.Traits{Moves: true},
 	New:     func(rt *vm.Runtime) (vm.Collector, error) { return collector{markregion.New(rt)}, nil },

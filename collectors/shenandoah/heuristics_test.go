@@ -23,7 +23,8 @@ func heuristicsFor(t *testing.T, given string) *heuristics {
 }
 
 func TestRegionSizes(t *testing.T) {
-	for heap, want := range map[int64]int64{8 * mib: 256 * kib, 1023 * mib: 256 * kib, 1024 * mib: 512 * kib, 31 << 30: 8 * mib} {
+	sizes := map[int64]int64{8 * mib: 256 * kib, 1023 * mib: 256 * kib, 1024 * mib: 512 * kib, 31 << 30: 8 * mib}
+	for heap, want := range sizes {
 		if got := regionBytes(heap); got != want {
 			t.Errorf("a heap of %d has regions of %d, want %d", heap, got, want)
 		}

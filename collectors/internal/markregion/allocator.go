@@ -20,6 +20,8 @@ type Allocator struct {
 	lines heap.Span
 	// overflow is the rest of a free block, for objects of over a line that miss the hole.
 	overflow heap.Span
+	// noFreeBlock saves asking again for an overflow block, since only a collection frees any.
+	noFreeBlock bool
 }
 
 // NewAllocator returns the allocator of a thread that is starting.
@@ -99,10 +101,14 @@ func (a *Allocator) nextHole() heap.Span {
 
 func (a *Allocator) takeOverflow(n heap.Cells) heap.Ref {
 	if n > a.overflow.Cells() {
+		if a.noFreeBlock {
+			return 0
+		}
 		a.t.Shared.Lock(&a.s.mu)
 		next := a.s.takeFree(a.s.headroom)
 		a.s.mu.Unlock()
 		if next.Empty() {
+			a.noFreeBlock = true
 			return 0
 		}
 		a.t.Fill(a.overflow)

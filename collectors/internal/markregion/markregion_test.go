@@ -68,7 +68,8 @@ func TestTheSweepFindsTheLinesThatMarksLeave(t *testing.T) {
 
 func TestWhereEachSizeOfObjectGoes(t *testing.T) {
 	// Lines 0 and 3 are in use, and so is the rest of the block from line 5.
-	rt, _ := sweptSpace(t, heap.Span{Start: 2, End: 4}, heap.Span{Start: 63, End: 64}, heap.Span{Start: 80, End: blockCells})
+	live := []heap.Span{{Start: 2, End: 4}, {Start: 63, End: 64}, {Start: 80, End: blockCells}}
+	rt, _ := sweptSpace(t, live...)
 	vmtest.Try(rt, func(m *mutator.Mutator) {
 		for _, step := range []struct {
 			why   string
