@@ -113,12 +113,12 @@ func purposeTable(s *analysis.Set) page.Table {
 	table := page.Table{
 		Title:   "What each collector is for",
 		Columns: []string{"collector", "why it exists", "among the best in", "among the worst in"},
-		Note:    "Measured here, in at least half the cases. Mark/cons is bytes traced for each byte allocated.",
+		Note:    "Measured here, ties included. Mark/cons is bytes traced for each byte allocated.",
 	}
 	strengths, telling := s.Strengths(), false
 	for _, name := range s.Collectors {
 		info, _ := collectors.Find(name) // another engine's declares no purpose
-		best, worst := strings.Join(strengths[name].Best, ", "), strings.Join(strengths[name].Worst, ", ")
+		best, worst := strings.Join(strengths[name].Best, "; "), strings.Join(strengths[name].Worst, "; ")
 		telling = telling || cmp.Or(best, worst) != ""
 		table.Rows = append(table.Rows, mapped([]string{name, info.Purpose, best, worst}, page.Word))
 	}

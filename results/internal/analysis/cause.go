@@ -155,7 +155,7 @@ func (c contrast) price(m *Metric) string {
 		parts = append(parts, "stalls them for "+c.better.shown(Stalled)+" in all")
 	}
 	slower := gapOf(c.worse.Values(Wall), c.better.Values(Wall))
-	if !slower.tied && slower.to > slower.from {
+	if !slower.tied() && slower.to > slower.from {
 		parts = append(parts, "takes "+times(slower.factor())+" the wall time")
 	}
 	return listed(parts, 3)

@@ -182,3 +182,11 @@ func TestAWorkloadWithManyCasesWeighsNoMore(t *testing.T) {
 		t.Errorf("%s leads, and the other has %v", r.Ranked[0].Collector, r.Ranked[1].Figure)
 	}
 }
+
+func TestStrengthsNameTheirCases(t *testing.T) {
+	got := New(noisy(1, 6, 0.01, 200, 300, 600)).Strengths()
+	const both = "[wall time (w) mark/cons (w)]"
+	if fmt.Sprint(got["a"].Best, got["b"], got["c"].Worst) != both+" {[] []} "+both {
+		t.Errorf("got %v", got)
+	}
+}

@@ -54,15 +54,15 @@ func (c *Case) nameWithin() string {
 	return cmp.Or(name, c.Cells[0].Collector)
 }
 
-// highlights picks cases that most of the collectors ran: one for each workload, or four in all if
+// highlights picks cases that most of a workload's collectors ran: one for each workload, or four in all if
 // that is more, passing over those with more threads than cores where the workload has others.
 func (s *Set) highlights(most int) []*Case {
-	full := contested(s.Cases)
-	if len(full) == 0 {
-		return nil
+	var workloads [][]*Case
+	for _, own := range groupBy(s.Cases, (*Case).Workload) {
+		if full := contested(own); len(full) > 0 {
+			workloads = append(workloads, where(own, func(c *Case) bool { return 2*len(c.Cells) > len(full[0].Cells) }))
+		}
 	}
-	shared := where(s.Cases, func(c *Case) bool { return 2*len(c.Cells) > len(full[0].Cells) })
-	workloads := groupBy(shared, (*Case).Workload)
 	var chosen []*Case
 	most = min(most, max(4, len(workloads)))
 	for i, own := range workloads {

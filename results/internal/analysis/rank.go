@@ -23,25 +23,24 @@ const (
 type gap struct {
 	// from and to are the medians.
 	from, to float64
-	// tied is set unless a plain test tells them apart, and by more than the margin.
-	tied bool
 	// p tests whether they differ by more than the margin. clear is set by confirm.
 	p     float64
 	clear bool
 }
 
 func gapOf(from, to []float64) gap {
-	g := gap{from: sample.Median(from).Value, to: sample.Median(to).Value, tied: true, p: 1}
+	g := gap{from: sample.Median(from).Value, to: sample.Median(to).Value, p: 1}
 	low, high := from, to
 	if g.from > g.to {
 		low, high = to, from
 	}
 	if max(g.from, g.to) > (1+Margin)*min(g.from, g.to) {
-		g.tied = !sample.Compare(low, high).Significant()
 		g.p = sample.Compare(mapped(low, func(v float64) float64 { return (1 + Margin) * v }), high).P
 	}
 	return g
 }
+
+func (g gap) tied() bool { return g.p >= sample.Alpha }
 
 func (g gap) ratio() float64 { return g.to / g.from }
 
@@ -51,7 +50,7 @@ func (g gap) factor() float64 { return max(g.from, g.to) / min(g.from, g.to) }
 // confirm marks the gaps that hold when the whole family is tested.
 func confirm(family []*gap) {
 	for i, p := range sample.Holm(mapped(family, func(g *gap) float64 { return g.p })) {
-		family[i].clear = p < sample.Alpha && family[i].p < surest && !family[i].tied
+		family[i].clear = p < sample.Alpha && family[i].p < surest
 	}
 }
 
@@ -108,7 +107,7 @@ func Rank(cases []*Case, m *Metric) Ranking {
 			s.behind = gapOf(r.Ranked[0].values, s.values)
 			family = append(family, &s.behind)
 		}
-		if i > 0 && gapOf(leader.values, s.values).tied {
+		if i > 0 && gapOf(leader.values, s.values).tied() {
 			s.Rank, s.Tied, leader.Tied = leader.Rank, true, true
 		} else {
 			s.Rank, leader = i+1, s
@@ -239,50 +238,4 @@ func (c *Case) JudgedBy(chosen *Metric) *Metric {
 		return LatencyP99
 	}
 	return Wall
-}
-
-// Strength says where a collector stands out from the others.
-type Strength struct{ Best, Worst []string }
-
-// Strengths tells, for each collector, the figures in which it is among the few best or worst in at least
-// half the cases. That is what a design buys, and what it pays.
-func (s *Set) Strengths() map[string]Strength {
-	cases := fitting(contested(s.Cases))
-	strengths := map[string]Strength{}
-	for _, m := range []*Metric{Wall, CPU, PauseMax, LatencyP99, MarkCons} {
-		best, worst := map[string]int{}, map[string]int{}
-		judged := where(cases, func(c *Case) bool { return c.Has(m) && !(m == CPU && c.OpenLoop()) })
-		for _, c := range judged {
-			r := Rank([]*Case{c}, m)
-			beaten := r.beaten()
-			if len(beaten) == 0 {
-				continue
-			}
-			last := where(beaten, func(s *Standing) bool { return s.Rank == r.Ranked[len(r.Ranked)-1].Rank })
-			countFew(best, r.Leaders(), len(r.Ranked))
-			countFew(worst, last, len(r.Ranked))
-		}
-		for _, name := range s.Collectors {
-			own := strengths[name]
-			switch {
-			case 2*max(best[name], worst[name]) < len(judged):
-			case best[name] > worst[name]:
-				own.Best = append(own.Best, m.Label)
-			case best[name] < worst[name]:
-				own.Worst = append(own.Worst, m.Label)
-			}
-			strengths[name] = own
-		}
-	}
-	return strengths
-}
-
-// countFew counts standings, unless they are most of the field.
-func countFew(counts map[string]int, standings []*Standing, field int) {
-	if 3*len(standings) > 2*field {
-		return
-	}
-	for _, s := range standings {
-		counts[s.Collector]++
-	}
 }
