@@ -81,25 +81,3 @@ func GCThreads(v settings.Values, cores int) int {
 	byDefault := min(cores, 8+(cores-8)*5/8, int(settings.GCThreads.Max))
 	return settings.GCThreads.Or(v, byDefault)
 }
-
-// G1YoungRegions returns the bounds of G1's young generation, Eden and survivors together, in a
-// heap of so many regions.
-func G1YoungRegions(v settings.Values, regions int) (least, most int) {
-	switch {
-	case settings.Young.Given(v):
-		least = int(settings.Young.In(v) / G1RegionBytes(v))
-		most = least
-	case settings.NewRatio.Given(v):
-		least = regions / (settings.NewRatio.In(v) + 1)
-		most = least
-	default:
-		least, most = regions*5/100, regions*60/100
-	}
-	return max(1, least), max(1, most)
-}
-
-// G1SurvivorRegions returns how many regions of a young generation may hold survivors.
-func G1SurvivorRegions(v settings.Values, youngRegions int) int {
-	ratio := settings.SurvivorRatio.In(v)
-	return (youngRegions + ratio - 1) / ratio
-}
