@@ -67,6 +67,9 @@ func TestADefragCopiesWhatFitsAndMarksTheRest(t *testing.T) {
 }
 
 func TestTheHeadroomGrowsWhenSmallSurvivorsPinLines(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many collections")
+	}
 	program := func(m *mutator.Mutator) {
 		table := m.NewLocal(m.NewRefs(40_000))
 		for i := range 5 * 40_000 {

@@ -44,6 +44,9 @@ func TestYoungCollectionsDoNotTraceOldObjects(t *testing.T) {
 }
 
 func TestOldGarbageBringsOnAFullCollection(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many collections")
+	}
 	trial := vmtest.Run(t, Info, "heap=8m", func(m *mutator.Mutator) {
 		table := m.NewLocal(m.NewRefs(1 << 20 / 64))
 		for range 60 {
