@@ -74,7 +74,7 @@ type Log struct {
 	// The rates are bytes a second, between collections of one run.
 	AllocationRate *float64 `json:"allocated_bytes_per_second,omitempty"`
 	PromotionRate  *float64 `json:"promoted_bytes_per_second,omitempty"`
-	// LiveBytes is what the last collection of the old generation left.
+	// LiveBytes is what the last collection of the old generation left, if that is in the log's second half.
 	LiveBytes int64              `json:"live_bytes,omitempty"`
 	Leak      *Leak              `json:"leak,omitempty"`
 	Heap      *results.Heap      `json:"heap,omitempty"`
@@ -199,13 +199,15 @@ func (l *Log) fillStops() {
 		}
 		l.Stops = append(l.Stops, stop)
 		l.StoppedNs += s.TotalNs
-		if slices.Contains(tally.Kinds, results.Kind(s.Kind)) && (l.LongestPause == nil || s.MaxNs > l.LongestPause.MaxNs) {
+		if slices.Contains(tally.Kinds, results.Kind(s.Kind)) &&
+			(l.LongestPause == nil || s.MaxNs > l.LongestPause.MaxNs) {
 			l.LongestPause = &stop
 		}
 	}
 }
 
 func (l *Log) fillUse() {
+	l.Use = slices.Grow(l.Use, len(l.Trial.Collections)+len(l.read.Samples))
 	for i := range l.Trial.Collections {
 		if c := &l.Trial.Collections[i]; gclog.Sized(c) {
 			l.Use = append(l.Use, HeapUse{c.StartNs, c.Before.UsedBytes, c.After.UsedBytes})
@@ -216,7 +218,10 @@ func (l *Log) fillUse() {
 	}
 	slices.SortStableFunc(l.Use, func(a, b HeapUse) int { return cmp.Compare(a.AtNs, b.AtNs) })
 	for _, floor := range diagnose.Floors(l.read) {
-		l.Live, l.LiveBytes = append(l.Live, HeapUse{floor.AtNs, floor.Bytes, floor.Bytes}), floor.Bytes
+		l.Live = append(l.Live, HeapUse{floor.AtNs, floor.Bytes, floor.Bytes})
+		if floor.AtNs >= l.SpanNs/2 { // one from start-up says nothing of the rest
+			l.LiveBytes = floor.Bytes
+		}
 	}
 }
 

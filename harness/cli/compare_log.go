@@ -62,6 +62,10 @@ func (c logComparison) page() page.Page {
 			warnings = append(warnings, log.Files[0]+": "+warning)
 		}
 	}
+	if (c.Before.Safepoint == nil) != (c.After.Safepoint == nil) {
+		warnings = append(warnings, "only one log has safepoint lines, so its stopped time includes more: go "+
+			"by pause time")
+	}
 	sides := page.Facts{{Name: "Before", Value: c.Before.String()}, {Name: "After", Value: c.After.String()}}
 	return page.Page{Title: "Two GC logs", Sections: []page.Section{
 		{Blocks: []page.Block{page.Verdict{Text: c.verdict()}, c.findings(), warnings}},
@@ -207,12 +211,14 @@ func (c logComparison) charts() []page.Block {
 	}
 	return []page.Block{
 		overlay("pause-time", "Pause time against allocation", "The flatter line pauses less for the same work.",
-			page.Axis{Label: "Allocated", Unit: page.Bytes}, page.Axis{Label: "Pause time so far", Unit: page.Nanoseconds},
+			page.Axis{Label: "Allocated", Unit: page.Bytes},
+			page.Axis{Label: "Pause time so far", Unit: page.Nanoseconds},
 			pauseTimeByAllocation),
 		overlay("pauses", "Pauses", "Each point is a pause.", logClock, pause, pausesByTime),
 		overlay("pause-percentiles", "Pause percentiles", "The right end is the longest pause.",
 			percentiles, pause, pausesByPercentile),
-		overlay("heap", "Heap in use", "Each drop is a collection.", logClock, page.Axis{Label: "Heap in use", Unit: page.Bytes},
+		overlay("heap", "Heap in use", "Each drop is a collection.", logClock,
+			page.Axis{Label: "Heap in use", Unit: page.Bytes},
 			func(l *hotspot.Log) page.Series { return sawtooth("", l.Use) }),
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
@@ -17,7 +19,7 @@ import (
 
 // windowFlags choose a part of a GC log.
 type windowFlags struct {
-	From string `placeholder:"WHEN" help:"Leave out the log's pauses before this uptime or date: 90s, \"2025-03-04 13:15\"."`
+	From string `placeholder:"WHEN" help:"Leave out pauses before this uptime or date, as 90s or 2025-03-04T13:15."`
 	To   string `placeholder:"WHEN" help:"Leave out the log's pauses after this uptime or date."`
 	Only string `placeholder:"WORD" help:"Read only the log's lines with this word, to choose one of several JVMs."`
 }
@@ -44,14 +46,14 @@ func (e *env) readLog(paths []string, opts hotspot.LogOptions) (*hotspot.Log, er
 }
 
 type logCommand struct {
-	Files  []string `arg:"" optional:"" name:"file" help:"The files of one log or flight recording, in any order. With none, or -, standard input."`
+	Files  []string `arg:"" optional:"" name:"file" help:"The files of one log or recording; standard input if none."`
 	Out    string   `placeholder:"DIR" help:"Write a report with plots into this folder."`
 	Format string   `placeholder:"NAME" help:"Print csv, with a row for each pause, or markdown."`
 	windowFlags
 }
 
 func (*logCommand) Help() string {
-	return `Reads the logs of JDK 6 and later and flight recordings: plain, compressed, in an archive, or as a log shipper's CSV or JSON.
+	return `Reads the logs of JDK 6 and later and flight recordings, packed or as a log shipper's CSV or JSON.
 
 Examples:
 
@@ -86,7 +88,10 @@ func (c *logCommand) run(e *env) error {
 		return err
 	}
 	p := logPage(log)
-	trials, options := []results.Trial{log.Trial}, report.Options{Title: p.Title, Sections: p.Sections}
+	trials := []results.Trial{log.Trial}
+	// A trial's report has a table of pauses already.
+	sections := slices.DeleteFunc(slices.Clone(p.Sections), func(s page.Section) bool { return s.Title == "Pauses" })
+	options := report.Options{Title: p.Title, Sections: sections}
 	if format != "csv" {
 		return e.respond(response{
 			page: p, object: log, markdown: format == "markdown", dir: c.Out, trials: trials, options: options,

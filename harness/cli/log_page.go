@@ -99,7 +99,8 @@ func logStops(log *hotspot.Log) page.Table {
 		}
 		table.Rows = append(table.Rows, row)
 		if stop.Phase != "" && stop.MaxNs >= int64(100*time.Millisecond) {
-			table.Note += fmt.Sprintf("%q took %s of the longest %q. ", stop.Phase, logTime(stop.PhaseNs), stopLabel(stop))
+			table.Note += fmt.Sprintf("%q took %s of the longest %q. ", stop.Phase, logTime(stop.PhaseNs),
+				stopLabel(stop))
 		}
 	}
 	if len(log.Stops) > mostStops {
@@ -129,14 +130,15 @@ func sawtooth(name string, use []hotspot.HeapUse) page.Series {
 	series := page.Series{Name: name, Mark: page.Line}
 	for _, u := range use {
 		x := float64(u.AtNs)
-		series.Points = append(series.Points, page.Point{X: x, Y: float64(u.BeforeBytes)}, page.Point{X: x, Y: float64(u.AfterBytes)})
+		series.Points = append(series.Points, page.Point{X: x, Y: float64(u.BeforeBytes)},
+			page.Point{X: x, Y: float64(u.AfterBytes)})
 	}
 	return series
 }
 
 // logHeapChart shows what the plots of a trial cannot: concurrent cycles, and the live set.
 func logHeapChart(log *hotspot.Log) page.Chart {
-	if len(log.Live) < 2 || log.SpanNs == 0 {
+	if len(log.Live) < 2 && log.GC.Young != nil || log.SpanNs == 0 {
 		return page.Chart{}
 	}
 	live := sawtooth("left by collections of old", log.Live)
@@ -157,7 +159,8 @@ func logHeapChart(log *hotspot.Log) page.Chart {
 func logReceipt(log *hotspot.Log) page.Facts {
 	facts := page.Facts{{Name: "Files", Value: strings.Join(log.Files, ", ")}}
 	if !log.Start.IsZero() {
-		facts = append(facts, page.Fact{Name: "Span", Value: log.Start.Format(logDate) + " to " + log.End.Format(logDate)})
+		facts = append(facts, page.Fact{Name: "Span",
+			Value: log.Start.Format(logDate) + " to " + log.End.Format(logDate)})
 	} else if log.SpanNs > 0 {
 		from, to := float64(log.StartNs)/1e9, float64(log.StartNs+log.SpanNs)/1e9
 		facts = append(facts, page.Fact{Name: "Span", Value: fmt.Sprintf("%.3f s to %.3f s", from, to)})
@@ -173,7 +176,8 @@ func logReceipt(log *hotspot.Log) page.Facts {
 	note(log.IncompleteEvents, "events cut off and left out")
 	note(log.RepeatedEvents, "repeated events, counted once")
 	note(int64(log.Gaps), "gaps")
-	return append(facts, page.Fact{Name: "Lines", Value: lines}, page.Fact{Name: "Restarts", Value: fmt.Sprint(log.Restarts)})
+	return append(facts, page.Fact{Name: "Lines", Value: lines},
+		page.Fact{Name: "Restarts", Value: fmt.Sprint(log.Restarts)})
 }
 
 // logSpan writes a long time in hours and minutes.
@@ -236,7 +240,8 @@ func logMemory(log *hotspot.Log) (facts page.Facts) {
 			text = "at most " + logSize(*h.MaxBytes)
 		}
 		if log.InitialHeapBytes > 0 && log.InitialHeapBytes < h.TotalBytes && h.EndTotalBytes != nil {
-			text += fmt.Sprintf("; %s at the start and %s at the end", logSize(log.InitialHeapBytes), logSize(*h.EndTotalBytes))
+			text += fmt.Sprintf("; %s at the start and %s at the end", logSize(log.InitialHeapBytes),
+				logSize(*h.EndTotalBytes))
 		}
 		add("Heap", "%s", text)
 		if h.EdenBytes != nil {

@@ -30,7 +30,8 @@ const (
 // blameCause returns what a cause names, if that has nothing to do with how full the heap is.
 func blameCause(cause string) string {
 	switch {
-	case strings.HasPrefix(cause, "Metadata GC"), cause == "Last ditch collection", cause == "Permanent Generation Full":
+	case strings.HasPrefix(cause, "Metadata GC"), cause == "Last ditch collection",
+		cause == "Permanent Generation Full":
 		return metaspace
 	case strings.HasPrefix(cause, "CodeCache GC"):
 		return codeCache
@@ -38,7 +39,7 @@ func blameCause(cause string) string {
 		return inspection
 	case cause == "Heap Dump Initiated GC":
 		return dump
-	case gclog.Explicit(&results.Collection{Cause: cause}):
+	case gclog.Requested(cause):
 		return explicit
 	}
 	return allocation
@@ -105,8 +106,17 @@ func (s *subject) filter(keep func(*results.Collection) bool) (kept group) {
 	return kept
 }
 
+func (g group) filter(keep func(*results.Collection) bool) (kept group) {
+	for _, c := range g {
+		if keep(c) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
 func (g group) only(kind results.Kind) group {
-	return slices.DeleteFunc(slices.Clone(g), func(c *results.Collection) bool { return c.Kind != kind })
+	return g.filter(func(c *results.Collection) bool { return c.Kind == kind })
 }
 
 // totalNs leaves out the dumps inside the pauses, which have a finding of their own.
@@ -161,7 +171,9 @@ func (o outcome) fullness(g group) outcome {
 	case len(g) == 0 || !gclog.Sized(g[0]):
 		return o
 	case g[0].Kind == results.Full && g[0].Before.Old.CapacityBytes > 0:
-		return o.also("Old was %d%% full.", g.median(func(c *results.Collection) int64 { return percent(c.Before.Old) }))
+		return o.also("Old was %d%% full.", g.median(func(c *results.Collection) int64 {
+			return percent(c.Before.Old)
+		}))
 	}
 	return o.also("The heap was %d%% full.", g.median(percentBefore))
 }

@@ -18,21 +18,23 @@ func (o outcome) fallsBehind() outcome {
 
 func allocationStalls(s *subject) outcome {
 	for _, stop := range s.Stops {
-		// Pacing is Shenandoah's everyday brake, and a stall of ZGC's always a shortage.
-		serious := stop.MaxNs >= int64(10*time.Millisecond) || s.ofTheTime(stop.TotalNs) > heavyShare/5
-		what := count(stop.Count, "time")
-		if stop.Cause == gclog.Pacing {
-			serious, what = s.ofTheTime(stop.TotalNs) > heavyShare, "in "+count(stop.Count, "cycle")
-		}
-		if stop.Kind != gclog.Stall || !serious {
-			continue
-		}
-		o := found(stop.TotalNs, "Threads waited for memory %s, for %s", what, duration(stop.TotalNs))
+		waited := duration(stop.TotalNs)
 		if s.Trial.WallNs > 0 {
-			o = o.also("of %s", duration(s.Trial.WallNs))
+			waited += " of " + duration(s.Trial.WallNs)
 		}
-		o.Evidence += ", and no pause figure includes that."
-		return o.also("The longest wait was %s, at %s.", duration(stop.MaxNs), s.When(stop.MaxAtNs)).fallsBehind()
+		switch {
+		case stop.Kind != gclog.Stall:
+		case stop.Cause == gclog.Pacing: // Shenandoah's everyday brake, where a stall is always a shortage
+			if s.ofTheTime(stop.TotalNs) > 2*heavyShare {
+				return found(stop.TotalNs, "Pacing held back threads that allocate for %s, and no pause "+
+					"figure includes that.",
+					waited).fallsBehind()
+			}
+		case stop.MaxNs >= int64(10*time.Millisecond) || s.ofTheTime(stop.TotalNs) > heavyShare/5:
+			return found(stop.TotalNs, "Threads waited for memory %s, for %s, and no pause figure includes that.",
+				count(stop.Count, "time"), waited).
+				also("The longest wait was %s, at %s.", duration(stop.MaxNs), s.When(stop.MaxAtNs)).fallsBehind()
+		}
 	}
 	return outcome{}
 }
@@ -95,7 +97,8 @@ func continuousCycles(s *subject) outcome {
 	}
 	flags := []string{fmt.Sprintf("-XX:%s=%d", setting, (left+headroom)/step*step)}
 	if !s.family.Sweeps && s.JVM.Unified { // which otherwise moves the trigger itself
-		return o.remedy("Raise -Xmx, or put the trigger above what stays: %s -XX:-G1UseAdaptiveIHOP.", flags[0]).raise(maxHeap)
+		return o.remedy("Raise -Xmx, or put the trigger above what stays: %s -XX:-G1UseAdaptiveIHOP.", flags[0]).
+			raise(maxHeap)
 	}
 	return o.remedy("Raise the trigger above what stays: %s.", flags[0]).set(flags...)
 }

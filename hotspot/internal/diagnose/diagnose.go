@@ -124,7 +124,8 @@ var checks = []check{
 	{"reference processing", generational, referenceProcessing, nil},
 	{singleThreaded, oneThread, largeSerialHeap, []string{stalledPauses}},
 	{"long full collections", generational, longFullCollections, oldTrouble},
-	{"continuous cycles", withCycles, continuousCycles, []string{leak, humongous, stalls, degenerated, metaspace, explicit}},
+	{"continuous cycles", withCycles, continuousCycles,
+		[]string{leak, humongous, stalls, degenerated, metaspace, explicit}},
 	{smallYoung, withRegions, youngAtItsLeast, []string{belowMaximum, humongous, preventive, promotionFailure}},
 	{"survivor overflow", generational, overflow, cramped},
 	{"early promotion", withAges, earlyPromotion, cramped},
@@ -208,7 +209,8 @@ func (s *subject) verdict(findings []Finding) (text string, healthy bool) {
 		}
 		return "Found: " + strings.Join(names, "; ") + ".", false
 	case s.ofTheTime(s.stoppedNs) > heavyShare:
-		return "No check found a fault, yet stops took " + share(s.stoppedNs, s.Trial.WallNs) + " of the time." + tune, false
+		return "No check found a fault, yet stops took " + share(s.stoppedNs,
+			s.Trial.WallNs) + " of the time." + tune, false
 	case longest >= longStop:
 		return "No check found a fault, yet one stop took " + duration(longest) + "." + tune, false
 	case len(s.Doubts) > 0:

@@ -118,7 +118,8 @@ func (s *subject) roomBytes() int64 {
 func growingLiveSet(s *subject) outcome {
 	floors := Floors(s.Log)
 	const few, enough = 3, 6
-	lacking := outcome{needs: fmt.Sprintf("a run with at least %d collections of the old generation; this has %d", enough, len(floors))}
+	lacking := outcome{needs: fmt.Sprintf("a run with at least %d collections of the old generation; this has %d",
+		enough, len(floors))}
 	if len(floors) >= enough {
 		lacking = outcome{}
 	}
@@ -140,7 +141,8 @@ func growingLiveSet(s *subject) outcome {
 		return lacking
 	}
 	// The lowest floor of each third must rise. A few floors must rise far, and high.
-	early, middle, late := lowest(rising[:third]), lowest(rising[third:len(rising)-third]), lowest(rising[len(rising)-third:])
+	early, late := lowest(rising[:third]), lowest(rising[len(rising)-third:])
+	middle := lowest(rising[third : len(rising)-third])
 	grown := late.Bytes - early.Bytes
 	steady := middle.Bytes > early.Bytes+early.Bytes/50 && late.Bytes > middle.Bytes+middle.Bytes/50
 	large := grown > early.Bytes/10 && grown > s.heapBytes()/50
@@ -155,7 +157,8 @@ func growingLiveSet(s *subject) outcome {
 	if rate := slope(rising); s.Timed && rate > 0 {
 		o = s.forecast(o, rate, last, full)
 	}
-	return o.remedy("If the application has finished warming up, this is a leak: compare two heap dumps.").beyondHeapFlags()
+	return o.remedy("If the application has finished warming up, this is a leak: compare two heap dumps.").
+		beyondHeapFlags()
 }
 
 // levelledOff reports whether the last floors rise at less than a quarter of the rate of them all.

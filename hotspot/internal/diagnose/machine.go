@@ -34,7 +34,8 @@ func stopsOutsideGC(s *subject) outcome {
 		return outcome{}
 	}
 	worst := stops[0]
-	o := found(total, "%s stopped the application %s for %s", worst.Cause, count(worst.Count, "time"), duration(worst.TotalNs))
+	o := found(total, "%s stopped the application %s for %s", worst.Cause, count(worst.Count, "time"),
+		duration(worst.TotalNs))
 	if s.Trial.WallNs > 0 {
 		o = o.also("of %s", duration(s.Trial.WallNs))
 	}
@@ -51,7 +52,8 @@ func stopsOutsideGC(s *subject) outcome {
 	case holds("Redefine"):
 		return o.remedy("An agent is rewriting classes: have it do so at start-up.")
 	case holds("JFR"):
-		return o.remedy("This is the flight recorder's own work: record with its default settings, without paths to GC roots.")
+		return o.remedy("This is the flight recorder's own work: record with its default settings, without " +
+			"paths to GC roots.")
 	case worst.Cause == gclog.Unnamed:
 		return o.remedy("Name them with -XX:+PrintSafepointStatistics -XX:PrintSafepointStatisticsCount=1. " +
 			"Thread dumps and biased locks are the usual ones.")
@@ -156,11 +158,13 @@ func referenceProcessing(s *subject) outcome {
 	if longest < longStop && (total < int64(100*time.Millisecond) || total*3 < s.pausedNs) {
 		return outcome{}
 	}
-	o := found(total, "Soft, weak and final references took %s of the %s in pauses.", duration(total), duration(s.pausedNs))
+	o := found(total, "Soft, weak and final references took %s of the %s in pauses.", duration(total),
+		duration(s.pausedNs))
 	const flag, fewer = "-XX:+ParallelRefProcEnabled", "finalizers, and caches of weak or soft references"
 	// It became the default for G1 in JDK 11, and for Parallel in 17.
 	byDefault := s.JVM.Unified && !s.family.Sweeps && (s.family.Cycles || s.JVM.Major() == 0 || s.JVM.Major() >= 17)
-	inUse := strings.Contains(s.JVM.Flags, flag) || byDefault && !strings.Contains(s.JVM.Flags, "-ParallelRefProcEnabled")
+	inUse := strings.Contains(s.JVM.Flags, flag) || byDefault &&
+		!strings.Contains(s.JVM.Flags, "-ParallelRefProcEnabled")
 	if inUse || oneThread(s.family) {
 		return o.remedy("Make fewer of them: look for %s.", fewer).beyondHeapFlags()
 	}
@@ -175,7 +179,8 @@ func largeSerialHeap(s *subject) outcome {
 	machine, remedy := "", "Use a collector with several threads: -XX:+UseG1GC, or -XX:+UseParallelGC for throughput."
 	if s.JVM.Cores == 1 {
 		machine = fmt.Sprintf(" with 1 of %s", count(max(1, s.JVM.MachineCores), "CPU"))
-		remedy = "The JVM picks it when it sees one CPU. Give it 2 or more CPUs, or name another collector: -XX:+UseG1GC."
+		remedy = "The JVM picks it when it sees one CPU. Give it 2 or more CPUs, or name another collector: " +
+			"-XX:+UseG1GC."
 	}
 	o := found(g.totalNs(), "%s collects a heap of %s on one thread%s.", s.family.Title, size(s.heapBytes()), machine)
 	if fulls := g.only(results.Full); len(fulls) > 0 {

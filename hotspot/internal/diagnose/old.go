@@ -5,7 +5,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/internal/units"
@@ -22,7 +21,9 @@ func outOfMemory(s *subject) outcome {
 
 func thrash(s *subject) outcome {
 	const needed = 5
-	fulls := s.filter(func(c *results.Collection) bool { return c.Kind == results.Full && blameCause(c.Cause) == allocation })
+	fulls := s.filter(func(c *results.Collection) bool {
+		return c.Kind == results.Full && blameCause(c.Cause) == allocation
+	})
 	if len(fulls) < needed {
 		return outcome{}
 	}
@@ -68,7 +69,8 @@ func longFullCollections(s *subject) outcome {
 	}
 	switch {
 	case gclog.Sized(g[0]) && g.median(percentBefore) < 50 && g[0].Cause == "":
-		return o.remedy("A full heap did not cause them: look for calls of System.gc(), and at the permanent generation.").
+		return o.remedy("A full heap did not cause them: look for calls of System.gc(), and at the permanent " +
+			"generation.").
 			beyondHeapFlags()
 	case left >= 50:
 		return o.remedy("Old fills soon after each: raise -Xmx, or keep less.").raise(maxHeap)
@@ -88,8 +90,8 @@ func heapBelowMaximum(s *subject) outcome {
 	// Where the log names no maximum, it is at least what the heap has grown to.
 	most := cmp.Or(s.JVM.MaxHeapBytes, peak)
 	cramped := cmp.Or(s.JVM.MaxHeapBytes/2, peak/4*3)
-	small := slices.DeleteFunc(slices.Clone(s.blamed[allocation]), func(c *results.Collection) bool {
-		return !gclog.Sized(c) || c.Before.CapacityBytes > cramped
+	small := s.blamed[allocation].filter(func(c *results.Collection) bool {
+		return gclog.Sized(c) && c.Before.CapacityBytes <= cramped
 	})
 	const many, busy = 20, 0.02
 	fulls := small.only(results.Full)
@@ -114,7 +116,8 @@ func heapBelowMaximum(s *subject) outcome {
 	o.Evidence += "."
 	flag := "-Xms" + units.ExactSize(initial)
 	return o.also("While under %s, it was collected %s (%d in full), for %s.",
-		size(cramped), count(len(small), "time"), len(fulls), duration(small.totalNs())).remedy("Start it larger: %s.", flag).set(flag)
+		size(cramped), count(len(small), "time"), len(fulls), duration(small.totalNs())).
+		remedy("Start it larger: %s.", flag).set(flag)
 }
 
 func concurrentModeFailures(s *subject) outcome {
@@ -150,7 +153,8 @@ func promotionFailures(s *subject) outcome {
 		return outcome{}
 	}
 	return s.summary(g, "Survivors fitted nowhere in").fullness(g).
-		remedy("Old had no room for the survivors: enlarge the heap, promote less, or collect old earlier.").raise(maxHeap)
+		remedy("Old had no room for the survivors: enlarge the heap, promote less, or collect old earlier.").
+		raise(maxHeap)
 }
 
 func fragmented(s *subject) outcome {
@@ -160,12 +164,14 @@ func fragmented(s *subject) outcome {
 	}
 	o := s.summary(g, "No free block was large enough in")
 	if !s.family.Sweeps {
-		return o.fullness(g).remedy("A humongous object needs regions side by side: allocate it in pieces, or raise -Xmx.").
+		return o.fullness(g).remedy("A humongous object needs regions side by side: allocate it in pieces, or " +
+			"raise -Xmx.").
 			raise(maxHeap)
 	}
 	free := g.median(func(c *results.Collection) int64 { return c.Before.Old.CapacityBytes - c.Before.Old.UsedBytes })
 	return o.also("%s of old was free, far more than the survivors needed.", size(free)).beyondHeapFlags().
-		remedy("Only a full collection compacts old here. Promote fewer large arrays, or use -XX:+UseG1GC, which compacts as it goes.")
+		remedy("Only a full collection compacts old here. Promote fewer large arrays, or use -XX:+UseG1GC, " +
+			"which compacts as it goes.")
 }
 
 func pinnedRegions(s *subject) outcome {
@@ -173,8 +179,10 @@ func pinnedRegions(s *subject) outcome {
 	if len(g) < repeated && len(g)*5 <= len(s.collections) {
 		return outcome{}
 	}
-	return s.summary(g, "Native code held objects in place (JNI critical sections) during").fullness(g).beyondHeapFlags().
-		remedy("Such regions go to old uncollected. It is no lack of memory: if old grows from it, give that code direct buffers.")
+	return s.summary(g, "Native code held objects in place (JNI critical sections) during").fullness(g).
+		beyondHeapFlags().
+		remedy("Such regions go to old uncollected. It is no lack of memory: if old grows from it, give that " +
+			"code direct buffers.")
 }
 
 func preventiveCollections(s *subject) outcome {
@@ -220,8 +228,10 @@ func humongousPressure(s *subject) outcome {
 	region := cmp.Or(s.JVM.RegionBytes, max(units.MiB, powerOfTwo(s.heapBytes()/usualRegions)))
 	larger := min(largestRegion, 8*region, powerOfTwo(s.heapBytes()/fewestRegions+1)/2)
 	if larger <= region {
-		return o.remedy("Regions cannot usefully be larger: allocate these objects in pieces, or raise -Xmx.").raise(maxHeap)
+		return o.remedy("Regions cannot usefully be larger: allocate these objects in pieces, or raise -Xmx.").
+			raise(maxHeap)
 	}
 	flag := fmt.Sprintf("-XX:G1HeapRegionSize=%dm", larger/units.MiB)
-	return o.remedy("%s makes those under %s ordinary objects. Allocate larger ones in pieces.", flag, size(larger/2)).set(flag)
+	return o.remedy("%s makes those under %s ordinary objects. Allocate larger ones in pieces.", flag,
+		size(larger/2)).set(flag)
 }

@@ -43,7 +43,9 @@ func powerOfTwo(bytes int64) int64 { return 1 << bits.Len64(uint64(max(1, bytes)
 func metaspaceCollections(s *subject) outcome {
 	o := s.triggered(metaspace, "Class metadata, not the heap,").beyondHeapFlags()
 	caused := func(causes ...string) bool {
-		return slices.ContainsFunc(s.blamed[metaspace], func(c *results.Collection) bool { return slices.Contains(causes, c.Cause) })
+		return slices.ContainsFunc(s.blamed[metaspace], func(c *results.Collection) bool {
+			return slices.Contains(causes, c.Cause)
+		})
 	}
 	if o.Evidence != "" && s.MetaspaceBytes > 0 {
 		o = o.also("Metaspace reached %s.", size(s.MetaspaceBytes))
@@ -135,12 +137,14 @@ func (s *subject) byTool(name, operation, phase, tool string, flags ...string) o
 		return found(total, "%s around full collections %s", count(automatic.Count, strings.ToLower(phase)), cost).
 			remedy("Drop -XX:+%s.", strings.Join(flags, " and -XX:+")).drop(flags...).beyondHeapFlags()
 	}
-	return found(total, "%s, as by %s, %s", count(max(asked.Count, int64(len(g.only(results.Full))), 1), "request"), tool, cost).
+	return found(total, "%s, as by %s, %s", count(max(asked.Count, int64(len(g.only(results.Full))), 1), "request"),
+		tool, cost).
 		remedy("Stop the tool or monitor that makes them. No flag prevents them.").beyondHeapFlags()
 }
 
 func heapInspection(s *subject) outcome {
-	return s.byTool(inspection, inspectionOperation, gclog.ClassHistogram, "jmap -histo:live or jcmd GC.class_histogram",
+	return s.byTool(inspection, inspectionOperation, gclog.ClassHistogram,
+		"jmap -histo:live or jcmd GC.class_histogram",
 		"PrintClassHistogramBeforeFullGC", "PrintClassHistogramAfterFullGC")
 }
 

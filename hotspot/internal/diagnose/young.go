@@ -16,9 +16,8 @@ func youngAtItsLeast(s *subject) outcome {
 	young := s.filter(func(c *results.Collection) bool { return c.Kind == results.Young && gclog.EdenFilled(c) })
 	eden := func(c *results.Collection) int64 { return c.AllocatedBytes }
 	heap := func(c *results.Collection) int64 { return c.After.CapacityBytes }
-	squeezed := s.filter(func(c *results.Collection) bool {
-		return c.Kind == results.Young && gclog.EdenFilled(c) && eden(c) > 0 &&
-			eden(c) <= heap(c)/16 && percentAfter(c) < crowded
+	squeezed := young.filter(func(c *results.Collection) bool {
+		return eden(c) > 0 && eden(c) <= heap(c)/16 && percentAfter(c) < crowded
 	})
 	const many = 20
 	pause := squeezed.median(func(c *results.Collection) int64 { return c.DurationNs })
@@ -67,7 +66,8 @@ func overflow(s *subject) outcome {
 	if overflowed < repeated || overflowed*10 < len(young) || !s.promotionMatters(spilled) {
 		return outcome{}
 	}
-	o := found(0, "The survivor space (%s) filled in %d of %d young collections.", size(capacity), overflowed, len(young)).
+	o := found(0, "The survivor space (%s) filled in %d of %d young collections.", size(capacity), overflowed,
+		len(young)).
 		also("They promoted %s, %s of all promotion.", size(spilled), share(spilled, promoted))
 	const flag, lopsided = "-XX:SurvivorRatio=8", 32
 	switch {
@@ -142,7 +142,8 @@ func needlessCopying(s *subject) (o outcome) {
 		}
 		if oldest-age >= repeated && beyond*3 >= total {
 			o = found(0, "Of what reaches age %d, %.0f%% is still alive at age %d.", age, 100*survival, oldest).
-				also("Copying it again is %s of all copying between survivor spaces.", share(int64(beyond), int64(total))).
+				also("Copying it again is %s of all copying between survivor spaces.",
+					share(int64(beyond), int64(total))).
 				remedy("Lower MaxTenuringThreshold to %d.", age).lower("MaxTenuringThreshold")
 		}
 	}

@@ -48,8 +48,11 @@ func Evacuates(c *results.Collection) bool {
 }
 
 // Explicit reports whether the application or an operator asked for a collection.
-func Explicit(c *results.Collection) bool {
-	switch c.Cause {
+func Explicit(c *results.Collection) bool { return Requested(c.Cause) }
+
+// Requested reports whether a cause is a request of the application's or an operator's.
+func Requested(cause string) bool {
+	switch cause {
 	case systemGC, "Heap Inspection Initiated GC", "Heap Dump Initiated GC", "Diagnostic Command",
 		"JvmtiEnv ForceGarbageCollection":
 		return true

@@ -30,7 +30,7 @@ type cycleState struct {
 
 // concurrentPhase reads "Concurrent cleanup (unload classes) 32M->25M(40M) " and its length.
 func (p *parser) concurrentPhase(id int64, end stamp, text string, ns int64) {
-	title := name(text[:cmp.Or(max(0, strings.IndexAny(text, "(,0123456789")), len(text))])
+	title := name(text[:titleEnd(text)])
 	f := p.jvm.Family()
 	// These span other phases, or are part of one.
 	if strings.HasSuffix(title, "Cycle") ||
@@ -46,7 +46,7 @@ func (p *parser) concurrentPhase(id int64, end stamp, text string, ns int64) {
 		return
 	}
 	p.suggest(family.Shenandoah.Name)
-	e := draft{id: id, at: end, beside: &concurrentWork{}}
+	e := draft{notes: notes{id: id, at: end, beside: &concurrentWork{}}}
 	c := cursor{rest: text[numberStart(text[:arrow-1]):]}
 	e.Kind, e.Name = results.Old, title
 	e.Before.Space, e.After.Space = c.change()
@@ -80,7 +80,8 @@ func (p *parser) heapRow(row, text string, old bool) {
 func (p *parser) zgcCycle(head string, id int64, kind, text string) {
 	p.suggest(family.ZGC.Name)
 	state := &p.cycle
-	e := draft{id: id, at: stampOf(head), beside: &concurrentWork{allocatedBytes: -1, endsCycle: kind != "Young"}}
+	e := draft{notes: notes{id: id, at: stampOf(head)}}
+	e.beside = &concurrentWork{allocatedBytes: -1, endsCycle: kind != "Young"}
 	cause, text, _ := cutParenthesis(strings.TrimLeft(text, " "))
 	if !strings.Contains(text, "->") {
 		state.started, state.id = e.at, id

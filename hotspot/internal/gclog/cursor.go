@@ -3,6 +3,7 @@ package gclog
 import (
 	"math"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unique"
 
@@ -48,7 +49,8 @@ func (c *cursor) past(text string) *cursor {
 }
 
 func (c *cursor) integer() (n int64) {
-	for c.take(" ") {
+	for c.rest != "" && c.rest[0] == ' ' {
+		c.rest = c.rest[1:]
 	}
 	i := 0
 	for ; i < len(c.rest) && i < 18 && isDigit(c.rest[i]); i++ {
@@ -173,13 +175,25 @@ func cutParenthesis(text string) (inside, rest string, ok bool) {
 
 const maxNameBytes = 80
 
+// recentNames spares most names a look-up, since a log repeats a few of them millions of times.
+var recentNames [128]atomic.Pointer[string]
+
 // name returns printable text that does not keep its line in memory.
 func name(text string) string {
 	text = strings.TrimSpace(text[:min(len(text), maxNameBytes)])
-	return unique.Make(strings.Map(func(r rune) rune {
+	if text == "" {
+		return ""
+	}
+	slot := &recentNames[(len(text)*31+int(text[0])+int(text[len(text)/2])*7)%len(recentNames)]
+	if recent := slot.Load(); recent != nil && *recent == text {
+		return *recent
+	}
+	printable := unique.Make(strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return -1
 		}
 		return r
 	}, text)).Value()
+	slot.Store(&printable)
+	return printable
 }

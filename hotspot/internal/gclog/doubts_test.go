@@ -144,6 +144,18 @@ func TestThreadsThatStallTogetherCountOnce(t *testing.T) {
 	}
 }
 
+func TestPacingIsThatOfTheThreadHeldBackMost(t *testing.T) {
+	log := read(t, `[0.1s][gc] Using Shenandoah
+[1.000s][gc,stats] Pacing 500000 us
+[1.000s][gc,stats]     300 of  1000 ms ( 30.0%): a
+[1.000s][gc,stats]     200 of  1000 ms ( 20.0%): b
+[1.000s][gc,stats]     500 of  1000 ms ( 50.0%): <total>
+`, Options{})
+	if log.Stops[0] != (Stop{Kind: Stall, Cause: Pacing, TotalNs: 300e6}) || *log.Trial.GC.StallNs != 500e6 {
+		t.Errorf("%+v, and %d ns over all threads", log.Stops, *log.Trial.GC.StallNs)
+	}
+}
+
 // Load.java allocated 100 MiB for each of these, and the last of it after the last cycle.
 func TestConcurrentCollectorsShowAllocation(t *testing.T) {
 	for name, cycles := range map[string]int{"jdk17-zgc": 2, "jdk25-zgc": 5, "jdk25-shenandoah-plain": 5} {

@@ -9,6 +9,17 @@ import (
 // draft is a collection while it is being read.
 type draft struct {
 	results.Collection
+	notes
+}
+
+// kept is a collection on the timeline, with the notes that the last pass needs.
+type kept struct {
+	*results.Collection
+	*notes
+}
+
+// notes are what the reader knows of a collection beyond its record.
+type notes struct {
 	id  int64 // GC(n), or -1
 	at  stamp // of the start
 	jvm *JVM  // shared by the drafts of one run

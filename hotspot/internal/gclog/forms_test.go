@@ -111,6 +111,7 @@ func TestOrdinaryForms(t *testing.T) {
 		}),
 		"CSV":               asCSV(',', false),
 		"CSV, newest first": asCSV(';', true),
+		"no-break spaces":   replace(" ", "\u00a0"),
 		"CR":                replace("\n", "\r"),
 		"CRLF":              replace("\n", "\r\n"),
 		"UTF-8 BOM":         func(text string) string { return "\ufeff" + text },

@@ -34,6 +34,9 @@ func cutDecorators(text string) (head, message string, found bool) {
 
 // otherLine reads a line that has no GC number and is no safepoint's.
 func (p *parser) otherLine(text string) bool {
+	if strings.HasPrefix(text, "   ") && p.legacy.awaitsTimes { // most lines of an older G1's log, and never a header
+		return p.legacyLine(text) || isDetail(text)
+	}
 	head, message, decorated := cutDecorators(text)
 	switch {
 	case !decorated:
@@ -120,10 +123,12 @@ func (p *parser) notice(head, message string) bool {
 			p.stall("Allocation Stall", thread, stampOf(head), ns)
 		}
 		return ok
-	case c.take("Pacing "):
-		ns := c.duration(time.Microsecond)
-		if !c.need(" us").bad && ns > 0 {
-			p.stall(Pacing, "", stampOf(head), ns)
+	case message != "" && isDigit(message[0]): // Shenandoah's "33 of   141 ms ( 23.7%): main"
+		ns := c.duration(time.Millisecond)
+		c.need(" of ").integer()
+		thread := c.need(" ms (").past("%): ").rest
+		if !c.bad && ns > 0 && !strings.HasPrefix(thread, "<") { // which marks a total or an average
+			p.stall(Pacing, thread, stampOf(head), ns)
 		}
 	case c.take("Out Of Memory ("):
 		p.log.OutOfMemoryErrors++

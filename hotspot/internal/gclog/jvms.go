@@ -48,6 +48,7 @@ var (
 
 // pause notes who wrote a pause, given the start of its line and a shipper's fields.
 func (c *crowd) pause(head, fields string) {
+	head, _, _ = strings.Cut(head, ": [") // an older log may have other events before it on the line
 	if fields == "" && (head == "" || c.current == nil && c.pauses > 1 && startsWithStamp(head)) {
 		return
 	}
@@ -110,7 +111,8 @@ func (c *crowd) find(prefix string) *author {
 // holdsWord reports whether a word stands in text, and not as a part of a longer one.
 func holdsWord(text, word string) bool {
 	inWord := func(i int) bool {
-		return i >= 0 && i < len(text) && (isDigit(text[i]) || isLetter(text[i]) || strings.IndexByte("._-", text[i]) >= 0)
+		return i >= 0 && i < len(text) && (isDigit(text[i]) || isLetter(text[i]) ||
+			strings.IndexByte("._-", text[i]) >= 0)
 	}
 	for from := 0; ; from++ {
 		at := strings.Index(text[from:], word)
@@ -171,7 +173,8 @@ func sameBirth(a, b stamp) bool {
 
 // check refuses the logs of several JVMs.
 func (c *crowd) check() error {
-	authors := slices.SortedFunc(maps.Values(c.authors), func(a, b *author) int { return cmp.Compare(a.first, b.first) })
+	authors := slices.SortedFunc(maps.Values(c.authors),
+		func(a, b *author) int { return cmp.Compare(a.first, b.first) })
 	// Other output that is run into a line looks like a prefix too, but it is rare or adds to the true one.
 	authors = slices.DeleteFunc(authors, func(w *author) bool { return w.count < 2 || w.count*100 < c.pauses })
 	common := slices.Clone(authors)
@@ -193,7 +196,8 @@ func (c *crowd) check() error {
 	const problem = "this holds the logs of two or more JVMs, which are never summed as one"
 	names := distinguish(authors)
 	if len(names) < 2 {
-		return fmt.Errorf("%s: read each alone, or choose one with --only WORD, where only its lines hold WORD", problem)
+		return fmt.Errorf("%s: read each alone, or choose one with --only WORD, where only its lines hold WORD",
+			problem)
 	}
 	return fmt.Errorf("%s (%s): choose one, as with --only %s", problem, strings.Join(names, ", "), names[0])
 }

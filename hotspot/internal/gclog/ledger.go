@@ -257,7 +257,7 @@ func (t *ledger) settle(e *draft) {
 		e.StartNs = t.endNs
 	}
 	if e.first {
-		t.sized = draft{origin: e.origin}
+		t.sized = draft{notes: notes{origin: e.origin}}
 	}
 	complete(e, &t.sized)
 	t.outside = !t.window.holds(e.StartNs, e.endNs(), t.log.calendar)

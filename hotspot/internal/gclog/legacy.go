@@ -210,7 +210,7 @@ func (p *parser) legacyShenandoah(head, text string) bool {
 		p.unread()
 		return true
 	}
-	e := draft{id: -1, at: end.earlier(ns)}
+	e := draft{notes: notes{id: -1, at: end.earlier(ns)}}
 	p.describe(&e, kind, line)
 	p.emit(&e, head)
 	return true

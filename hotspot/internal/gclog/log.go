@@ -148,16 +148,19 @@ type JVM struct {
 	Cores, MachineCores, Workers int
 }
 
-var families = func() map[string]*family.Collector {
-	byName := map[string]*family.Collector{"": {}}
-	for _, c := range family.All() {
-		byName[c.Name] = &c
+var families = append(family.All(), family.Collector{})
+
+// familyOf is asked several times for each pause, and so copies no row.
+func familyOf(name string) *family.Collector {
+	i := 0
+	for i < len(families)-1 && families[i].Name != name {
+		i++
 	}
-	return byName
-}()
+	return &families[i]
+}
 
 // Family returns the facts of the JVM's collector, which are zero if the log does not reveal it.
-func (j JVM) Family() *family.Collector { return families[j.Collector] }
+func (j JVM) Family() *family.Collector { return familyOf(j.Collector) }
 
 // Major returns the JDK's feature release, such as 8 or 17, or 0 if the log does not name it.
 func (j JVM) Major() int {

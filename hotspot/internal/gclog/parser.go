@@ -90,7 +90,8 @@ func (p *parser) skip(text string) {
 func looksLikeEvent(text string) bool {
 	holds := func(mark string) bool { return strings.Contains(text, mark) }
 	return (holds("ms") || holds(" secs")) &&
-		slices.ContainsFunc([]string{"K->", "M->", "G->", "Pause Young", "Pause Full", "Full GC (", "GC pause ("}, holds)
+		slices.ContainsFunc([]string{"K->", "M->", "G->", "Pause Young", "Pause Full", "Full GC (", "GC pause ("},
+			holds)
 }
 
 // unread notes that the present line may be an event, and gave none.
@@ -145,7 +146,8 @@ func (p *parser) finish() (*Log, error) {
 			"Record one with %s", log.Lines, unifiedLogging)
 	}
 	if log.Unread > 0 {
-		p.doubt("lines that look like GC events and were not understood: %d, the first being %s", log.Unread, p.firstUnread)
+		p.doubt("lines that look like GC events and were not understood: %d, the first being %s", log.Unread,
+			p.firstUnread)
 	}
 	if p.lost > 0 {
 		p.doubt("pauses that begin and never end, and are left out: %d", p.lost)

@@ -28,7 +28,7 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 		return nil, err
 	}
 	defer input.Close()
-	sources, err := inOrder(input.Sources, opts.Only)
+	sources, err := p.inOrder(input.Sources)
 	if err != nil {
 		return nil, err
 	}
@@ -64,22 +64,25 @@ func rivals(a, b string) bool {
 }
 
 // inOrder sorts sources by their first pause, and drops the members of archives that are no logs.
-func inOrder(sources []*unpack.Source, only string) ([]*unpack.Source, error) {
+func (p *parser) inOrder(sources []*unpack.Source) ([]*unpack.Source, error) {
 	type part struct {
-		source *unpack.Source
-		id     int64
-		at     stamp
+		source   *unpack.Source
+		id       int64
+		at       stamp
+		recorded bool
 	}
 	var parts []part
 	for _, source := range sources {
 		// A pipe can be read only once, so it goes last.
-		next := part{source, math.MaxInt64, stamp{uptime: math.MaxInt64, wall: math.MaxInt64, hasUptime: true, hasWall: true}}
+		last := stamp{uptime: math.MaxInt64, wall: math.MaxInt64, hasUptime: true, hasWall: true}
+		next := part{source: source, id: math.MaxInt64, at: last}
 		if source.Member || len(sources) > 1 && source.Rereadable() {
-			probe, _ := newParser(Options{Only: only})
+			probe, _ := newParser(Options{Only: p.opts.Only})
 			probe.probing = true
 			if err := probe.read(source); err != nil {
 				return nil, fmt.Errorf("%s: %w", source.Label, err)
 			}
+			next.recorded = probe.jvm.Recorded
 			switch first := probe.last(); {
 			case first != nil:
 				next.id, next.at = first.id, first.at
@@ -90,6 +93,13 @@ func inOrder(sources []*unpack.Source, only string) ([]*unpack.Source, error) {
 			}
 		}
 		parts = append(parts, next)
+	}
+	// A recording beside a log most likely tells of the same pauses, with other stamps.
+	isLog := func(p part) bool { return !p.recorded && p.id < math.MaxInt64 }
+	isRecording := func(p part) bool { return p.recorded }
+	if slices.ContainsFunc(parts, isLog) && slices.ContainsFunc(parts, isRecording) {
+		parts = slices.DeleteFunc(parts, isRecording)
+		p.warn("flight recordings were left out, lest their pauses count twice beside the log's: read them alone")
 	}
 	byWall := !slices.ContainsFunc(parts, func(p part) bool { return !p.at.hasWall })
 	slices.SortStableFunc(parts, func(a, b part) int {
@@ -164,7 +174,8 @@ func (p *parser) readText(r io.Reader) error {
 			}
 		}
 		if heldBytes > maxHeldBytes {
-			p.err = errors.New("the log has its newest line first, and is over the limit of 256 MiB for that: export it oldest first")
+			p.err = errors.New("the log has its newest line first, and is over the limit of 256 MiB for that: " +
+				"export it oldest first")
 		}
 		return p.wantsMore()
 	})

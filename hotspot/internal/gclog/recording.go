@@ -9,7 +9,6 @@ import (
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jfr"
-	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -111,6 +110,8 @@ func (p *parser) readRecording(r io.Reader) error {
 	return err
 }
 
+func (r *recording) later(endNs int64, enter func()) { r.queue = append(r.queue, queued{endNs, enter}) }
+
 func (r *recording) flush(n int) {
 	slices.SortStableFunc(r.queue, func(a, b queued) int { return cmp.Compare(a.endNs, b.endNs) })
 	for _, item := range r.queue[:n] {
@@ -150,12 +151,12 @@ func (r *recording) chunk(chunk jfr.Chunk) {
 		endNs := e.StartNs + e.DurationNs
 		switch e.Type {
 		case "jdk.GCPhaseConcurrent":
-			r.queue = append(r.queue, queued{endNs, func() { r.concurrent(name(e.Text("name")), r.stamp(endNs), e.DurationNs) }})
+			r.later(endNs, func() { r.concurrent(name(e.Text("name")), r.stamp(endNs), e.DurationNs) })
 		case "jdk.ZAllocationStall":
-			r.queue = append(r.queue, queued{endNs, func() { r.stall("Allocation Stall", "", r.stamp(endNs), e.DurationNs) }})
+			r.later(endNs, func() { r.stall("Allocation Stall", "", r.stamp(endNs), e.DurationNs) })
 		case "jdk.ExecuteVMOperation":
 			if e.Int("safepoint") != 0 && !collects(e.Text("operation")) {
-				r.queue = append(r.queue, queued{endNs, func() { r.vmOperation(e) }})
+				r.later(endNs, func() { r.vmOperation(e) })
 			}
 		case "jdk.MetaspaceSummary":
 			r.log.MetaspaceBytes = max(r.log.MetaspaceBytes, size(e, "metaspace.committed"))
@@ -208,7 +209,8 @@ func (r *recording) describeJVM(events []jfr.Event) {
 		switch e := &events[i]; e.Type {
 		case "jdk.GCConfiguration":
 			young, old := recordedNames[e.Text("youngCollector")], recordedNames[e.Text("oldCollector")]
-			j.Collector, j.Workers = cmp.Or(old.collector, young.collector, j.Collector), int(size(e, "parallelGCThreads"))
+			j.Collector = cmp.Or(old.collector, young.collector, j.Collector)
+			j.Workers = int(size(e, "parallelGCThreads"))
 		case "jdk.GCHeapConfiguration":
 			j.MinHeapBytes, j.InitialHeapBytes = size(e, "minSize"), size(e, "initialSize")
 			j.MaxHeapBytes = size(e, "maxSize")
@@ -267,191 +269,4 @@ func (r *recording) flag(e *jfr.Event, given []string) []string {
 		return append(given, "-XX:-"+flag)
 	}
 	return append(given, "-XX:+"+flag)
-}
-
-// collection queues the pauses of one GC number.
-func (r *recording) collection(id int64, events []*jfr.Event) {
-	whole := draft{id: id}
-	var summary *jfr.Event
-	var pauses, phases []*jfr.Event
-	for _, e := range events {
-		switch e.Type {
-		case "jdk.GarbageCollection":
-			summary = e
-		case "jdk.GCPhasePause":
-			pauses = append(pauses, e)
-		case "jdk.GCPhasePauseLevel1":
-			phases = append(phases, e)
-		default:
-			r.detail(&whole, e)
-		}
-	}
-	whole.sized = whole.Before.CapacityBytes > 0 && whole.After.CapacityBytes > 0
-	kind := results.Old // a cycle that the recording does not see out
-	if summary != nil {
-		known := recordedNames[summary.Text("name")]
-		kind, whole.Cause = cmp.Or(known.kind, kind), name(summary.Text("cause"))
-		r.suggest(known.collector)
-	}
-	if kind != results.Old {
-		if len(pauses) == 0 {
-			pauses = append(pauses, summary)
-		}
-		whole.Kind = cmp.Or(whole.Kind, kind)
-		r.pause(whole, pauses[0], phases)
-		return
-	}
-	const mostInACycle = 64
-	for _, pause := range pauses[:min(len(pauses), mostInACycle)] {
-		line := parsePause(strings.TrimPrefix(pause.Text("name"), "Pause "))
-		e := draft{id: id}
-		kind, _, _ := pauseKind(line.title)
-		r.describe(&e, kind, line)
-		r.pause(e, pause, phases)
-	}
-	if summary != nil && r.jvm.Family().MovesConcurrently {
-		r.cycleOf(whole, summary)
-	}
-}
-
-// cycleOf queues a concurrent collector's whole cycle.
-func (r *recording) cycleOf(e draft, summary *jfr.Event) {
-	end := summary.StartNs + summary.DurationNs
-	e.Kind, e.at = results.Old, r.stamp(end)
-	// Shenandoah's cycles are counted by their pauses.
-	e.beside = &concurrentWork{durationNs: summary.DurationNs, allocatedBytes: -1, endsCycle: strings.HasPrefix(summary.Text("name"), "Z")}
-	if summary.Text("name") != "ZGC Minor" {
-		e.beside.liveBytes = e.After.UsedBytes
-	}
-	r.queue = append(r.queue, queued{end, func() {
-		e.sized = e.sized && r.sizedUntilNs <= summary.StartNs // not a major cycle with minor ones inside
-		if e.sized {
-			r.sizedUntilNs = end
-		}
-		r.add(&e)
-	}})
-}
-
-func (r *recording) pause(e draft, pause *jfr.Event, phases []*jfr.Event) {
-	end := pause.StartNs + pause.DurationNs
-	e.DurationNs = pause.DurationNs
-	for _, phase := range phases {
-		if phase.StartNs >= pause.StartNs && phase.StartNs < end {
-			e.addPhase(name(phase.Text("name")), phase.DurationNs)
-		}
-	}
-	r.queue = append(r.queue, queued{end, func() {
-		e.at, r.lastNs = r.stamp(pause.StartNs), max(r.lastNs, pause.StartNs)
-		if e.Kind == results.Old && !r.repeats.replaying { // that of a very long cycle may come too late for its place
-			e.at = r.stamp(r.lastNs)
-		}
-		if e.Kind != results.Old && e.sized {
-			r.divide(&e)
-		}
-		if r.last() == nil && e.id > 0 && e.Kind != results.Old && !r.probing {
-			r.warn(fmt.Sprintf("the recording began after the JVM's first %d collections", e.id))
-		}
-		r.add(&e)
-	}})
-}
-
-// detail adds what one event says of a collection.
-func (r *recording) detail(d *draft, e *jfr.Event) {
-	usage := &d.After
-	if e.Text("when") == "Before GC" {
-		usage = &d.Before
-	}
-	space := func(used, capacity string) results.Space {
-		return results.Space{UsedBytes: size(e, used), CapacityBytes: size(e, capacity)}
-	}
-	switch e.Type {
-	case "jdk.GCHeapSummary":
-		usage.Space = space("heapUsed", "heapSpace.committedSize")
-	case "jdk.PSHeapSummary":
-		usage.Eden, usage.Survivor = space("edenSpace.used", "edenSpace.size"), space("fromSpace.used", "fromSpace.size")
-		usage.Old = space("oldObjectSpace.used", "oldObjectSpace.size")
-		d.hasYoung, d.hasOld = true, true
-	case "jdk.G1HeapSummary":
-		usage.Eden, usage.Survivor.UsedBytes = space("edenUsedSize", "edenTotalSize"), size(e, "survivorUsedSize")
-		d.hasYoung = true
-	case "jdk.G1GarbageCollection":
-		switch kind := e.Text("type"); kind {
-		case "Mixed":
-			d.Kind = results.Mixed
-		case "Concurrent Start", "Initial Mark":
-			d.Name = "Concurrent Start"
-		case "Prepare Mixed":
-			d.Name = kind
-		}
-	case "jdk.YoungGarbageCollection":
-		d.threshold = int(min(size(e, "tenuringThreshold"), policy.MaxAge+1))
-	case "jdk.TenuringDistribution":
-		d.aged = true
-		if bytes := size(e, "size"); bytes > 0 {
-			d.setAge(e.Int("age"), bytes)
-		}
-	case "jdk.GCCPUTime":
-		d.setCPU(min(size(e, "userTime"), maxPauseNs), min(size(e, "systemTime"), maxPauseNs))
-	case "jdk.PromotionFailed":
-		d.Failure = results.PromotionFailure
-	case "jdk.EvacuationFailed":
-		d.Failure = results.EvacuationFailure
-	case "jdk.ConcurrentModeFailure":
-		d.Failure = results.ConcurrentModeFailure
-	}
-}
-
-// divide works out the spaces that a recording leaves out, and the survivors that were aimed at.
-func (r *recording) divide(e *draft) {
-	ratio := max(1, r.flags["SurvivorRatio"])
-	switch r.jvm.Family().Layout {
-	case family.Regions:
-		region := max(1, r.jvm.RegionBytes)
-		young := e.Before.Eden.CapacityBytes + e.Before.Survivor.UsedBytes
-		for _, u := range []*results.Usage{&e.Before, &e.After} {
-			u.Old.UsedBytes = max(0, u.UsedBytes-u.Eden.UsedBytes-u.Survivor.UsedBytes)
-			u.Survivor.UsedBytes = policy.Up(u.Survivor.UsedBytes, region) // as a log counts them
-			u.Survivor.CapacityBytes = (young/region + ratio - 1) / ratio * region
-		}
-		e.hasOld = e.hasYoung
-	case family.FixedSpaces:
-		r.divideFixed(e, ratio)
-	}
-	if Evacuates(&e.Collection) && (e.aged || e.After != e.Before) && e.After.Survivor.CapacityBytes > 0 {
-		e.maxThreshold = int(min(r.flags["MaxTenuringThreshold"], policy.MaxAge+1))
-		e.desiredBytes = e.After.Survivor.CapacityBytes
-		if r.jvm.Family().HasAgeTable() {
-			e.desiredBytes = e.desiredBytes / 100 * r.jvm.TargetSurvivorPercent()
-		}
-	}
-}
-
-// divideFixed has only the whole heap to go by. The ages give the survivors, and the flags the spaces
-// of a heap that has its full size.
-func (r *recording) divideFixed(e *draft, ratio int64) {
-	var survivors int64
-	for _, bytes := range e.ages {
-		survivors += bytes
-	}
-	oldBefore, survivorsBefore := r.old, r.survivors
-	if e.id == 0 {
-		oldBefore = 0
-	}
-	if e.Kind == results.Young && (!e.aged || e.Failure != "") {
-		return
-	}
-	r.old, r.survivors = max(0, e.After.UsedBytes-survivors), survivors
-	young := r.flags["MaxNewSize"]
-	survivor := policy.Down(young/(ratio+2), policy.SerialAlignment)
-	if oldBefore < 0 || young == 0 || r.jvm.InitialHeapBytes != r.jvm.MaxHeapBytes || young >= r.jvm.MaxHeapBytes {
-		return
-	}
-	fill := func(u *results.Usage, old, survivors int64) {
-		u.Old = results.Space{UsedBytes: min(old, r.jvm.MaxHeapBytes-young), CapacityBytes: r.jvm.MaxHeapBytes - young}
-		u.Survivor = results.Space{UsedBytes: survivors, CapacityBytes: survivor}
-		u.Eden = results.Space{UsedBytes: max(0, u.UsedBytes-u.Old.UsedBytes-survivors), CapacityBytes: young - 2*survivor}
-	}
-	fill(&e.Before, oldBefore, survivorsBefore)
-	fill(&e.After, r.old, survivors)
-	e.hasYoung, e.hasOld = true, true
 }

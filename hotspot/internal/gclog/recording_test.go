@@ -1,6 +1,7 @@
 package gclog
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"fmt"
@@ -193,4 +194,21 @@ func FuzzRecording(f *testing.F) {
 			checkSums(t, log)
 		}
 	})
+}
+
+func TestArchiveOfALogAndItsRecording(t *testing.T) {
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	for _, member := range [][2]string{
+		{"gc.log.1", young("", 3, 2)}, {"README", "hello"}, {"app.jfr", string(chunk(0, 3))},
+		{"gc.log.0", young("", 1, 0) + young("", 2, 1)},
+	} {
+		body, _ := w.Create(member[0])
+		body.Write([]byte(member[1]))
+	}
+	w.Close()
+	log := read(t, archive.String(), Options{})
+	if log.YoungPauses != 3 || log.Restarts != 0 || len(log.Files) != 2 || len(log.Trial.Warnings) != 1 {
+		t.Errorf("%d young, %+v, %q", log.YoungPauses, log.Receipt, log.Trial.Warnings)
+	}
 }

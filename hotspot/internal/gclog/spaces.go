@@ -99,7 +99,7 @@ func completeSpaces(e, last *draft, g1 bool) {
 
 // inferSpaces fills in what takes a view of many events: survivor capacities that the log leaves
 // out, the threshold that each collection obeyed, and overflow.
-func inferSpaces(events []draft) {
+func inferSpaces(events []kept) {
 	spare := spareYoung(events)
 	// The older format prints no heading over an age table, so an empty one shows as no rows.
 	aged := map[*JVM]bool{}
@@ -108,7 +108,7 @@ func inferSpaces(events []draft) {
 			aged[events[i].jvm] = true
 		}
 	}
-	var last *draft // the last evacuation, if nothing since has emptied the survivor space
+	var last *kept // the last evacuation, if nothing since has emptied the survivor space
 	threshold := -1
 	for i := range events {
 		e := &events[i]
@@ -153,11 +153,11 @@ func inferSpaces(events []draft) {
 
 // spareYoung returns, for each logged young capacity, what was left when Eden had filled. That is
 // one survivor space, or more if a large object did not fit, or less if allocation spilled into it.
-func spareYoung(events []draft) map[int64]int64 {
+func spareYoung(events []kept) map[int64]int64 {
 	lefts := map[int64][]int64{}
 	for i := range events {
 		e := &events[i]
-		if !e.blended || !EdenFilled(&e.Collection) || e.first && !e.origin {
+		if !e.blended || !EdenFilled(e.Collection) || e.first && !e.origin {
 			continue
 		}
 		capacity := e.Before.Eden.CapacityBytes
@@ -176,7 +176,7 @@ func spareYoung(events []draft) map[int64]int64 {
 	return spare
 }
 
-func splitCapacity(e *draft, spare int64) {
+func splitCapacity(e *kept, spare int64) {
 	const rounding = 2 << 10
 	survivor := policy.Down(spare+rounding, policy.SerialAlignment)
 	// The desired size gives the capacity exactly, if the target ratio is the one assumed.
@@ -195,7 +195,7 @@ func splitCapacity(e *draft, spare int64) {
 }
 
 // overflowed reports whether a collection promoted objects for lack of survivor space.
-func overflowed(e, last *draft) bool {
+func overflowed(e, last *kept) bool {
 	s, promoted := e.After.Survivor, e.Tenuring.PromotedBytes
 	if s.CapacityBytes == 0 || promoted == 0 {
 		return false

@@ -90,8 +90,11 @@ func dumps(phase string) string {
 // CollectingNs returns a pause's length without the dumps inside it.
 func CollectingNs(c *results.Collection) int64 {
 	ns := c.DurationNs
+	if c.Kind != results.Full {
+		return ns
+	}
 	for _, phase := range c.Phases {
-		if c.Kind == results.Full && dumps(phase.Name) != "" {
+		if dumps(phase.Name) != "" {
 			ns -= min(ns, phase.DurationNs)
 		}
 	}
@@ -248,14 +251,21 @@ func (t *ledger) account(zeroNs int64) []Stop {
 		if rest > 0 {
 			rows = append(rows, Stop{Kind: Overhead, Cause: "in GC safepoints, outside pauses", TotalNs: rest})
 		}
-		const noticeable = int64(100 * time.Millisecond)
+		noticeable := int64(100 * time.Millisecond)
+		if t.log.JVM.Family().MovesConcurrently { // whose safepoints are mostly overhead at the best of times
+			noticeable = max(noticeable, t.log.Trial.WallNs/20)
+		}
 		if max(rest, -rest) > max(noticeable, max(t.stoppedNs, pausedNs)/10) {
-			t.doubt("the pauses add up to %s, but the safepoints for them to %s: lines are missing or were not understood, "+
+			t.doubt("the pauses add up to %s, but the safepoints for them to %s: lines are missing or were "+
+				"not understood, "+
 				"or the JVM waited to write its log", duration(pausedNs), duration(max(0, t.collectorNs)))
 		}
 	}
 	for i := range rows {
 		rows[i].MaxAtNs -= zeroNs
+		if rows[i].Cause == Pacing { // the log gives only sums of many short waits
+			rows[i] = Stop{Kind: Stall, Cause: Pacing, TotalNs: rows[i].TotalNs}
+		}
 	}
 	slices.SortStableFunc(rows, func(a, b Stop) int { return cmp.Compare(b.TotalNs, a.TotalNs) })
 	return rows

@@ -1,8 +1,6 @@
 package gclog
 
 import (
-	"slices"
-
 	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
@@ -11,12 +9,13 @@ import (
 type sums struct {
 	tally.Sums
 	stops
-	events    []draft
-	phases    []results.Phase
-	cycles    []Cycle
-	samples   []Sample
-	truncated bool
-	tlab      *results.TLAB
+	collections []results.Collection
+	notes       []notes
+	phases      []results.Phase
+	cycles      []Cycle
+	samples     []Sample
+	truncated   bool
+	tlab        *results.TLAB
 
 	cpuNs, allocated, copied int64
 	detailed                 bool
@@ -32,6 +31,15 @@ type sums struct {
 	// spanned is set once firstNs and lastNs enclose an event.
 	spanned         bool
 	firstNs, lastNs int64
+}
+
+// events returns the collections that were kept.
+func (s *sums) events() []kept {
+	events := make([]kept, len(s.notes))
+	for i := range events {
+		events[i] = kept{&s.collections[i], &s.notes[i]}
+	}
+	return events
 }
 
 func (s *sums) span(startNs, endNs int64) {
@@ -86,7 +94,8 @@ func (t *ledger) count(e *draft) {
 	if t.opts.Each != nil {
 		t.opts.Each(e.Collection, t.log.calendar.date(e.jvm.loggedAt(e.StartNs, e.DurationNs)))
 	}
-	t.events = keepLast(t.events, *e, &t.truncated)
+	t.collections = keepLast(t.collections, e.Collection, &t.truncated)
+	t.notes = keepLast(t.notes, e.notes, &t.truncated)
 }
 
 // rate adds the interval from the last event with sizes.
@@ -123,12 +132,12 @@ func (t *ledger) countConcurrent(e *draft) {
 
 // keepLast appends to a list of bounded length. It drops many items at a time, so that copying is rare.
 func keepLast[T any](list []T, item T, truncated *bool) []T {
-	const most = keptEvents * 3 / 2
-	switch len(list) {
-	case most:
-		list, *truncated = slices.Delete(list, 0, most-keptEvents), true
-	case cap(list):
-		list = slices.Grow(list, min(3*len(list), most-len(list)))
+	const most, few = keptEvents * 3 / 2, 4096
+	switch {
+	case len(list) == most:
+		list, *truncated = list[:copy(list, list[most-keptEvents:])], true
+	case len(list) == cap(list) && len(list) >= few:
+		list = append(make([]T, 0, most), list...)
 	}
 	return append(list, item)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ func (t *ledger) close() (*Log, error) {
 	if err := cmp.Or(t.err, t.crowd.check(), t.checkWindow()); err != nil {
 		return nil, err
 	}
-	inferSpaces(t.events)
+	inferSpaces(t.events())
 	log.YoungPauses = t.Count(results.Young) + t.Count(results.Mixed)
 	log.FullPauses, log.OtherPauses = t.Count(results.Full), t.Count(results.Old)
 	log.StoppedNs, log.ReachNs = t.stoppedNs, t.reachNs
@@ -49,10 +50,10 @@ func (t *ledger) zeroNs() int64 {
 	if t.originNs > 0 || t.fromStart || !t.counted {
 		return t.originNs
 	}
-	if len(t.events) < 3 || t.truncated || !t.window.open() {
+	if len(t.notes) < 3 || t.truncated || !t.window.open() {
 		return t.firstNs
 	}
-	first, second, third := &t.events[0], &t.events[1], &t.events[2]
+	first, second, third := kept{&t.collections[0], &t.notes[0]}, &t.collections[1], &t.collections[2]
 	interval := third.StartNs - second.StartNs
 	switch {
 	case first.guessed: // its line had lost its stamp
@@ -97,10 +98,11 @@ func (t *ledger) fillRates(log *Log) {
 
 func (t *ledger) stretches() (stretches []Stretch) {
 	from := 0
-	for i := 1; i <= len(t.events); i++ {
-		if i == len(t.events) || t.events[i].first || t.events[i].run != t.events[from].run {
-			first := &t.events[from]
-			stretches = append(stretches, Stretch{*first.jvm, t.log.Trial.Collections[from:i:i], first.origin, first.run})
+	for i := 1; i <= len(t.notes); i++ {
+		if i == len(t.notes) || t.notes[i].first || t.notes[i].run != t.notes[from].run {
+			first := &t.notes[from]
+			stretches = append(stretches, Stretch{*first.jvm, t.log.Trial.Collections[from:i:i], first.origin,
+				first.run})
 			from = i
 		}
 	}
@@ -121,19 +123,18 @@ func (t *ledger) fillTrial(trial *results.Trial, zeroNs int64) {
 	}
 	if t.truncated {
 		t.warn(fmt.Sprintf("the sums cover the whole log, but plots and findings only its last %d collections",
-			len(t.events)))
+			len(t.notes)))
 	}
 }
 
 func (t *ledger) timeline(zeroNs int64) results.Timeline {
-	line := results.Timeline{Truncated: t.truncated, Collections: make([]results.Collection, len(t.events))}
-	for i := range t.events {
-		e := &t.events[i]
+	line := results.Timeline{Truncated: t.truncated, Collections: t.collections}
+	line.Pauses = slices.Grow(line.Pauses, len(t.collections))
+	for i, e := range t.events() {
 		e.StartNs, e.AfterGap = max(0, e.StartNs-zeroNs), e.first && i > 0
 		for j := range e.Phases {
 			e.Phases[j].StartNs -= zeroNs
 		}
-		line.Collections[i] = e.Collection
 		if !e.joined || i == 0 {
 			line.Pauses = append(line.Pauses, results.Pause{StartNs: e.StartNs, ReachNs: e.reach})
 		}
@@ -178,7 +179,8 @@ func cyclesOf(line *results.Timeline) (cycles []Cycle) {
 
 func (t *ledger) gc() *results.GC {
 	f := t.log.JVM.Family()
-	gc := t.GC(tally.Has{Generations: f.Layout != family.Undivided, Mixed: f.Layout == family.Regions, Cycles: f.Cycles})
+	gc := t.GC(tally.Has{Generations: f.Layout != family.Undivided, Mixed: f.Layout == family.Regions,
+		Cycles: f.Cycles})
 	if t.detailed || gc.Young != nil && *gc.Young == 0 {
 		gc.CopiedBytes = new(t.copied)
 	} else {
@@ -200,13 +202,12 @@ func (t *ledger) heap() *results.Heap {
 	for _, s := range t.samples {
 		heap.TotalBytes = max(heap.TotalBytes, s.After.CapacityBytes)
 	}
-	for i := range t.events {
-		e := &t.events[i]
+	for _, e := range t.events() {
 		if e.sized {
-			committed = Committed(&e.Collection, e.jvm.Family())
+			committed = Committed(e.Collection, e.jvm.Family())
 		}
 		heap.TotalBytes = max(heap.TotalBytes, committed)
-		if u := &e.Before; heap.EdenBytes == nil && u.Survivor.CapacityBytes > 0 && Evacuates(&e.Collection) {
+		if u := &e.Before; heap.EdenBytes == nil && u.Survivor.CapacityBytes > 0 && Evacuates(e.Collection) {
 			heap.EdenBytes, heap.SurvivorBytes = new(u.Eden.CapacityBytes), new(u.Survivor.CapacityBytes)
 			heap.OldBytes = new(u.Old.CapacityBytes)
 		}

@@ -171,12 +171,17 @@ type pauseLine struct {
 	sized, ended, bad bool
 }
 
+// titleEnd returns where the words that name a pause or a phase end.
+func titleEnd(text string) (end int) {
+	for end < len(text) && text[end] != '(' && text[end] != ',' && !isDigit(text[end]) {
+		end++
+	}
+	return end
+}
+
 // parsePause reads from the left, so that whatever was run into the end of the line does no harm.
 func parsePause(text string) (line pauseLine) {
-	end := strings.IndexAny(text, "(,0123456789")
-	if end < 0 {
-		end = len(text)
-	}
+	end := titleEnd(text)
 	line.title, line.groups = strings.TrimSpace(text[:end]), text[end:]
 	c := cursor{rest: text[end:]}
 	for more := true; more; {

@@ -62,7 +62,12 @@ func Write(w io.Writer, trial results.Trial) error {
 	}
 	out.concurrentUntil(maxClockNs)
 	if gc := trial.GC; f.MovesConcurrently && gc != nil && gc.StallNs != nil && *gc.StallNs > 0 {
-		out.line("info", "gc,stats", "Pacing %d us", *gc.StallNs/1000)
+		paced, wall := *gc.StallNs/int64(out.threads), max(1, trial.WallNs)
+		out.line("info", "gc,stats", "Allocation pacing accrued:")
+		for thread := range out.threads {
+			out.line("info", "gc,stats", "%7d of %5d ms (%5.1f%%): mutator-%d",
+				paced/1e6, wall/1e6, 100*float64(paced)/float64(wall), thread)
+		}
 	}
 	return out.Flush()
 }
@@ -265,7 +270,8 @@ func (w *writer) ages(line lineFunc, c results.Collection) {
 	case family.Regions: // prints the threshold that the pause obeys
 		threshold, w.threshold = w.threshold, threshold
 	}
-	line("debug", "gc,age", "Desired survivor size %d bytes, new threshold %d (max threshold %d)", desired, threshold, w.rule.Max)
+	line("debug", "gc,age", "Desired survivor size %d bytes, new threshold %d (max threshold %d)", desired,
+		threshold, w.rule.Max)
 	if !w.HasAgeTable() {
 		return
 	}

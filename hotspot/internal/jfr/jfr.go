@@ -94,7 +94,8 @@ func Read(r io.Reader, wanted Wanted, yield func(Chunk) bool) error {
 		case errors.Is(err, io.ErrUnexpectedEOF) && n > 1:
 			return ErrCutShort
 		case errors.Is(err, io.ErrUnexpectedEOF):
-			return fmt.Errorf("%w: it ends inside its first chunk. Copy it again once the JVM has written it", errDamaged)
+			return fmt.Errorf("%w: it ends inside its first chunk. Copy it again once the JVM has written it",
+				errDamaged)
 		case err != nil:
 			return err
 		}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -12,6 +14,8 @@ import (
 
 // MaxLineBytes is the length of the longest line that is read.
 const MaxLineBytes = 1 << 20
+
+const blockBytes = 64 << 10
 
 // Line is a line of the log itself, which is never blank.
 type Line struct {
@@ -27,19 +31,43 @@ type Line struct {
 
 // Lines hands each line to yield, until that returns false.
 func Lines(r io.Reader, yield func(Line) bool) error {
-	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	// Reading and decompressing run beside the caller's parsing.
+	blocks := make(chan block, 4)
+	var stop atomic.Bool
+	var err error
+	go func() {
+		defer close(blocks)
+		err = readBlocks(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), blocks, &stop)
+	}()
 	s := splitter{yield: yield}
-	const blockBytes = 64 << 10
-	buffer := make([]byte, 0, blockBytes)
-	for !s.stopped {
-		if len(buffer) == cap(buffer) {
-			buffer = append(buffer, 0)[:len(buffer)]
+	for b := range blocks {
+		if !s.stopped {
+			s.block(b.text)
+			s.overlong = s.overlong || b.overflows
 		}
+		stop.Store(s.stopped)
+	}
+	if s.stopped {
+		return nil
+	}
+	s.flush()
+	return err
+}
+
+// block is whole lines. If it overflows, the start of the next line has been thrown away.
+type block struct {
+	text      string
+	overflows bool
+}
+
+func readBlocks(r io.Reader, blocks chan<- block, stop *atomic.Bool) error {
+	buffer := make([]byte, 0, blockBytes)
+	for !stop.Load() {
+		buffer = slices.Grow(buffer, 1)
 		n, err := fill(r, buffer[len(buffer):cap(buffer)])
 		buffer = buffer[:len(buffer)+n]
 		if err != nil {
-			s.block(string(buffer))
-			s.flush()
+			blocks <- block{text: string(buffer)}
 			if err == io.EOF {
 				return nil
 			}
@@ -49,11 +77,12 @@ func Lines(r io.Reader, yield func(Line) bool) error {
 		if end == 0 {
 			end = bytes.LastIndexByte(buffer, '\r') + 1
 		}
-		s.block(string(buffer[:end]))
-		buffer = buffer[:copy(buffer, buffer[end:])]
-		if len(buffer) > MaxLineBytes {
-			buffer, s.overlong = buffer[:0], true
+		overflows := len(buffer)-end > MaxLineBytes
+		blocks <- block{string(buffer[:end]), overflows}
+		if overflows {
+			end = len(buffer)
 		}
+		buffer = buffer[:copy(buffer, buffer[end:])]
 	}
 	return nil
 }
@@ -78,6 +107,7 @@ type splitter struct {
 }
 
 func (s *splitter) block(text string) {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // a space, as copied from a web page
 	hasReturns := strings.Contains(text, "\r")
 	for line := range strings.Lines(text) {
 		line = trimEnd(line)

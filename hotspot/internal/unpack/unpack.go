@@ -86,7 +86,7 @@ func (in *Input) Close() {
 
 func (in *Input) open(name string, stdin io.Reader) error {
 	if name == "-" {
-		return in.add(&Source{Label: "standard input", pipe: bufio.NewReader(counter{stdin, &in.packed})}, 0)
+		return in.add(&Source{Label: "standard input", pipe: in.pipe(stdin)}, 0)
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -102,11 +102,15 @@ func (in *Input) open(name string, stdin io.Reader) error {
 	case slices.ContainsFunc(in.infos, func(other os.FileInfo) bool { return os.SameFile(info, other) }):
 		return nil
 	case !info.Mode().IsRegular():
-		return in.add(&Source{Label: name, pipe: bufio.NewReader(counter{file, &in.packed})}, 0)
+		return in.add(&Source{Label: name, pipe: in.pipe(file)}, 0)
 	}
 	in.infos = append(in.infos, info)
 	in.packed += info.Size()
 	return in.add(&Source{Label: name, data: io.NewSectionReader(file, 0, info.Size())}, 0)
+}
+
+func (in *Input) pipe(r io.Reader) *bufio.Reader {
+	return bufio.NewReaderSize(counter{r, &in.packed}, blockBytes)
 }
 
 // add takes a source, or its members if it is an archive.
@@ -229,14 +233,14 @@ func (s *Source) Rereadable() bool { return s.pipe == nil }
 func (s *Source) Open() (*bufio.Reader, error) {
 	r := s.pipe
 	if r == nil {
-		r = bufio.NewReader(io.NewSectionReader(s.data, 0, s.data.Size()))
+		r = bufio.NewReaderSize(io.NewSectionReader(s.data, 0, s.data.Size()), blockBytes)
 	}
 	for range maxNesting + 1 {
 		plain, err := decompress(r)
 		if plain == nil || err != nil {
 			return r, err
 		}
-		r = bufio.NewReaderSize(limiter{plain, s.input}, 64<<10)
+		r = bufio.NewReaderSize(limiter{plain, s.input}, blockBytes)
 	}
 	return nil, errNested
 }
