@@ -32,9 +32,7 @@ type trialFlags struct {
 	processFlags
 	settingFlags
 
-	// unmodelled are the --jvm-flags that are no settings, once trial has read them.
-	unmodelled []string
-	// flags are all of them.
+	// flags are the --jvm-flags, once trial has read them.
 	flags hotspot.FlagSet
 }
 
@@ -84,7 +82,7 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 		return cfg, fmt.Errorf("--jvm-flags: %w", err)
 	}
 	java.Collector = cmp.Or(f.Collector, java.Collector)
-	f.unmodelled, f.flags = java.Unmodelled, java
+	f.flags = java
 	cfg.Collector, cfg.Settings = cmp.Or(java.Collector, engine.DefaultCollector), engine.Overrule(java.Settings, own)
 	if facts.JVM {
 		cfg.JVMFlags = java.Steering()
