@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/sample"
 )
 
 // MostFindings is as many as a reader takes in at a glance.
@@ -200,12 +201,16 @@ func sweepFinding(m *Metric, all []*effect) page.Finding {
 		change += " (" + times(top.ratio()) + ")"
 	case high.ratio() < 1:
 		cut := func(e *effect) string { return fmt.Sprintf("%.0f%%", 100*(1-e.ratio())) }
-		change = "cuts the " + noun(m) + " by " + between(high, low, cut, name)
+		change = "cuts the " + noun(m) + " by " + between(m, high, low, cut, name)
 	default:
 		factor := func(e *effect) string { return times(e.ratio()) }
-		change = "multiplies the " + noun(m) + " by " + between(low, high, factor, name)
+		change = "multiplies the " + noun(m) + " by " + between(m, low, high, factor, name)
 	}
-	change += clearFor(len(clear), len(alike))
+	if named := mapped(where(alike, isClear), name); len(named) > 1 && len(named) < min(len(alike), 5) {
+		change += fmt.Sprintf(" for %s, and is not clear for the other %d", listed(named, 4), len(alike)-len(named))
+	} else {
+		change += clearFor(len(clear), len(alike))
+	}
 	claim := fmt.Sprintf("On %s, %s instead of %s %s.%s",
 		shared, top.sweep.Name(top.end), top.start.Value, change, top.sweep.outOfMemory())
 
@@ -218,12 +223,18 @@ func sweepFinding(m *Metric, all []*effect) page.Finding {
 	return page.Finding{Claim: claim, Cause: cause(m, better, worse)}
 }
 
-// between writes a range of effects, with the names of its ends unless they read the same.
-func between(least, most *effect, size, name func(*effect) string) string {
+// between writes a range of effects. It says which is at each end only if their intervals are apart,
+// since another run could otherwise swap them.
+func between(m *Metric, least, most *effect, size, name func(*effect) string) string {
 	if size(least) == size(most) {
 		return size(most)
 	}
-	return fmt.Sprintf("%s (%s) to %s (%s)", size(least), name(least), size(most), name(most))
+	a := sample.Compare(least.was.Values(m), least.is.Values(m)).Ratio
+	b := sample.Compare(most.was.Values(m), most.is.Values(m)).Ratio
+	if a.High < b.Low || b.High < a.Low {
+		return fmt.Sprintf("%s (%s) to %s (%s)", size(least), name(least), size(most), name(most))
+	}
+	return size(least) + " to " + size(most)
 }
 
 // naming returns what the cases of some effects share, and a function that names one by the rest.

@@ -190,3 +190,26 @@ func TestStrengthsNameTheirCases(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestANoisyCollectorStillTiesWithTheBest(t *testing.T) {
+	trials := noisy(1, 6, 0.01, 200, 260, 280)
+	trials[2].WallNs, trials[5].WallNs = 190e6, 195e6
+	ranks := mapped(New(trials).Overall(nil).Ranked, func(s *Standing) string {
+		return fmt.Sprint(s.Collector, s.Rank)
+	})
+	if fmt.Sprint(ranks) != "[a1 c1 b3]" {
+		t.Errorf("ranks %v", ranks)
+	}
+}
+
+func TestEndsThatCouldSwapAreNotNamed(t *testing.T) {
+	tight := noisy(2, 6, 0.05, 400, 430, 200)
+	for i := range tight {
+		tight[i].Settings["heap"], tight[i].Plan.Question = "16m", "Tight?"
+	}
+	roomy := noisy(1, 6, 0.05, 200, 200, 200)
+	for i := range roomy {
+		roomy[i].Plan.Question = "Tight?"
+	}
+	wantIn(t, findingsOf(append(roomy, tight...))[0].Claim, "× for a and b, and is not clear for the other 1.")
+}

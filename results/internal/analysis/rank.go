@@ -100,20 +100,29 @@ func Rank(cases []*Case, m *Metric) Ranking {
 		return cmp.Compare(b.Figure.Value, a.Figure.Value) * int(m.Better)
 	})
 	var family []*gap
-	var leader *Standing // of those that tie
+	var ties [][]*Standing
 	for i, s := range r.Ranked {
 		r.Blind = r.Blind || s.Figure.N < sample.RoundsNeeded(1)
 		if i > 0 {
 			s.behind = gapOf(r.Ranked[0].values, s.values)
 			family = append(family, &s.behind)
 		}
-		if i > 0 && gapOf(leader.values, s.values).tied() {
-			s.Rank, s.Tied, leader.Tied = leader.Rank, true, true
+		// It joins the best rank from whose first it cannot be told.
+		joins := slices.IndexFunc(ties, func(tie []*Standing) bool { return gapOf(tie[0].values, s.values).tied() })
+		if joins < 0 {
+			ties = append(ties, []*Standing{s})
 		} else {
-			s.Rank, leader = i+1, s
+			ties[joins] = append(ties[joins], s)
 		}
 	}
 	confirm(family)
+	r.Ranked = nil
+	for _, tie := range ties {
+		for _, s := range tie {
+			s.Rank, s.Tied = len(r.Ranked)+1, len(tie) > 1
+		}
+		r.Ranked = append(r.Ranked, tie...)
+	}
 	return r
 }
 

@@ -40,7 +40,8 @@ func (l *labeller) free(box vg.Rectangle) bool {
 // place returns the nearest free box of a size, and the spot on its edge that faces the point.
 func (l *labeller) place(area draw.Canvas, at, reach vg.Point) (box vg.Rectangle, edge vg.Point, ok bool) {
 	for distance := 7.0; distance < 80; distance += 6 {
-		for _, degrees := range []float64{0, 180, 90, 270, 30, 330, 150, 210, 60, 300, 120, 240} {
+		// Corners come first, since whiskers run straight across and up.
+		for _, degrees := range []float64{35, 145, 325, 215, 0, 180, 90, 270, 60, 300, 120, 240} {
 			edge = at.Add(polar(degrees, distance))
 			away := polar(degrees, 2)
 			box = around(edge.Add(vg.Point{X: reach.X * max(-1, min(1, away.X)), Y: reach.Y * away.Y / 2}), reach)
