@@ -46,7 +46,7 @@ func (p *parser) concurrentPhase(id int64, end stamp, text string, ns int64) {
 		return
 	}
 	p.suggest(family.Shenandoah.Name)
-	e := draft{notes: notes{id: id, at: end, beside: &concurrentWork{}}}
+	e := draft{notes: notes{id: id, at: end, beside: &concurrentWork{committed: true}}}
 	c := cursor{rest: text[numberStart(text[:arrow-1]):]}
 	e.Kind, e.Name = results.Old, title
 	e.Before.Space, e.After.Space = c.change()

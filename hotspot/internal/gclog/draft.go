@@ -64,6 +64,8 @@ type concurrentWork struct {
 	// allocatedBytes were allocated meanwhile. It is negative if the log does not show it.
 	allocatedBytes int64
 	liveBytes      int64
+	// committed is set when the capacity given is the heap's size.
+	committed bool
 	// endsCycle is set when this stands for a whole cycle.
 	endsCycle bool
 }

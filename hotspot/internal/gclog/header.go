@@ -104,7 +104,7 @@ func (p *parser) notice(head, message string) bool {
 		set(func(j *JVM) *int64 { return &j.MaxHeapBytes }, min(megabytes, maxBytes>>20)<<20)
 	case c.take("Memory: "):
 		bytes := c.lastSize()
-		if !c.bad && p.last() == nil || p.former != nil { // ZGC's statistics, and applications, say this too
+		if !c.bad && (p.last() == nil || p.former != nil) { // ZGC's statistics, and applications, say this too
 			p.jvm.MemoryBytes = bytes
 		}
 	case c.take("CPUs: "):

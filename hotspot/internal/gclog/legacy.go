@@ -73,11 +73,13 @@ func (p *parser) legacyLine(text string) (known bool) {
 		p.tlabLine(text[at:])
 		text, known = text[:at], true
 	}
+	// Nothing that a mark opens is long, and a line of many marks must not be searched once for each.
+	from := func(i int) string { return text[i:min(len(text), i+maxPrefixBytes)] }
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '[':
 			if len(l.frames) < maxFrames {
-				known = p.openBracket(text[:i], text[i+1:]) || known
+				known = p.openBracket(text[:i], from(i+1)) || known
 			}
 		case ']':
 			known = p.closeBracket(text[:i]) || known
@@ -86,7 +88,7 @@ func (p *parser) legacyLine(text string) (known bool) {
 		case '(':
 			known = l.open() && p.remark(text[i:]) || known
 		case 'D':
-			known = strings.HasPrefix(text[i:], "Desired") && tenuringLine(&l.event, text[i:]) || known
+			known = strings.HasPrefix(text[i:], "Desired") && tenuringLine(&l.event, from(i)) || known
 		}
 	}
 	l.drop(otherFrame)
@@ -184,8 +186,7 @@ func (p *parser) openBracket(head, text string) (known bool) {
 
 // legacyShenandoah reads "Pause Full 250M->200M(256M), 4000.000 ms]" and "Concurrent marking, 1.5 ms]".
 func (p *parser) legacyShenandoah(head, text string) bool {
-	const maxBracketBytes = 200
-	text, _, _ = strings.Cut(text[:min(len(text), maxBracketBytes)], "]")
+	text, _, _ = strings.Cut(text, "]")
 	if strings.HasSuffix(text, ", start") {
 		p.legacy.announced = true
 		return true
@@ -396,7 +397,7 @@ func (p *parser) legacyG1Phase(text string) bool {
 		return false
 	}
 	phase := leading(text, g1Phases)
-	c := cursor{rest: text[len(phase):min(len(text), maxPrefixBytes)]}
+	c := cursor{rest: text[len(phase):]}
 	if phase == "" {
 		return false
 	}

@@ -101,6 +101,8 @@ type Sample struct {
 	Before, After results.Space
 	// LiveBytes bounds the live set, if the whole heap was traced.
 	LiveBytes int64
+	// Committed is set when the capacity is the heap's size, and not its maximum.
+	Committed bool
 	Run       int
 }
 

@@ -130,9 +130,13 @@ func (p *parser) lose() {
 }
 
 func (p *parser) finish() (*Log, error) {
+	p.release(len(p.waiting))
+	if p.cycle.evacuating && !p.outside { // the cycle was counted when it had finished marking
+		p.Cycles = max(0, p.Cycles-1)
+	}
 	p.abandon()
 	log := &p.log
-	empty := p.eventsRead == 0 && len(p.waiting) == 0
+	empty := p.eventsRead == 0
 	switch {
 	case log.Lines == 0:
 		return nil, errors.New("the log is empty: check the file= of -Xlog, or -Xloggc")

@@ -55,7 +55,7 @@ func (s *stamp) readDate(text string) bool {
 	if text[23] == '-' {
 		zone = -zone
 	}
-	if !valid || year < 1970 || year > 2200 {
+	if !valid || year < 1970 || year > 2200 || max(zone, -zone) >= 24*3600 {
 		return false
 	}
 	s.wall, s.zoneSeconds = t.UnixNano()-int64(zone)*1e9, int32(zone)

@@ -234,20 +234,23 @@ func (t *ledger) stall(cause, thread string, end stamp, ns int64) {
 // account returns the rows, and checks the pauses against the time in safepoints.
 func (t *ledger) account(zeroNs int64) []Stop {
 	rows := t.rows
-	if t.reachNs > 0 {
-		reaching := t.longestReach
-		reaching.Kind, reaching.Cause = Overhead, "reaching safepoints"
-		reaching.Count, reaching.TotalNs = int64(len(t.Reaches)), t.reachNs
-		rows = append(rows, reaching)
-	}
 	var pausedNs int64
 	for _, row := range rows {
-		if row.Kind != Operation && row.Kind != Stall && row.Kind != Overhead {
+		if row.Kind != Operation && row.Kind != Stall {
 			pausedNs += row.TotalNs
 		}
 	}
+	rest, reachNs := t.collectorNs-pausedNs, t.reachNs
+	if rest < 0 && -rest <= reachNs+int64(len(t.Pauses))*int64(time.Microsecond) {
+		rest, reachNs = 0, reachNs+rest // these pauses are timed from the request to stop, as a trial's are
+	}
+	if reachNs > 0 {
+		reaching := t.longestReach
+		reaching.Kind, reaching.Cause = Overhead, "reaching safepoints"
+		reaching.Count, reaching.TotalNs, reaching.MaxNs = int64(len(t.Reaches)), reachNs, min(reachNs, reaching.MaxNs)
+		rows = append(rows, reaching)
+	}
 	if t.stoppedNs > 0 {
-		rest := t.collectorNs - pausedNs
 		if rest > 0 {
 			rows = append(rows, Stop{Kind: Overhead, Cause: "in GC safepoints, outside pauses", TotalNs: rest})
 		}

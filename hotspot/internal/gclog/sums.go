@@ -121,7 +121,7 @@ func (t *ledger) countConcurrent(e *draft) {
 		t.rate(e, e.StartNs, 0)
 	}
 	if e.After.CapacityBytes > 0 {
-		sample := Sample{e.StartNs, e.Before.Space, e.After.Space, work.liveBytes, e.run}
+		sample := Sample{e.StartNs, e.Before.Space, e.After.Space, work.liveBytes, work.committed, e.run}
 		t.samples = keepLast(t.samples, sample, &t.truncated)
 	}
 	if work.endsCycle {

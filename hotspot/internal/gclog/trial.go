@@ -201,6 +201,9 @@ func (t *ledger) heap() *results.Heap {
 	var committed int64
 	for _, s := range t.samples {
 		heap.TotalBytes = max(heap.TotalBytes, s.After.CapacityBytes)
+		if s.Committed {
+			committed = s.After.CapacityBytes
+		}
 	}
 	for _, e := range t.events() {
 		if e.sized {

@@ -69,6 +69,9 @@ func TestShenandoahReadsBack(t *testing.T) {
 	if gc.Pauses != 7 || gc.PauseTotalNs != 7e6 || *gc.Old != 1 || gc.Failures[results.Degenerated] != 1 || log.Trial.AllocatedBytes != 50*mib {
 		t.Errorf("%+v from\n%s", gc, &text)
 	}
+	if len(log.Stops) != 5 || len(log.Doubts) > 0 {
+		t.Errorf("the time to reach a safepoint is in the pauses already, but %+v and %q", log.Stops, log.Doubts)
+	}
 	if log.JVM.InitialHeapBytes != 32*mib || *got.MaxBytes != 64*mib || *got.EndTotalBytes != 48*mib || log.Skipped > 0 {
 		t.Errorf("%+v from\n%s", log.JVM, &text)
 	}
