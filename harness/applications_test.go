@@ -38,7 +38,8 @@ func TestModelsCollectAsTheirProgramsDid(t *testing.T) {
 				t.Fatal(err)
 			}
 			flags.Settings["jdk"], flags.Settings["pre-touch"] = program.jdk, "false"
-			cfg := results.Config{Collector: "serial", Workload: program.model, Threads: 1, Seed: 1, Settings: flags.Settings}
+			cfg := results.Config{Collector: "serial", Workload: program.model, Threads: 1, Seed: 1,
+				Settings: flags.Settings}
 			trial, err := harness.Run(t.Context(), cfg, harness.Options{})
 			if err != nil || trial.Status != results.OK {
 				t.Fatal(err, trial.Error)

@@ -47,7 +47,8 @@ func TestCustomFollowsItsFile(t *testing.T) {
 
 // The figures are those of the first release.
 func TestVersion1DoesWhatItDid(t *testing.T) {
-	trial := run(t, config("serial", "custom", 1, "ops=1000000 file=../internal/shape/testdata/version1.toml", "heap=64m"))
+	const params = "ops=1000000 file=../internal/shape/testdata/version1.toml"
+	trial := run(t, config("serial", "custom", 1, params, "heap=64m"))
 	if trial.Checksum != "497067707835" || trial.AllocatedBytes != 65916416 {
 		t.Errorf("checksum %s, with %d bytes allocated", trial.Checksum, trial.AllocatedBytes)
 	}

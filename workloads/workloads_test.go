@@ -75,7 +75,8 @@ func TestChecksumsAreEqualEverywhere(t *testing.T) {
 			}
 			// The models are all one program, which "phases" below puts through everything.
 			sampled := testing.Short() || strings.HasSuffix(workload.Name, "-model")
-			checkEverywhere(t, workload.Name, c.params, c.checksums, func(n int) bool { return !sampled || (w+n)%9 == 0 })
+			checkEverywhere(t, workload.Name, c.params, c.checksums,
+				func(n int) bool { return !sampled || (w+n)%9 == 0 })
 		})
 	}
 	t.Run("phases", func(t *testing.T) {
@@ -144,6 +145,28 @@ func TestBadParametersAreRefused(t *testing.T) {
 		_, err := harness.Check(config("serial", c[0], 1, c[1], ""), harness.Options{})
 		if err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s %s: got %v, want %s", c[0], c[1], err, c[2])
+		}
+	}
+}
+
+func TestEveryWorkloadMarksTheEndOfItsSetUp(t *testing.T) {
+	cases := map[string]string{"custom": "ops=2000 file=" + phasedShape, "javac-model": "ops=2000"}
+	for name, c := range small {
+		if cases[name] == "" && !strings.HasSuffix(name, "-model") { // their set-up is longer than a small run
+			cases[name] = c.params
+		}
+	}
+	for name, params := range cases {
+		cfg := config("serial", name, 2, params, "heap=12m")
+		whole := run(t, cfg)
+		cfg.Steady = true
+		steady := run(t, cfg)
+		if steady.Checksum != whole.Checksum || len(steady.Warnings) > len(whole.Warnings) {
+			t.Errorf("%s: checksum %s for %s, and %q", name, steady.Checksum, whole.Checksum, steady.Warnings)
+		}
+		// 150 of window's 1500 ops fill its table.
+		if name == "window" && (steady.Ops != 2*1350 || steady.AllocatedBytes > whole.AllocatedBytes*92/100) {
+			t.Errorf("recorded %d ops, and %d of %d bytes", steady.Ops, steady.AllocatedBytes, whole.AllocatedBytes)
 		}
 	}
 }
