@@ -91,11 +91,17 @@ func (c *collector) runCycle(t *background.Thread) {
 	due := c.trigger != ""
 	c.pool.Mu.Unlock()
 	if !due {
+		c.pacer.signal()
 		return
 	}
 	defer t.Wake() // the next may be due already
 	start := host.Now()
 	c.pacer.stop()
+	c.pacer.signal()
+	pause := func(op func()) {
+		t.Pause(op)
+		c.pacer.signal()
+	}
 	complete := func() {
 		c.heuristics.completed(host.Now() - start)
 		c.rt.RecordCycle()
@@ -104,20 +110,20 @@ func (c *collector) runCycle(t *background.Thread) {
 
 	t.Phase("Concurrent reset", func() { c.resetMarks(t.Poll) })
 	c.prefetchTops()
-	t.Pause(c.initMark)
+	pause(c.initMark)
 	for c.stage == marking {
 		t.Phase("Concurrent marking", func() { c.markConcurrently(t) })
 		c.prefetchTops()
-		t.Pause(func() { c.finalMark(complete) })
+		pause(func() { c.finalMark(complete) })
 	}
 	c.cleanUp(t)
 	if c.stage == idle {
 		return
 	}
 	t.Phase("Concurrent evacuation", func() { c.evacuateConcurrently(t) })
-	t.Pause(c.initUpdateRefs)
+	pause(c.initUpdateRefs)
 	t.Phase("Concurrent update references", func() { c.updateConcurrently(t) })
-	t.Pause(func() { c.finalUpdateRefs(complete) })
+	pause(func() { c.finalUpdateRefs(complete) })
 	c.cleanUp(t)
 }
 

@@ -34,7 +34,8 @@
 // Departures: one concurrent thread; roots are read and frames mended in the pauses, not by each thread
 // afterwards; Final Mark gives up and comes again if it finds much left to mark, where HotSpot first
 // empties the threads' logs by a handshake; the trigger is tested whenever a region is taken, and no
-// timer starts a cycle; the heap never changes size.
+// timer starts a cycle; work beyond what the pacer expected buys no allocation; the heap never
+// changes size.
 //
 // Source: Flood, Kennke, Dinn, Haley and Westrelin, "Shenandoah: An open-source concurrent compacting
 // garbage collector for OpenJDK" (2016), with the load barrier of JDK 13 and later.

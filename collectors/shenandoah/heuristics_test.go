@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/internal/vmtest"
 )
@@ -24,9 +25,9 @@ func heuristicsFor(t *testing.T, given string) *heuristics {
 
 func TestRegionSizes(t *testing.T) {
 	sizes := map[int64]int64{8 * mib: 256 * kib, 1023 * mib: 256 * kib, 1024 * mib: 512 * kib, 31 << 30: 8 * mib}
-	for heap, want := range sizes {
-		if got := regionBytes(heap); got != want {
-			t.Errorf("a heap of %d has regions of %d, want %d", heap, got, want)
+	for bytes, want := range sizes {
+		if got := regionBytes(bytes); got != want {
+			t.Errorf("a heap of %d has regions of %d, want %d", bytes, got, want)
 		}
 	}
 }
@@ -71,6 +72,24 @@ func TestTheAdaptiveTriggerLeavesRoomForACycleAndMoreAfterAFailure(t *testing.T)
 	h.allocated(40 * mib)
 	if got := h.trigger(40*mib, rateInterval); !strings.HasPrefix(got, "Average GC time") {
 		t.Errorf("at twice the rate: %q", got)
+	}
+}
+
+func TestThePacerNeverAllowsMoreThanIsFree(t *testing.T) {
+	p := newPacer(nil)
+	p.start(20*mib, 10*mib, 0)
+	allowed := func() (bytes int64) {
+		for ; !p.overdrawn(); bytes += kib {
+			p.charge(heap.CellsOf(kib))
+		}
+		return bytes
+	}
+	atOnce := allowed()
+	p.earn(heap.CellsOf(10 * mib))
+	forHalf := allowed()
+	p.earn(heap.CellsOf(100 * mib))
+	if total := atOnce + forHalf + allowed(); atOnce/mib != 1 || forHalf/mib != 4 || total/mib != 9 {
+		t.Errorf("allowed %d at once, %d for half of the work, and %d in all", atOnce, forHalf, total)
 	}
 }
 

@@ -20,12 +20,15 @@ const (
 )
 
 // pacer ties allocation to the progress of a cycle. Work earns a budget, allocation spends it at a rate
-// called the tax, and a thread that finds it overdrawn waits. Any thread may call its methods.
+// called the tax, and a thread that finds it overdrawn waits. Only pauses and the concurrent
+// thread call start and earn.
 type pacer struct {
 	enabled  bool
 	maxDelay time.Duration
 	tax      atomic.Int64 // in taxUnit; 0 between cycles
 	solvent  chan struct{}
+	// unpaid is the rest of the work that was expected. More earns nothing, since no memory is there to pay for it.
+	unpaid heap.Cells
 
 	_      [64]byte
 	budget atomic.Int64 // in taxUnit for each cell of work
@@ -45,6 +48,7 @@ func (p *pacer) start(work, free int64, leastTax float64) {
 	const mostTax = 1 << 16 // with nothing free, any allocation must wait
 	untaxed := untaxedShare * float64(free)
 	tax := surcharge * max(leastTax, float64(work)/max(1, float64(free)-untaxed))
+	p.unpaid = heap.CellsOf(work)
 	p.set(min(tax, mostTax), heap.CellsOf(int64(untaxed)))
 }
 
@@ -60,9 +64,10 @@ func (p *pacer) set(tax float64, untaxed heap.Cells) {
 	units := int64(tax * taxUnit)
 	p.tax.Store(units)
 	p.budget.Store(int64(untaxed) * units)
-	p.signal()
 }
 
+// signal makes those who wait look at the budget again. It is not for pauses: the thread that it wakes
+// could take the core from them.
 func (p *pacer) signal() {
 	select {
 	case p.solvent <- struct{}{}:
@@ -71,6 +76,8 @@ func (p *pacer) signal() {
 }
 
 func (p *pacer) earn(work heap.Cells) {
+	work = min(work, p.unpaid)
+	p.unpaid -= work
 	earned := int64(work) * taxUnit
 	if budget := p.budget.Add(earned); budget >= 0 && budget < earned {
 		p.signal()
