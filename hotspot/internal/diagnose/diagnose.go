@@ -19,16 +19,16 @@ import (
 
 // Finding is a problem that the log shows. hotspot.Finding documents its fields.
 type Finding struct {
-	Name        string `json:"name"`
-	Evidence    string `json:"evidence"`
-	Remedy      string `json:"remedy"`
-	BeyondFlags bool   `json:"beyond_heap_flags,omitempty"`
-	CostNs      int64  `json:"cost_ns,omitempty"`
+	Name        string
+	Evidence    string
+	Remedy      string
+	BeyondFlags bool
+	CostNs      int64
 
-	Set   []string `json:"set,omitempty"`
-	Drop  []string `json:"drop,omitempty"`
-	Raise []string `json:"raise,omitempty"`
-	Lower []string `json:"lower,omitempty"`
+	Set   []string
+	Drop  []string
+	Raise []string
+	Lower []string
 }
 
 func (f Finding) String() string {

@@ -19,6 +19,9 @@ func cutDecorators(text string) (head, message string, found bool) {
 			break
 		}
 		from += end + len("] ")
+		if endsWithTags(text[:from]) {
+			return text[:from], text[from:], true
+		}
 		if _, found := decorators(text[:from]); found {
 			return text[:from], text[from:], true
 		}
@@ -32,6 +35,11 @@ func cutDecorators(text string) (head, message string, found bool) {
 	return "", text, false
 }
 
+// endsWithTags spares most lines the reading of their date.
+func endsWithTags(head string) bool {
+	return strings.HasPrefix(head[strings.LastIndexByte(head, '[')+1:], "gc,")
+}
+
 // otherLine reads a line that has no GC number and is no safepoint's.
 func (p *parser) otherLine(text string) bool {
 	if strings.HasPrefix(text, "   ") && p.legacy.awaitsTimes { // most lines of an older G1's log, and never a header
@@ -42,9 +50,10 @@ func (p *parser) otherLine(text string) bool {
 	case !decorated:
 		return p.legacyLine(text) || p.anyNotice(text) || isDetail(text)
 	case p.notice(head, strings.TrimLeft(message, " ")):
+	case strings.HasPrefix(head[strings.LastIndexByte(head, '[')+1:], "gc,stats"): // these repeat the names of pauses
 	case !p.jvm.Unified && p.legacyLine(message):
 		// A wrapper's own prefix looked like a decorator.
-	case !strings.Contains(head, "stats") && looksLikeEvent(message):
+	case looksLikeEvent(message):
 		p.unread()
 	default:
 		p.warning(message)
