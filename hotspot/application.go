@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"html"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,15 +30,25 @@ func (c Command) options() (options, rest []string) {
 	return jvmflags.Split(c[1:])
 }
 
+// hidesFlags reports whether the JVM gets flags from a script or a file.
+func (c Command) hidesFlags() bool {
+	options, _ := c.options()
+	return !c.IsJava() || slices.ContainsFunc(options, func(word string) bool { return strings.HasPrefix(word, "@") })
+}
+
+// reporting makes a JVM write its own flags, among other things, to the file whose name follows.
+var reporting = []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:+LogVMOutput", "-XX:LogFile="}
+
 // Flags returns the flags that the command gives its JVM, as a JDK release reads them. reported is the
-// text of the .args file of a logged run, which knows of scripts, files and variables too; or "".
+// text of the .args file of a logged run, or "" if it wrote none.
 func (c Command) Flags(reported string, jdk int) (FlagSet, error) {
 	words, _ := c.options()
-	if _, line, found := strings.Cut(reported, "jvm_args: "); found {
-		line, _, _ = strings.Cut(line, "\n")
+	if _, line, found := strings.Cut(reported, "<args>\n"); found {
+		// Those that Logged added come last. None is quoted.
+		line, _, _ = strings.Cut(html.UnescapeString(line), strings.Join(reporting, " "))
 		words = nil
-		for word := range strings.SplitSeq(" "+strings.TrimSpace(line), " -") { // they are not quoted
-			if word != "" && !strings.Contains(word, "%p.log") && !strings.Contains(word, "%p.args") {
+		for word := range strings.SplitSeq(" "+strings.TrimSpace(line), " -") {
+			if word != "" {
 				words = append(words, "-"+word)
 			}
 		}
@@ -56,8 +67,8 @@ func (c Command) CanApply(edits []Edit) bool {
 }
 
 // Logged returns the arguments, and the variables to add to the environment, that run the command with
-// edits to its flags. Each JVM then writes its log to PID.log in dir, and its flags to PID.args. With
-// legacy set the logging flags are those of JDK 8, which writes only the log.
+// edits to its flags. Each JVM then writes its log to PID.log in dir, and without edits it may write its
+// flags to pidPID.args. With legacy set the logging flags are those of JDK 8, whose log is pidPID.log.
 func (c Command) Logged(edits []Edit, dir string, legacy bool) (args, env []string) {
 	options, rest := c.options()
 	options = slices.Clone(options)
@@ -72,12 +83,15 @@ func (c Command) Logged(edits []Edit, dir string, legacy bool) (args, env []stri
 		options, added = slices.DeleteFunc(options, removed), append(slices.DeleteFunc(added, removed), e.Add...)
 	}
 	stem := filepath.Join(dir, "%p")
+	if len(edits) == 0 && c.hidesFlags() {
+		added = slices.Clone(reporting)
+		added[len(added)-1] += stem + ".args"
+	}
 	if legacy {
 		added = append(added, "-Xloggc:"+stem+".log", "-XX:+PrintGCDetails", "-XX:+PrintGCTimeStamps",
 			"-XX:+PrintTenuringDistribution", "-XX:+PrintTLAB", "-XX:-UseGCLogFileRotation")
 	} else {
-		added = append(added, `-Xlog:gc*,gc+age=trace,gc+tlab=debug:file="`+stem+`.log":uptime,level,tags:filecount=0`,
-			`-Xlog:arguments:file="`+stem+`.args":none:filecount=0`)
+		added = append(added, `-Xlog:gc*,gc+age=trace,gc+tlab=debug:file="`+stem+`.log":uptime,level,tags:filecount=0`)
 	}
 	if c.IsJava() {
 		return slices.Concat(c[:1], options, added, rest), nil

@@ -148,7 +148,8 @@ func (a *Application) firstFit(start *probe) (first fit, obstacle string, err er
 		return first, sentence(strings.Split(err.Error(), ": record ")[0]) + " Give the program more work.", nil
 	}
 	first, err = newFit(model, given)
-	start.settings, start.words = first.flags.Settings, first.flags.Words
+	first.flags.Words, first.added = given.Words, nil // the log's own command line has the flags for logging
+	start.settings = first.flags.Settings
 	return first, "", err
 }
 
@@ -259,7 +260,9 @@ func (p *probe) fit(jdk int) (fit, error) {
 	if err != nil {
 		return fit{}, err
 	}
-	return newFit(model, given)
+	other, err := newFit(model, given)
+	other.flags.Words = given.Words
+	return other, err
 }
 
 // propose returns the probe that a scenario makes most promising, or nil if none would beat the runs so far.
@@ -335,10 +338,13 @@ func (a *Application) best(base *replay) *probe {
 		p.weigh(base.limits, start.figures, 1)
 	}
 	score := func(p *probe) float64 {
-		if a.goal.is(throughput) && !a.program.timed() {
-			return p.figures[wallTime]
+		switch {
+		case !a.goal.is(throughput) || a.program.timed():
+			return a.goal.of(p.figures)
+		case p.log.Collector != start.log.Collector: // a large step, which must gain more than the noise
+			return p.figures[wallTime] * (1 + throughput.share)
 		}
-		return a.goal.of(p.figures)
+		return p.figures[wallTime]
 	}
 	best := slices.MinFunc(usable, func(x, y *probe) int { return cmp.Or(cmp.Compare(x.excess, y.excess), cmp.Compare(score(x), score(y))) })
 	if best.excess > 0 || start.excess == 0 && score(start)-score(best) < a.goal.worthwhile(start.figures) {
@@ -372,7 +378,8 @@ func (a *Application) confirm(r *Result, base *replay, winner *probe) (Verdict, 
 	timeout := 3*elapsed(start.trial) + 5*time.Second
 	d := &duel{search: judge, clock: a.clock, winner: winner.candidate, name: winner.tried().Changes,
 		jobs:        [][2]runner.Job{{a.program.job(nil, timeout, false), a.program.job(winner.edits, timeout, false)}},
-		usualRounds: fewestRounds, mostRounds: mostAppRounds, earlyAlpha: apartAlpha}
+		usualRounds: fewestRounds, mostRounds: mostAppRounds, earlyAlpha: apartAlpha,
+		changesCollector: winner.log.Collector != start.log.Collector && !a.program.timed()}
 	a.clock.observer.Note("Confirming " + d.name + " against the start, by turns.")
 	doubt := d.run(1)
 	r.Confirmations = d.confirmations

@@ -41,6 +41,8 @@ type duel struct {
 	clock  *clock
 	winner *candidate
 	name   string // of the winner
+	// Another collector may move work out of its pauses, so any loss in wall time counts against it.
+	changesCollector bool
 	// jobs holds, for each engine, the start's job and the winner's.
 	jobs [][2]runner.Job
 	// After usualRounds there is one early look, which ends the duel if p is at most earlyAlpha.
@@ -59,7 +61,7 @@ func (d *duel) decisive() *figure {
 	switch {
 	case !d.goal.is(throughput):
 		return d.goal.figure
-	case gain(gcTime) >= gain(wallTime)/2:
+	case gain(gcTime) >= min(gain(wallTime)/2, d.goal.worthwhile(d.start.figures)):
 		return gcTime
 	}
 	return wallTime
@@ -195,7 +197,7 @@ func (d *duel) fault(c Confirmation) string {
 	switch {
 	case len(d.mended(c)) > 0: // which is gain enough
 		return ""
-	case d.goal.is(throughput) && wall.Significant && wall.After.Value > wall.Before.Value:
+	case d.goal.is(throughput) && (wall.Significant || d.changesCollector) && wall.After.Value > wall.Before.Value:
 		return "it makes the work slower"
 	case logged && (!f.Significant || f.Before.Value-f.After.Value < d.goal.worthwhile(d.start.figures)/2):
 		return "no clear gain in " + d.decisive().Label + " was found"

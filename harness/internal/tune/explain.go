@@ -51,6 +51,10 @@ func asEdited(explained []Change, edits []hotspot.Edit) (changes []Change) {
 		}
 		changes = append(changes, c)
 	}
+	strongest := []string{settings.InitialHeap.Name, settings.Heap.Name, "collector"} // the last comes first
+	slices.SortStableFunc(changes, func(a, b Change) int {
+		return slices.Index(strongest, b.Setting) - slices.Index(strongest, a.Setting)
+	})
 	return changes
 }
 

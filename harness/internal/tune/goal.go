@@ -39,8 +39,8 @@ var (
 	gcTime    = sumOf("gc_ns", "gc", "concurrent-cpu")
 	gcShare   = sumOf("gc_share", "gc-share")
 	p99       = sumOf("pause_p99_ns", "pause")
-	youngGCs  = sumOf("young", "young", "mixed")
-	oldGCs    = sumOf("old", "old", "full")
+	youngGCs  = sumOf("young", "young", "mixed").counting("collections")
+	oldGCs    = sumOf("old", "old", "full").counting("collections")
 	copied    = sumOf("copied_bytes", "copied")
 	promoted  = sumOf("promoted_bytes", "promoted")
 	trips     = sumOf("trips", "trip-count")
@@ -52,6 +52,14 @@ var (
 		wallTime, gcTime, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste, heapSize, allocated,
 	}
 )
+
+// counting adds a noun to a label that has none.
+func (f *figure) counting(noun string) *figure {
+	metric := *f.Metric
+	metric.Label += " " + noun
+	f.Metric = &metric
+	return f
+}
 
 func (f *figure) unit() page.Unit { return page.Unit(f.Unit) }
 

@@ -94,7 +94,7 @@ func (p *Program) logOf(edits []hotspot.Edit) (*hotspot.Log, error) {
 
 // flags returns the user's own, once the start has run.
 func (p *Program) flags(jdk int) (hotspot.FlagSet, error) {
-	reported, _ := os.ReadFile(p.stem(nil) + ".args") // which JDK 8 does not write
+	reported, _ := os.ReadFile(p.stem(nil) + ".args") // if there is one
 	return p.command.Flags(string(reported), jdk)
 }
 
@@ -151,14 +151,14 @@ func keepLog(scratch, stem string) (*hotspot.Log, error) {
 	for _, file := range files {
 		name, isLog := strings.CutSuffix(file.Name(), ".log")
 		if info, err := file.Info(); err == nil && isLog && info.Size() > size {
-			longest, size = filepath.Join(scratch, name), info.Size()
+			longest, size = name, info.Size()
 		}
 	}
 	if longest == "" {
 		return nil, errors.New("it started no HotSpot JVM, or did not stay in the foreground")
 	}
-	os.Rename(longest+".args", stem+".args") // if there is one
-	if err := os.Rename(longest+".log", stem+".log"); err != nil {
+	os.Rename(filepath.Join(scratch, "pid"+strings.TrimPrefix(longest, "pid")+".args"), stem+".args") // if there is one
+	if err := os.Rename(filepath.Join(scratch, longest+".log"), stem+".log"); err != nil {
 		return nil, err
 	}
 	return hotspot.ReadLog([]string{stem + ".log"}, nil, hotspot.LogOptions{})
@@ -210,18 +210,30 @@ func (p *Program) execute(ctx context.Context, args, env []string, outPath strin
 	}
 }
 
-// A process leads a group of its own. err is set by the time that done is closed.
+// A process leads a group of its own. done is closed when it ends, with err set, and silent when all
+// that share its output have.
 type process struct {
-	pid  int
-	done chan struct{}
-	err  error
+	pid          int
+	done, silent chan struct{}
+	err          error
 }
 
-func launch(args, env []string, out *os.File) *process {
+func launch(args, env []string, out io.Writer) *process {
+	p := &process{done: make(chan struct{}), silent: make(chan struct{})}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), env...), out, out, runner.OwnGroup()
-	p := &process{done: make(chan struct{}), err: cmd.Start()}
-	if p.err != nil {
+	output, input, err := os.Pipe()
+	if err == nil {
+		cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), env...), input, input, runner.OwnGroup()
+		err = cmd.Start()
+		input.Close()
+		go func() {
+			io.Copy(out, output)
+			output.Close()
+			close(p.silent)
+		}()
+	}
+	if err != nil {
+		p.err = err
 		close(p.done)
 		return p
 	}
@@ -234,15 +246,20 @@ func launch(args, env []string, out *os.File) *process {
 }
 
 // end asks the group to stop, so that a server can free its port and its files, and then kills it.
+// A script ends before the JVM that it started, so both are waited for.
 func (p *process) end() {
-	const grace = 5 * time.Second
+	const grace = 10 * time.Second
 	if p.pid == 0 {
 		return
 	}
 	runner.StopGroup(p.pid)
-	select {
-	case <-p.done:
-	case <-time.After(grace):
+	patience, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	for _, ended := range []chan struct{}{p.done, p.silent} {
+		select {
+		case <-ended:
+		case <-patience.Done():
+		}
 	}
 	runner.EndGroup(p.pid)
 	<-p.done
