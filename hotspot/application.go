@@ -62,7 +62,8 @@ func (c Command) Flags(reported string, jdk int) (FlagSet, error) {
 func (c Command) CanApply(edits []Edit) bool {
 	options, _ := c.options()
 	return !slices.ContainsFunc(edits, func(e Edit) bool {
-		return len(e.Add) == 0 && slices.ContainsFunc(e.Remove, func(word string) bool { return !slices.Contains(options, word) })
+		hidden := func(word string) bool { return !slices.Contains(options, word) }
+		return len(e.Add) == 0 && slices.ContainsFunc(e.Remove, hidden)
 	})
 }
 
@@ -75,7 +76,8 @@ func (c Command) Logged(edits []Edit, dir string, legacy bool) (args, env []stri
 	var added []string
 	for _, e := range edits {
 		for _, word := range e.Remove {
-			if selector, isOn := strings.CutPrefix(word, "-XX:+"); e.Setting == "collector" && isOn && !slices.Contains(options, word) {
+			selector, isOn := strings.CutPrefix(word, "-XX:+")
+			if e.Setting == "collector" && isOn && !slices.Contains(options, word) {
 				added = append(added, "-XX:-"+selector)
 			}
 		}

@@ -92,7 +92,9 @@ func NewApplication(r Request, program Program, collectors []string) (*Applicati
 func (a *Application) Identity() []any { return []any{a.Request, a.program, a.collectors} }
 
 // Run searches and confirms, keeping the runs with store and their logs in dir.
-func (a *Application) Run(ctx context.Context, dir string, store *runner.Runner, observer runner.Observer) (*Result, error) {
+func (a *Application) Run(
+	ctx context.Context, dir string, store *runner.Runner, observer runner.Observer,
+) (*Result, error) {
 	a.ctx, a.clock, a.program.dir = ctx, newClock(ctx, store, a.Budget, observer), dir
 	defer a.clock.stop()
 	start, err := a.begin()
@@ -172,7 +174,7 @@ func (a *Application) try(p *probe) *probe {
 	tried := p.tried()
 	outcome := "rejected: " + tried.Error
 	if p.usable {
-		outcome = fmt.Sprintf("%s, %s in pauses", wallTime.Format(p.figures[wallTime]), gcTime.Format(float64(tried.PauseNs)))
+		outcome = wallTime.Format(p.figures[wallTime]) + ", " + gcTime.Format(float64(tried.PauseNs)) + " in pauses"
 	}
 	a.clock.observer.Note(fmt.Sprintf("Run %d, %s: %s", len(a.probes), tried.Changes, outcome))
 	return p
@@ -271,7 +273,7 @@ func (a *Application) propose(origin *probe, fits []fit, scenario hotspot.Scenar
 	if err != nil {
 		return nil
 	}
-	earlier := slices.DeleteFunc(slices.Clone(a.probes[slices.Index(a.probes, origin):]), func(e *probe) bool { return e.settings == nil })
+	earlier := a.probes[slices.Index(a.probes, origin):]
 	p.scenario, p.bold, p.goal.perChange = scenario, true, promisedGain
 	p.accepts = func(v settings.Values, edits []hotspot.Edit) bool {
 		failed := func(e *probe) bool { return !e.usable && keyOf(e.settings) == keyOf(v) }
@@ -286,7 +288,8 @@ func (a *Application) propose(origin *probe, fits []fit, scenario hotspot.Scenar
 	}
 	for _, e := range earlier {
 		c := p.evaluate(e.settings, 0)
-		if c != nil && c.usable && c.excess <= winner.excess && p.goal.of(winner.figures) >= (1-wanted)*p.goal.of(c.figures) {
+		rival := c != nil && c.usable && c.excess <= winner.excess
+		if rival && p.goal.of(winner.figures) >= (1-wanted)*p.goal.of(c.figures) {
 			return nil
 		}
 	}
@@ -297,9 +300,9 @@ func (a *Application) propose(origin *probe, fits []fit, scenario hotspot.Scenar
 // tryCollector runs the start's heap under another collector, and explores from there.
 func (a *Application) tryCollector(name string, first fit) (notes []string) {
 	v := settings.Values(first.flags.Settings).With(nil)
+	shared := []settings.Group{settings.GroupHeap, settings.GroupGrowth, settings.GroupTLAB}
 	for _, info := range settings.All() {
-		shared := slices.Contains([]settings.Group{settings.GroupHeap, settings.GroupGrowth, settings.GroupTLAB}, info.Group)
-		if !shared && a.program.command.IsJava() {
+		if !slices.Contains(shared, info.Group) && a.program.command.IsJava() {
 			delete(v, info.Name)
 		}
 	}
@@ -346,7 +349,9 @@ func (a *Application) best(base *replay) *probe {
 		}
 		return p.figures[wallTime]
 	}
-	best := slices.MinFunc(usable, func(x, y *probe) int { return cmp.Or(cmp.Compare(x.excess, y.excess), cmp.Compare(score(x), score(y))) })
+	best := slices.MinFunc(usable, func(x, y *probe) int {
+		return cmp.Or(cmp.Compare(x.excess, y.excess), cmp.Compare(score(x), score(y)))
+	})
 	if best.excess > 0 || start.excess == 0 && score(start)-score(best) < a.goal.worthwhile(start.figures) {
 		return start
 	}
@@ -365,7 +370,7 @@ func (a *Application) confirm(r *Result, base *replay, winner *probe) (Verdict, 
 	needed := (elapsed(start.trial) * (2 + 2*fewestRounds) * 3 / 2).Round(time.Second)
 	switch {
 	case len(a.probes) == 1 && !a.affords():
-		return CannotDecide, fmt.Sprintf("the budget leaves no time to try other flags and confirm them: give at least %v", needed)
+		return CannotDecide, fmt.Sprint("the budget leaves no time to try other flags: give at least ", needed)
 	case winner == start && start.excess > 0:
 		return ChangeNothing, "no flags were found that keep within the limits"
 	case len(a.probes) == 1:

@@ -103,7 +103,8 @@ func (s *search) frontChart(winner *candidate) page.Chart {
 // heapChart draws the least pause time that some candidates reach at each size of the heap.
 func heapChart(all []*candidate) page.Chart {
 	slices.SortStableFunc(all, func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(a.figures[heapSize], b.figures[heapSize]), cmp.Compare(a.figures[gcTime], b.figures[gcTime]))
+		x, y := a.figures, b.figures
+		return cmp.Or(cmp.Compare(x[heapSize], y[heapSize]), cmp.Compare(x[gcTime], y[gcTime]))
 	})
 	all = slices.CompactFunc(all, func(a, b *candidate) bool { return a.figures[heapSize] == b.figures[heapSize] })
 	if len(all) < 2 {

@@ -45,7 +45,8 @@ type duel struct {
 	changesCollector bool
 	// jobs holds, for each engine, the start's job and the winner's.
 	jobs [][2]runner.Job
-	// After usualRounds there is one early look, which ends the duel if p is at most earlyAlpha.
+	// After usualRounds there is one early look, which ends the duel if p is at most earlyAlpha,
+	// or if the gain is too small to matter.
 	usualRounds, mostRounds int
 	earlyAlpha              float64
 
@@ -95,7 +96,8 @@ rounds:
 		for _, sides := range trials {
 			c := compare(sides[0], sides[1])
 			d.confirmations = append(d.confirmations, c)
-			open = open || c.Figures[d.decisive().key].p > d.earlyAlpha
+			f := c.Figures[d.decisive().key]
+			open = open || f.p > d.earlyAlpha && d.isEnough(f)
 		}
 		for _, c := range d.confirmations {
 			if rounds < fewestRounds-1 {
@@ -190,6 +192,11 @@ func (d *duel) mended(c Confirmation) []limit {
 	})
 }
 
+// isEnough reports whether a measured gain is half of what was worth advising.
+func (d *duel) isEnough(f Comparison) bool {
+	return f.Before.Value-f.After.Value >= d.goal.worthwhile(d.start.figures)/2
+}
+
 // fault returns what speaks against a winner that keeps the limits, or "".
 func (d *duel) fault(c Confirmation) string {
 	wall := c.Figures[wallTime.key]
@@ -199,7 +206,7 @@ func (d *duel) fault(c Confirmation) string {
 		return ""
 	case d.goal.is(throughput) && (wall.Significant || d.changesCollector) && wall.After.Value > wall.Before.Value:
 		return "it makes the work slower"
-	case logged && (!f.Significant || f.Before.Value-f.After.Value < d.goal.worthwhile(d.start.figures)/2):
+	case logged && (!f.Significant || !d.isEnough(f)):
 		return "no clear gain in " + d.decisive().Label + " was found"
 	}
 	return ""
@@ -252,7 +259,8 @@ func (r *Result) freshTrials() (sections []page.Section) {
 				continue
 			}
 			unit := figure.unit()
-			row := []page.Cell{page.Word(figure.Label), unit.Median(f.Before), unit.Median(f.After), {}, page.Word(f.interval()), {}}
+			row := []page.Cell{page.Word(figure.Label), unit.Median(f.Before), unit.Median(f.After), {}, {}, {}}
+			row[4] = page.Word(f.interval())
 			if f.Ratio.N > 0 {
 				row[3] = page.Cell{Text: percent(f.Ratio.Value), Value: f.Ratio.Value, Numeric: true}
 			}

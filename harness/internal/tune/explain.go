@@ -79,7 +79,8 @@ var occupancy = [2]effect{
 var effects = map[*settings.Info][2]effect{
 	settings.Heap.Info: {
 		{"The live set fits a smaller heap, with a margin.", "Collections come more often, and a leak ends sooner."},
-		{"A larger heap fills less often, so more objects die before they are first copied.", "It takes that much memory."}},
+		{"A larger heap fills less often, so more objects die before they are first copied.",
+			"It takes that much memory."}},
 	settings.InitialHeap.Info: {
 		{"The heap cannot start above its maximum.", ""},
 		{"The heap starts at this size, where it would grow slowly or not at all, and young with it.",
@@ -119,8 +120,10 @@ var effects = map[*settings.Info][2]effect{
 	settings.ResizeTLAB.Info: {
 		{"TLABs keep the size that they are given.", "They no longer follow a change of load."},
 		{"Each thread's TLAB follows its share of allocation.", "A thread that turns busy starts with small TLABs."}},
-	settings.TLABSize.Info:        {smallerTLABs, {"Larger TLABs are refilled less often, and fewer objects miss them.", moreIdle}},
-	settings.TLABWasteTarget.Info: {smallerTLABs, {"Each thread takes its share of Eden in fewer, larger TLABs.", moreIdle}},
+	settings.TLABSize.Info: {smallerTLABs,
+		{"Larger TLABs are refilled less often, and fewer objects miss them.", moreIdle}},
+	settings.TLABWasteTarget.Info: {smallerTLABs,
+		{"Each thread takes its share of Eden in fewer, larger TLABs.", moreIdle}},
 	settings.TLABRefillWasteFraction.Info: {
 		{"A nearly full TLAB is given up sooner, so fewer objects are allocated outside it.", "Its end is wasted."},
 		{"A TLAB is used closer to its end before it is given up.", "More objects are allocated outside it."}},

@@ -160,7 +160,9 @@ func (s *search) nearMiss() string {
 	if len(gainers) == 0 {
 		return ""
 	}
-	best := slices.MinFunc(gainers, func(a, b *candidate) int { return cmp.Or(cmp.Compare(a.excess, b.excess), s.byGoal(a, b)) })
+	best := slices.MinFunc(gainers, func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(a.excess, b.excess), s.byGoal(a, b))
+	})
 	switch {
 	case best.excess > 0:
 		return fmt.Sprintf(" within the limits; %s would, with %s", s.describe(best), best.overstep)

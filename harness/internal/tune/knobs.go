@@ -48,7 +48,8 @@ func defaultKnobs(hasRegions bool) []*knob {
 		{Info: settings.ResizeTLAB.Info, ladder: []int64{1}},
 		{Info: settings.TLABWasteTarget.Info, ladder: []int64{1, 2, 3, 5, 10, 25}},
 		{Info: settings.TLABRefillWasteFraction.Info, ladder: []int64{8, 16, 32, 64, 128, 256, 512}},
-		{Info: settings.TLABSize.Info, ladder: []int64{16 * k, 32 * k, 64 * k, 128 * k, 256 * k, 512 * k, m, 2 * m, 4 * m, 8 * m}},
+		{Info: settings.TLABSize.Info,
+			ladder: []int64{16 * k, 32 * k, 64 * k, 128 * k, 256 * k, 512 * k, m, 2 * m, 4 * m, 8 * m}},
 		{Info: settings.Pretenure.Info, ladder: []int64{0, 4 * k, 32 * k, 256 * k, 2 * m}},
 		{Info: settings.NewRatio.Info},
 		{Info: settings.InitialYoung.Info},
@@ -80,7 +81,8 @@ func (s *space) ladder(k *knob, v settings.Values) (ladder []int64) {
 			ladder = append(ladder, policy.Down(round(size), 2*units.MiB))
 		}
 	case k.Info == settings.InitialHeap.Info:
-		for size := min(heap.Max, s.mostInitial); size > policy.HeapRange(s.start).Initial; size = round(float64(size) / 2) {
+		first := policy.HeapRange(s.start).Initial
+		for size := min(heap.Max, s.mostInitial); size > first; size = round(float64(size) / 2) {
 			ladder = append(ladder, size)
 			if size <= 8*units.MiB {
 				break

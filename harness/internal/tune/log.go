@@ -161,7 +161,8 @@ func (p *replay) decide(log *hotspot.Log) (verdict Verdict, reason string, winne
 	case verdict != CannotDecide && cured.usable && (p.gains(cured) || p.start.excess > 0):
 		return DoChange, p.gain(cured), cured
 	}
-	return DoChange, "this cures what the log shows, though the model cannot say what it gains. " + strings.Join(evidence, " "), cured
+	reason = "this cures what the log shows, though the model cannot say what it gains. "
+	return DoChange, reason + strings.Join(evidence, " "), cured
 }
 
 func (p *replay) searchAll() (verdict Verdict, reason string, winner *candidate) {
@@ -181,8 +182,8 @@ func (p *replay) searchAll() (verdict Verdict, reason string, winner *candidate)
 	}
 	if c := p.longShot(); c != nil {
 		words, _, _ := p.rewrite(c.settings)
-		return CannotDecide, fmt.Sprintf("other flags would change %s by %s, depending on lifetimes that this log does not "+
-			"show. To settle it, record one run with %s %s", p.goal.Label, p.spread(c, p.goal.figure),
+		return CannotDecide, fmt.Sprintf("other flags would change %s by %s, depending on lifetimes that this "+
+			"log does not show. To settle it, record one run with %s %s", p.goal.Label, p.spread(c, p.goal.figure),
 			hotspot.JoinFlags(words), p.grounds.Logging), p.start
 	}
 	return ChangeNothing, reason, p.start
@@ -318,6 +319,9 @@ func (p *replay) acrossHeaps(c *candidate) (all []*candidate) {
 	for _, factor := range []float64{0.25, 0.35, 0.5, 0.6, 0.7, 0.85, 1, 1.25, 1.5, 2, 3, 4} {
 		size := policy.Up(int64(factor*c.figures[heapSize]), 2*units.MiB)
 		other := &candidate{settings: p.space.move(c.settings, heap, size)}
+		if young := settings.Young; young.Given(c.settings) { // or the rest would all go to old
+			other.settings[young.Name] = young.Format(round(factor * float64(young.In(c.settings))))
+		}
 		trial, figures, err := p.replayed(other.settings, hotspot.Likeliest)
 		if err == nil && trial.Status == results.OK && trial.GC.Pauses >= fewestCollections && p.grounds.MaxKnown {
 			other.figures = figures

@@ -43,7 +43,7 @@ func (p *Program) check(jdk int) error {
 	case p.RunFor < 0 || p.LoadAfter < 0 || p.Timeout < 0:
 		return errors.New("--run-for, --load-after and --timeout must be positive, such as 30s")
 	case p.RunFor > 0 && p.Load != nil && p.LoadAfter >= p.RunFor:
-		return fmt.Errorf("the load would start after %v, when the run is over: raise --run-for, or lower --load-after", p.LoadAfter)
+		return errors.New("the run would be over before the load starts: raise --run-for, or lower --load-after")
 	}
 	for _, args := range [][]string{p.Args, p.Load} {
 		if len(args) == 0 {
@@ -99,7 +99,9 @@ func (p *Program) flags(jdk int) (hotspot.FlagSet, error) {
 }
 
 // measure runs the program once. A failure of the program is in the trial, and not an error.
-func (p *Program) measure(ctx context.Context, edits []hotspot.Edit, stem string, timeout time.Duration) (results.Trial, error) {
+func (p *Program) measure(
+	ctx context.Context, edits []hotspot.Edit, stem string, timeout time.Duration,
+) (results.Trial, error) {
 	scratch, err := filepath.Abs(stem + ".tmp")
 	if err == nil {
 		err = cmp.Or(os.RemoveAll(scratch), os.MkdirAll(scratch, 0o777))
@@ -167,7 +169,9 @@ func keepLog(scratch, stem string) (*hotspot.Log, error) {
 var errHung = errors.New("hung")
 
 // execute returns how long the work took, or how it failed. It leaves nothing running.
-func (p *Program) execute(ctx context.Context, args, env []string, outPath string, timeout time.Duration) (took time.Duration, failure, err error) {
+func (p *Program) execute(
+	ctx context.Context, args, env []string, outPath string, timeout time.Duration,
+) (took time.Duration, failure, err error) {
 	out, err := os.Create(outPath)
 	if err != nil {
 		return 0, nil, err

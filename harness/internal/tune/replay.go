@@ -221,12 +221,13 @@ func (p *replay) span(c *candidate, f *figure) (least, most float64) {
 
 func (p *replay) doubt(c *candidate) string {
 	gc, start := c.trial.GC, p.start.trial.GC
+	pauseGoal := float64(p.space.at(c.settings, settings.PauseGoal.Info))
 	switch {
 	case gc.Failures[results.PromotionFailure] > start.Failures[results.PromotionFailure]:
 		return "runs out of room in a collection"
 	case gc.Full > start.Full && (p.goal.is(pause) || p.space.collector.Traits.Concurrent):
 		return "has more full collections"
-	case p.space.hasRegions() && c.figures[p99] > max(p.start.figures[p99], float64(p.space.at(c.settings, settings.PauseGoal.Info))):
+	case p.space.hasRegions() && c.figures[p99] > max(p.start.figures[p99], pauseGoal):
 		return "misses the pause goal"
 	case p.goal.is(pause) && p.limits[len(p.limits)-1].soft && c.figures[gcTime] > 3*p.start.figures[gcTime]:
 		return "triples the time in pauses"

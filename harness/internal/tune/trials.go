@@ -66,7 +66,8 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 		r.JDK = jdk.Release
 	}
 	r.JDK = cmp.Or(r.JDK, hotspot.FlagSet{Collector: collector.Name}.UsualJDK())
-	start.Settings = settings.Values{settings.Heap.Name: settings.Heap.Format(policy.HeapBytes(start.Settings))}.With(start.Settings)
+	heap := settings.Heap.Format(policy.HeapBytes(start.Settings))
+	start.Settings = settings.Values{settings.Heap.Name: heap}.With(start.Settings)
 	t := &Trials{Request: r, config: start, unmodelled: unmodelled, options: options}
 	if _, _, err := t.jvmFlags(start.Settings); err != nil {
 		return nil, err

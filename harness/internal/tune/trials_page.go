@@ -99,7 +99,8 @@ func (m bufferMap) chart() page.Chart {
 
 func (t *Trials) wasteChart(winner *candidate) page.Chart {
 	pointOf := func(f figures) page.Point { return page.Point{X: tripsPerGiB(f), Y: f[waste]} }
-	panel := page.XY{X: page.Axis{Label: tripRate, Log: true}, Y: page.Axis{Label: waste.Label, Unit: page.Share, Log: true}}
+	panel := page.XY{X: page.Axis{Label: tripRate, Log: true},
+		Y: page.Axis{Label: waste.Label, Unit: page.Share, Log: true}}
 	for _, threads := range axisOf(t.buffers, 1) {
 		series := page.Series{Name: fmt.Sprint("threads: ", threads)}
 		for _, size := range axisOf(t.buffers, 0) {
@@ -124,8 +125,11 @@ func (t *Trials) ageChart(winner *candidate, bestName string) page.Chart {
 	sums := make([][policy.MaxAge + 1]float64, len(sides)) // what was promoted, then each age
 	oldest := 0
 	for i, c := range sides {
-		young := slices.DeleteFunc(slices.Clone(c.trial.Collections), func(gc results.Collection) bool { return !isYoung(gc) })
-		perGiB := c.figures[youngGCs] / float64(len(young)) / c.figures[allocated] * units.GiB // a long timeline is cut short
+		young := slices.DeleteFunc(slices.Clone(c.trial.Collections), func(gc results.Collection) bool {
+			return !isYoung(gc)
+		})
+		// A long timeline is cut short.
+		perGiB := c.figures[youngGCs] / float64(len(young)) / c.figures[allocated] * units.GiB
 		for _, gc := range young {
 			for age, bytes := range append([]int64{gc.Tenuring.PromotedBytes}, gc.Tenuring.AgeBytes...) {
 				sums[i][age] += float64(bytes) * perGiB

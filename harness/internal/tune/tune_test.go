@@ -129,6 +129,18 @@ func checkPage(t *testing.T, r *Result, start results.Config) {
 	}
 }
 
+// Here only a fuller survivor space keeps the threshold up.
+func TestTargetSurvivorRatioIsTried(t *testing.T) {
+	r := request(promotion, "custom", map[string]string{"file": "testdata/skewed.toml", "ops": "4000000"},
+		settings.Values{"heap": "128m", "young": "24m"})
+	r.Pins = []string{"young", "survivor-ratio", "max-tenuring", "pretenure"}
+	r.Budget = 10 * time.Minute
+	got := run(t, r, t.TempDir())
+	if !got.Changed || got.Confirmations[0].Figures[promoted.key].After.Value > 0.6*got.Confirmations[0].Figures[promoted.key].Before.Value {
+		t.Errorf("got %v: %s", got.Settings, got.Reason)
+	}
+}
+
 func TestContentionKeepsToWasteAndRange(t *testing.T) {
 	r := request(contention, "cache", map[string]string{"ops": "10000", "entries": "50", "size": "8000"},
 		settings.Values{"heap": "32m", "young": "8m", "tlab-size": "16k", "resize-tlab": "false"})

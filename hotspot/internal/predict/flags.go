@@ -45,7 +45,9 @@ func (m *Model) readFlags() error {
 		return err
 	}
 	young := slices.DeleteFunc(slices.Clone(m.cohorts), func(c cohort) bool { return c.full() })
-	sized := slices.DeleteFunc(slices.Clone(young), func(c cohort) bool { return c.event.After.Survivor.CapacityBytes == 0 })
+	sized := slices.DeleteFunc(slices.Clone(young), func(c cohort) bool {
+		return c.event.After.Survivor.CapacityBytes == 0
+	})
 	if len(sized) > 1 {
 		young = sized
 	}

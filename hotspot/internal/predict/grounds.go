@@ -84,9 +84,11 @@ func (m *Model) fittedValues() (rows [][3]string) {
 		}
 	}
 	row("Heap", size(float64(settings.Heap.In(m.present.Settings))), basis(m.maxKnown, measured, "at least"))
-	row("Eden, survivor, old", fmt.Sprintf("%s, %s, %s", size(float64(last.sizes.Eden)), size(float64(last.sizes.Survivor)), size(float64(last.sizes.Old))),
+	row("Eden, survivor, old",
+		size(float64(last.sizes.Eden))+", "+size(float64(last.sizes.Survivor))+", "+size(float64(last.sizes.Old)),
 		basis(last.event.After.Survivor.CapacityBytes == 0, assumed, basis(m.jvm.Unified, measured, inferred)))
-	row("Highest threshold", fmt.Sprint(settings.MaxTenuring.In(m.present.Settings)), basis(gclog.Desired(last.event) > 0 || m.jvm.Flags != "", measured, assumed))
+	row("Highest threshold", fmt.Sprint(settings.MaxTenuring.In(m.present.Settings)),
+		basis(gclog.Desired(last.event) > 0 || m.jvm.Flags != "", measured, assumed))
 	row("Allocated", size(m.allocated()*m.scale), measured)
 	for _, edens := range []float64{1.5, 4.5, 16.5} {
 		age := edens * m.meanEden()
@@ -96,15 +98,20 @@ func (m *Model) fittedValues() (rows [][3]string) {
 		if spread > 0.05 {
 			value += fmt.Sprintf(" (%s to %s)", page.Share.Format(low), page.Share.Format(high))
 		}
-		row("Alive after "+size(age), value, basis(m.hasAgeTables && spread <= 0.05, measured, basis(!m.lacksSpaceSizes && (spread <= 0.5 || m.old.collected), inferred, assumed)))
+		bounded := !m.lacksSpaceSizes && (spread <= 0.5 || m.old.collected)
+		seen := m.hasAgeTables && spread <= 0.05
+		row("Alive after "+size(age), value, basis(seen, measured, basis(bounded, inferred, assumed)))
 	}
-	row("Live set", basis(m.old.collected, "", "at most ")+size(m.old.peakLive), basis(m.old.collected, basis(m.logged().full > 0, measured, inferred), assumed))
+	row("Live set", basis(m.old.collected, "", "at most ")+size(m.old.peakLive),
+		basis(m.old.collected, basis(m.logged().full > 0, measured, inferred), assumed))
 	if c := m.prices; c.calibrated {
-		row("Young pause", fmt.Sprintf("%s + %s a MiB copied", page.Nanoseconds.Format(c.fixed), page.Nanoseconds.Format(c.perByte*(1<<20))), inferred)
+		row("Young pause", fmt.Sprintf("%s + %s a MiB copied",
+			page.Nanoseconds.Format(c.fixed), page.Nanoseconds.Format(c.perByte*(1<<20))), inferred)
 	} else {
 		row("Young pause", "the log's mean, in proportion to the bytes copied", assumed)
 	}
-	row("Old collection", fmt.Sprintf("%.1f times the cost of copying the live set", m.prices.perLiveByte/max(1e-9, m.prices.perByte)), basis(m.prices.fullMeasured, inferred, assumed))
+	row("Old collection", fmt.Sprintf("%.1f times the cost of copying the live set",
+		m.prices.perLiveByte/max(1e-9, m.prices.perByte)), basis(m.prices.fullMeasured, inferred, assumed))
 	for _, info := range settings.All() {
 		if info.Given(m.guesses) && m.guesses[info.Name] == m.present.Settings[info.Name] {
 			row(info.XX, "about "+m.guesses[info.Name], inferred)

@@ -110,7 +110,9 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	}
 	m.loggedJDK = releaseOf(m.jvm)
 	m.jdk = cmp.Or(jdk, m.loggedJDK)
-	m.lacksSpaceSizes = !slices.ContainsFunc(stretch.Collections, func(c results.Collection) bool { return c.Tenuring != nil })
+	m.lacksSpaceSizes = !slices.ContainsFunc(stretch.Collections, func(c results.Collection) bool {
+		return c.Tenuring != nil
+	})
 	m.hasAgeTables = slices.ContainsFunc(stretch.Collections, func(c results.Collection) bool { return gclog.Aged(&c) })
 	if filled := m.readCohorts(); filled < fewestCollections {
 		return nil, fmt.Errorf("the longest unbroken part of the log has too few full Edens (%d, and a model needs %d): "+

@@ -195,7 +195,8 @@ func (m *Model) readThresholds() {
 		if c.threshold < 0 {
 			c.threshold = s.adaptive.Threshold
 		}
-		timing := policy.Timing{Pause: time.Duration(c.event.DurationNs), Mutator: time.Duration(c.mutatedNs[1] - c.mutatedNs[0])}
+		mutated := time.Duration(c.mutatedNs[1] - c.mutatedNs[0])
+		timing := policy.Timing{Pause: time.Duration(c.event.DurationNs), Mutator: mutated}
 		if c.full() {
 			s.adaptive.AfterFull(policy.FullSample{Timing: timing, Explicit: c.forced}, s.Initial().Layout())
 		} else {

@@ -55,7 +55,9 @@ func (m *Model) merge(given jvmflags.Options) jvmflags.Options {
 	if given.Collector == "" || !settings.Heap.Given(given.Settings) && !sizesMaximum(given.Settings) {
 		o.Collector = cmp.Or(given.Collector, m.present.Collector)
 		o.Settings = m.present.Settings.With(nil)
-		o.Words = slices.DeleteFunc(slices.Clone(m.present.Words), func(word string) bool { return m.displaced(word, given) })
+		o.Words = slices.DeleteFunc(slices.Clone(m.present.Words), func(word string) bool {
+			return m.displaced(word, given)
+		})
 		o.Words = append(o.Words, given.Words...)
 		for _, young := range []*settings.Info{settings.Young.Info, settings.InitialYoung.Info, settings.MaxYoung.Info} {
 			if sizesYoung(given.Settings) {
@@ -67,14 +69,16 @@ func (m *Model) merge(given jvmflags.Options) jvmflags.Options {
 	m.resolveHeap(o.Settings, given)
 	// The log's own first size follows a heap that was fixed, or that is now smaller.
 	initial := settings.InitialHeap
-	if !says(given.Words, initial.Info) && says(o.Words, initial.Info) && initial.In(o.Settings) != initial.In(m.present.Settings) {
+	fromLog := !says(given.Words, initial.Info) && says(o.Words, initial.Info)
+	if fromLog && initial.In(o.Settings) != initial.In(m.present.Settings) {
 		o.Words, _ = replace(o.Words, namesOf(initial.Info), jvmflags.Flag(initial.Info, o.Settings))
 	}
 	return o
 }
 
 func sizesYoung(v settings.Values) bool {
-	return settings.Young.Given(v) || settings.InitialYoung.Given(v) || settings.MaxYoung.Given(v) || settings.NewRatio.Given(v)
+	return settings.Young.Given(v) || settings.InitialYoung.Given(v) || settings.MaxYoung.Given(v) ||
+		settings.NewRatio.Given(v)
 }
 
 // spelt returns the words of some flags, with those settings that came in heaplab's terms.
@@ -203,7 +207,8 @@ func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []s
 			m.jvm.Collector, start.Collector)
 	}
 	if len(given.Words) > 0 {
-		added = slices.DeleteFunc(slices.Clone(start.Words), func(word string) bool { return slices.Contains(m.spelt(given), word) })
+		spelt := m.spelt(given)
+		added = slices.DeleteFunc(slices.Clone(start.Words), func(word string) bool { return slices.Contains(spelt, word) })
 	}
 	return start, added, nil
 }

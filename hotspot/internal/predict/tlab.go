@@ -55,7 +55,8 @@ func (m *Model) readTLABs() *tlabModel {
 	}
 	refills := t.logged.refills / lines
 	t.eden, t.threads = int64(bytes/lines), int(max(1, math.Round(threads/lines)))
-	t.logged = tlabUse{t.logged.refills / bytes, t.logged.slow / bytes, t.logged.refillWaste / bytes, t.logged.gcWaste / bytes}
+	t.logged = tlabUse{t.logged.refills / bytes, t.logged.slow / bytes,
+		t.logged.refillWaste / bytes, t.logged.gcWaste / bytes}
 	// Resizing gives each busy thread the target number of buffers an Eden, unless a limit on their size interferes.
 	v := m.present.Settings
 	target := float64(max(2, 50/settings.TLABWasteTarget.In(v)))
@@ -126,7 +127,8 @@ func (t *tlabModel) run(v settings.Values, largest heap.Cells) (use tlabUse, buf
 	}
 	_, most := sizer.Next(0)
 	bytes, buffer := (allocated+wasted)*heap.CellBytes, float64(most.Bytes())
-	return tlabUse{float64(sizer.Counts.Refills) / bytes, float64(sizer.Counts.SlowAllocations) / bytes, wasted * heap.CellBytes / bytes, t.idle * buffer}, buffer
+	return tlabUse{float64(sizer.Counts.Refills) / bytes, float64(sizer.Counts.SlowAllocations) / bytes,
+		wasted * heap.CellBytes / bytes, t.idle * buffer}, buffer
 }
 
 // fit finds the large objects that best explain the log, and reports whether any do.
@@ -138,7 +140,8 @@ func (t *tlabModel) fit(v settings.Values, largest heap.Cells) bool {
 		for _, share := range []float64{0.002, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999} {
 			t.large, t.share = heap.CellsOf(int64(large)), share
 			use, buffer := t.run(v, largest)
-			miss := 2*apart(use.refills, t.logged.refills, 0) + apart(use.slow, t.logged.slow, t.logged.refills/10) + apart(use.refillWaste, t.logged.refillWaste, 0.002)/2
+			miss := 2*apart(use.refills, t.logged.refills, 0) + apart(use.slow, t.logged.slow, t.logged.refills/10) +
+				apart(use.refillWaste, t.logged.refillWaste, 0.002)/2
 			if miss < least {
 				best, least = *t, miss
 				best.idle = t.logged.gcWaste / buffer

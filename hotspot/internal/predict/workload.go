@@ -24,9 +24,13 @@ heaplab run --workload custom --param file=FILE --param ops=%d %s`,
 func (m *Model) objects(s shape.Shape) int64 { return int64(m.allocated() / s.Sizes.Mean()) }
 
 func (m *Model) shape() shape.Shape {
-	s := shape.Shape{Stores: 0.1, Sizes: shape.Mix{{Bytes: 24, Weight: 35}, {Bytes: 32, Weight: 30}, {Bytes: 48, Weight: 15}, {Bytes: 96, Weight: 14}, {Bytes: 256, Weight: 6}}}
+	s := shape.Shape{Stores: 0.1, Sizes: shape.Mix{
+		{Bytes: 24, Weight: 35}, {Bytes: 32, Weight: 30}, {Bytes: 48, Weight: 15},
+		{Bytes: 96, Weight: 14}, {Bytes: 256, Weight: 6},
+	}}
 	first := m.cohorts[0]
-	s.LiveBytes = policy.Down(min(first.event.Before.Old.UsedBytes, int64(first.live[likely]), shape.MaxLiveBytes), units.KiB)
+	live := min(first.event.Before.Old.UsedBytes, int64(first.live[likely]), shape.MaxLiveBytes)
+	s.LiveBytes = policy.Down(live, units.KiB)
 	// Survival as steps, each at the mean of the curves over its width. Those who drop out at a
 	// step's start have that lifetime.
 	alive, from := 1.0, 0.0
