@@ -41,6 +41,7 @@ func TestKnownCases(t *testing.T) {
 		{log: diagnosed + "tiny-survivors.log", verdict: DoChange, has: "SurvivorRatio=8"},
 		{log: diagnosed + "tlab-waste-kept-in-advice.log", flags: "-XX:TLABSize=1m -XX:-ResizeTLAB", verdict: DoChange,
 			lacks: "TLAB"},
+		{log: diagnosed + "tlab-waste-kept-in-advice.log", verdict: DoChange, has: `-XX:\+ResizeTLAB`, lacks: "TLABSize"},
 		{log: "testdata/gain-ignores-explicit-gc.log", verdict: ChangeNothing, says: "explicit collections"},
 		{log: diagnosed + "long-stops-outside-gc.log", says: "stops outside GC"},
 		{log: diagnosed + "g1-defaults.log", request: Request{Limits: Limits{Pause: 3 * time.Millisecond}},

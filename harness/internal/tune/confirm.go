@@ -72,7 +72,7 @@ func (d *duel) decisive() *figure {
 func (d *duel) run(attempt int) (doubt string) {
 	stage := strings.TrimSuffix(fmt.Sprint("confirm ", attempt), " 1")
 	blame := func(c Confirmation, fault string) string {
-		return fmt.Sprintf("%s looked best by its counts, but on %s %s", d.name, c.where(), fault)
+		return fmt.Sprintf("setting %s looked best by its counts, but on %s %s", d.name, c.where(), fault)
 	}
 	trials := make([][2][]results.Trial, len(d.jobs))
 	rounds, began := 0, d.clock.spent
@@ -118,7 +118,7 @@ rounds:
 	}
 	d.hurried = rounds < fewestRounds-1 || doubt != "" && rounds < fewestRounds
 	if d.hurried {
-		return d.name + " looked best, but the budget left no time to confirm it"
+		return "setting " + d.name + " looked best, but the budget left no time to confirm it"
 	}
 	return doubt
 }
@@ -129,7 +129,7 @@ func (d *duel) failure(trial results.Trial, ofWinner bool) string {
 		name, d.winner.aside = d.name, "failed on fresh trials"
 	}
 	d.confirmations = nil
-	return fmt.Sprintf("%s ended in %s on %s: %s", name, trial.Status, trial.Engine, trial.Error)
+	return fmt.Sprintf("a trial of %s ended in %s on %s: %s", name, trial.Status, trial.Engine, trial.Error)
 }
 
 func (c Confirmation) where() string {

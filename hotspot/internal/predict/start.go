@@ -288,7 +288,7 @@ func (m *Model) flagFor(info *settings.Info, start jvmflags.Options, v settings.
 		// The heap may be free to grow far beyond what the log saw, and young with it.
 		return []string{"-XX:" + settings.InitialYoung.XX + "=" + v[info.Name]}, nil
 	case info.Given(v):
-	case says(start.Words, info):
+	case says(start.Words, info), info == settings.TLABSize.Info: // whose default of 0 a JVM refuses to be given
 		return nil, nil
 	case info == settings.PauseGoal.Info && m.regional():
 		return []string{fmt.Sprintf("-XX:%s=%d", info.XX, policy.NewG1(nil).PauseGoal/time.Millisecond)}, nil
