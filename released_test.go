@@ -121,7 +121,8 @@ func spell(t types.Type) string {
 	return fmt.Sprintf("func(%s) (%s)", params, list(signature.Results()))
 }
 
-// jsonCommands run in order in one folder. LOGS and APPS stand for folders of logs.
+// jsonCommands run in order in one folder. LOGS and APPS stand for folders of logs. Those with one name
+// share their keys, since a list that is empty shows none.
 var jsonCommands = []struct{ name, args string }{
 	{"list", "list"},
 	{"run serial", "run --workload cache --param ops=400000 --param entries=5000 --heap 16m"},
@@ -134,10 +135,12 @@ var jsonCommands = []struct{ name, args string }{
 	{"stress", "stress --collector serial --duration 1ms"},
 	{"log g1", "log LOGS/jdk17-g1.log.gz"},
 	{"log cms", "log LOGS/jdk8-cms.log.gz"},
+	{"log cms", "log LOGS/jdk8-cms-plain.log.gz"},
 	{"log serial", "log LOGS/jdk17-serial.log.gz"},
 	{"predict", "predict APPS/javac.log.gz --jvm-flags=-Xmn128m"},
 	{"tune --log", "tune --log APPS/window.log.gz"},
-	{"tune", "tune --workload churn --param ops=1000000 --heap 16m --no-tlab --goal contention --budget 5s"},
+	{"tune --log", "tune --log LOGS/jdk17-g1.log.gz"},
+	{"tune", "tune --workload churn --param ops=1000000 --heap 16m " + tinyTLABs + " --goal contention --budget 10s"},
 }
 
 // byChance matches the keys that come and go with timing or with the advice given. The bounds of
@@ -147,6 +150,8 @@ var byChance = regexp.MustCompile(strings.Join([]string{
 	`^tune.*\.settings\.[^h]|^stress: .*\.(mixed|cycles|full|young|failures)`,
 	`\.figures\.[^w].*\.(bounded|low|high|n|ratio\.value) |^tune: .*\.(low|high) `,
 }, "|"))
+
+const tinyTLABs = "--tlab-size 4k --no-resize-tlab"
 
 const smallSuite = "noise --collector serial,semispace --workload churn --param ops=500000 --heap 8m --rounds 6"
 

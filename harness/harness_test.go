@@ -7,17 +7,10 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/collectors"
-	"github.com/heaplab/heaplab/harness/internal/engine"
 	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
 )
-
-var runThreads = engine.RunThreads
-
-func prepare(cfg results.Config, opts Options) (workloads.Program, error) {
-	return engine.Prepare(cfg, engine.Options(opts))
-}
 
 func TestImpossibleSizesAreRefused(t *testing.T) {
 	for flags, cause := range map[string]string{

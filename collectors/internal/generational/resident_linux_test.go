@@ -27,7 +27,7 @@ func TestResidentMemoryFollowsTheHeap(t *testing.T) {
 	}
 	const slack = 24 << 20 // side tables, huge pages, and Go's own memory
 	base := resident(t)
-	run(t, "initial-heap=8m heap=512m shrink-in-steps=false", 0, func(m *mutator.Mutator, g *Heap) {
+	run(t, "initial-heap=8m heap=512m shrink-in-steps=false pre-touch=true", 0, func(m *mutator.Mutator, g *Heap) {
 		check := func(when string, least, most int64) {
 			committed, used := g.Runtime.CommittedBytes(), resident(t)-base
 			t.Logf("%s: %d MiB committed, %d MiB resident", when, committed>>20, used>>20)
