@@ -154,7 +154,9 @@ func (s *search) explain(winner *candidate) (changes []Change) {
 		if info == settings.Young.Info && near > 0 {
 			c.From = units.ExactSize(policy.Down(from, units.MiB)) + " (derived)"
 		}
-		if without := s.known[keyOf(s.space.undo(winner.settings, info))]; without != nil && without.usable {
+		// The rest of the winner may be unsafe without this change, and is then no baseline.
+		without := s.known[keyOf(s.space.undo(winner.settings, info))]
+		if without != nil && without.usable && without.aside == "" && without.excess <= s.start.excess {
 			c.Why += evidence(figuresOf(without.trial), figuresOf(winner.trial), info.Group)
 		}
 		c.Reason = c.Why
