@@ -224,3 +224,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestADerivedTLABSizeIsLeftOut(t *testing.T) {
+	if err := Check([]string{"-XX:TLABSize=0"}, 17); err == nil || !strings.Contains(err.Error(), "leave it out") {
+		t.Errorf("JDK 17 refuses it, and Check says %v", err)
+	}
+	flags, _, err := Options{Collector: "serial", Settings: settings.Values{"tlab-size": "0"}}.Flags(17)
+	if err != nil || strings.Contains(Join(flags), "TLABSize") {
+		t.Errorf("printed %v: %v", flags, err)
+	}
+}

@@ -42,6 +42,9 @@ func Check(words []string, jdk int) error {
 	if f := given.find(settings.MaxTenuring.XX); f != nil && f.isXX && f.bytes() > policy.MaxAge && jdk <= 8 {
 		causes = append(causes, fmt.Sprintf("%s: give at most %d, or -XX:+NeverTenure", f.text, policy.MaxAge))
 	}
+	if f := given.find(settings.TLABSize.XX); f != nil && f.value == "0" && jdk > 8 {
+		causes = append(causes, f.text+" is under MinTLABSize: leave it out")
+	}
 	if other := given.aliased(); other.Known() && other.Name != o.Collector && other.Releases.Has(jdk) {
 		causes = append(causes, fmt.Sprintf("-XX:+%s contradicts -XX:+%s", other.Aliases[0], collector.Flag))
 	}
@@ -88,6 +91,9 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 	collector := family.Named(cmp.Or(o.Collector, family.ServerDefault(jdk).Name))
 	if err := cmp.Or(checkExpressible(v, collector, jdk), checkOrder(v, collector), checkRoom(v, collector)); err != nil {
 		return nil, err
+	}
+	if settings.TLABSize.In(v) == 0 {
+		delete(v, settings.TLABSize.Name) // it is the default, but is refused when spelt out
 	}
 	eden, alignment, largestTLAB := geometry(v, collector)
 	sized := settings.Heap.Given(v) || SizedByRAM(v) || settings.InitialHeap.Given(v)
