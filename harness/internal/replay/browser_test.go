@@ -29,8 +29,8 @@ func open(t *testing.T, html []byte) browser {
 			program = path
 		}
 	}
-	if program == "" || testing.Short() {
-		t.Skip("needs Chromium on PATH, and no -short")
+	if program == "" {
+		t.Skip("needs Chromium on PATH")
 	}
 	path := filepath.Join(t.TempDir(), "replay.html")
 	if err := os.WriteFile(path, html, 0o666); err != nil {
@@ -101,6 +101,7 @@ func (b browser) click(selector string, share float64) {
 }
 
 func TestPlayingInABrowser(t *testing.T) {
+	skipIfShort(t)
 	const work = "ops=300000 entries=10000 every=4 --heap=16m"
 	const markup = "</script><img src=x onerror=alert(1)>"
 	films := []*Film{record(t, config("serial", "cache", 2, work)), record(t, config("marksweep", "cache", 2, work))}

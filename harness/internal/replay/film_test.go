@@ -46,6 +46,9 @@ func TestTilesAddUpToTheRecord(t *testing.T) {
 	for _, info := range collectors.All() {
 		t.Run(info.Name, func(t *testing.T) {
 			cfg := config(info.Name, "cache", 3, "ops=150000 entries=6000 every=4 --heap=16m --initial-heap=8m")
+			if testing.Short() { // as under the race detector
+				cfg.Params["ops"], cfg.Settings["gc-every"] = "8000", "1m"
+			}
 			if info.Traits.NeverCollects {
 				cfg.Settings["heap"] = "64m"
 			}
@@ -88,7 +91,14 @@ func checkPicture(t *testing.T, film *Film, p picture, usage results.Usage) {
 	}
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs a longer film")
+	}
+}
+
 func TestTilesShowOwnersAndAges(t *testing.T) {
+	skipIfShort(t)
 	film := record(t, config("serial", "window", 2, "ops=400000 entries=1500 every=100 --heap=16m --young=4m"))
 	owners, ages := map[uint16]bool{}, map[uint8]bool{}
 	for _, s := range film.scenes {
@@ -107,6 +117,7 @@ func TestTilesShowOwnersAndAges(t *testing.T) {
 }
 
 func TestSentencesNameWhatCanBeSeen(t *testing.T) {
+	skipIfShort(t)
 	for want, cfg := range map[string]results.Config{
 		"the survivor space overflowed": config("serial", "cache", 1, "ops=200000 entries=20000 every=2 --heap=24m"),
 		"lie between the live objects":  config("marksweep", "cache", 1, "ops=200000 entries=10000 --heap=8m"),
@@ -135,6 +146,7 @@ func TestSentencesNameWhatCanBeSeen(t *testing.T) {
 
 // Random tiles do not compress, so this is the largest that a film can be.
 func TestALongRunIsThinnedAndKeepsWhatIsRare(t *testing.T) {
+	skipIfShort(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	noise := func() picture {
 		p := picture{tiles: make([]tile, maxTiles)}
