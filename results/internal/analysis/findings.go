@@ -74,13 +74,9 @@ func (q Question) findings() []page.Finding {
 func (r Ranking) finding() page.Finding {
 	beaten := r.beaten()
 	if len(beaten) == 0 {
-		return page.Finding{}
+		return r.pairFinding()
 	}
 	m, leaders, best, last := r.Metric, r.Leaders(), r.Ranked[0], beaten[len(beaten)-1]
-	place := "On " + r.Cases[0].Label
-	if len(r.Cases) > 1 {
-		place = fmt.Sprintf("Over %d cases", len(r.Cases))
-	}
 	end := "lowest"
 	if m.Better > 0 {
 		end = "highest"
@@ -96,8 +92,45 @@ func (r Ranking) finding() page.Finding {
 	if best.Figure.Value > 0 {
 		behind = times(last.Figure.Value/best.Figure.Value) + " that"
 	}
+	claim := fmt.Sprintf("%s, %s; %s's is %s.", r.place(), lead, last.Collector, behind)
+	return page.Finding{Claim: claim, Cause: r.why(best, last)}
+}
 
-	// The case in which the two are furthest apart shows the cause best.
+// pairFinding tells of the widest clear gap between any two. A leader that varies much from trial to
+// trial beats nobody, though the others may differ.
+func (r Ranking) pairFinding() page.Finding {
+	type pair struct {
+		ahead, behind *Standing
+		gap
+	}
+	var pairs []*pair
+	for i, ahead := range r.Ranked {
+		for _, behind := range r.Ranked[i+1:] {
+			pairs = append(pairs, &pair{ahead, behind, gapOf(ahead.values, behind.values)})
+		}
+	}
+	confirm(mapped(pairs, func(p *pair) *gap { return &p.gap }))
+	pairs = where(pairs, func(p *pair) bool { return p.clear })
+	if len(pairs) == 0 {
+		return page.Finding{}
+	}
+	m := r.Metric
+	widest := slices.MaxFunc(pairs, func(a, b *pair) int { return cmp.Compare(a.factor(), b.factor()) })
+	claim := fmt.Sprintf("%s, no collector clearly leads, but %s's %s of %s beats %s's %s.", r.place(),
+		widest.ahead.Collector, noun(m), m.Format(widest.from), widest.behind.Collector, m.Format(widest.to))
+	return page.Finding{Claim: claim, Cause: r.why(widest.ahead, widest.behind)}
+}
+
+func (r Ranking) place() string {
+	if len(r.Cases) > 1 {
+		return fmt.Sprintf("Over %d cases", len(r.Cases))
+	}
+	return "On " + r.Cases[0].Label
+}
+
+// why takes the cause from the case in which the two are furthest apart, which shows it best.
+func (r Ranking) why(best, last *Standing) string {
+	m := r.Metric
 	widest, furthest := 0, math.Inf(-1)
 	for i := range r.Cases {
 		lag := (best.Cells[i].Median(m).Value/last.Cells[i].Median(m).Value - 1) * float64(m.Better)
@@ -109,7 +142,7 @@ func (r Ranking) finding() page.Finding {
 	if why != "" && len(r.Cases) > 1 {
 		why = "On " + r.Cases[widest].Label + ", " + why
 	}
-	return page.Finding{Claim: fmt.Sprintf("%s, %s; %s's is %s.", place, lead, last.Collector, behind), Cause: why}
+	return why
 }
 
 // effect is what one step of a sweep does to one collector, against the step that it starts from.

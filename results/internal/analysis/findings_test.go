@@ -68,6 +68,15 @@ func TestAFindingNamesTheTieAndTheCause(t *testing.T) {
 	}
 }
 
+func TestAnErraticLeaderHidesNoOtherGap(t *testing.T) {
+	trials := noisy(1, 7, 0.01, 150, 200, 600)
+	trials[0].WallNs, trials[3].WallNs = 2e9, 3e9 // two of a's
+	wantIn(t, findingsOf(trials), "no collector clearly leads, but b's wall time of", "beats c's")
+	if leaders := New(trials).Overall(nil).Leaders(); len(leaders) != 2 {
+		t.Errorf("%d tie for the lead, though c is far behind b", len(leaders))
+	}
+}
+
 func TestTheLeadersOfOneRunAreNeverBeatenInAnother(t *testing.T) {
 	led, beaten := map[string]bool{}, map[string]bool{}
 	for seed := range uint64(40) {

@@ -107,8 +107,7 @@ func Rank(cases []*Case, m *Metric) Ranking {
 			s.behind = gapOf(r.Ranked[0].values, s.values)
 			family = append(family, &s.behind)
 		}
-		// It joins the best rank from whose first it cannot be told.
-		joins := slices.IndexFunc(ties, func(tie []*Standing) bool { return gapOf(tie[0].values, s.values).tied() })
+		joins := slices.IndexFunc(ties, s.tiesWith)
 		if joins < 0 {
 			ties = append(ties, []*Standing{s})
 		} else {
@@ -124,6 +123,13 @@ func Rank(cases []*Case, m *Metric) Ranking {
 		r.Ranked = append(r.Ranked, tie...)
 	}
 	return r
+}
+
+// tiesWith reports whether s cannot be told from the first of a rank. A first that varies much ties with
+// everyone, so no other of the rank may surely differ from s either.
+func (s *Standing) tiesWith(rank []*Standing) bool {
+	differs := func(other *Standing) bool { return gapOf(other.values, s.values).p < surest }
+	return gapOf(rank[0].values, s.values).tied() && !slices.ContainsFunc(rank[1:], differs)
 }
 
 func (s *Standing) objection(cases int, m *Metric) string {
