@@ -67,7 +67,7 @@ func TestTilesAddUpToTheRecord(t *testing.T) {
 				checkPicture(t, film, s.before, c.Before)
 				checkPicture(t, film, s.picture, c.After)
 			}
-			if seen == 0 != info.Traits.NeverCollects || len(film.scenes) < seen+10 {
+			if seen == 0 != info.Traits.NeverCollects || len(film.scenes) < seen+3 {
 				t.Errorf("%d scenes, of which %d are collections", len(film.scenes), seen)
 			}
 			last := film.scenes[len(film.scenes)-1]

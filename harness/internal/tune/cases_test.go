@@ -16,6 +16,9 @@ const (
 
 // Each of these logs once got a crash, harmful advice, poor advice or none.
 func TestKnownCases(t *testing.T) {
+	if testing.Short() {
+		t.Skip("replays many logs")
+	}
 	const container = "-XX:+UseSerialGC -Xms8m -XX:MaxRAM=512m -XX:MaxRAMPercentage=50"
 	for _, c := range []struct {
 		log, flags string

@@ -32,6 +32,9 @@ func everyLog() (paths []string) {
 // Each log is asked one question, drawn by its name. HEAPLAB_TEST_SEED draws others, and the advice is
 // given to the JDKs in HEAPLAB_TEST_JAVA.
 func TestAdviceDoesNoHarm(t *testing.T) {
+	if testing.Short() {
+		t.Skip("replays many logs")
+	}
 	paths := everyLog()
 	if len(paths) < 50 {
 		t.Fatalf("found only %d logs", len(paths))
