@@ -52,25 +52,25 @@ func (m *Mutator) SetLong(object Ref, f LongField, value int64) {
 
 // Len returns the length of any array.
 func (m *Mutator) Len(array Ref) int {
-	return int(*(*uint32)(m.t.Address(uintptr(array)*8 + heap.LengthOffset)))
+	return int((*heap.Header)(m.t.Address(uintptr(array) * 8)).Length)
 }
 
 // Bytes returns the elements of an array of bytes. Like a Ref, the slice is stale after a safepoint.
 func (m *Mutator) Bytes(array Ref) []byte {
 	n := m.Len(array)
-	return (*[anyLength]byte)(m.t.Address(uintptr(array)*8 + heap.ItemsOffset))[:n:n]
+	return (*[anyLength]byte)(unsafe.Add(m.t.Address(uintptr(array)*8), heap.ItemsOffset))[:n:n]
 }
 
 // Ints is Bytes for an array of 4-byte integers.
 func (m *Mutator) Ints(array Ref) []int32 {
 	n := m.Len(array)
-	return (*[anyLength]int32)(m.t.Address(uintptr(array)*8 + heap.ItemsOffset))[:n:n]
+	return (*[anyLength]int32)(unsafe.Add(m.t.Address(uintptr(array)*8), heap.ItemsOffset))[:n:n]
 }
 
 // Longs is Bytes for an array of 8-byte integers.
 func (m *Mutator) Longs(array Ref) []int64 {
 	n := m.Len(array)
-	return (*[anyLength]int64)(m.t.Address(uintptr(array)*8 + heap.LongsOffset))[:n:n]
+	return (*[anyLength]int64)(unsafe.Add(m.t.Address(uintptr(array)*8), heap.LongsOffset))[:n:n]
 }
 
 // Slicing an array type this long needs none of the checks of unsafe.Slice.

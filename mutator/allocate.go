@@ -2,6 +2,7 @@ package mutator
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
 )
@@ -41,7 +42,7 @@ func (m *Mutator) bump(c heap.Class, slow func(*Mutator, heap.Class) Ref) Ref {
 		return slow(m, c)
 	}
 	m.t.Top = top
-	*(*heap.Class)(m.t.Address(uintptr(r)*8 + heap.ClassOffset)) = c
+	(*heap.Header)(m.t.Address(uintptr(r) * 8)).Class = c
 	return Ref(r)
 }
 
@@ -83,7 +84,7 @@ func (m *Mutator) bumpArray(c heap.Class, shift uint8, length int) Ref {
 		return 0
 	}
 	m.t.Top = heap.Ref(top)
-	*(*[2]uint32)(m.t.Address(r*8 + heap.ClassOffset)) = [2]uint32{uint32(c), uint32(length)}
+	*(*[2]uint32)(unsafe.Add(m.t.Address(r*8), heap.ClassOffset)) = [2]uint32{uint32(c), uint32(length)}
 	return Ref(r)
 }
 

@@ -38,7 +38,7 @@ func (m *Mutator) LoadAt(array Ref, i int) Ref {
 }
 
 func (m *Mutator) loadElement(array uintptr, i int, load loadBarrier) Ref {
-	if uint(i) >= uint(*(*uint32)(m.t.Address(array*8 + heap.LengthOffset))) {
+	if uint(i) >= uint((*heap.Header)(m.t.Address(array*8)).Length) {
 		panic(errIndex)
 	}
 	return load(m, array*2+uintptr(i)+firstItem, (*Mutator).loadSlow)
@@ -70,7 +70,7 @@ func (m *Mutator) StoreAt(array Ref, i int, value Ref) {
 }
 
 func (m *Mutator) storeElement(array uintptr, i int, value Ref, store storeBarrier) {
-	if uint(i) >= uint(*(*uint32)(m.t.Address(array*8 + heap.LengthOffset))) {
+	if uint(i) >= uint((*heap.Header)(m.t.Address(array*8)).Length) {
 		panic(errIndex)
 	}
 	store(m, array*2+uintptr(i)+firstItem, value, (*Mutator).storeFiltered)

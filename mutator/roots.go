@@ -20,7 +20,7 @@ const linkSlots = 2
 func (m *Mutator) Enter(n int) Frame { return m.push(n+linkSlots, (*vm.Thread).StackOverflow)[:n:n] }
 
 func (m *Mutator) push(n int, overflow func(*vm.Thread) *vm.Failure) (frame Frame) {
-	if uintptr(n) > (m.t.StackEnd-m.t.SP)/4 {
+	if m.t.SP+uintptr(n)*4 > m.t.StackEnd {
 		panic(overflow(&m.t))
 	}
 	frame = (*[anyLength]Ref)(m.t.StackAt(m.t.SP))[:n:n]

@@ -33,10 +33,11 @@ func recordWorkload(name, summary string, fills float64, run func(*records) uint
 		setUp := int(min(fills*float64(entries)*float64(every), float64(ops/2)))
 		program := perThread(s, func(m *mutator.Mutator, thread int) uint64 {
 			class := m.Define(cellLayout)
+			f := m.Enter(recordRoots)
+			defer m.Leave(f)
 			r := &records{m: m, class: class, value: m.LongField(class, 0),
-				f: m.Enter(recordRoots), dice: newDice(s, thread),
+				f: (*[recordRoots]mutator.Ref)(f), dice: newDice(s, thread),
 				ops: ops, setUp: setUp, entries: entries, every: every, size: s.Int("size")}
-			defer m.Leave(r.f)
 			return run(r)
 		})
 		program.SetUpOps = int64(setUp) * int64(s.Threads)
@@ -50,7 +51,7 @@ type records struct {
 	class mutator.Class
 	value mutator.LongField
 	dice
-	f                                mutator.Frame
+	f                                *[recordRoots]mutator.Ref
 	ops, setUp, entries, every, size int
 	next                             int // the slot that window replaces next
 	length                           int // of the queue

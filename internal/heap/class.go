@@ -144,3 +144,10 @@ func (h Heap) Walk(s Span, visit func(Ref)) {
 		r = r.Plus(size)
 	}
 }
+
+// Header is the start of an object. Only an array has the length.
+type Header struct {
+	_      [ClassOffset]byte
+	Class  Class
+	Length uint32
+}

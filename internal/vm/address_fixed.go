@@ -9,5 +9,5 @@ func (t *Thread) Address(offset uintptr) unsafe.Pointer { return unsafe.Add(nil,
 
 // DirtyCard returns an entry of Runtime.CardTable.
 func (t *Thread) DirtyCard(card uintptr) *byte {
-	return (*byte)(unsafe.Add(nil, fixedCards+card))
+	return (*byte)(unsafe.Add(unsafe.Add(nil, fixedArena+card), fixedCards-fixedArena))
 }

@@ -8,8 +8,9 @@ import (
 )
 
 // sliceCells is how much of a buffer is zeroed at a time. A slice is still in the cache when it is
-// used, and running out of one is the poll of code that allocates.
-const sliceCells heap.Cells = 256
+// used, and running out of one is the poll of code that allocates. A longer one would prefetch more
+// lines at once than the processor can wait for, and the mutator would stand still meanwhile.
+const sliceCells heap.Cells = 128
 
 // aheadCells is how far past the slice memory is prefetched. The processor's own prefetching stops at each page.
 const aheadCells = 2 * sliceCells

@@ -41,7 +41,7 @@ func (rt *Runtime) ReserveHeap(bytes, align int64) {
 // every store. Neither Go's heap nor the system's libraries come near these.
 const (
 	fixedArena = 0x4800_0000_0000
-	fixedCards = fixedArena + 64<<30
+	fixedCards = fixedArena - 1<<30 // near enough for one register to address both
 )
 
 // mapPart maps the lowest part of the fixed arena that no other runtime has, and returns its offset.
