@@ -62,8 +62,19 @@ type G1Model struct {
 	fixedTime, cardTime, byteTime  series // in nanoseconds
 	dirtyCards                     series
 	edenSurvival, survivorSurvival series
+	largestEden                    int64
 	// overrun is how long pauses took, as a share of their predictions.
 	overrun series
+}
+
+// FirstGuess returns the model that HotSpot starts with, on so many GC threads. Its price for copying is
+// some ten times too high, so young takes several pauses to reach its size. JDK 25 drops the guess sooner.
+func (g *G1) FirstGuess(workers int) (m G1Model) {
+	nsPerByte := []float64{60, 30, 30, 15, 15, 10, 10, 9}
+	if g.Release < JDK25 {
+		m.byteTime.add(nsPerByte[min(workers, len(nsPerByte))-1])
+	}
+	return m
 }
 
 // A pause with less work than this says nothing about the cost of a card or a byte.
@@ -76,7 +87,7 @@ const (
 func (m *G1Model) Learn(p G1Pause) {
 	predicted := m.Predict(p.G1Work)
 	if p.EdenBytes > 0 {
-		m.edenSurvival.add(min(1, float64(p.FromEden)/float64(p.EdenBytes)))
+		m.learnSurvival(p.EdenBytes, min(1, float64(p.FromEden)/float64(p.EdenBytes)))
 	}
 	if p.Failed {
 		return // the times of a failed evacuation are not typical
@@ -100,6 +111,16 @@ func (m *G1Model) Learn(p G1Pause) {
 		m.overrun.add(float64(p.Duration) / float64(predicted))
 	}
 	m.fixedTime.add(float64(fixed))
+}
+
+// learnSurvival takes in the share of an Eden that survived. G1 keeps a series for each of Eden's
+// regions, so smaller Edens say nothing about the regions that a larger one adds.
+func (m *G1Model) learnSurvival(edenBytes int64, share float64) {
+	s := &m.edenSurvival
+	known := min(1, float64(m.largestEden)/float64(edenBytes))
+	s.mean, s.variance = known*s.mean+(1-known)*share, known*s.variance
+	s.add(share)
+	m.largestEden = max(m.largestEden, edenBytes)
 }
 
 // Trained reports whether a pause has been timed.

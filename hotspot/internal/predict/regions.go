@@ -29,6 +29,9 @@ func newRegions(r *replay) *regions {
 	m, g := r.model, policy.NewG1(r.plan.values)
 	h := &regions{G1: g, growth: g.NewGrowth(), marking: g.NewMarking(), committed: g.InitialRegions}
 	first := m.cohorts[0].event
+	if m.stretch.FromStart {
+		h.pauses = g.FirstGuess(m.workers(r.plan.values))
+	}
 	if !m.stretch.FromStart {
 		h.committed = min(g.MaxRegions, max(h.committed, g.RegionsFor(first.Before.CapacityBytes)))
 	}

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -104,15 +105,10 @@ type plan struct {
 }
 
 func (m *Model) planOf(collector string, v settings.Values, jdk int) (p plan, err error) {
-	const assumedCores = 8
 	p.Collector = family.Named(collector)
 	p.values = v.With(settings.Values{settings.JDK.Name: strconv.Itoa(jdk)})
 	if p.Sweeps {
-		cores := m.jvm.Cores
-		if cores == 0 {
-			cores = assumedCores
-		}
-		p.values = policy.CMSDefaults(p.values, policy.GCThreads(p.values, cores))
+		p.values = policy.CMSDefaults(p.values, m.workers(p.values))
 	}
 	p.rule = policy.NewTenuring(p.values)
 	switch p.Layout {
@@ -136,6 +132,12 @@ func (m *Model) planOf(collector string, v settings.Values, jdk int) (p plan, er
 			units.Size(p.largest.Eden), mostReplayed)
 	}
 	return p, err
+}
+
+// workers returns the GC threads that the log's machine would have under some settings.
+func (m *Model) workers(v settings.Values) int {
+	const assumedCores = 8
+	return policy.GCThreads(v, cmp.Or(m.jvm.Cores, assumedCores))
 }
 
 // replayOf replays settings on the log's own JVM. The outcome is empty if it cannot run them.
