@@ -115,6 +115,8 @@ type Grounds struct {
 	Doubt, Logging string
 	// HasAges is whether the log has age tables, and MaxKnown whether it or the flags give the maximum heap.
 	HasAges, MaxKnown bool
+	// LiveKnown is whether old was collected. If not, all that the heap held is taken to be live.
+	LiveKnown bool
 	// OldBytes is the room that the live set needs in old, with a margin. MemoryBytes is that of the
 	// machine or the container, or 0 if it is not known.
 	OldBytes, MemoryBytes int64
@@ -128,6 +130,6 @@ type Grounds struct {
 // Grounds describes the model.
 func (m *Model) Grounds() Grounds {
 	g := m.fitted.Grounds()
-	return Grounds{Counts(g.Logged), Counts(g.Replayed), g.Doubt, g.Logging, g.HasAges, g.MaxKnown,
+	return Grounds{Counts(g.Logged), Counts(g.Replayed), g.Doubt, g.Logging, g.HasAges, g.MaxKnown, g.LiveKnown,
 		g.OldBytes, g.MemoryBytes, g.Values, g.Alive}
 }

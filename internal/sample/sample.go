@@ -1,4 +1,4 @@
-// Package sample summarises and compares samples without assuming a distribution: nearest-rank
+// Package sample summarises and compares samples, mostly without assuming a distribution: nearest-rank
 // percentiles, medians with rank-based intervals, and the Mann-Whitney test with Holm's correction.
 // No function changes its arguments.
 package sample

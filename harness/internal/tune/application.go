@@ -376,14 +376,14 @@ func (a *Application) confirm(r *Result, base *replay, winner *probe) (Verdict, 
 	case len(a.probes) == 1:
 		return ChangeNothing, "the model of its log finds no flags that are worth a run"
 	case winner == start:
-		return ChangeNothing, fmt.Sprintf("none of the %d other runs gains enough to be worth a change", len(a.probes)-1)
+		return ChangeNothing, "none of the flags that were tried gains enough to be worth a change"
 	}
 	judge := newSearch(a.goal, base.limits, base.space, nil)
 	judge.start = start.candidate
 	timeout := 3*elapsed(start.trial) + 5*time.Second
 	d := &duel{search: judge, clock: a.clock, winner: winner.candidate, name: winner.tried().Changes,
 		jobs:        [][2]runner.Job{{a.program.job(nil, timeout, false), a.program.job(winner.edits, timeout, false)}},
-		usualRounds: fewestRounds, mostRounds: mostAppRounds, earlyAlpha: apartAlpha,
+		usualRounds: fewestRounds, mostRounds: mostAppRounds, earlyAlpha: apartAlpha, drifts: true,
 		changesCollector: winner.log.Collector != start.log.Collector && !a.program.timed()}
 	a.clock.observer.Note("Confirming " + d.name + " against the start, by turns.")
 	doubt := d.run(1)
@@ -426,7 +426,12 @@ func (a *Application) page(r *Result) page.Page {
 		}
 		r.Tried, runs.Rows = append(r.Tried, tried), append(runs.Rows, row)
 	}
-	shown := logPage(a.probes[0].log, r, append(r.freshTrials(),
+	// Runs outrank the log's rules of thumb, so those remedies show only if nothing else was run.
+	diagnosed := *r
+	diagnosed.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f hotspot.Finding) bool {
+		return !f.BeyondFlags && len(a.probes) > 1
+	})
+	shown := logPage(a.probes[0].log, &diagnosed, append(r.freshTrials(),
 		page.Section{Title: "The search, a run each", Folded: true, Blocks: []page.Block{runs}},
 		page.Section{Title: "The heap's size", Blocks: []page.Block{heapChart(all)}})...)
 	shown.Title = "Tuning an application for " + r.Goal

@@ -43,6 +43,8 @@ type duel struct {
 	name   string // of the winner
 	// Another collector may move work out of its pauses, so any loss in wall time counts against it.
 	changesCollector bool
+	// drifts is set if runs take so long that the machine changes between rounds.
+	drifts bool
 	// jobs holds, for each engine, the start's job and the winner's.
 	jobs [][2]runner.Job
 	// After usualRounds there is one early look, which ends the duel if p is at most earlyAlpha,
@@ -94,7 +96,7 @@ rounds:
 		d.confirmations = nil
 		open := false
 		for _, sides := range trials {
-			c := compare(sides[0], sides[1])
+			c := d.compare(sides[0], sides[1])
 			d.confirmations = append(d.confirmations, c)
 			f := c.Figures[d.decisive().key]
 			open = open || f.p > d.earlyAlpha && d.isEnough(f)
@@ -139,7 +141,7 @@ func (c Confirmation) where() string {
 	return string(c.Engine)
 }
 
-func compare(before, after []results.Trial) Confirmation {
+func (d *duel) compare(before, after []results.Trial) Confirmation {
 	first := before[0]
 	c := Confirmation{Engine: first.Engine, JDK: first.Machine.JDK, Rounds: len(before), Figures: map[string]Comparison{}}
 	values := func(trials []results.Trial) map[*figure][]float64 {
@@ -151,16 +153,20 @@ func compare(before, after []results.Trial) Confirmation {
 		}
 		return all
 	}
+	test := sample.Compare
+	if d.drifts {
+		test = sample.ComparePairs
+	}
 	afters := values(after)
 	for f, a := range values(before) {
 		b := afters[f]
 		if len(b) == 0 || f == allocated {
 			continue
 		}
-		d := sample.Compare(a, b)
-		comparison := Comparison{sample.Median(a), sample.Median(b), d.Ratio, d.Significant(), d.P}
+		found := test(a, b)
+		comparison := Comparison{sample.Median(a), sample.Median(b), found.Ratio, found.Significant(), found.P}
 		if len(a) > 1 && slices.Min(a) == slices.Max(a) && slices.Min(b) == slices.Max(b) {
-			comparison.Significant, comparison.p = d.Apart, 0
+			comparison.Significant, comparison.p = found.Apart, 0
 		}
 		c.Figures[f.key] = comparison
 	}

@@ -16,6 +16,8 @@ const (
 	fewestCollections = 3
 	// A candidate must keep this far inside a limit, so that it holds on fresh trials and on a JVM.
 	margin = 0.8
+
+	crampedOld = "too little room in old"
 )
 
 // A candidate is settings that a source has measured.
@@ -65,7 +67,7 @@ func (s *search) judge() {
 		old := oldBytes(c.trial)
 		if old < min(s.basis.oldNeeded, oldBytes(s.start.trial)) {
 			c.excess += s.basis.oldNeeded/max(1, old) - 1
-			c.overstep = "too little room in old"
+			c.overstep = crampedOld
 		}
 	}
 }

@@ -180,6 +180,11 @@ func (p *replay) searchAll() (verdict Verdict, reason string, winner *candidate)
 			"To accept that, give --max-gc-time %.0f", hotspot.JoinFlags(words), p.gain(best),
 			min(100, math.Ceil(110*best.figures[gcShare]/margin))), p.start
 	}
+	cramped := func(c *candidate) bool { return p.gains(c) && c.overstep == crampedOld }
+	if p.goal.is(footprint) && !p.grounds.LiveKnown && slices.ContainsFunc(p.usable(), cramped) {
+		return CannotDecide, "a smaller heap may do, but old was not collected, so the log does not show how much is " +
+			"live. Record a run in which it is: jcmd PID GC.run, at the height of the load, is enough", p.start
+	}
 	if c := p.longShot(); c != nil {
 		words, _, _ := p.rewrite(c.settings)
 		return CannotDecide, fmt.Sprintf("other flags would change %s by %s, depending on lifetimes that this "+
@@ -235,10 +240,23 @@ func (p *replay) gain(c *candidate) string {
 	}
 	for _, f := range []*figure{gcTime, p99} {
 		if f != goal {
-			text += "; " + moved(f)
+			text += "; " + moved(f) + p.atWorst(c, f)
 		}
 	}
 	return text
+}
+
+// atWorst warns of a figure that other lifetimes put well above the likeliest.
+func (p *replay) atWorst(c *candidate, f *figure) string {
+	const wellAbove = 1.25
+	worst := c.figures[f]
+	for scenario := range hotspot.TwiceTheRate {
+		worst = max(worst, p.figuresIn(scenario, c)[f])
+	}
+	if worst < wellAbove*c.figures[f] {
+		return ""
+	}
+	return ", and perhaps " + f.Format(worst)
 }
 
 // answer gives a concluded result its flags and predictions.

@@ -41,6 +41,7 @@ func (p *replay) remedied(c *candidate, findings []hotspot.Finding) (cured *cand
 		for _, info := range settings.All() {
 			switch {
 			case p.space.pinned[info], slices.Contains(moved, info), info == settings.Heap.Info:
+			case info == settings.InitialHeap.Info && p.goal.is(footprint): // it could only take more memory
 			case info.Given(set.Settings):
 				v[info.Name] = set.Settings[info.Name]
 			case namedBy(f.Drop, info) && info != settings.InitialHeap.Info:

@@ -219,7 +219,7 @@ func TestFreshTrialsOverruleTheCounts(t *testing.T) {
 		"no clear gain in p99 pause was found": pauses(10, 11, 12, 26, 27, 28),
 		"its p99 pause is 40 ms, over the limit of 30 ms": pauses(40, 40, 40, 40, 40, 40),
 	} {
-		c := compare(pauses(20, 21, 22, 23, 24, 25), after)
+		c := new(duel).compare(pauses(20, 21, 22, 23, 24, 25), after)
 		d := duel{search: s, winner: &candidate{figures: figures{p99: 10e6}}}
 		if got := cmp.Or(d.breach(c), d.fault(c)); got != want {
 			t.Errorf("got %q, want %q", got, want)

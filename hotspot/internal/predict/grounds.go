@@ -33,6 +33,7 @@ type Grounds struct {
 	Logged, Replayed      Counts
 	Doubt, Logging        string
 	HasAges, MaxKnown     bool
+	LiveKnown             bool
 	OldBytes, MemoryBytes int64
 	Values                [][3]string
 	Alive                 [3][][2]float64
@@ -42,7 +43,7 @@ type Grounds struct {
 func (m *Model) Grounds() Grounds {
 	g := Grounds{Logged: m.counts(m.logged(), m.jvm.Family()), Replayed: m.counts(m.replayed, m.jvm.Family()),
 		Doubt: m.doubt(), Logging: m.jvm.Logging(), HasAges: m.hasAgeTables, MaxKnown: m.maxKnown,
-		MemoryBytes: m.memoryBytes, Values: m.fittedValues()}
+		LiveKnown: m.old.collected, MemoryBytes: m.memoryBytes, Values: m.fittedValues()}
 	// Until old is collected, the live set is all that the heap held, which has a margin of its own.
 	g.OldBytes = int64(1.25 * m.old.peakLive)
 	if m.old.collected {
