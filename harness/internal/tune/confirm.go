@@ -237,6 +237,9 @@ func (d *duel) gain() string {
 	}
 	text := fmt.Sprintf("%s takes %s %s.", d.name, decisive.Label, strings.Join(gains, ", and "))
 	last := d.confirmations[len(d.confirmations)-1]
+	if f := last.Figures[p99.key]; f.Significant && f.After.Value > wellAbove*f.Before.Value {
+		text += fmt.Sprintf(" The %s rises %s.", p99.Label, p99.moved(f.Before.Value, f.After.Value))
+	}
 	for _, l := range d.mended(last) {
 		f := last.Figures[l.key]
 		text += fmt.Sprintf(" It brings %s %s, within the limit of %s.",

@@ -102,16 +102,17 @@ type goal struct {
 	price *figure
 	// Without limits, the least contention is one huge TLAB, and the shortest pause a tiny Eden.
 	defaults Limits
-	// slack is how much more than the start a default on GC time always allows.
+	// slack is how much more than the start a default on GC time always allows. Without it, a start
+	// at the limit could not give a little time for a large gain.
 	slack float64
 }
 
 var (
 	throughput = goal{name: "throughput", figure: wallTime, share: 0.03, price: wallTime}
 	pause      = goal{name: "pause", figure: p99, share: 0.2, floor: float64(100 * time.Microsecond), price: gcTime,
-		defaults: Limits{GCPercent: 30}}
+		defaults: Limits{GCPercent: 30}, slack: 0.25}
 	promotion = goal{name: "promotion", figure: promoted, share: 0.2, perByte: 0.001, price: gcTime,
-		defaults: Limits{GCPercent: 30}}
+		defaults: Limits{GCPercent: 30}, slack: 0.25}
 	// A trip costs nothing beside filling a MiB.
 	contention = goal{name: "contention", figure: trips, share: 0.2, perByte: 1.0 / units.MiB, saturates: true,
 		price: waste, defaults: Limits{WastePercent: 2}}

@@ -16,6 +16,8 @@ const (
 	fewestCollections = 3
 	// A candidate must keep this far inside a limit, so that it holds on fresh trials and on a JVM.
 	margin = 0.8
+	// A figure that pays for a gain is worth a warning from this factor on.
+	wellAbove = 1.25
 
 	crampedOld = "too little room in old"
 )

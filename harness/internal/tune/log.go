@@ -248,7 +248,6 @@ func (p *replay) gain(c *candidate) string {
 
 // atWorst warns of a figure that other lifetimes put well above the likeliest.
 func (p *replay) atWorst(c *candidate, f *figure) string {
-	const wellAbove = 1.25
 	worst := c.figures[f]
 	for scenario := range hotspot.TwiceTheRate {
 		worst = max(worst, p.figuresIn(scenario, c)[f])

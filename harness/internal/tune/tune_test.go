@@ -227,6 +227,37 @@ func TestFreshTrialsOverruleTheCounts(t *testing.T) {
 	}
 }
 
+func TestAStartAtTheDefaultLimitMayStillTrade(t *testing.T) {
+	for _, g := range []goal{pause, promotion, footprint} {
+		_, limits, _ := Request{Goal: g.name, Budget: time.Minute}.aims()
+		for share, allowed := range map[float64]bool{0.35: true, 0.5: false} {
+			c := &candidate{figures: figures{gcShare: share}}
+			c.weigh(limits, figures{gcShare: 0.32}, 1/margin)
+			if (c.excess == 0) != allowed {
+				t.Errorf("%s: from 32%% to %v oversteps by %v", g.name, share, c.excess)
+			}
+		}
+	}
+}
+
+func TestAGainNamesTheLongerPausesThatPayForIt(t *testing.T) {
+	runs := func(totalMs, p99Ms int64) (trials []results.Trial) {
+		for i := range int64(4) {
+			gc := &results.GC{Pauses: 9, PauseTotalNs: totalMs*1e6 + i, PauseP99Ns: new(p99Ms*1e6 + i)}
+			trials = append(trials, results.Trial{Status: results.OK, WallNs: 1e9, GC: gc})
+		}
+		return trials
+	}
+	for p99Ms, warns := range map[int64]bool{22: false, 50: true} {
+		d := &duel{search: newSearch(throughput.forModels(), nil, nil, nil), winner: &candidate{}}
+		d.start = &candidate{}
+		d.confirmations = []Confirmation{d.compare(runs(300, 20), runs(100, p99Ms))}
+		if got := d.gain(); strings.Contains(got, "The p99 pause rises from 20") != warns {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 // madeUp returns a trial of 20 young collections whose pauses follow known prices, but for some
 // that are ten times too long.
 func madeUp(survived, promoted, old int64) results.Trial {
