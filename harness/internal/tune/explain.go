@@ -84,7 +84,8 @@ var effects = map[*settings.Info][2]effect{
 	settings.InitialHeap.Info: {
 		{"The heap cannot start above its maximum.", ""},
 		{"The heap starts at this size, where it would grow slowly or not at all, and young with it.",
-			"The JVM commits that memory from the start, and never gives it back."}},
+			"The JVM commits that memory from the start, and never gives it back. The first pauses are slower, since " +
+				"they touch new pages, unless -XX:+AlwaysPreTouch does that at start-up."}},
 	settings.PauseGoal.Info: {
 		{"The collector shrinks young until its pauses meet the goal.", oftener},
 		{"The goal kept young small, so that objects had no time to die.", "Single pauses may be longer."}},
