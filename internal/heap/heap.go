@@ -11,6 +11,16 @@ const CellBytes = 8
 // LineCells is the size of a cache line.
 const LineCells = 8
 
+// A buffer is zeroed a slice at a time, while memory further ahead is prefetched: the processor's own
+// prefetching stops at each page. A longer slice asks for more lines at once than the processor can wait
+// for, and the mutator then stands still.
+const (
+	SliceCells Cells = 16 * LineCells
+	AheadCells       = 2 * SliceCells
+)
+
+type slice [SliceCells]uint64
+
 // MaxEnd is the offset beyond which an arena cannot reach. It stops short of what a Ref can hold,
 // so that adding an instance's size to a Ref never wraps.
 const MaxEnd = 32<<30 - 2<<20

@@ -79,3 +79,15 @@ func TestCopySmallWritesOnlyTheBody(t *testing.T) {
 		}
 	}
 }
+
+func TestZeroSliceClearsOneSliceFromAnyCell(t *testing.T) {
+	for first := range LineCells {
+		cells := slices.Repeat([]uint64{1}, 2*int(SliceCells))
+		want := slices.Clone(cells)
+		clear(want[first:][:SliceCells])
+		ZeroSlice(unsafe.Pointer(&cells[first]))
+		if !slices.Equal(cells, want) {
+			t.Errorf("from cell %d: %v", first, cells)
+		}
+	}
+}

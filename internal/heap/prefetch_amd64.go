@@ -1,6 +1,10 @@
 package heap
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 // Go has no prefetch intrinsic and cannot inline assembly, so one call serves a whole batch.
 
@@ -19,16 +23,17 @@ func PrefetchTargets(base unsafe.Pointer, slots []Slot)
 //go:noescape
 func PrefetchSpan(base unsafe.Pointer, r Ref, n Cells)
 
-// ZeroAhead clears s, and in the same loop starts loading what lies so many cells further on.
-func (h Heap) ZeroAhead(s Span, ahead Cells) {
-	if s.Cells() < LineCells || !PlainOrder { // the race detector does not see assembly
-		h.Zero(s)
-		return
+// The race detector does not see assembly.
+var zeroesWide = PlainOrder && cpu.X86.HasAVX
+
+// ZeroSlice clears SliceCells from start, and meanwhile starts loading what lies AheadCells further on.
+func ZeroSlice(start unsafe.Pointer) {
+	if zeroesWide {
+		zeroSlice(start)
+	} else {
+		*(*slice)(start) = slice{}
 	}
-	zeroLines(unsafe.Add(h.Base, s.Start.Slot()), uintptr(s.Bytes()), uintptr(ahead.Bytes()))
 }
 
-// zeroLines needs at least a line of bytes.
-//
 //go:noescape
-func zeroLines(start unsafe.Pointer, bytes, ahead uintptr)
+func zeroSlice(start unsafe.Pointer)

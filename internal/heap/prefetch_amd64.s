@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 // func PrefetchObjects(base unsafe.Pointer, refs []Ref)
@@ -55,39 +56,24 @@ loop:
 	JB         loop
 	RET
 
-// func zeroLines(start unsafe.Pointer, bytes, ahead uintptr)
-TEXT ·zeroLines(SB), NOSPLIT, $0-24
-	MOVQ  start+0(FP), AX
-	MOVQ  bytes+8(FP), CX
-	MOVQ  ahead+16(FP), DX
-	LEAQ  -64(AX)(CX*1), CX
-	XORPS X0, X0
+#define ZERO_LINE(at) \
+	PREFETCHT0 (const_AheadCells*8+at)(AX); \
+	VMOVUPS    Y0, (at)(AX);                \
+	VMOVUPS    Y0, (at+32)(AX)
 
-	// The first line may be partial, and then overlaps the second.
-	MOVUPS X0, (AX)
-	MOVUPS X0, 16(AX)
-	MOVUPS X0, 32(AX)
-	MOVUPS X0, 48(AX)
-	PREFETCHT0 (AX)(DX*1)
-	ORQ    $63, AX
-	INCQ   AX
-	JMP    test
+#define ZERO_4_LINES(at) \
+	ZERO_LINE(at);     \
+	ZERO_LINE(at+64);  \
+	ZERO_LINE(at+128); \
+	ZERO_LINE(at+192)
 
-loop:
-	PREFETCHT0 (AX)(DX*1)
-	MOVAPS     X0, (AX)
-	MOVAPS     X0, 16(AX)
-	MOVAPS     X0, 32(AX)
-	MOVAPS     X0, 48(AX)
-	ADDQ       $64, AX
-
-test:
-	CMPQ AX, CX
-	JB   loop
-
-	PREFETCHT0 (CX)(DX*1)
-	MOVUPS     X0, (CX)
-	MOVUPS     X0, 16(CX)
-	MOVUPS     X0, 32(CX)
-	MOVUPS     X0, 48(CX)
+// func zeroSlice(start unsafe.Pointer)
+TEXT ·zeroSlice(SB), NOSPLIT, $0-8
+	MOVQ   start+0(FP), AX
+	VXORPS X0, X0, X0
+	ZERO_4_LINES(0)
+	ZERO_4_LINES(256)
+	ZERO_4_LINES(512)
+	ZERO_4_LINES(768)
+	VZEROUPPER
 	RET

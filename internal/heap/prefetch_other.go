@@ -13,5 +13,5 @@ func PrefetchTargets(unsafe.Pointer, []Slot) {}
 // PrefetchSpan is only a hint, and does nothing on this architecture.
 func PrefetchSpan(unsafe.Pointer, Ref, Cells) {}
 
-// ZeroAhead only clears s here.
-func (h Heap) ZeroAhead(s Span, _ Cells) { h.Zero(s) }
+// ZeroSlice clears SliceCells from start.
+func ZeroSlice(start unsafe.Pointer) { *(*slice)(start) = slice{} }

@@ -7,22 +7,30 @@ import (
 	"github.com/heaplab/heaplab/tlab"
 )
 
-// sliceCells is how much of a buffer is zeroed at a time. A slice is still in the cache when it is
-// used, and running out of one is the poll of code that allocates. A longer one would prefetch more
-// lines at once than the processor can wait for, and the mutator would stand still meanwhile.
-const sliceCells heap.Cells = 128
-
-// aheadCells is how far past the slice memory is prefetched. The processor's own prefetching stops at each page.
-const aheadCells = 2 * sliceCells
-
-// Allocate is the slow path of every allocation, and a safepoint. An instance ignores length.
+// Allocate is the slow path of every allocation, and a safepoint: running out of a slice is the poll of
+// code that allocates. An instance ignores length.
 func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
-	t.Poll()
-	rt := t.Runtime
 	n := class.Cells()
 	if n == 0 {
 		n = t.ArrayCells(class, length)
 	}
+	r := t.Top
+	if n > t.Runtime.MaxInBuffer || uint64(r)+uint64(n) > uint64(t.slicesEnd) || t.Armed.Load() != 0 {
+		return t.allocateAtEdge(class, length, n)
+	}
+	t.Top = r.Plus(n)
+	for t.Limit < t.Top {
+		heap.ZeroSlice(t.Address(uintptr(t.Limit) * 8))
+		t.Limit = t.Limit.Plus(heap.SliceCells)
+	}
+	t.Format(r, class, length)
+	return r
+}
+
+// allocateAtEdge is Allocate where more may be needed than the buffer's next slice.
+func (t *Thread) allocateAtEdge(class heap.Class, length uint32, n heap.Cells) heap.Ref {
+	t.Poll()
+	rt := t.Runtime
 	if rt.forceEvery > 0 {
 		t.countTowardForced(n)
 	}
@@ -42,14 +50,25 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	r := t.Top
 	t.Top = r.Plus(n)
 	limit := min(t.Top.Plus(rt.sliceCells)|(heap.LineCells-1)+1, t.buffer.End)
-	ahead := aheadCells
-	if rt.tlabs == nil && limit.Plus(ahead) > t.buffer.End { // a free chunk ends at live objects
-		ahead = 0
-	}
-	t.ZeroAhead(heap.Span{Start: t.Limit, End: limit}, ahead)
+	t.Zero(heap.Span{Start: t.Limit, End: limit})
 	t.Limit = limit
+	t.planSlices()
 	t.Format(r, class, length)
 	return r
+}
+
+// planSlices starts the prefetching, and says how far Allocate may go on by whole slices.
+func (t *Thread) planSlices() {
+	rt, end := t.Runtime, t.buffer.End
+	if rt.tlabs == nil { // a free chunk ends at live objects, which are not worth prefetching
+		end -= heap.Ref(heap.AheadCells)
+	}
+	if t.Limit <= end {
+		heap.PrefetchSpan(t.Base, t.Limit, heap.AheadCells)
+	}
+	if rt.forceEvery == 0 {
+		t.slicesEnd = end - heap.Ref(heap.SliceCells)
+	}
 }
 
 // find returns room for n cells, either outside the buffer or at the start of a new one.
@@ -145,6 +164,7 @@ func (t *Thread) SwapBuffer(next heap.Span) (rest heap.Span) {
 	rest = heap.Span{Start: t.Top, End: t.buffer.End}
 	t.allocated = t.allocatedBytes()
 	t.buffer, t.Top, t.Limit = next, next.Start, next.Start
+	t.slicesEnd = 0
 	t.took(next)
 	return rest
 }
@@ -157,6 +177,7 @@ func (t *Thread) seal() heap.Span {
 	}
 	t.Fill(rest)
 	t.Limit = t.Top // the filler's header must be zeroed again
+	t.slicesEnd = 0
 	return rest
 }
 

@@ -97,7 +97,7 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 		safepoints:  safepoint.New(),
 		done:        make(chan struct{}),
 		forceEvery:  settings.GCEvery.In(opts.Settings),
-		sliceCells:  sliceCells,
+		sliceCells:  heap.SliceCells,
 		preTouch:    settings.PreTouch.In(opts.Settings),
 	}
 	defer func() {
@@ -122,7 +122,7 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 		rt.tlabs = tlab.NewRules(rt.Settings, rt.MaxTLAB)
 	}
 	if rt.forceEvery > 0 {
-		rt.sliceCells = min(sliceCells, heap.CellsOf(rt.forceEvery/2))
+		rt.sliceCells = min(heap.SliceCells, heap.CellsOf(rt.forceEvery/2))
 	}
 	if opts.Verifier != nil {
 		rt.verifier = opts.Verifier(rt)

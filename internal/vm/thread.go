@@ -36,6 +36,7 @@ type Thread struct {
 	Refusal string
 
 	buffer     heap.Span // what Top moves through; a TLAB's reserve follows it
+	slicesEnd  heap.Ref  // an object that ends by here only needs whole slices zeroed
 	allocated  int64     // bytes of objects, apart from those in buffer
 	sampled    int64     // allocated, at the last collection
 	counted    int64     // bytes already counted toward a forced collection

@@ -111,9 +111,10 @@ func (w *worker) drain(keep int) {
 			if i%gang.Burst == 0 {
 				heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
 			}
+			known := len(q.Stack)
 			to := w.forward(*h.At(slot))
-			if inList {
-				heap.PrefetchTargets(h.Base, gang.BurstAt(q.Stack, 0))
+			if inList && len(q.Stack) > known {
+				heap.PrefetchTargets(h.Base, gang.BurstAt(q.Stack, known))
 			}
 			*h.At(slot) = to
 			if slot < oldEnd && w.leadsToYoung(slot, to) {
