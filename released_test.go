@@ -126,7 +126,7 @@ func spell(t types.Type) string {
 var jsonCommands = []struct{ name, args string }{
 	{"list", "list"},
 	{"run serial", "run --workload cache --param ops=400000 --param entries=5000 --heap 16m"},
-	{"run g1", "run --collector g1 --workload server --param ops=2000 --heap 16m --gc-every 64k"},
+	{"run g1", "run --collector g1 --workload server --param ops=2000 --heap 16m --gc-every 64k --gc-threads 2"},
 	{"suite --print", "suite noise --print"},
 	{"suite --dry-run", "suite " + smallSuite + " --dry-run"},
 	{"suite", "suite " + smallSuite + " --out trials"},
@@ -146,7 +146,8 @@ var jsonCommands = []struct{ name, args string }{
 // byChance matches the keys that come and go with timing or with the advice given. The bounds of
 // figures are kept for wall time alone.
 var byChance = regexp.MustCompile(strings.Join([]string{
-	`go_collections|warnings\[\]|notes\[\]|decisions\[\]|^(suite|report): \.findings|^run .*\.(concurrent|failures)`,
+	`go_collections|warnings\[\]|notes\[\]|decisions\[\]|^(suite|report): \.findings|^run .*\.(concurrent|failure)`,
+	`^run g1: .*\.overflow `,
 	`^tune.*\.settings\.[^h]|^stress: .*\.(mixed|cycles|full|young|failures)`,
 	`\.figures\.[^w].*\.(bounded|low|high|n|ratio\.value) |^tune: .*\.(low|high) `,
 }, "|"))
