@@ -145,7 +145,8 @@ func (h Heap) Walk(s Span, visit func(Ref)) {
 	}
 }
 
-// Header is the start of an object. Only an array has the length.
+// Header is the start of an object. Only an array has the length. Fast paths read its fields, since an
+// offset added to the arena's address would make another 64-bit constant, and take another register.
 type Header struct {
 	_      [ClassOffset]byte
 	Class  Class

@@ -352,8 +352,7 @@ func (a *Application) best(base *replay) *probe {
 	best := slices.MinFunc(usable, func(x, y *probe) int {
 		return cmp.Or(cmp.Compare(x.excess, y.excess), cmp.Compare(score(x), score(y)))
 	})
-	// One run is too noisy to hold to more than the confirmation will ask.
-	if best.excess > 0 || start.excess == 0 && score(start)-score(best) < a.goal.worthwhile(start.figures)/2 {
+	if best.excess > 0 || start.excess == 0 && score(start)-score(best) < a.goal.enough(start.figures) {
 		return start
 	}
 	usable = slices.DeleteFunc(usable, func(p *probe) bool {

@@ -198,9 +198,8 @@ func (d *duel) mended(c Confirmation) []limit {
 	})
 }
 
-// isEnough reports whether a measured gain is half of what was worth advising.
 func (d *duel) isEnough(f Comparison) bool {
-	return f.Before.Value-f.After.Value >= d.goal.worthwhile(d.start.figures)/2
+	return f.Before.Value-f.After.Value >= d.goal.enough(d.start.figures)
 }
 
 // fault returns what speaks against a winner that keeps the limits, or "".

@@ -136,6 +136,10 @@ func (g goal) of(f figures) float64 {
 // worthwhile returns the smallest gain over f for which a user should change a flag.
 func (g goal) worthwhile(f figures) float64 { return max(g.share*f[g.figure], g.least(f)) }
 
+// enough returns the smallest measured gain that bears a change out. Measurements are noisy, so it is
+// half of what is worthwhile.
+func (g goal) enough(f figures) float64 { return g.worthwhile(f) / 2 }
+
 // tolerance returns the difference from f within which the search prefers the simpler candidate.
 // It is well under worthwhile, so that tuning again from the advice changes nothing.
 func (g goal) tolerance(f figures) float64 { return g.worthwhile(f) / 3 }

@@ -31,8 +31,7 @@ func newRegions(r *replay) *regions {
 	first := m.cohorts[0].event
 	if m.stretch.FromStart {
 		h.pauses = g.FirstGuess(m.workers(r.plan.values))
-	}
-	if !m.stretch.FromStart {
+	} else {
 		h.committed = min(g.MaxRegions, max(h.committed, g.RegionsFor(first.Before.CapacityBytes)))
 	}
 	// A log does not give the sizes of these objects: some, none or all may fit larger regions.
