@@ -14,9 +14,10 @@ const module = "github.com/heaplab/heaplab/"
 var layers = [][]string{
 	// The machine.
 	{"internal/units", "internal/suggest", "internal/host", "internal/heap", "internal/sample"},
+	{"internal/output", "internal/hprof", "internal/capture"},
 	{"internal/settings", "internal/page", "internal/shape", "safepoint"},
 	{"internal/policy", "results"},
-	{"internal/tally"},
+	{"internal/tally", "internal/cost"},
 	{"allocators", "tlab"},
 	{"internal/vm"},
 	{"mutator", "internal/verify"},
@@ -28,7 +29,7 @@ var layers = [][]string{
 	{"results/internal", "hotspot/internal"},
 	{"results/report", "hotspot"},
 	// What runs trials.
-	{"harness/internal/goengine"},
+	{"harness/internal/goengine", "harness/internal/launch"},
 	{"harness/internal/engine"},
 	{"harness"},
 	{"harness/internal/runner"},
