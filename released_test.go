@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"go/types"
 	"maps"
 	"os"
 	"os/exec"
@@ -13,14 +12,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/tools/go/packages"
 )
 
 var record = flag.Bool("record", false, "add what exists now to the lists in testdata/released, for a release")
 
-// keeps fails for each line of a recorded list that is not among those found now.
-func keeps(t *testing.T, list string, found []string) {
+// keeps fails for each line of a recorded list that is not among those found now. Only what is promised
+// is recorded.
+func keeps(t *testing.T, list string, found []string, promised func(line string) bool) {
 	t.Helper()
 	path := filepath.Join("testdata", "released", list+".txt")
 	text, err := os.ReadFile(path)
@@ -34,6 +32,7 @@ func keeps(t *testing.T, list string, found []string) {
 		}
 	}
 	if *record {
+		found = slices.DeleteFunc(found, func(line string) bool { return !promised(line) })
 		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(released, found))))
 		if err := os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {
 			t.Fatal(err)
@@ -41,84 +40,57 @@ func keeps(t *testing.T, list string, found []string) {
 	}
 }
 
-func TestReleasedGoNames(t *testing.T) {
+// Each folder of testdata/released/programs is a program that follows a release's manual. It is built
+// in a module of its own, where nothing internal is in reach, and checks its own results.
+func TestReleasedPrograms(t *testing.T) {
 	if testing.Short() {
-		t.Skip("compiles the module")
+		t.Skip("builds programs")
 	}
-	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, "./...")
-	if err != nil || packages.PrintErrors(loaded) > 0 {
-		t.Fatal("cannot load the module: ", err)
+	checkout, _ := filepath.Abs(".")
+	folder := t.TempDir()
+	if err := os.CopyFS(folder, os.DirFS("testdata/released/programs")); err != nil {
+		t.Fatal(err)
 	}
-	var found []string
-	for _, pkg := range loaded {
-		if strings.Contains(pkg.PkgPath, "/internal") {
-			continue
+	for name, source := range map[string]string{
+		"go.mod":    "go.mod",
+		"go.sum":    "go.sum",
+		"gc.log.gz": "hotspot/internal/gclog/testdata/jdk17-g1.log.gz",
+	} {
+		text, err := os.ReadFile(source)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(folder, name), text, 0o666)
 		}
-		scope := pkg.Types.Scope()
-		for _, name := range scope.Names() {
-			if object := scope.Lookup(name); object.Exported() {
-				found = append(found, describe(strings.TrimPrefix(pkg.PkgPath, module)+"."+name, object)...)
-			}
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
-	keeps(t, "go", found)
+	ours := strings.TrimSuffix(module, "/")
+	output(t, folder, "go", "mod", "edit", "-module=example.com/user", "-require="+ours+"@v0.0.0", "-replace="+ours+"="+checkout)
+
+	for _, c := range []struct{ args, want string }{
+		{"./workload run --workload buffers --param ops=1000 --json", `"checksum":"124485"`},
+		{"./mutator run --workload everything --heap 8m --verify --json", `"checksum":"52"`},
+		{"./library gc.log.gz", "serial ok, 1 stored\ng1 flags with a heap of 64m\ng1 log\n"},
+	} {
+		out := output(t, folder, "go", append([]string{"run"}, strings.Fields(c.args)...)...)
+		if !strings.Contains(string(out), c.want) {
+			t.Errorf("%s: want %q in %s", c.args, c.want, out)
+		}
+	}
 }
 
-// describe returns a line for an object, and one for each field and method of a type.
-func describe(name string, object types.Object) []string {
-	switch object := object.(type) {
-	case *types.Const:
-		return []string{fmt.Sprintf("%s const %s = %s", name, spell(object.Type()), object.Val())}
-	case *types.TypeName:
-		return slices.Concat([]string{name + " type"}, fields(name, object.Type()), methods(name, object.Type()))
+// output runs a command that must succeed.
+func output(t *testing.T, folder, program string, args ...string) []byte {
+	t.Helper()
+	var messages strings.Builder
+	cmd := exec.Command(program, args...)
+	cmd.Dir = folder
+	cmd.Stderr = &messages
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s%s", args, err, out, &messages)
 	}
-	return []string{name + " " + spell(object.Type())}
-}
-
-func fields(name string, of types.Type) (lines []string) {
-	structure, ok := of.Underlying().(*types.Struct)
-	if !ok {
-		return nil
-	}
-	for i := range structure.NumFields() {
-		if field := structure.Field(i); field.Exported() {
-			line := fmt.Sprintf("%s.%s %s %s", name, field.Name(), spell(field.Type()), structure.Tag(i))
-			lines = append(lines, strings.TrimSpace(line))
-		}
-	}
-	return lines
-}
-
-func methods(name string, of types.Type) (lines []string) {
-	if !types.IsInterface(of) {
-		of = types.NewPointer(of)
-	}
-	for method := range types.NewMethodSet(of).Methods() {
-		if method.Obj().Exported() {
-			lines = append(lines, fmt.Sprintf("%s.%s %s", name, method.Obj().Name(), spell(method.Type())))
-		}
-	}
-	return lines
-}
-
-// spell leaves out the names of parameters, which no caller depends on.
-func spell(t types.Type) string {
-	signature, ok := t.(*types.Signature)
-	if !ok {
-		return types.TypeString(t, (*types.Package).Name)
-	}
-	list := func(tuple *types.Tuple) string {
-		var parts []string
-		for v := range tuple.Variables() {
-			parts = append(parts, spell(v.Type()))
-		}
-		return strings.Join(parts, ", ")
-	}
-	params := list(signature.Params())
-	if signature.Variadic() {
-		params += "..."
-	}
-	return fmt.Sprintf("func(%s) (%s)", params, list(signature.Results()))
+	return out
 }
 
 // jsonCommands run in order in one folder. LOGS and APPS stand for folders of logs. Those with one name
@@ -162,18 +134,8 @@ func TestReleasedCommands(t *testing.T) {
 	}
 	folder := t.TempDir()
 	program := filepath.Join(folder, "heaplab.exe")
-	if out, err := exec.Command("go", "build", "-o", program, "./cmd/heaplab").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	run := func(t *testing.T, args ...string) []byte {
-		cmd := exec.Command(program, args...)
-		cmd.Dir = folder
-		out, err := cmd.Output()
-		if err != nil {
-			t.Fatalf("%v: %v: %s", args, err, out)
-		}
-		return out
-	}
+	output(t, ".", "go", "build", "-o", program, "./cmd/heaplab")
+	run := func(t *testing.T, args ...string) []byte { return output(t, folder, program, args...) }
 
 	t.Run("flags", func(t *testing.T) {
 		var found []string
@@ -183,7 +145,7 @@ func TestReleasedCommands(t *testing.T) {
 				found = append(found, name+" "+string(flag[1]))
 			}
 		}
-		keeps(t, "flags", found)
+		keeps(t, "flags", found, func(string) bool { return true }) // the help shows each
 	})
 
 	t.Run("json", func(t *testing.T) {
@@ -203,8 +165,33 @@ func TestReleasedCommands(t *testing.T) {
 			addKeys(found, command.name+": ", object)
 		}
 		maps.DeleteFunc(found, func(key string, _ bool) bool { return byChance.MatchString(key) })
-		keeps(t, "json", slices.Collect(maps.Keys(found)))
+		keeps(t, "json", slices.Collect(maps.Keys(found)), documentedKeys(t))
 	})
+}
+
+// documentedKeys returns a test of whether the manual shows a key or the object that holds it. Every key
+// of a trial is promised, since trials are stored.
+func documentedKeys(t *testing.T) func(line string) bool {
+	name := regexp.MustCompile(`[\w-]+`)
+	shown := map[string]bool{}
+	pages, _ := filepath.Glob("docs/*.md")
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, code := range regexp.MustCompile("`[^`]+`").FindAllString(string(text), -1) {
+			for _, word := range name.FindAllString(code, -1) {
+				shown[word] = true
+			}
+		}
+	}
+	return func(line string) bool {
+		command, key, _ := strings.Cut(line, ": ")
+		names := name.FindAllString(strings.Fields(key)[0], -1)
+		last := names[max(0, len(names)-2):]
+		return strings.HasPrefix(command, "run") || slices.ContainsFunc(last, func(name string) bool { return shown[name] })
+	}
 }
 
 // addKeys notes the path and the type of each value.
