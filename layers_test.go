@@ -29,10 +29,11 @@ var layers = [][]string{
 	{"results/internal", "hotspot/internal"},
 	{"results/report", "hotspot"},
 	// What runs trials.
-	{"harness/internal/goengine", "harness/internal/launch"},
+	{"harness/internal/goengine"},
 	{"harness/internal/engine"},
 	{"harness"},
 	{"harness/internal/runner"},
+	{"harness/internal/launch"},
 	{"harness/internal/*"},
 	{"harness/cli"},
 	{"cmd/heaplab"},

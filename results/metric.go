@@ -149,6 +149,7 @@ var metrics = []*Metric{
 	{"end-heap", "heap_end_bytes", "heap at the end", size, Lower, memory, field("Heap.EndTotalBytes")},
 	{"trip-count", "shared_trips", "trips to the shared pointer", count, Lower, allocating, sharedTrips},
 	{"mutator-cpu", "mutator_cpu_ns", "mutator CPU", ns, Lower, timing, mutatorCPU},
+	{"rss", "peak_rss_bytes", "peak resident size", size, Lower, memory, field("PeakRSSBytes")},
 }
 
 // reader returns a figure, and whether it applies.

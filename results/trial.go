@@ -66,6 +66,8 @@ type Trial struct {
 	WallNs         int64  `json:"wall_ns,omitempty"`
 	// CPUNs is user and system time over all threads.
 	CPUNs *int64 `json:"cpu_ns,omitempty"`
+	// PeakRSSBytes is the most memory that the process had resident.
+	PeakRSSBytes *int64 `json:"peak_rss_bytes,omitempty"`
 	// Ops is the work done over all threads, in the workload's own unit.
 	Ops int64 `json:"ops,omitempty"`
 
