@@ -56,6 +56,15 @@ func (f *FreeList) Take(c *Counters, n heap.Cells) heap.Span {
 	return f.blocks.split(f.blocks.search(n), n)
 }
 
+// Extend frees cells that have been added at the end of the space, as one block with a free one
+// that ends there.
+func (f *FreeList) Extend(added heap.Span) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	added.Start = f.blocks.removeEndingAt(added.Start)
+	f.blocks.put(added)
+}
+
 // Cache is one thread's own free blocks.
 type Cache struct {
 	list   *FreeList
@@ -219,6 +228,24 @@ func (s *sizeClasses) search(n heap.Cells) heap.Span {
 			return heap.Span{}
 		}
 	}
+}
+
+// removeEndingAt removes the block that ends at end, and returns its start, or end if there is none.
+// It passes over the exact sizes, whose blocks are many, and too small to matter.
+func (s *sizeClasses) removeEndingAt(end heap.Ref) heap.Ref {
+	for class := exactSizes; class < len(s.queues); class++ {
+		for q, last := &s.queues[class], s.queues[class].tail; q.head != 0; {
+			block := s.pop(class)
+			if block.End == end {
+				return block.Start
+			}
+			s.put(block)
+			if block.Start == last {
+				break
+			}
+		}
+	}
+	return end
 }
 
 // split keeps what block has beyond most cells, and returns the rest.

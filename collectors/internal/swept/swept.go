@@ -63,12 +63,7 @@ func (o *Old) Take(worker int, least, most heap.Cells) heap.Span {
 }
 
 // Grown implements generational.Old. A sweep in progress ends below the new cells.
-func (o *Old) Grown(added heap.Span) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.found.Put(added)
-	o.found.Flush()
-}
+func (o *Old) Grown(added heap.Span) { o.list.Extend(added) }
 
 // Return implements evacuate.Space.
 func (o *Old) Return(worker int, rest heap.Span) { o.caches[worker].Put(rest) }
