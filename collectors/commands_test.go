@@ -16,7 +16,7 @@ func TestCMSGrowsForOneLargeArray(t *testing.T) {
 	}
 	run := func(workload, heap string, params map[string]string) results.Trial {
 		trial, err := harness.Run(t.Context(), results.Config{
-			Collector: "cms", Workload: workload, Params: params, Seed: 2,
+			Engine: results.EngineHeaplab, Collector: "cms", Workload: workload, Params: params, Threads: 1, Seed: 2,
 			Settings: map[string]string{"heap": heap, "initial-heap": "8m"},
 		}, harness.Options{})
 		if err != nil || trial.Status != results.OK {
