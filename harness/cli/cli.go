@@ -16,14 +16,16 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/heaplab/heaplab/harness/internal/runner"
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/workloads"
 )
 
 // Exit statuses.
 const (
-	exitFailed      = 1
-	exitBadInput    = 2
-	exitInterrupted = 130
+	exitFailed       = 1
+	exitBadInput     = 2
+	exitInconclusive = 3
+	exitInterrupted  = 130
 )
 
 const description = `Benchmark allocators and garbage collectors under concurrent mutators.
@@ -60,6 +62,7 @@ func asksForJSON(args []string) bool {
 func dispatch(e *env, args []string) error {
 	var global struct {
 		JSON    bool             `help:"Print one JSON object on standard output."`
+		Force   bool             `help:"Replace files that heaplab did not write, or that were changed."`
 		Version kong.VersionFlag `help:"Print the version and its commit."`
 	}
 	options := []kong.Option{
@@ -85,8 +88,8 @@ func dispatch(e *env, args []string) error {
 	if err != nil {
 		return badInput(fmt.Errorf("%w\nRun %q for usage", err, helpCommand(err)))
 	}
-	e.json = global.JSON
-	chosen := slices.IndexFunc(all, func(c namedCommand) bool { return c.name == parsed.Selected().Name })
+	e.json, e.force, e.command = global.JSON, global.Force, parsed.Selected().Name
+	chosen := slices.IndexFunc(all, func(c namedCommand) bool { return c.name == e.command })
 	return all[chosen].run(e)
 }
 
@@ -107,6 +110,10 @@ type env struct {
 	stdout, stderr io.Writer
 	// json is set by --json: stdout must then get one object, through printJSON.
 	json bool
+	// force is set by --force, which files obeys.
+	force bool
+	// command is the name of the one that runs.
+	command string
 	// exit ends the program with the outcome of its command.
 	exit func(error)
 	// workloads are those that the program added.
@@ -120,6 +127,11 @@ func badInput(err error) error {
 	}
 	return runner.Refusal{Err: err}
 }
+
+// inconclusive is the error of a check that could neither pass nor fail, with the reason.
+type inconclusive string
+
+func (i inconclusive) Error() string { return "could not conclude: " + string(i) }
 
 // cause puts an interruption in place of whatever error it led to.
 func (e *env) cause(err error) error {
@@ -139,7 +151,11 @@ func (e *env) exitStatus(err error) int {
 	if errors.Is(err, errInterrupted) {
 		return exitInterrupted
 	}
-	if _, ok := errors.AsType[runner.Refusal](err); ok {
+	if _, ok := errors.AsType[inconclusive](err); ok {
+		return exitInconclusive
+	}
+	_, refused := errors.AsType[runner.Refusal](err)
+	if _, kept := errors.AsType[*output.Refusal](err); refused || kept {
 		return exitBadInput
 	}
 	return exitFailed

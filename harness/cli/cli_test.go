@@ -56,7 +56,7 @@ func TestScripts(t *testing.T) {
 	}})
 }
 
-func output(t *testing.T, args ...string) string {
+func stdoutOf(t *testing.T, args ...string) string {
 	t.Helper()
 	text, err := exec.Command("heaplab", args...).Output()
 	if err != nil {
@@ -66,9 +66,9 @@ func output(t *testing.T, args ...string) string {
 }
 
 func TestHelpAndListsFitAndHelpHasExamples(t *testing.T) {
-	all := output(t) + output(t, "list") + output(t, "list", "collectors") + output(t, "list", "settings")
+	all := stdoutOf(t) + stdoutOf(t, "list") + stdoutOf(t, "list", "collectors") + stdoutOf(t, "list", "settings")
 	for _, c := range commands() {
-		help := output(t, c.name, "--help")
+		help := stdoutOf(t, c.name, "--help")
 		if _, examples, _ := strings.Cut(help, "Example"); !strings.Contains(examples, "heaplab "+c.name) {
 			t.Errorf("the help of %s has no example", c.name)
 		}
@@ -83,7 +83,7 @@ func TestHelpAndListsFitAndHelpHasExamples(t *testing.T) {
 
 func TestEverySettingIsAFlag(t *testing.T) {
 	for _, name := range []string{"run", "suite"} {
-		help := strings.ReplaceAll(output(t, name, "--help"), "[no-]", "")
+		help := strings.ReplaceAll(stdoutOf(t, name, "--help"), "[no-]", "")
 		for _, info := range settings.All() {
 			if !regexp.MustCompile(`(?m)^  --` + info.Name + `[=\s]`).MatchString(help) {
 				t.Errorf("%s lacks --%s", name, info.Name)

@@ -63,7 +63,7 @@ func TestASuiteKilledTwentyTimesEndsWithThePlannedTrials(t *testing.T) {
 			t.Skip("the suite ended before the signal reached it")
 		}
 	}
-	output(t, args...)
+	stdoutOf(t, args...)
 	trials, warnings, err := results.Read("results")
 	seen := map[string]bool{}
 	for _, trial := range trials {
@@ -115,7 +115,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	if err == nil || !bytes.Contains(said, []byte("same command resumes")) || len(trials) == 0 || len(trials) >= 8 || warnings != nil {
 		t.Fatalf("got %v, %d trials and warnings %q: %s", err, len(trials), warnings, said)
 	}
-	output(t, strings.Fields(suite)[1:]...)
+	stdoutOf(t, strings.Fields(suite)[1:]...)
 	if trials, warnings, _ := results.Read("."); len(trials) != 8 || warnings != nil {
 		t.Errorf("resumed to %d trials, with warnings %q", len(trials), warnings)
 	}

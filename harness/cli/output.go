@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
@@ -31,8 +33,9 @@ type response struct {
 
 // respond is how every command gives its answer.
 func (e *env) respond(a response) error {
-	var err error
+	err := e.checkOut(a.dir)
 	switch {
+	case err != nil:
 	case e.json:
 		err = e.printJSON(a.object)
 	case a.markdown:
@@ -46,10 +49,36 @@ func (e *env) respond(a response) error {
 	if a.trials != nil {
 		return e.writeReport(a.dir, a.trials, a.options)
 	}
-	return e.draw(a.dir, "", func() error { return report.WritePage(a.dir, a.page, a.options.PDF) })
+	a.options.Files = e.pages()
+	return e.draw(a.dir, "", func() error { return report.WritePage(a.dir, a.page, a.options) })
+}
+
+// files is what a command writes any file with.
+func (e *env) files(kind output.Kind) output.Writer {
+	return output.Writer{Kind: kind, Force: e.force, Warn: e.warn}
+}
+
+// pageKinds keeps commands from replacing each other's pages. The rest write reports of trials.
+var pageKinds = map[string]output.Kind{
+	"compare": output.Comparison, "log": output.Diagnosis, "predict": output.Prediction, "tune": output.Tuning,
+}
+
+func (e *env) pages() output.Writer { return e.files(cmp.Or(pageKinds[e.command], output.Report)) }
+
+// checkOut makes the folder of --out, if that is given, and says why this command's page cannot go
+// there. Call it before the work.
+func (e *env) checkOut(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return badInput(err)
+	}
+	return badInput(e.pages().Check(reportPath(dir)))
 }
 
 func (e *env) writeReport(dir string, trials []results.Trial, opts report.Options) error {
+	opts.Files = e.pages()
 	failed, remark := 0, ""
 	for _, t := range trials {
 		if t.Status != results.OK {
@@ -71,7 +100,7 @@ func (e *env) draw(dir, remark string, write func() error) error {
 	return nil
 }
 
-func reportPath(dir string) string { return filepath.Join(dir, "report.html") }
+func reportPath(dir string) string { return filepath.Join(dir, report.PageFile) }
 
 // interruptible runs work that cannot be cancelled. Ctrl-C and SIGTERM leave it behind, to end with
 // the process.

@@ -1,14 +1,14 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/replay"
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
 )
@@ -25,11 +25,7 @@ func (e *env) filmAll(path string, configs []results.Config, opts harness.Option
 		films = append(films, film)
 		trials = append(trials, film.Trial)
 	}
-	var html bytes.Buffer
-	if err := replay.Write(&html, films); err != nil {
-		return nil, err
-	}
-	return trials, os.WriteFile(path, html.Bytes(), 0o666)
+	return trials, e.files(output.Replay).Stream(path, func(w io.Writer) error { return replay.Write(w, films) })
 }
 
 // replay is the command with --replay, under which it takes several collectors.
@@ -53,7 +49,7 @@ func (c *runCommand) replay(e *env) error {
 		configs = append(configs, cfg)
 		opts = given
 	}
-	if err := checkWritable(c.Replay); err != nil {
+	if err := e.files(output.Replay).Check(c.Replay); err != nil {
 		return badInput(err)
 	}
 	trials, err := e.filmAll(c.Replay, configs, opts)

@@ -58,6 +58,9 @@ func (c *reportCommand) run(e *env) error {
 	if err != nil {
 		return badInput(err)
 	}
+	if err := e.checkOut(dir); err != nil {
+		return err
+	}
 	if c.Format != "" {
 		return e.writeReport(dir, trials, opts)
 	}
@@ -66,7 +69,7 @@ func (c *reportCommand) run(e *env) error {
 
 func (c *reportCommand) folder() (string, error) {
 	if c.Out != "" {
-		return c.Out, os.MkdirAll(c.Out, 0o777)
+		return c.Out, nil
 	}
 	if len(c.Paths) == 1 {
 		if info, err := os.Stat(c.Paths[0]); err == nil && info.IsDir() {

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
 )
@@ -51,11 +50,12 @@ func (c *runCommand) run(e *env) error {
 		}
 	}
 	opts.FullTimeline = c.GCLog != "" || c.Trace != ""
-	// A path that cannot be written is found before the trial, not after it.
-	for _, path := range []string{c.GCLog, c.Trace} {
-		if err := checkWritable(path); err != nil {
-			return badInput(err)
-		}
+	logs, traces := e.files(output.GCLog), e.files(output.Trace)
+	if c.GCLog != "" && filepath.Clean(c.GCLog) == filepath.Clean(c.Trace) {
+		return badInput(errors.New("--gc-log and --trace name the same file"))
+	}
+	if err := errors.Join(e.checkOut(c.Out), logs.Check(c.GCLog), traces.Check(c.Trace)); err != nil {
+		return badInput(err)
 	}
 	var store *results.Store
 	if c.Out != "" {
@@ -74,8 +74,8 @@ func (c *runCommand) run(e *env) error {
 	} else {
 		err = report.Summary(e.stdout, trial)
 	}
-	err = errors.Join(err, writeTrial(c.GCLog, trial, hotspot.WriteLog),
-		writeTrial(c.Trace, trial, report.Trace), c.keep(e, store, trial))
+	err = errors.Join(err, writeTrial(logs, c.GCLog, trial, hotspot.WriteLog),
+		writeTrial(traces, c.Trace, trial, report.Trace), c.keep(e, store, trial))
 	if err == nil && trial.Status != results.OK {
 		return fmt.Errorf("%s: %s", strings.ReplaceAll(string(trial.Status), "_", " "), trial.Error)
 	}
@@ -96,26 +96,12 @@ func (c *runCommand) keep(e *env, store *results.Store, trial results.Trial) err
 	return e.writeReport(c.Out, trials, report.Options{Warnings: warnings})
 }
 
-func checkWritable(path string) error {
-	if path == "" {
-		return nil
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	return file.Close()
-}
-
 // writeTrial writes a trial to a file in some format, unless the path is empty.
-func writeTrial(path string, trial results.Trial, write func(io.Writer, results.Trial) error) error {
+func writeTrial(
+	files output.Writer, path string, trial results.Trial, write func(io.Writer, results.Trial) error,
+) error {
 	if path == "" {
 		return nil
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(file)
-	return errors.Join(write(buffered, trial), buffered.Flush(), file.Close())
+	return files.Stream(path, func(w io.Writer) error { return write(w, trial) })
 }

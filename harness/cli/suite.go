@@ -74,6 +74,9 @@ func (c *suiteCommand) run(e *env) error {
 	if c.DryRun || plan.Trials() == 0 {
 		return c.printEstimate(e, plan)
 	}
+	if err := e.checkOut(c.Out); err != nil {
+		return err
+	}
 	folder, err := plan.OpenFolder(c.Out)
 	if err != nil {
 		return err

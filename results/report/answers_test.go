@@ -110,7 +110,7 @@ func TestANewReportRemovesOnlyItsOwnStalePlots(t *testing.T) {
 			charts = append(charts, page.Chart{Name: name,
 				Panels: []page.Panel{page.XY{Series: []page.Series{{Points: []page.Point{{X: 1, Y: 1}}}}}}})
 		}
-		if err := WritePage(dir, page.Page{Sections: []page.Section{{Blocks: charts}}}, pdf); err != nil {
+		if err := WritePage(dir, page.Page{Sections: []page.Section{{Blocks: charts}}}, Options{PDF: pdf}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -51,7 +51,7 @@ func TestSortingInABrowser(t *testing.T) {
 		config("g1", "cache", 1))[0])}}
 	dir := t.TempDir()
 	err := WritePage(dir, page.Page{Title: wide.Text,
-		Sections: []page.Section{{Title: "All", Blocks: []page.Block{table, timeline}}}}, false)
+		Sections: []page.Section{{Title: "All", Blocks: []page.Block{table, timeline}}}}, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,9 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	_ "embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"maps"
@@ -11,11 +13,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results/report/internal/figure"
 )
@@ -33,6 +37,7 @@ var (
 		"script": func() template.JS { return template.JS(sortJS) },
 		"kind":   func(block any) string { return fmt.Sprintf("%T", block) },
 		"slug":   slug,
+		"digest": func(file []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(file)) },
 	}).Parse(pageHTML))
 
 	notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
@@ -56,17 +61,45 @@ type legendKey struct {
 	Mark template.HTML
 }
 
+// PageFile is the name of the web page in a folder of results.
+const PageFile = "report.html"
+
 // WritePage writes a page of one of heaplab's own commands as Write does a report.
-func WritePage(dir string, p page.Page, pdf bool) error {
+func WritePage(dir string, p page.Page, opts Options) error {
+	files := opts.Files
+	files.Kind, files.Folder = cmp.Or(files.Kind, output.Report), dir
+	path := filepath.Join(dir, PageFile)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	if err := files.Check(path); err != nil {
 		return err
 	}
 	p.Title = cmp.Or(p.Title, "Results")
 	p.Sections = p.Filled()
+	plots, err := drawCharts(p, opts.PDF)
+	if err != nil {
+		return err
+	}
+	var html bytes.Buffer
+	if err := pageTemplate.Execute(&html, struct {
+		page.Page
+		Kind  output.Kind
+		Plots map[string][]byte
+	}{p, files.Kind, plots}); err != nil {
+		return err
+	}
+	if err := writePlots(files, plots); err != nil {
+		return err
+	}
+	return files.Write(path, html.Bytes())
+}
+
+// drawCharts puts a drawing in the place of each chart, and returns the plots' files by name.
+func drawCharts(p page.Page, pdf bool) (map[string][]byte, error) {
 	var drawing errgroup.Group
 	drawing.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each holds a bitmap
-	plots, path := filepath.Join(dir, "plots"), filepath.Join(dir, "report.html")
-	taken, written := map[string]bool{}, map[string]string{}
+	taken, plots := map[string]bool{}, map[string][]byte{}
 	var listing sync.Mutex
 	for _, section := range p.Sections {
 		for i, block := range section.Blocks {
@@ -83,29 +116,24 @@ func WritePage(dir string, p page.Page, pdf bool) error {
 			drawing.Go(func() error {
 				f := figure.New(chart, collectorOrder(p.Collectors...))
 				section.Blocks[i] = inline(chart, f)
-				digests, err := writePlot(plots, chart.Name, f, pdf)
-				listing.Lock()
-				defer listing.Unlock()
-				maps.Copy(written, digests)
-				return err
+				formats := map[string]func() ([]byte, error){".svg": f.SVG, ".png": f.PNG}
+				if pdf {
+					formats[".pdf"] = f.PDF
+				}
+				for extension, draw := range formats {
+					file, err := draw()
+					if err != nil {
+						return fmt.Errorf("drawing %s: %w", chart.Name, err)
+					}
+					listing.Lock()
+					plots[chart.Name+extension] = file
+					listing.Unlock()
+				}
+				return nil
 			})
 		}
 	}
-	if err := drawing.Wait(); err != nil {
-		return err
-	}
-	var html bytes.Buffer
-	if err := pageTemplate.Execute(&html, struct {
-		page.Page
-		Plots map[string]string
-	}{p, written}); err != nil {
-		return err
-	}
-	earlier, _ := os.ReadFile(path) // without one, nothing is stale
-	if err := removeStale(plots, earlier, written); err != nil {
-		return err
-	}
-	return os.WriteFile(path, html.Bytes(), 0o666)
+	return plots, drawing.Wait()
 }
 
 func inline(chart page.Chart, f *figure.Figure) inlined {
@@ -120,26 +148,29 @@ func inline(chart page.Chart, f *figure.Figure) inlined {
 	return in
 }
 
-// writePlot returns the digest of each file by its name.
-func writePlot(dir, stem string, f *figure.Figure, pdf bool) (map[string]string, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
-	}
-	formats := map[string]func() ([]byte, error){stem + ".svg": f.SVG, stem + ".png": f.PNG}
-	if pdf {
-		formats[stem+".pdf"] = f.PDF
-	}
-	digests := map[string]string{}
-	for name, draw := range formats {
-		path := filepath.Join(dir, name)
-		file, err := draw()
-		if err != nil {
-			return nil, fmt.Errorf("drawing %s: %w", path, err)
+// A page lists its plots with their digests, by which they are known in a folder without receipts.
+var listedPlot = regexp.MustCompile(`<meta name="plot" content="([a-z0-9-]+\.(?:svg|png|pdf)) ([0-9a-f]{16})">`)
+
+// writePlots replaces the earlier page's plots. The page holds its own copies, so a plot that the
+// user has changed does not stop it.
+func writePlots(files output.Writer, plots map[string][]byte) error {
+	dir := filepath.Join(files.Folder, "plots")
+	earlier, _ := os.ReadFile(filepath.Join(files.Folder, PageFile)) // without one, nothing is listed
+	for _, listed := range listedPlot.FindAllSubmatch(earlier, -1) {
+		if err := files.Adopt(filepath.Join(dir, string(listed[1])), string(listed[2])); err != nil {
+			return err
 		}
-		if err := os.WriteFile(path, file, 0o666); err != nil {
-			return nil, err
-		}
-		digests[name] = digest(file)
 	}
-	return digests, nil
+	for _, name := range slices.Sorted(maps.Keys(plots)) {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return err
+		}
+		err := files.Write(filepath.Join(dir, name), plots[name])
+		if _, refused := errors.AsType[*output.Refusal](err); refused && files.Warn != nil {
+			files.Warn("not drawn again: " + err.Error())
+		} else if err != nil && !refused {
+			return err
+		}
+	}
+	return files.Prune(dir, func(name string) bool { return plots[name] != nil })
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/internal/analysis"
@@ -30,6 +31,8 @@ type Options struct {
 	PDF bool
 	// Sections are for heaplab's own commands. They come before the plots.
 	Sections []page.Section
+	// Files is for them too. By default only an unchanged report of trials is replaced.
+	Files output.Writer
 }
 
 // Format is a way to print a page.
@@ -121,7 +124,7 @@ func Write(dir string, trials []results.Trial, opts Options) error {
 	if _, err := os.Stat(filepath.Join(dir, replayFile)); err == nil {
 		s.replay = page.Link{Text: "▶ Watch these collectors work", File: replayFile}
 	}
-	return WritePage(dir, s.fullPage(), opts.PDF)
+	return WritePage(dir, s.fullPage(), opts)
 }
 
 // Table prints the short answer for a terminal: findings, the ranking, failures and warnings. Its
