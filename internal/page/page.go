@@ -69,7 +69,11 @@ type Facts []Fact
 type Fact struct{ Name, Value string }
 
 // Code is text to be copied, and is never wrapped.
-type Code struct{ Title, Text string }
+type Code struct {
+	Title, Text string
+	// Terminal, if set, replaces Text on standard output alone. It may hold what no file may.
+	Terminal string
+}
 
 // Link leads to another file of the same folder. Only a web page shows it.
 type Link struct{ Text, File string }
@@ -101,7 +105,7 @@ func (l List) empty() bool     { return len(l) == 0 }
 func (w Warnings) empty() bool { return len(w) == 0 }
 func (f Facts) empty() bool    { return len(f) == 0 }
 func (l Link) empty() bool     { return l.File == "" }
-func (c Code) empty() bool     { return c.Text == "" }
+func (c Code) empty() bool     { return c.Text == "" && c.Terminal == "" }
 func (t Table) empty() bool    { return len(t.Rows) == 0 }
 
 // Filled returns the sections that hold something, without their empty blocks, panels and columns.

@@ -50,6 +50,14 @@ func PrintPage(w io.Writer, p page.Page, format Format) error {
 	if format == Markdown {
 		render = prose.Markdown
 	}
+	p.Sections = p.Filled() // a copy
+	for _, section := range p.Sections {
+		for i, block := range section.Blocks {
+			if code, ok := block.(page.Code); ok && code.Terminal != "" {
+				section.Blocks[i] = page.Code{Title: code.Title, Text: code.Terminal}
+			}
+		}
+	}
 	_, err := io.WriteString(w, render(p))
 	return err
 }
