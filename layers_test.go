@@ -18,6 +18,8 @@ var layers = [][]string{
 	{"internal/settings", "internal/page", "internal/shape", "safepoint"},
 	{"internal/policy", "results"},
 	{"internal/tally", "internal/cost"},
+	{"results/jvmlog"},
+	{"results/report/jvmtext"},
 	{"allocators", "tlab"},
 	{"internal/vm"},
 	{"mutator", "internal/verify"},
