@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/units"
@@ -34,10 +35,18 @@ func sumOf(key string, names ...string) *figure {
 	return f
 }
 
+// accounted returns a figure that comes from the account of cost.
+func accounted(key, label string, unit page.Unit) *figure {
+	return &figure{Metric: &results.Metric{Label: label, Unit: string(unit), Better: results.Lower}, key: key}
+}
+
 var (
 	wallTime  = sumOf("wall_ns", "wall")
-	gcTime    = sumOf("gc_ns", "gc", "concurrent-cpu")
-	gcShare   = sumOf("gc_share", "gc-share")
+	gcTime    = accounted("gc_ns", "GC time", page.Nanoseconds)
+	gcShare   = accounted("gc_share", "share of the time in GC", page.Share)
+	stalled   = accounted("stalled_ns", "time stalled", page.Nanoseconds)
+	cpuTime   = accounted("cpu_ns", "CPU time", page.Nanoseconds)
+	resident  = accounted("peak_rss_bytes", "peak resident size", page.Bytes)
 	p99       = sumOf("pause_p99_ns", "pause")
 	youngGCs  = sumOf("young", "young", "mixed").counting("collections")
 	oldGCs    = sumOf("old", "old", "full").counting("collections")
@@ -49,7 +58,8 @@ var (
 	allocated = sumOf("allocated_bytes", "allocated")
 
 	allFigures = []*figure{
-		wallTime, gcTime, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste, heapSize, allocated,
+		wallTime, cpuTime, gcTime, stalled, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste,
+		heapSize, resident, allocated,
 	}
 )
 
@@ -76,12 +86,30 @@ func figuresOf(t results.Trial) figures {
 			}
 		}
 	}
-	all.share()
-	return all
+	if t.Status != results.OK {
+		return all
+	}
+	return all.with(cost.Of(t))
+}
+
+// with puts an account's costs in the place of the trial's, and returns f. A log's account and a run's know more.
+func (f figures) with(a cost.Account) figures {
+	f[gcTime] = float64(a.LostNs() + a.ConcurrentCPUNs)
+	for figure, value := range map[*figure]int64{
+		wallTime: a.SpanNs, stalled: a.StalledNs, cpuTime: a.CPUNs, resident: a.ResidentBytes,
+	} {
+		delete(f, figure)
+		if value > 0 {
+			f[figure] = float64(value)
+		}
+	}
+	f.share()
+	return f
 }
 
 // share makes the share of time in collection follow the two times.
 func (f figures) share() {
+	delete(f, gcShare)
 	if f[wallTime] > 0 {
 		f[gcShare] = f[gcTime] / f[wallTime]
 	}
@@ -124,6 +152,14 @@ var (
 
 func (g goal) is(other goal) bool { return g.name == other.name }
 
+// forRuns returns a goal as runs of a whole process can judge it.
+func (g goal) forRuns() goal {
+	if g.is(footprint) {
+		g.figure, g.price = resident, cpuTime
+	}
+	return g
+}
+
 func (g goal) least(f figures) float64 { return g.floor + g.perByte*f[allocated] }
 
 func (g goal) of(f figures) float64 {
@@ -152,6 +188,9 @@ type Limits struct {
 	WastePercent float64
 	// GCPercent limits the share of time spent collecting.
 	GCPercent float64
+	// MemoryBytes limits the whole process, and SlowdownPercent the CPU time that footprint may cost.
+	MemoryBytes     int64
+	SlowdownPercent float64
 }
 
 // A limit bounds a figure. A soft one gives way to a start that already exceeds it, with some slack.
