@@ -35,34 +35,34 @@ type Account struct {
 	ResidentBytes int64 `json:"peak_rss_bytes,omitempty"`
 }
 
+// A level is the share of the time lost, or spent in cycles, from which a cost counts.
+type level struct{ lost, cycling float64 }
+
 // The gate. These are judgements of what an operator would act on, and the only ones about cost.
-const (
-	// noticeableShare of the time is lost. It is also Parallel's default goal, GCTimeRatio=99.
-	noticeableShare = 0.01
-	// heavyShare of the time is a fault even with no cause to name, and even for one minute of a long log.
-	heavyShare = 0.05
-	// longStop is a wait that a person or a health check notices.
-	longStop = int64(500 * time.Millisecond)
-	// busyShare of the time in cycles means that the collector hardly rests.
-	busyShare = 0.5
+var (
+	noticeable = level{lost: 0.005, cycling: 0.25}
+	heavy      = level{lost: 0.05, cycling: 0.75}
 )
 
+// longStop is a wait that a person or a health check notices.
+const longStop = int64(500 * time.Millisecond)
+
 // Matters reports whether a cause costs enough to mention, or a run enough to tune.
-func (a Account) Matters() bool { return a.exceeds(noticeableShare) }
+func (a Account) Matters() bool { return a.reaches(noticeable) }
 
 // Heavy reports whether a run costs too much to be called healthy, whatever the cause.
-func (a Account) Heavy() bool { return a.exceeds(heavyShare) }
+func (a Account) Heavy() bool { return a.reaches(heavy) }
 
-func (a Account) exceeds(share float64) bool {
+func (a Account) reaches(l level) bool {
 	switch {
 	case a.OutOfMemory, a.LongestNs >= longStop:
 		return true
 	case a.SpanNs == 0: // so only a total that would be long as one stop counts
 		return a.LostNs() >= longStop
 	}
-	return a.Share(a.LostNs()+a.ConcurrentCPUNs) >= share ||
-		float64(a.WorstMinuteNs) >= heavyShare*float64(time.Minute) ||
-		a.Share(a.CyclingNs) >= busyShare
+	return a.Share(a.LostNs()+a.ConcurrentCPUNs) >= l.lost ||
+		a.Share(a.CyclingNs) >= l.cycling ||
+		float64(a.WorstMinuteNs) >= heavy.lost*float64(time.Minute)
 }
 
 // LostNs is the time in which the application was held up.
@@ -79,6 +79,7 @@ func (a Account) Share(ns int64) float64 {
 // Of returns the account of a trial. Its stalls are summed over threads, and so are shared out among them.
 func Of(t results.Trial) Account {
 	a := Account{OutOfMemory: t.Status == results.OutOfMemory, SpanNs: t.WallNs, CPUNs: orZero(t.CPUNs)}
+	a.ResidentBytes = orZero(t.PeakRSSBytes)
 	if gc := t.GC; gc != nil {
 		a.StoppedNs, a.LongestNs = gc.PauseTotalNs, orZero(gc.PauseMaxNs)
 		a.StalledNs = orZero(gc.StallNs) / int64(max(1, t.Threads))
