@@ -2,22 +2,39 @@ package cli
 
 import (
 	"errors"
-	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/harness/internal/launch"
 	"github.com/heaplab/heaplab/harness/internal/tune"
 )
 
-// applicationFlags say how to run the user's own program.
+// programFlags say how to run the user's own program.
+type programFlags struct {
+	RunFor    time.Duration `group:"Your own program" placeholder:"DURATION" help:"Stop each run after this long, as for a server."`
+	Load      string        `group:"Your own program" placeholder:"COMMAND" help:"Run this beside the program, without a shell. A run ends when it does."`
+	LoadAfter time.Duration `group:"Your own program" placeholder:"DURATION" default:"2s" help:"Time for the program to start before the load does. Default: 2s."`
+}
+
+// program returns the checked command, which reads what this process has on standard input.
+func (f programFlags) program(args []string) (p launch.Program, err error) {
+	p = launch.Program{Args: args, RunFor: f.RunFor, LoadAfter: f.LoadAfter, Input: launch.NewInput(os.Stdin)}
+	if f.Load != "" {
+		p.Load, err = shell.Fields(f.Load, nil)
+		if err != nil || len(p.Load) == 0 {
+			return p, badInput(errors.New("--load is not one command with its arguments: put anything more in a script"))
+		}
+	}
+	return p, badInput(p.Check())
+}
+
 type applicationFlags struct {
-	RunFor     time.Duration `group:"Your own program" placeholder:"DURATION" help:"Stop each run after this long, as for a server."`
-	Load       string        `group:"Your own program" placeholder:"COMMAND" help:"Run this beside the program, without a shell. A run ends when it does."`
-	LoadAfter  time.Duration `group:"Your own program" placeholder:"DURATION" default:"2s" help:"Time for the program to start before the load does. Default: 2s."`
-	Collectors []string      `group:"Your own program" placeholder:"NAME" help:"Other collectors to try, such as parallel,g1."`
+	programFlags
+	Collectors []string `group:"Your own program" placeholder:"NAME" help:"Other collectors to try, such as parallel,g1."`
 }
 
 func (f applicationFlags) describeProgram() bool {
@@ -32,13 +49,11 @@ func (c *tuneCommand) tuneApplication(e *env, request tune.Request) error {
 	if len(own) > 0 || c.JVMFlags != "" || c.Collector != "" {
 		return badInput(errors.New("your program starts from its own flags: put them in the command after --"))
 	}
-	program := tune.Program{Args: c.Command, RunFor: c.RunFor, LoadAfter: c.LoadAfter, Timeout: c.Timeout}
-	if c.Load != "" {
-		program.Load, err = shell.Fields(c.Load, nil)
-		if err != nil || len(program.Load) == 0 {
-			return badInput(fmt.Errorf("--load %q is not one command with its arguments: put anything more in a script", c.Load))
-		}
+	given, err := c.program(c.Command)
+	if err != nil {
+		return err
 	}
+	program := tune.Program{Args: given.Args, RunFor: c.RunFor, Load: given.Load, LoadAfter: c.LoadAfter, Timeout: c.Timeout}
 	for i, name := range c.Collectors {
 		c.Collectors[i] = strings.ToLower(strings.TrimSpace(name))
 	}
