@@ -125,7 +125,7 @@ func TestFastPathsInline(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	const methods = `New bump NewBytes NewRefs newArray bumpArray Long SetLong Bytes Poll poll Enter push Leave
-		Load LoadAt loadElement load Store StoreAt storeElement store storeFiltered filter`
+		Load LoadAt load Store StoreAt store`
 	for method := range strings.FieldsSeq(methods) {
 		if !strings.Contains(string(out), "inlining call to mutator.(*Mutator)."+method+"\n") {
 			t.Errorf("%s does not inline", method)

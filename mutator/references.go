@@ -1,110 +1,110 @@
 package mutator
 
 import (
-	"errors"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
-// As in compiled Java, an array index is checked, and that an object has the field is not.
-var errIndex = errors.New("array index out of bounds")
-
 // Here a slot is numbered from the start of the arena, so that one instruction finds it and one more
 // its card. These are the numbers within an object.
 const (
-	firstField = heap.FieldsOffset / heap.RefBytes
-	firstItem  = heap.ItemsOffset / heap.RefBytes
-)
-
-// The steps of a load and of a store.
-type (
-	loadStep    func(m *Mutator, slot uintptr) Ref
-	loadBarrier func(m *Mutator, slot uintptr, slow loadStep) Ref
-
-	storeStep    func(m *Mutator, slot uintptr, value Ref)
-	storeBarrier func(m *Mutator, slot uintptr, value Ref, other storeStep)
+	firstField   = heap.FieldsOffset / heap.RefBytes
+	firstItem    = heap.ItemsOffset / heap.RefBytes
+	slotsToCards = vm.CardShift - 2
 )
 
 // Load returns an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Load(object Ref, i int) Ref {
-	return m.load(uintptr(object)*2+uintptr(i)+firstField, (*Mutator).loadSlow)
+	return m.load(object, uintptr(i)+firstField, false)
 }
 
 // LoadAt returns element i of an array of references, through the collector's barrier.
 func (m *Mutator) LoadAt(array Ref, i int) Ref {
-	return m.loadElement(uintptr(array), i, (*Mutator).load)
+	return m.load(array, uintptr(i)+firstItem, true)
 }
-
-func (m *Mutator) loadElement(array uintptr, i int, load loadBarrier) Ref {
-	if uint(i) >= uint((*heap.Header)(m.t.Address(array*8)).Length) {
-		panic(errIndex)
-	}
-	return load(m, array*2+uintptr(i)+firstItem, (*Mutator).loadSlow)
-}
-
-func (m *Mutator) load(slot uintptr, slow loadStep) (r Ref) {
-	if heap.PlainOrder {
-		r = *(*Ref)(m.t.Address(slot * 4))
-	} else {
-		r = Ref(heap.LoadRef((*heap.Ref)(m.t.Address(slot * 4))))
-	}
-	if m.t.Moving != nil && m.t.MayMove(heap.Ref(r)) {
-		r = slow(m, slot)
-	}
-	return r
-}
-
-//go:noinline
-func (m *Mutator) loadSlow(slot uintptr) Ref { return Ref(m.t.LoadSlow(heap.Slot(slot * 4))) }
 
 // Store sets an instance's reference number i, through the collector's barrier.
 func (m *Mutator) Store(object Ref, i int, value Ref) {
-	m.store(uintptr(object)*2+uintptr(i)+firstField, value, (*Mutator).storeFiltered)
+	m.store(object, uintptr(i)+firstField, value, false)
 }
 
 // StoreAt sets element i of an array of references, through the collector's barrier.
 func (m *Mutator) StoreAt(array Ref, i int, value Ref) {
-	m.storeElement(uintptr(array), i, value, (*Mutator).store)
+	m.store(array, uintptr(i)+firstItem, value, true)
 }
 
-func (m *Mutator) storeElement(array uintptr, i int, value Ref, store storeBarrier) {
-	if uint(i) >= uint((*heap.Header)(m.t.Address(array*8)).Length) {
-		panic(errIndex)
-	}
-	store(m, array*2+uintptr(i)+firstItem, value, (*Mutator).storeFiltered)
-}
+func atSlot(object Ref, n uintptr, access func(slot uintptr)) { access(uintptr(object)*2 + n) }
 
-func (m *Mutator) store(slot uintptr, value Ref, other storeStep) {
-	if !m.t.Dirties {
-		other(m, slot, value)
-	} else if heap.PlainOrder {
-		*(*Ref)(m.t.Address(slot * 4)) = value
-		*m.t.DirtyCard(slot >> slotsToCards) = vm.CardDirty
-	} else {
-		heap.StoreRef((*heap.Ref)(m.t.Address(slot*4)), heap.Ref(value))
-		heap.StoreByte(m.t.DirtyCard(slot>>slotsToCards), vm.CardDirty)
-	}
-}
-
-const slotsToCards = vm.CardShift - 2
-
-func (m *Mutator) storeFiltered(slot uintptr, value Ref) {
-	m.filter(slot, value, (*Mutator).storeSlow)
-}
-
-func (m *Mutator) filter(slot uintptr, value Ref, slow storeStep) {
-	if m.t.Filter && heap.LoadByte((*byte)(unsafe.Add(unsafe.Pointer(m.t.Cards), slot>>slotsToCards))) != vm.CardDirty {
-		slow(m, slot, value)
-	} else if heap.PlainOrder {
-		*(*Ref)(m.t.Address(slot * 4)) = value
-	} else {
-		heap.StoreRef((*heap.Ref)(m.t.Address(slot*4)), heap.Ref(value))
-	}
+func (m *Mutator) load(object Ref, n uintptr, inArray bool) (r Ref) {
+	atSlot(object, n, func(slot uintptr) {
+		if inArray && n-firstItem >= uintptr((*heap.Header)(m.t.Address(uintptr(object)*8)).Length) {
+			panic("array index out of bounds")
+		}
+		r = Ref(heap.LoadRef((*heap.Ref)(m.t.Address(slot * 4))))
+		if m.t.Moving != nil && *(*byte)(unsafe.Add(unsafe.Pointer(m.t.Moving), r>>vm.MovingShift)) != 0 {
+			r = m.loadSlow(object, slot, inArray)
+		}
+	})
+	return
 }
 
 //go:noinline
-func (m *Mutator) storeSlow(slot uintptr, value Ref) {
+func (m *Mutator) loadSlow(object Ref, slot uintptr, inArray bool) Ref {
+	return Ref(m.t.LoadSlow(heap.Slot(slot * 4)))
+}
+
+func (m *Mutator) store(object Ref, n uintptr, value Ref, inArray bool) {
+	atSlot(object, n, func(slot uintptr) {
+		if inArray && n-firstItem >= uintptr((*heap.Header)(m.t.Address(uintptr(object)*8)).Length) {
+			panic("array index out of bounds")
+		}
+		t := &m.t
+		path := t.Path
+		if path >= vm.PathPlain {
+			if heap.PlainOrder {
+				*(*Ref)(t.Address(slot * 4)) = value
+			} else {
+				heap.StoreRef((*heap.Ref)(t.Address(slot*4)), heap.Ref(value))
+			}
+			if path != vm.PathPlain {
+				if heap.PlainOrder {
+					*t.DirtyCard(slot >> slotsToCards) = vm.CardDirty
+				} else {
+					heap.StoreByte(t.DirtyCard(slot>>slotsToCards), vm.CardDirty)
+				}
+			}
+			return
+		}
+		if path == vm.PathSlotFilter {
+			if atomic.LoadUint64((*uint64)(unsafe.Add(unsafe.Pointer(t.Unlogged), slot/heap.WordSlots*8)))&(1<<(slot%heap.WordSlots)) != 0 {
+				goto slow
+			}
+		} else {
+			if path != vm.PathSATB && heap.LoadByte((*byte)(unsafe.Add(unsafe.Pointer(t.Cards), slot>>slotsToCards))) != vm.CardDirty &&
+				heap.Ref(Ref(slot/2)^value)&t.RegionMask != 0 && value != 0 {
+				goto slow
+			}
+			if path != vm.PathCardFilter {
+				if t.SATBFree == 0 {
+					goto slow
+				}
+				if old := heap.LoadRef((*heap.Ref)(t.Address(slot * 4))); old != 0 {
+					t.SATBFree--
+					*(*heap.Ref)(unsafe.Add(unsafe.Pointer(t.SATBBuffer), t.SATBFree*4)) = old
+				}
+			}
+		}
+		heap.StoreRef((*heap.Ref)(t.Address(slot*4)), heap.Ref(value))
+		return
+	slow:
+		m.storeSlow(object, slot, value, inArray)
+	})
+}
+
+//go:noinline
+func (m *Mutator) storeSlow(object Ref, slot uintptr, value Ref, inArray bool) {
 	m.t.StoreSlow(heap.Slot(slot*4), heap.Ref(value))
 }

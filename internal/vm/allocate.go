@@ -14,6 +14,15 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	if n == 0 {
 		n = t.ArrayCells(class, length)
 	}
+	if n <= MaxClassCells {
+		list := &t.FreeLists[SizeClass(n)]
+		if r := *list; r != 0 {
+			*list, *t.Link(r) = *t.Link(r), 0
+			t.allocated += n.Bytes()
+			t.Format(r, class, length)
+			return r
+		}
+	}
 	r := t.Top
 	if n > t.Runtime.MaxInBuffer || uint64(r)+uint64(n) > uint64(t.slicesEnd) || t.Armed.Load() != 0 {
 		return t.allocateAtEdge(class, length, n)
@@ -38,11 +47,11 @@ func (t *Thread) allocateAtEdge(class heap.Class, length uint32, n heap.Cells) h
 		if r := t.find(n); !t.buffer.Has(r) {
 			object := heap.Span{Start: r, End: r.Plus(n)}
 			t.Zero(object)
-			t.took(object)
+			t.Took(object)
 			t.Format(r, class, length)
 			t.allocated += n.Bytes()
-			if rt.placer != nil {
-				rt.placer.Placed(t, r)
+			if rt.postAllocator != nil {
+				rt.postAllocator.Placed(t, r)
 			}
 			return r
 		}
@@ -95,7 +104,7 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 		}
 		if collected {
 			panic(outOfMemory("%s cannot allocate %s with %s of %s in use%s: raise --heap", rt.info.Name,
-				units.Size(n.Bytes()), units.Size(used), units.Size(rt.Span.Bytes()), t.Refusal))
+				units.Size(n.Bytes()), units.Size(used), units.Size(rt.MaxBytes), t.Refusal))
 		}
 	}
 }
@@ -165,7 +174,7 @@ func (t *Thread) SwapBuffer(next heap.Span) (rest heap.Span) {
 	t.allocated = t.allocatedBytes()
 	t.buffer, t.Top, t.Limit = next, next.Start, next.Start
 	t.slicesEnd = 0
-	t.took(next)
+	t.Took(next)
 	return rest
 }
 

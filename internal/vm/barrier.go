@@ -6,19 +6,40 @@ import (
 	"github.com/heaplab/heaplab/internal/heap"
 )
 
-// Barrier is what a thread's loads and stores of references do. With the zero value they do no more.
+// Barrier is what loads and stores of references do. With the zero value they do no more. Every test
+// described here is inline; only a load or store that fails one calls the collector.
 type Barrier struct {
-	// Cards has a byte for every CardBytes of the arena.
+	Store StoreBarrier
+	// Cards has a byte for every CardBytes of the arena, for CardMarking and CardFilter.
 	Cards *byte
-	// Filter sends a store to SlowStorer.StoreSlow unless its card is CardDirty.
-	Filter bool
-	// Dirties makes the card CardDirty after the store. It excludes Filter, and Cards must be
-	// Runtime.CardTable.
-	Dirties bool
+	// RegionCells is the size of a region, for CardFilter: a power of two, or 0 if there are none.
+	RegionCells heap.Cells
+	// Unlogged is for SlotLogging.
+	Unlogged heap.SlotBitmap
+	// SATB hands every reference that a store overwrites to the SATBMarker. It goes with NoBarrier or
+	// CardFilter.
+	SATB bool
 	// Moving has a byte for every 1<<MovingShift cells of the arena, and changes only in pauses. A
 	// loaded reference goes to SlowLoader.LoadSlow unless its byte is 0, as that of null must be.
 	Moving *byte
+
+	Filter, Dirties bool // being replaced by Store
 }
+
+// StoreBarrier is how a collector learns of stores.
+type StoreBarrier uint8
+
+// The store barriers.
+const (
+	NoBarrier StoreBarrier = iota
+	// CardMarking makes the card CardDirty after the store. Cards must be Runtime.CardTable.
+	CardMarking
+	// CardFilter leaves a store to SlowStorer.StoreSlow, unless its card is CardDirty, or the value
+	// is null or in the slot's own region.
+	CardFilter
+	// SlotLogging leaves a store to SlowStorer.StoreSlow if the slot's bit in Unlogged is set.
+	SlotLogging
+)
 
 // Cards, as the barrier sees them.
 const (
@@ -30,6 +51,36 @@ const (
 // MovingShift gives a byte of Barrier.Moving to every 256 KiB.
 const MovingShift = 15
 
+// StorePath chooses among the inline paths of a store. One comparison with 0 finds either of the
+// first two.
+type StorePath int8
+
+// The paths.
+const (
+	PathCardMark StorePath = 1 - iota
+	PathPlain
+	PathSlotFilter
+	PathCardFilter
+	PathCardFilterSATB
+	PathSATB
+)
+
+// satbRefs is the size of a thread's SATB buffer, as G1SATBBufferSize.
+const satbRefs = 1024
+
+// InlineBarrier is a Barrier in the form that a thread's fast paths read.
+type InlineBarrier struct {
+	Path StorePath
+	// RegionMask has the bits of a Ref that number its region.
+	RegionMask heap.Ref
+	Cards      *byte
+	Unlogged   *uint64
+	Moving     *byte
+	// SATBFree entries at the start of SATBBuffer are unused. At 0 a store takes the slow path.
+	SATBFree   uintptr
+	SATBBuffer *[satbRefs]heap.Ref
+}
+
 // MayMove reports whether r needs the load barrier's slow path. Moving must be set.
 func (b *Barrier) MayMove(r heap.Ref) bool {
 	return *(*byte)(unsafe.Add(unsafe.Pointer(b.Moving), r>>MovingShift)) != 0
@@ -37,29 +88,103 @@ func (b *Barrier) MayMove(r heap.Ref) bool {
 
 // SetBarrier changes what loads and stores do, from a constructor or with the world stopped.
 func (rt *Runtime) SetBarrier(b Barrier) {
-	if b.Dirties && b.Cards != unsafe.SliceData(rt.cards) {
-		panic("a barrier that dirties cards must use Runtime.CardTable")
+	if b.Dirties {
+		b.Store = CardMarking
+	}
+	switch {
+	case b.Store == CardMarking && b.Cards != unsafe.SliceData(rt.cards):
+		panic("a barrier that marks cards must use Runtime.CardTable")
+	case b.SATB && b.Store != NoBarrier && b.Store != CardFilter:
+		panic("SATB goes only with NoBarrier or CardFilter")
 	}
 	rt.barrier = b
 	for _, t := range rt.threads {
-		t.Barrier = b
+		t.adoptBarrier()
 	}
 }
 
-// StoreSlow hands a store to the collector.
-func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
-	t.BarrierSlows++
-	t.Runtime.storer.StoreSlow(t, slot, value)
+func (b *Barrier) path() StorePath {
+	switch {
+	case b.SATB && b.Store == CardFilter:
+		return PathCardFilterSATB
+	case b.SATB || b.Filter:
+		return PathSATB
+	}
+	return [...]StorePath{PathPlain, PathCardMark, PathCardFilter, PathSlotFilter}[b.Store]
 }
 
-// LoadSlow reads a slot again, which spares the fast path a register, and hands it to the collector.
+func (b *Barrier) regionMask() heap.Ref { return ^heap.Ref(max(1, b.RegionCells) - 1) }
+
+func (t *Thread) adoptBarrier() {
+	b := &t.Runtime.barrier
+	t.Path, t.RegionMask = b.path(), b.regionMask()
+	t.Cards, t.Unlogged, t.Moving = b.Cards, unsafe.SliceData(b.Unlogged), b.Moving
+}
+
+// needsCollector is the fast path's filter, spelled out.
+func (b *Barrier) needsCollector(slot heap.Slot, value heap.Ref) bool {
+	if b.Filter {
+		return heap.LoadByte(b.card(slot)) != CardDirty
+	}
+	switch b.Store {
+	case CardFilter:
+		return heap.LoadByte(b.card(slot)) != CardDirty && value != 0 && (slot.Cell()^value)&b.regionMask() != 0
+	case SlotLogging:
+		return b.Unlogged.Has(slot)
+	}
+	return false
+}
+
+func (b *Barrier) card(slot heap.Slot) *byte {
+	return (*byte)(unsafe.Add(unsafe.Pointer(b.Cards), slot>>CardShift))
+}
+
+// StoreSlow does any store, with the whole barrier.
+func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
+	b := &t.Runtime.barrier
+	if b.SATB {
+		t.logOverwritten(heap.LoadRef(t.At(slot)))
+	}
+	if b.needsCollector(slot, value) {
+		t.BarrierSlows++
+		t.Runtime.storer.StoreSlow(t, slot, value)
+		return
+	}
+	heap.StoreRef(t.At(slot), value)
+	if b.Store == CardMarking {
+		heap.StoreByte(b.card(slot), CardDirty)
+	}
+}
+
+func (t *Thread) logOverwritten(r heap.Ref) {
+	if t.SATBBuffer == nil {
+		t.SATBBuffer, t.SATBFree = new([satbRefs]heap.Ref), satbRefs
+	} else if t.SATBFree == 0 {
+		t.BarrierSlows++
+		t.flushSATB()
+	}
+	if r != 0 {
+		t.SATBFree--
+		t.SATBBuffer[t.SATBFree] = r
+	}
+}
+
+func (t *Thread) flushSATB() {
+	if t.SATBBuffer != nil && t.SATBFree < satbRefs {
+		t.Runtime.Collector.(SATBMarker).Overwritten(t, t.SATBBuffer[t.SATBFree:])
+		t.SATBFree = satbRefs
+	}
+}
+
+// LoadSlow reads a slot again, which spares the fast path a register, with the whole barrier.
 func (t *Thread) LoadSlow(slot heap.Slot) heap.Ref {
-	t.BarrierSlows++
+	rt := t.Runtime
 	r := heap.LoadRef(t.At(slot))
-	if !t.MayMove(r) {
+	if rt.barrier.Moving == nil || !rt.barrier.MayMove(r) {
 		return r
 	}
-	return t.Runtime.loader.LoadSlow(t, t.At(slot), r)
+	t.BarrierSlows++
+	return rt.loader.LoadSlow(t, t.At(slot), r)
 }
 
 // LoadRoot reads a handle through the load barrier, for any running thread.

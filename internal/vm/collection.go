@@ -8,7 +8,7 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// Collection is one collection in progress. The collector fills in what Begin and End do not.
+// Collection is one collection in progress. The collector fills in what the runtime cannot know.
 type Collection struct {
 	results.Collection
 	// CopiedBytes is the size of the objects that moved.
@@ -19,8 +19,17 @@ type Collection struct {
 	tookBuffers bool
 }
 
-// Begin starts a collection, with the world stopped. It leaves every buffer walkable, and takes
-// the buffers away unless the kind is results.Old.
+// Collect times, counts and records a collection that work does, with the world stopped. It first
+// makes every buffer walkable, and takes the buffers away unless the kind is results.Old. When work
+// returns, every space must be walkable again.
+func (rt *Runtime) Collect(kind results.Kind, cause string, work func(*Collection)) *Collection {
+	c := rt.Begin(kind, cause)
+	work(c)
+	c.End()
+	return c
+}
+
+// Begin is being replaced by Collect.
 func (rt *Runtime) Begin(kind results.Kind, cause string) *Collection {
 	c := &Collection{rt: rt}
 	c.Kind, c.Cause = kind, cause

@@ -23,9 +23,20 @@ type Info struct {
 	New func(rt *Runtime) (Collector, error)
 }
 
-// Traits say which figures apply to a collector.
+// When says when a collector does something.
+type When uint8
+
+// The times, each of which allows those before.
+const (
+	Never When = iota
+	InPauses
+	Concurrently
+)
+
+// Traits say what a collector may do. Its figures count what it did, whatever they say.
 type Traits struct {
-	Moves      bool // it copies or slides objects
+	Moves      bool // being replaced by Moving
+	Moving     When // it copies or slides objects
 	Mixed      bool // some young collections take part of old along
 	Concurrent bool // it collects old in cycles of its own, beside the mutators
 	// NeverCollects tells a suite to give it room for all that is allocated.
@@ -43,8 +54,8 @@ type Collector interface {
 	// collection. It may give the thread a new buffer. Threads call it at the same time.
 	// Before it takes any memory it may reach a safepoint, as a thread that is paced does.
 	Allocate(t *Thread, n heap.Cells) heap.Ref
-	// Collect runs with the world stopped, and brackets each collection with Runtime.Begin and
-	// Collection.End. It returns the cells requested, or 0 when nothing more can be done.
+	// Collect runs with the world stopped, and does each collection inside Runtime.Collect.
+	// It returns the cells requested, or 0 when nothing more can be done.
 	Collect(Request) heap.Ref
 	// Usage is called with the world stopped.
 	Usage() results.Usage
@@ -87,6 +98,14 @@ type SlowStorer interface {
 	StoreSlow(t *Thread, slot heap.Slot, value heap.Ref)
 }
 
+// SATBMarker is a collector that sets Barrier.SATB.
+type SATBMarker interface {
+	// Overwritten is given what a thread's stores have overwritten: by the thread, when its buffer is
+	// full or it exits, and at the start of every pause. It may change refs, but not keep them, and
+	// must not reach a safepoint.
+	Overwritten(t *Thread, refs []heap.Ref)
+}
+
 // SlowLoader is a collector that moves objects while mutators run.
 type SlowLoader interface {
 	// LoadSlow is given a reference r, just read from slot, whose byte in Barrier.Moving is set. It
@@ -101,15 +120,15 @@ type Cycler interface {
 	AwaitCycle(t *Thread)
 }
 
-// Placer is a collector that tracks objects allocated outside a thread's buffer.
-type Placer interface {
+// PostAllocator is a collector that tracks objects allocated outside a thread's buffer.
+type PostAllocator interface {
 	// Placed is called by the allocating thread once r has its header, before any safepoint.
 	Placed(t *Thread, r heap.Ref)
 }
 
-// Tender is a collector that keeps state in Thread.Local. Both methods are called by the thread
+// Attacher is a collector that keeps state in Thread.Local. Both methods are called by the thread
 // itself, while it is running.
-type Tender interface {
+type Attacher interface {
 	Attach(t *Thread)
 	Detach(t *Thread)
 }

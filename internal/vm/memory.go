@@ -17,6 +17,14 @@ func (rt *Runtime) MapHeap(bytes, align int64) {
 	rt.Commit(rt.Span)
 }
 
+// MapHeapWithSpare is MapHeap with up to spare more bytes of addresses at the end of Span, in which
+// a large object can find a run. The collector keeps its use within MaxBytes.
+func (rt *Runtime) MapHeapWithSpare(bytes, spare, align int64) {
+	rt.ReserveHeap(bytes+max(0, min(spare, heap.MaxBytes-bytes)), align)
+	rt.MaxBytes = bytes
+	rt.Commit(heap.Span{Start: rt.Span.Start, End: rt.Span.Start.Plus(heap.CellsOf(bytes))})
+}
+
 // ReserveHeap sets Heap and Span to an arena of so many bytes, with none committed. Span starts on a
 // multiple of the larger of align and 2 MiB; the first 2 MiB fault, which catches the use of null.
 func (rt *Runtime) ReserveHeap(bytes, align int64) {
@@ -32,6 +40,7 @@ func (rt *Runtime) ReserveHeap(bytes, align int64) {
 		rt.arena = rt.mapped(host.Map(start + size))
 		rt.arena.Guard(start)
 	}
+	rt.MaxBytes = bytes
 	rt.skipped = heap.CellsOf(start - step)
 	rt.Heap = heap.New(unsafe.Pointer(unsafe.SliceData(rt.arena.Bytes)), headers(rt.Settings))
 	rt.Span = heap.Span{Start: heap.Ref(start / heap.CellBytes), End: heap.Ref((start + bytes) / heap.CellBytes)}

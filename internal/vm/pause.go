@@ -20,13 +20,22 @@ func (rt *Runtime) tryPause(self *safepoint.Thread, op func()) bool {
 	if stopped {
 		cpu := host.ProcessCPU()
 		if rt.Failure() == nil {
-			rt.Guard(op) // a failure must be known before any thread sees the heap again
+			rt.Guard(func() { rt.runStopped(op) }) // a failure must be known before any thread sees the heap again
 		}
 		rt.recorder.paused(start, stop, host.ProcessCPU()-cpu)
 		self.Resume()
 	}
 	rt.Unwind()
 	return stopped
+}
+
+func (rt *Runtime) runStopped(op func()) {
+	if rt.barrier.SATB {
+		for _, t := range rt.threads {
+			t.flushSATB()
+		}
+	}
+	op()
 }
 
 // quietly runs op with the collector's own threads stopped, and records no pause.

@@ -56,7 +56,7 @@ func (rt *Runtime) Report(trial *results.Trial) {
 func (rt *Runtime) heapFigures() *results.Heap {
 	figures := &results.Heap{
 		TotalBytes:     rt.recorder.first.CommittedBytes,
-		MaxBytes:       new(rt.Span.Bytes()),
+		MaxBytes:       new(rt.MaxBytes),
 		EndTotalBytes:  new(rt.CommittedBytes()),
 		SideTableBytes: new(rt.tableBytes()),
 	}
@@ -72,22 +72,22 @@ func (rt *Runtime) gcFigures() *results.GC {
 	r := &rt.recorder
 	traits := rt.info.Traits
 	gc := r.sums.GC(tally.Has{
-		Generations: rt.info.Obeys(settings.GroupGenerations),
-		Mixed:       traits.Mixed,
-		Cycles:      traits.Concurrent,
+		Generations: rt.info.Obeys(settings.GroupGenerations) || r.sums.Count(results.Young) > 0,
+		Mixed:       traits.Mixed || r.sums.Count(results.Mixed) > 0,
+		Cycles:      traits.Concurrent || r.sums.Cycles > 0,
 	})
 	gc.PauseCPUNs = new(int64(r.pauseCPU))
 	if !traits.NeverCollects {
 		gc.TracedBytes = new(rt.traced.Load())
 	}
-	if traits.Moves {
+	if traits.Moving != Never || r.copied > 0 {
 		gc.CopiedBytes = new(r.copied)
 	}
-	if traits.Concurrent {
+	if traits.Concurrent || r.concurrentCPU > 0 || r.counters.Stalls > 0 {
 		gc.ConcurrentCPUNs = new(int64(r.concurrentCPU))
 		gc.Stalls, gc.StallNs = new(r.counters.Stalls), new(int64(r.counters.StallTime))
 	}
-	if rt.barrier.Filter || r.counters.BarrierSlows > 0 {
+	if rt.barrier.Filter || rt.barrier.Store >= CardFilter || r.counters.BarrierSlows > 0 {
 		gc.BarrierSlowPaths = new(r.counters.BarrierSlows)
 	}
 	return gc

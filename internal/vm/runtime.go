@@ -42,21 +42,23 @@ type Runtime struct {
 	Chaos    Chaos
 	Heap     heap.Heap
 	// Span is the whole heap. Nothing lies below it, so that null is in no space.
-	Span      heap.Span
+	Span heap.Span
+	// MaxBytes is the most that the heap may use: all of Span, unless that has spare addresses.
+	MaxBytes  int64
 	Collector Collector
 	// MaxTLAB may be lowered by a collector's constructor.
 	MaxTLAB heap.Cells
 	// MaxInBuffer may be too, to no less than 4 KiB. A larger object always goes to Collector.Allocate.
 	MaxInBuffer heap.Cells
 
-	info       Info
-	safepoints *safepoint.Coordinator
-	verifier   Verifier
-	watcher    Watcher
-	placer     Placer
-	storer     SlowStorer
-	loader     SlowLoader
-	barrier    Barrier
+	info          Info
+	safepoints    *safepoint.Coordinator
+	verifier      Verifier
+	watcher       Watcher
+	postAllocator PostAllocator
+	storer        SlowStorer
+	loader        SlowLoader
+	barrier       Barrier
 
 	tlabs       *tlab.Rules // nil when threads allocate without TLABs
 	edenCells   heap.Cells  // what TLABs are sized against
@@ -88,6 +90,9 @@ type Runtime struct {
 
 // New builds a runtime around a collector. The caller must Close it.
 func New(info Info, opts Options) (_ *Runtime, err error) {
+	if info.Traits.Moves {
+		info.Traits.Moving = Concurrently
+	}
 	rt := &Runtime{
 		Settings:    opts.Settings,
 		Chaos:       opts.Chaos,
@@ -115,7 +120,7 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 	rt.touchTables()
 	// Touching what the heap gains later would lengthen pauses, which a JVM does only when told to.
 	rt.preTouch = rt.preTouch && settings.PreTouch.Given(rt.Settings)
-	rt.placer, _ = rt.Collector.(Placer)
+	rt.postAllocator, _ = rt.Collector.(PostAllocator)
 	rt.storer, _ = rt.Collector.(SlowStorer)
 	rt.loader, _ = rt.Collector.(SlowLoader)
 	if info.Obeys(settings.GroupTLAB) && settings.TLAB.In(rt.Settings) {

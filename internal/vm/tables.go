@@ -39,6 +39,9 @@ func (rt *Runtime) Blocks() int { return int(rt.Span.End/heap.WordCells) + 1 }
 // NewBitmap returns a side table with a bit for each cell.
 func (rt *Runtime) NewBitmap() heap.Bitmap { return Table[uint64](rt, rt.Blocks()) }
 
+// NewSlotBitmap returns a side table with a bit for each slot.
+func (rt *Runtime) NewSlotBitmap() heap.SlotBitmap { return Table[uint64](rt, 2*rt.Blocks()) }
+
 // bytesBelow returns how much of a table is for the addresses below r.
 func (rt *Runtime) bytesBelow(table host.Memory, r heap.Ref) int64 {
 	return int64(float64(len(table.Bytes)) * float64(r) / float64(rt.Span.End))
@@ -46,11 +49,11 @@ func (rt *Runtime) bytesBelow(table host.Memory, r heap.Ref) int64 {
 
 // touchTables leaves alone those of a heap that starts small, since they cover its maximum.
 func (rt *Runtime) touchTables() {
-	if !rt.preTouch || rt.CommittedBytes() < rt.Span.Bytes() {
+	if !rt.preTouch || rt.CommittedBytes() < rt.MaxBytes {
 		return
 	}
 	for _, table := range rt.tables {
-		table.Touch(rt.bytesBelow(table, rt.Span.Start), int64(len(table.Bytes)))
+		table.Touch(rt.bytesBelow(table, rt.Span.Start), rt.bytesBelow(table, rt.Span.Start.Plus(heap.CellsOf(rt.MaxBytes))))
 	}
 }
 

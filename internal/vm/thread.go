@@ -22,14 +22,17 @@ type Thread struct {
 	heap.Heap
 	// ArrayRounding plus the bytes of an array's elements, divided by the size of a cell, is its size.
 	ArrayRounding uintptr
-	Barrier
+	InlineBarrier
 	Armed *atomic.Uint32
 	Stack
+	// FreeLists are for a collector that allocates by SizeClass, in place of a buffer. Their cells are
+	// zeroed, but for the heap.Link to the next. The collector refills and clears them.
+	FreeLists [SizeClasses]heap.Ref
 
 	ID      int
 	Runtime *Runtime
 	Counters
-	// Local is the collector's, through Tender.
+	// Local is the collector's, through Attacher.
 	Local   any
 	Handles HandleTable
 	// Refusal may be set by a Collect that fails, to a remark in brackets that says why.
@@ -74,14 +77,18 @@ func (rt *Runtime) Run(t *Thread, family int, body func()) {
 		rt.Unwind()
 		stack := rt.attach(t, family)
 		defer rt.detach(t, stack)
-		tender, _ := rt.Collector.(Tender)
-		if tender != nil {
-			tender.Attach(t)
+		attacher, _ := rt.Collector.(Attacher)
+		if attacher != nil {
+			attacher.Attach(t)
 		}
 		rt.Guard(body) // abort before leaving, so that no pause sees a half-made object
 		rt.Guard(t.forgoSteady)
-		if tender != nil && rt.Failure() == nil {
-			tender.Detach(t)
+		if rt.Failure() != nil {
+			return
+		}
+		t.flushSATB()
+		if attacher != nil {
+			attacher.Detach(t)
 		}
 	})
 }
@@ -103,7 +110,7 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 	t.Stack = newStack(stack.Bytes)
 	t.Heap, t.Armed, t.Runtime = rt.Heap, rt.safepoints.Armed(), rt
 	t.ArrayRounding = uintptr(t.ArrayHeader()) + heap.CellBytes - 1
-	t.Barrier = rt.barrier
+	t.adoptBarrier()
 	t.ID, t.index = int(rt.started.Add(1)-1), len(rt.threads)
 	t.awaited = rt.steady != nil && rt.steady.claim(family)
 	t.family = rt.recorder.family(family)

@@ -70,7 +70,8 @@ func (rt *Runtime) AllocatedBytes() (bytes int64) {
 	return bytes
 }
 
-func (t *Thread) took(s heap.Span) {
+// Took tells a replay of memory that the thread will allocate in.
+func (t *Thread) Took(s heap.Span) {
 	if t.Runtime.watcher != nil && !s.Empty() {
 		t.Runtime.watcher.Took(t, s)
 	}

@@ -1,0 +1,69 @@
+package heap
+
+import "sync/atomic"
+
+// WordSlots is how many slots one word of a SlotBitmap covers.
+const WordSlots = 64
+
+const slotWordBytes = WordSlots * RefBytes
+
+// SlotBitmap has one bit for each slot. Set and Clear may not run beside another thread's use of the
+// same word; the other methods may.
+type SlotBitmap []uint64
+
+func slotBit(s Slot) uint64 { return 1 << (s / RefBytes % WordSlots) }
+
+// Has reports whether a slot's bit is set.
+func (b SlotBitmap) Has(s Slot) bool { return atomic.LoadUint64(&b[s/slotWordBytes])&slotBit(s) != 0 }
+
+// Claim clears a slot's bit, and reports whether it was set. Of threads that race, one gets true.
+func (b SlotBitmap) Claim(s Slot) bool {
+	return atomic.AndUint64(&b[s/slotWordBytes], ^slotBit(s))&slotBit(s) != 0
+}
+
+// slotMask returns the bits from first up to end that lie in first's word, and where the next word begins.
+func slotMask(first, end Slot) (mask uint64, next Slot) {
+	next = min(end, first|(slotWordBytes-1)+1)
+	return ^uint64(0) >> ((WordSlots - (next-first)/RefBytes) % WordSlots) << (first / RefBytes % WordSlots), next
+}
+
+// Set sets the bits of the slots from first up to end.
+func (b SlotBitmap) Set(first, end Slot) {
+	for first < end {
+		mask, next := slotMask(first, end)
+		b[first/slotWordBytes] |= mask
+		first = next
+	}
+}
+
+// Clear clears the bits of the slots from first up to end.
+func (b SlotBitmap) Clear(first, end Slot) {
+	for first < end {
+		if whole := (end - first) / slotWordBytes; first%slotWordBytes == 0 && whole > 0 {
+			clear(b[first/slotWordBytes:][:whole])
+			first += whole * slotWordBytes
+			continue
+		}
+		mask, next := slotMask(first, end)
+		b[first/slotWordBytes] &^= mask
+		first = next
+	}
+}
+
+// SetShared is Set for a bitmap that other threads use.
+func (b SlotBitmap) SetShared(first, end Slot) {
+	for first < end {
+		mask, next := slotMask(first, end)
+		atomic.OrUint64(&b[first/slotWordBytes], mask)
+		first = next
+	}
+}
+
+// ClearShared is Clear for a bitmap that other threads use.
+func (b SlotBitmap) ClearShared(first, end Slot) {
+	for first < end {
+		mask, next := slotMask(first, end)
+		atomic.AndUint64(&b[first/slotWordBytes], ^mask)
+		first = next
+	}
+}
