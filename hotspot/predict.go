@@ -25,8 +25,8 @@ func (m *Model) JDK() int { return m.fitted.JDK() }
 // to them. Its settings hold the heap's first and largest sizes. The model learns from the given flags
 // what a log does not show.
 func (m *Model) Start(given FlagSet) (start FlagSet, added []string, err error) {
-	o, added, err := m.fitted.Start(given.options())
-	return flagsOf(o), added, err
+	o, added, err := m.fitted.Start(given)
+	return o, added, err
 }
 
 // Edit is one difference between two sets of flags.
@@ -39,7 +39,7 @@ type Edit struct {
 // Rewrite returns the words of start, with only those edits that give the collector and the settings
 // of to. It fails if the JDK would refuse them.
 func (m *Model) Rewrite(start, to FlagSet) (words []string, edits []Edit, err error) {
-	words, made, err := m.fitted.Rewrite(start.options(), to.options())
+	words, made, err := m.fitted.Rewrite(start, to)
 	for _, edit := range made {
 		edits = append(edits, Edit(edit))
 	}
@@ -80,7 +80,7 @@ type Prediction struct {
 // Predict replays the application under flags that change the log's own, or replace them if they
 // name both a collector and a heap size.
 func (m *Model) Predict(flags FlagSet) (Prediction, error) {
-	p, err := m.fitted.Predict(flags.options())
+	p, err := m.fitted.Predict(flags)
 	return Prediction{p.JVMFlags, (*Counts)(p.Counts), p.OutOfMemory, p.Ignored, p.Notes}, err
 }
 
@@ -101,7 +101,7 @@ const (
 // Replay returns the log's work under a whole set of flags as the sums of a trial, priced by the log's
 // own pauses. It is a sample of a long run: work that the flags only put off is charged too.
 func (m *Model) Replay(flags FlagSet, s Scenario) (results.Trial, error) {
-	return m.fitted.Trial(flags.options(), int(s))
+	return m.fitted.Trial(flags, int(s))
 }
 
 // Workload returns the likeliest lifetimes as a file for the custom workload.

@@ -20,7 +20,7 @@ import (
 
 // trialFlags choose one trial. A command embeds them and calls trial.
 type trialFlags struct {
-	Collector string `group:"Trial" placeholder:"NAME" help:"Collector; see \"heaplab list\". By default the one that --jvm-flags picks, or serial."`
+	Collector string `group:"Trial" placeholder:"NAME" help:"Collector; see \"heaplab list\". By default serial, or with --jvm-flags the one that a JVM would use."`
 	Workload  string `group:"Trial" placeholder:"NAME" help:"Workload; see \"heaplab list\". Default: churn."`
 	Threads   int    `group:"Trial" placeholder:"N" default:"1" help:"Mutator threads. Default: 1."`
 	Seed      int64  `group:"Trial" placeholder:"N" default:"1" help:"Seed of the workload. Default: 1."`
@@ -82,8 +82,15 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 		return cfg, fmt.Errorf("--jvm-flags: %w", err)
 	}
 	java.Collector = cmp.Or(f.Collector, java.Collector)
-	f.flags = java
-	cfg.Collector, cfg.Settings = cmp.Or(java.Collector, engine.DefaultCollector), engine.Overrule(java.Settings, own)
+	f.flags, cfg.Collector = java, java.Collector
+	implied := java.Settings
+	if !facts.OwnCollector {
+		cfg.Collector = cmp.Or(java.Collector, engine.Collector(java, own))
+		if !settings.Heap.Given(own) {
+			implied = engine.SizeAsJVM(java, implied, f.Collector == "")
+		}
+	}
+	cfg.Settings = engine.Overrule(implied, own)
 	if facts.JVM {
 		cfg.JVMFlags = java.Steering()
 	}
@@ -100,7 +107,7 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 	}
 	e.warn(engine.Warnings(java, checked)...)
 	if !facts.OwnCollector {
-		e.warn(slices.Concat(engine.Ignored(checked, own), java.Ergonomics(checked))...)
+		e.warn(engine.Ignored(checked, own)...)
 	} else if java.Collector != "" && !strings.EqualFold(java.Collector, checked.Collector) {
 		e.warn(fmt.Sprintf("the %s engine has only its own collector, so this is not %s", cfg.Engine, java.Collector))
 	}
@@ -134,7 +141,7 @@ func (f *paramFlags) params() (map[string]string, error) {
 
 // settingFlags are --jvm-flags, and a flag for each setting of internal/settings.
 type settingFlags struct {
-	JVMFlags string `name:"jvm-flags" group:"Trial" placeholder:"FLAGS" help:"Settings in HotSpot's words, or a jvm.options file. heaplab's own flags win over them."`
+	JVMFlags string `name:"jvm-flags" group:"Trial" placeholder:"FLAGS" help:"HotSpot's flags, or a file of them, with the meaning that they have to a JVM on this machine. heaplab's own flags win over them."`
 	// Settings points to a struct with a field for each setting, in the order of settings.All.
 	Settings any `embed:""`
 }

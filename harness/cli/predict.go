@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
-	"os"
+	"strings"
 
 	"github.com/heaplab/heaplab/harness/internal/tune"
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/output"
 )
 
 type predictCommand struct {
@@ -27,12 +29,9 @@ Examples:
 }
 
 func (c *predictCommand) run(e *env) error {
-	if target, err := os.Stat(c.SaveWorkload); err == nil {
-		for _, path := range c.Files {
-			if source, err := os.Stat(path); err == nil && os.SameFile(source, target) {
-				return badInput(fmt.Errorf("--save-workload would overwrite the log %s: name another file", path))
-			}
-		}
+	workloads := e.files(output.Workload)
+	if err := cmp.Or(workloads.Check(c.SaveWorkload), e.checkOut(c.Out)); err != nil {
+		return err
 	}
 	log, err := c.readLog(e, c.Files)
 	if err != nil {
@@ -53,12 +52,14 @@ func (c *predictCommand) run(e *env) error {
 	if c.SaveWorkload != "" {
 		text, err := model.Workload()
 		if err == nil {
-			err = os.WriteFile(c.SaveWorkload, []byte(text), 0o666)
+			err = workloads.Write(c.SaveWorkload, []byte(text))
 		}
 		if err != nil {
 			return badInput(fmt.Errorf("--save-workload: %w", err))
 		}
 		e.notef("Workload: %s. Its first lines say how to run it.", c.SaveWorkload)
 	}
-	return e.respond(response{page: tune.PredictionPage(log, model, prediction), object: prediction, dir: c.Out})
+	shown := tune.PredictionPage(log, model, prediction)
+	prediction.JVMFlags = flags.Whole(strings.Fields(prediction.JVMFlags))
+	return e.respond(response{page: shown, object: prediction, dir: c.Out})
 }

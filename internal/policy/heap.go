@@ -32,7 +32,7 @@ func HeapBytes(v settings.Values) int64 { return Up(maxHeap(v), heapAlignment) }
 // max-ram or a percentage of RAM.
 func HeapRange(v settings.Values) Range {
 	most := HeapBytes(v)
-	if !sizedByRAM(v) && !settings.InitialHeap.Given(v) && !settings.MinHeap.Given(v) {
+	if !SizedByRAM(v) && !settings.InitialHeap.Given(v) && !settings.MinHeap.Given(v) {
 		return Range{most, most, most}
 	}
 	least := settings.MinHeap.Or(v, settings.InitialHeap.Or(v, defaultYoungBytes+defaultOldBytes))
@@ -82,7 +82,7 @@ func maxHeap(v settings.Values) int64 {
 		return settings.Heap.In(v)
 	}
 	size := settings.Heap.In(v)
-	if sizedByRAM(v) {
+	if SizedByRAM(v) {
 		size = shareOfRAM(v, settings.MinRAMPercent)
 		if size >= defaultMaxHeap {
 			size = max(defaultMaxHeap, shareOfRAM(v, settings.MaxRAMPercent))
@@ -91,11 +91,14 @@ func maxHeap(v settings.Values) int64 {
 	return max(size, settings.InitialHeap.In(v), settings.MinHeap.In(v), settings.Heap.Min)
 }
 
-func sizedByRAM(v settings.Values) bool {
-	byRAM := []*settings.Info{
-		settings.MaxRAM.Info, settings.MaxRAMPercent.Info, settings.MinRAMPercent.Info, settings.InitialRAMPercent.Info,
-	}
-	return slices.ContainsFunc(byRAM, func(s *settings.Info) bool { return s.Given(v) })
+// RAMSettings are those that size a heap from the machine's memory.
+var RAMSettings = []*settings.Info{
+	settings.MaxRAM.Info, settings.MaxRAMPercent.Info, settings.MinRAMPercent.Info, settings.InitialRAMPercent.Info,
+}
+
+// SizedByRAM reports whether v leaves the sizes that it does not give to the machine's memory.
+func SizedByRAM(v settings.Values) bool {
+	return slices.ContainsFunc(RAMSettings, func(s *settings.Info) bool { return s.Given(v) })
 }
 
 // shareOfRAM is the one place where this package looks at the machine, and only if max-ram is absent.

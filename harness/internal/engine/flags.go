@@ -2,13 +2,16 @@ package engine
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -33,6 +36,32 @@ func Overrule(implied, own settings.Values) settings.Values {
 	return v
 }
 
+// Collector returns the collector of a trial whose own flags name none: the one that the JVM flags name,
+// or that a JVM on this machine would choose under them.
+func Collector(flags hotspot.FlagSet, own settings.Values) string {
+	if flags.Empty() {
+		return DefaultCollector
+	}
+	flags.Settings = flags.Settings.With(own)
+	return flags.CollectorOn(runtime.GOMAXPROCS(0), host.TotalMemory())
+}
+
+// SizeAsJVM returns the settings that JVM flags imply, with this machine's memory if a JVM would size its
+// heap by that: the first size unless -Xms gives it, and the maximum too unless -Xmx does. Flags that
+// give no size and do not decide the collector only adjust a trial, which keeps its default heap.
+func SizeAsJVM(flags hotspot.FlagSet, implied settings.Values, decideCollector bool) settings.Values {
+	initial, given := flags.Value(settings.InitialHeap.XX)
+	if flags.Empty() || given && initial != "0" || !settings.Heap.Given(implied) && !decideCollector {
+		return implied
+	}
+	const mostCompressed = 30 * units.GiB // a JVM's own choice stays within reach of compressed references
+	v := policy.InContainer(implied, host.TotalMemory())
+	if !settings.Heap.Given(v) && policy.HeapBytes(v) > mostCompressed {
+		v[settings.Heap.Name] = settings.Heap.Format(mostCompressed)
+	}
+	return v
+}
+
 // withMemory puts the machine's memory among settings that take a share of it, since it decides
 // what the trial does.
 func withMemory(v settings.Values) settings.Values {
@@ -52,8 +81,8 @@ func Warnings(flags hotspot.FlagSet, cfg results.Config) []string {
 	left := slices.DeleteFunc(slices.Clone(flags.Unmodelled), func(flag string) bool {
 		return slices.Contains(cfg.JVMFlags, flag)
 	})
-	if len(left) > 0 {
-		warnings = append(warnings, "not modelled: "+hotspot.JoinFlags(left))
+	if left = append(left, flags.Withheld...); len(left) > 0 {
+		warnings = append(warnings, "not modelled: "+strings.Join(left, " "))
 	}
 	return warnings
 }

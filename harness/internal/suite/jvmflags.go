@@ -8,8 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/engine"
+	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -39,7 +43,7 @@ func layer(t table, releases []string) (map[string]axis, error) {
 	if err != nil {
 		return nil, placed(given.place, err)
 	}
-	implied := settings.Values(flags.Settings).With(settings.Values{keyJVMFlags: strings.Join(flags.Steering(), " ")})
+	implied := flags.Settings.With(settings.Values{keyJVMFlags: strings.Join(flags.Steering(), " ")})
 	if flags.Collector != "" {
 		implied[keyCollector] = flags.Collector
 	}
@@ -77,7 +81,7 @@ func readJVMFlags(given axis, releases []string) (flags hotspot.FlagSet, err err
 
 func sameMeaning(a, b hotspot.FlagSet) bool {
 	words := func(f hotspot.FlagSet) []string {
-		return slices.Concat([]string{f.Collector}, settings.Values(f.Settings).Flags(), f.Steering())
+		return slices.Concat([]string{f.Collector}, f.Settings.Flags(), f.Steering())
 	}
 	return slices.Equal(words(a), words(b))
 }
@@ -97,20 +101,69 @@ func applyJVMFlags(t table, releases []string) (_ table, err error) {
 
 // flagNotes says what a checked configuration of a matrix leaves out of the matrix's JVM flags.
 func (m matrix) flagNotes(cfg results.Config) (notes []string) {
-	all, place := hotspot.FlagSet{Collector: cfg.Collector}, ""
 	for _, a := range m.jvmFlags {
-		all.Words, place = append(all.Words, a.flags.Words...), a.place
 		if m.engine.JVM {
 			cfg.JVMFlags = a.flags.Steering() // one that a later table overrides is not left out
 		}
 		for _, warning := range engine.Warnings(*a.flags, cfg) {
-			notes = append(notes, place+": "+warning)
-		}
-	}
-	if len(all.Words) > 0 {
-		for _, warning := range all.Ergonomics(cfg) {
-			notes = append(notes, place+": "+warning)
+			notes = append(notes, a.place+": "+warning)
 		}
 	}
 	return notes
+}
+
+// sizeAsJVM returns the settings that a matrix's JVM flags imply, sized as a JVM would unless the suite
+// has a heap of its own.
+func (m matrix) sizeAsJVM(implied settings.Values) settings.Values {
+	if heap, given := m.axes[settings.Heap.Name]; given && heap.flags == nil || m.sized || m.engine.OwnCollector {
+		return implied
+	}
+	var all hotspot.FlagSet
+	for _, a := range m.jvmFlags {
+		all.Words, all.Collector = append(all.Words, a.flags.Words...), cmp.Or(a.flags.Collector, all.Collector)
+	}
+	return engine.SizeAsJVM(all, implied, all.Collector == m.collector.Name)
+}
+
+// withFixedHeap returns an entry as the first releases planned it, when JVM flags without -Xms gave a fixed
+// heap. It returns e itself if that makes no difference.
+func (p *Plan) withFixedHeap(e *entry) *entry {
+	v := settings.Values(e.config.Settings).With(nil)
+	delete(v, settings.MaxRAM.Name)
+	if settings.MaxRAM.In(e.config.Settings) != host.TotalMemory() || policy.SizedByRAM(v) ||
+		settings.InitialHeap.Given(v) && !settings.Heap.Given(v) {
+		return e
+	}
+	fixed := *e
+	fixed.config.Settings = v
+	checked, err := harness.Check(fixed.config, p.Options)
+	if err != nil {
+		return e
+	}
+	fixed.config, fixed.key = checked, runner.ConfigKey(checked, p.Options)
+	return &fixed
+}
+
+// resumeFixedHeaps makes the plan go on with the fixed heaps that another release began in a folder.
+func (p *Plan) resumeFixedHeaps(f Folder) {
+	const note = "the folder's trials ran in a fixed heap, as JVM flags without -Xms used to mean, and so will " +
+		"the rest: for a heap that starts small, choose another folder with --out"
+	stored := func(e *entry) bool {
+		return slices.ContainsFunc(p.rounds, func(round int) bool {
+			_, found := f.Stored(p.trial(e, round).ID)
+			return found
+		})
+	}
+	fixed, begun := slices.Clone(p.entries), false
+	for i, e := range p.entries {
+		fixed[i] = p.withFixedHeap(e)
+		planned := func(other *entry) bool { return other.key == fixed[i].key && other.label == e.label }
+		if fixed[i] != e && stored(e) {
+			return
+		}
+		begun = begun || fixed[i] != e && stored(fixed[i]) && !slices.ContainsFunc(p.entries, planned)
+	}
+	if begun {
+		p.entries, f.Warnings = fixed, append(f.Warnings, note)
+	}
 }

@@ -314,6 +314,6 @@ func (s *Suite) entry(m matrix, point map[string]string) *entry {
 			own[key] = value
 		}
 	}
-	e.config.Settings = engine.Overrule(implied, own)
+	e.config.Settings = engine.Overrule(m.sizeAsJVM(implied), own)
 	return e
 }

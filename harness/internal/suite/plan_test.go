@@ -71,6 +71,7 @@ func sample(t *testing.T) string {
 
 func TestStoredSample(t *testing.T) {
 	p := mustPlan(t, sample(t))
+	p.entries[6] = p.withFixedHeap(p.entries[6]) // or its heap starts at a share of this machine's memory
 	want := []string{
 		"plain: serial cache ops=1000 0x --heap=64m",
 		"plain: semispace cache ops=1000 0x --heap=128m",

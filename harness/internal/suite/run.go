@@ -33,7 +33,7 @@ func (p *Plan) OpenFolder(dir string) (f Folder, err error) {
 	if dir == "" {
 		ids := make([]string, len(p.entries))
 		for i, e := range p.entries {
-			ids[i] = p.trial(e, 0).ID
+			ids[i] = p.trial(p.withFixedHeap(e), 0).ID
 		}
 		dir, err = runner.DefaultDir(p.Name, p.rounds, ids)
 		if err != nil {
@@ -42,6 +42,9 @@ func (p *Plan) OpenFolder(dir string) (f Folder, err error) {
 	}
 	f.Dir = dir
 	f.Runner, err = runner.OpenFile(filepath.Join(dir, results.TrialsFile), p.Options, outline)
+	if err == nil {
+		p.resumeFixedHeaps(f)
+	}
 	return f, err
 }
 

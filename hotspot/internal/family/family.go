@@ -156,8 +156,8 @@ func (c Collector) HasAgeTable() bool { return c.Layout == FixedSpaces || c.Layo
 
 // Default returns the collector that a release picks when no flag names one.
 func Default(jdk, cores int, memoryBytes int64) Collector {
-	const serverCores, serverBytes = 2, 1792 * units.MiB
-	if cores < serverCores || memoryBytes < serverBytes {
+	const serverCores, serverBytes, firstAlwaysG1 = 2, 1792 * units.MiB, 27
+	if jdk < firstAlwaysG1 && (cores < serverCores || memoryBytes < serverBytes) {
 		return Serial
 	}
 	return ServerDefault(jdk)

@@ -193,8 +193,8 @@ func (p *parser) legacyHeader(text string) bool {
 		p.jvm.Version = jreRelease(text)
 	case strings.Contains(text, " page, physical "):
 		p.jvm.MemoryBytes = min(c.past("physical ").count(), maxBytes>>10) << 10
-	case strings.Contains(text, "CommandLine flags: "):
-		p.setFlags(strings.Clone(c.past("CommandLine flags: ").rest))
+	case strings.Contains(text, commandLine):
+		p.setFlags(publicFlags(c.past(commandLine).rest))
 	case text == "Heap" || strings.HasSuffix(text, " Heap"):
 		// The summary printed at exit. Nothing in it is needed.
 		return text == "Heap" || p.hasPrevious

@@ -139,7 +139,7 @@ type JVM struct {
 	Unified bool
 	// Recorded is set for a flight recording.
 	Recorded bool
-	// Flags is the command line, which only JDK 7 and 8 log. Of a recording's, it has the GC flags.
+	// Flags are the public flags of the command line, which only JDK 7 and 8 and recordings give.
 	Flags string
 	// The heap's bounds are those that the log names, and never the size that it had grown to.
 	InitialHeapBytes, MinHeapBytes, MaxHeapBytes int64

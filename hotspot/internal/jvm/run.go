@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 
@@ -27,22 +26,6 @@ const (
 	exitStackOverflow = 72
 )
 
-var (
-	switchOrNumber = regexp.MustCompile(`^-XX:([+-]\w+|\w+=-?\d[\w.]*)$`)
-	// These would write the application's files, or change the log and the System.gc() that marks it.
-	intrusive = regexp.MustCompile(`(?i)^-XX:[+-]?(Print|Trace|Log|GCLog|NumberOfGCLog|UseGCLog|HeapDump|` +
-		`\w*On(OutOfMemory)?Error|\w*ExplicitGC|\w*FlightRec|\w*File\b|Flags|Pause)`)
-)
-
-// Passable returns those unmodelled flags that a trial hands to the JVM: the -XX switches and
-// numbers that steer it. Agents, properties, logging, dumps and error commands belong to the
-// application that the flags came from.
-func Passable(flags []string) []string {
-	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool {
-		return !switchOrNumber.MatchString(flag) || intrusive.MatchString(flag)
-	})
-}
-
 // Flags returns the JVM flags of a trial, apart from logging, and those left out because this JDK
 // would refuse them.
 func (j JDK) Flags(cfg results.Config) (flags, dropped []string, err error) {
@@ -51,18 +34,19 @@ func (j JDK) Flags(cfg results.Config) (flags, dropped []string, err error) {
 	for _, info := range []*settings.Info{settings.Stack.Info, settings.PreTouch.Info, settings.HugePages.Info} {
 		v[info.Name] = info.Default
 	}
-	if !jvmflags.SizedByRAM(cfg.Settings) {
+	if !policy.SizedByRAM(cfg.Settings) {
 		v[settings.Heap.Name] = settings.Heap.Format(policy.HeapBytes(cfg.Settings))
 	}
 	v = v.With(cfg.Settings)
 	if runtime.GOOS != "linux" {
 		delete(v, settings.HugePages.Name)
 	}
-	options := jvmflags.Options{Collector: cfg.Collector, Settings: v, Unmodelled: Passable(cfg.JVMFlags)}
+	options := jvmflags.Options{Collector: cfg.Collector, Settings: v, Unmodelled: cfg.JVMFlags}
+	options.Unmodelled = options.Steering()
 	if settings.Verify.In(v) {
 		options.Unmodelled = append(options.Unmodelled, "-XX:+VerifyBeforeGC", "-XX:+VerifyAfterGC")
 	}
-	return options.Flags(j.Release)
+	return options.Args(j.Release)
 }
 
 func (j JDK) logging() []string {

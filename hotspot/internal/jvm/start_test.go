@@ -88,7 +88,7 @@ func TestPrintedFlagsStartTheirJVM(t *testing.T) {
 		for printed := 0; printed < *sets; {
 			words := randomWords(random, jdk.Release)
 			o, err := jvmflags.Parse(jvmflags.Join(words), jdk.Release)
-			flags, _, unwritable := o.Flags(jdk.Release)
+			flags, _, unwritable := o.Args(jdk.Release)
 			if err != nil || unwritable != nil {
 				refused++
 				continue

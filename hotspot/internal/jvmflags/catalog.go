@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -125,7 +124,7 @@ func (e entry) checkValue(f flag, jdk int) error {
 	}
 	number, err := strconv.ParseFloat(f.value, 64)
 	if err != nil || e.kind == kindWhole && strings.ContainsAny(f.value, ".e") {
-		return fmt.Errorf("%.80q is not a %s number", f.value, e.kind)
+		return fmt.Errorf("give a %s number", e.kind)
 	}
 	_, bounds := e.on(jdk)
 	leastText, mostText, ranged := strings.Cut(bounds, "..")
@@ -144,11 +143,11 @@ func (e entry) checkValue(f flag, jdk int) error {
 func refusal(word string, jdk int) error {
 	for _, option := range launcherOptions {
 		if option.start.MatchString(word) && !option.Has(jdk) {
-			return fmt.Errorf("%.80s needs %s", word, option.Releases)
+			return fmt.Errorf("%s needs %s", Masked(word), option.Releases)
 		}
 	}
 	f := read(word)[0]
-	if !f.isXX || slices.Contains([]string{"flags", "vmoptionsfile"}, f.name) { // these name files of options
+	if !f.isXX || namesFile(word) {
 		return nil
 	}
 	if collector := collectorOf(f.name); collector.Known() && f.is(true) {
@@ -158,12 +157,12 @@ func refusal(word string, jdk int) error {
 	e := lookUp(f.name)
 	switch standing, _ := e.on(jdk); {
 	case standing == absent && (e.name != "" || surveyed(jdk)):
-		return fmt.Errorf("it has no flag %.80s", word)
+		return fmt.Errorf("it has no flag %s", Masked(word))
 	case standing == absent || standing == ignored || strings.Contains(word, "$"):
 		return nil
 	}
 	if err := e.checkValue(f, jdk); err != nil {
-		return fmt.Errorf("%.80s: %w", word, err)
+		return fmt.Errorf("%s: %w", Masked(word), err)
 	}
 	return nil
 }

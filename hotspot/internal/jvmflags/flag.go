@@ -33,7 +33,7 @@ func (f *flag) bytes() int64 {
 
 var (
 	xxFlag    = regexp.MustCompile(`^-(?i:XX):([+-]?)(\w+)(?::?=((?s).*))?$`)
-	sizeFlag  = regexp.MustCompile(`^-(?i:X(mx|ms|mn|ss))[=:]?(.*)$`)
+	sizeFlag  = regexp.MustCompile(`^-(?i:X(mx|ms|mn|ss))[=:]?((?s).*)$`)
 	jvmNumber = regexp.MustCompile(`^(?i)(?:0x([0-9a-f]+)|-?\d+)([kmgt]?)$`)
 )
 

@@ -1,10 +1,11 @@
 package jvmflags
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,8 +32,8 @@ var readings = []struct {
 	{"Elasticsearch on 8", elasticsearch, 8, "cms", "--heap=1g --cms-occupancy=75", "-XX:+PrintGCDetails"},
 	{"Elasticsearch on 11", elasticsearch, 11, "cms", "--heap=1g --cms-occupancy=75", ""},
 	{"Elasticsearch", elasticsearch, 0, "g1", "--heap=1g", ""},
-	{"last wins", "-Xmx1g -XX:+UseG1GC -XX:MaxHeapSize=2147483648 -XX:-UseG1GC -XX:+UseSerialGC -Da=1 -XX:+X -Da=2 -XX:-X", 0, "serial", "--heap=2g", "-Da=2 -XX:-X"},
-	{"from ps", `app 812 /usr/bin/java -Xmx64M -cp "a b.jar" "-Dname=x y" --add-opens a/b=C Main -Xmx1g`, 0, "", "--heap=64m", "'-Dname=x y' --add-opens=a/b=C"},
+	{"last wins", "-Xmx1g -XX:+UseG1GC -XX:MaxHeapSize=2147483648 -XX:-UseG1GC -XX:+UseSerialGC -Da=1 -XX:+X -Da=2 -XX:-X", 0, "serial", "--heap=2g", "-XX:-X -Da=***"},
+	{"from ps", `app 812 /usr/bin/java -Xmx64M -cp "a b.jar" "-Dname=x y" --add-opens a/b=C Main -Xmx1g`, 0, "", "--heap=64m", "-Dname=*** --add-opens=***"},
 	{"jar", "java -Xss512k \\\n  -Xmn8m -jar app.jar -Xmn9m", 0, "", "--stack=512k --young=8m", ""},
 	{"start script", "export JAVA_OPTS=\"$JAVA_OPTS -Xmx1g -Xmn1m\" # sizes\nOPTS='-XX:-UseTLAB\n -XX:NewRatio=3'", 0, "", "--heap=1g --tlab=false --young=1m --new-ratio=3", ""},
 	{"growing heap", "-Xms64m -Xmx1g -XX:NewSize=16m -XX:MaxNewSize=128m", 0, "",
@@ -48,10 +49,10 @@ var readings = []struct {
 	{"hexadecimal", "-Xmx0x10000000 -XX:NewRatio=0x3 -XX:TLABSize=0X10k", 0, "", "--heap=256m --tlab-size=16k --new-ratio=3", ""},
 	{"prefixes on one line", "8-13:-XX:+UseConcMarkSweepGC 14-:-XX:+UseG1GC -Xmx64m 8: -Xmn1m", 0, "g1", "--heap=64m", ""},
 	{"as logged", "-XX:MaxHeapSize=67108864 -XX:OnOutOfMemoryError=kill -9 %p -XX:+UseSerialGC", 8, "serial",
-		"--heap=64m", "'-XX:OnOutOfMemoryError=kill -9 %p'"},
+		"--heap=64m", "-XX:OnOutOfMemoryError=***"},
 	{"%p from ps", "java -XX:OnError=kill -9 %p -Xmx8m -XX:ErrorFile=hs_%p.log Main -Xmx9m", 0, "",
-		"--heap=8m", "'-XX:OnError=kill -9 %p' -XX:ErrorFile=hs_%p.log"},
-	{"Windows", `C:\jdk\bin\java.exe -cp a;b -Dx=it's -Xmx8m Main`, 0, "", "--heap=8m", `'-Dx=it'"'"'s'`},
+		"--heap=8m", "-XX:OnError=*** -XX:ErrorFile=***"},
+	{"Windows", `C:\jdk\bin\java.exe -cp a;b -Dx=it's -Xmx8m Main`, 0, "", "--heap=8m", "-Dx=***"},
 	{"unlocked for a setting", "-XX:+UnlockExperimentalVMOptions -XX:G1NewSizePercent=10", 0, "", "--min-young-percent=10", ""},
 	{"always", "-XX:MaxTenuringThreshold=3 -XX:+AlwaysTenure", 0, "", "--max-tenuring=0", ""},
 	{"never", "-XX:+AlwaysTenure -XX:+NeverTenure", 0, "", "--max-tenuring=16", ""},
@@ -62,6 +63,12 @@ var readings = []struct {
 	{"parallel old", "-XX:+UseParallelOldGC -XX:ThreadStackSize=256", 0, "parallel", "--stack=256k --parallel-old=true", ""},
 	{"beyond heaplab", "-XX:+UseZGC -Xss64m -XX:G1HeapRegionSize=64m", 0, "zgc", "", "-Xss64m -XX:G1HeapRegionSize=64m"},
 	{"Shenandoah", "-XX:+UseShenandoahGC", 0, "shenandoah", "", ""},
+	{"Latin-1 comment", "# Gr\xf6\xdfe\n-Xmx32m\n-XX:+UseG1GC", 0, "g1", "--heap=32m", ""},
+	{"sbt", "-J-Xmx32m\n-J-XX:+UseG1GC", 0, "g1", "--heap=32m", ""},
+	{"word processor", "JAVA_OPTS=“–Xmx32m -XX:+UseG1GC”", 0, "g1", "--heap=32m", ""},
+	{"service wrapper", "wrapper.java.additional.1=-XX:+UseG1GC\nwrapper.java.maxmemory=32", 0, "g1", "--heap=32m", ""},
+	{"old spelling", "java -ms8m -mx32m Main", 0, "", "--heap=32m --initial-heap=8m", ""},
+	{"maximum of another release", "8:-Xmx32m\n# -Xmx1g\n-Xmn1m", 17, "", "--young=1m", ""},
 	{"letter case", "-xx:+useserialgc -XMX1G", 0, "serial", "--heap=1g", ""},
 }
 
@@ -72,7 +79,7 @@ func sorted(words string) string {
 func TestParse(t *testing.T) {
 	for _, c := range readings {
 		o, err := Parse(c.text, c.jdk)
-		got := []string{o.Collector, sorted(strings.Join(o.Settings.Flags(), " ")), Join(o.Unmodelled)}
+		got := []string{o.Collector, sorted(strings.Join(o.Settings.Flags(), " ")), strings.Join(append(o.Unmodelled, o.Withheld...), " ")}
 		if want := []string{c.collector, sorted(c.settings), c.unmodelled}; err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v\nwant %q", c.name, got, err, want)
 		}
@@ -87,6 +94,11 @@ func TestRefusals(t *testing.T) {
 		"-XX:MaxTenuringThreshold=20":   "give 0 to 16",
 		"-XX:UseTLAB":                   "write -XX:+UseTLAB",
 		"-Xmx1g Xmn64m":                 `"Xmn64m" is not a JVM flag`,
+		"SOLR_HEAP=2g\nGC=-XX:+UseG1GC": "SOLR_HEAP gives a size",
+		"A=1\nARGS=start,-Xmx2g":        "line 2 gives the heap's maximum",
+		"-Xss1m\n--jvm-arg=-Xmx2g":      "line 2 gives the heap's maximum",
+		"A=1\njava $(echo -Xmx2g) Main": "line 2 gives the heap's maximum",
+		"-XX:VMOptionsFile=more":        "names another file",
 		"missing.options":               "missing.options",
 	} {
 		if _, err := Load(text, 0); err == nil || !strings.Contains(err.Error(), want) {
@@ -118,8 +130,8 @@ func TestFlags(t *testing.T) {
 		want, dropped   string
 	}{
 		{"serial", "-Xmx256m -Xmn64m -XX:+NeverTenure", 17, "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn64m -XX:MaxTenuringThreshold=16", ""},
-		{"cms", "-Xms4m -Xmx8m -XX:+NeverTenure -Xlog:gc", 0, "-XX:+UseConcMarkSweepGC -Xmx8m -XX:+NeverTenure -Xms4m", "-Xlog:gc"},
-		{"g1", "-XX:+UseZGC -XX:+UseCMSInitiatingOccupancyOnly -XX:-UseBiasedLocking -Da=b", 25, "-XX:+UseG1GC -Da=b", "-XX:-UseBiasedLocking -XX:+UseCMSInitiatingOccupancyOnly"},
+		{"cms", "-Xms4m -Xmx8m -XX:+NeverTenure", 0, "-XX:+UseConcMarkSweepGC -Xmx8m -XX:+NeverTenure -Xms4m", ""},
+		{"g1", "-XX:+UseZGC -XX:+UseCMSInitiatingOccupancyOnly -XX:-UseBiasedLocking -Da=b", 25, "-XX:+UseG1GC", "-XX:-UseBiasedLocking -XX:+UseCMSInitiatingOccupancyOnly"},
 		{"serial", "-XX:+UseParallelOldGC", 8, "-XX:+UseSerialGC", "-XX:+UseParallelOldGC"},
 		{"", "-XX:MaxRAMFraction=2 -XX:G1ConcRefinementGreenZone=4 -XX:+UseCGroupMemoryLimitForHeap", 25,
 			"-XX:MaxRAMPercentage=50.0", "-XX:G1ConcRefinementGreenZone=4 -XX:+UseCGroupMemoryLimitForHeap"},
@@ -136,7 +148,7 @@ func TestFlags(t *testing.T) {
 	} {
 		o, _ := Parse(c.text, c.jdk)
 		o.Collector = c.collector
-		flags, dropped, err := o.Flags(c.jdk)
+		flags, dropped, err := o.Args(c.jdk)
 		got := Join(flags)
 		if err != nil {
 			got = err.Error()
@@ -181,20 +193,51 @@ func TestWhatAJVMRefusesIsSaid(t *testing.T) {
 	}
 }
 
-func TestErgonomicsSayWhatAJVMWouldHaveChosen(t *testing.T) {
-	for text, want := range map[string]string{
-		"-Xmx1g":                            "chosen G1.*\n.*started smaller \\(-Xms128m",
-		"-Xmx64m -XX:+UseSerialGC":          "^$",
-		"-Xms1g -Xmx1g -XX:+UseSerialGC":    "^$",
-		"-XX:ActiveProcessorCount=1":        "^$",
-		"-XX:+NeverActAsServerClassMachine": "^$",
-		"-XX:MaxRAM=512m":                   "^[^\n]*chosen G1[^\n]*$",
+func TestTheCollectorIsTheJVMsChoice(t *testing.T) {
+	for _, c := range []struct {
+		text       string
+		jdk, cores int
+		want       string
+	}{
+		{"-Xmx1g", 17, 4, "g1"},
+		{"-Xmx1g", 8, 4, "parallel"},
+		{"-Xmx1g", 17, 1, "serial"},
+		{"-Xmx1g", 27, 1, "g1"},
+		{"-XX:+UseSerialGC", 17, 4, "serial"},
+		{"-XX:ActiveProcessorCount=1", 17, 4, "serial"},
+		{"-XX:+NeverActAsServerClassMachine", 17, 4, "serial"},
+		{"-XX:MaxRAM=512m", 17, 4, "g1"},
 	} {
-		o, _ := Parse(text, 0)
-		got := strings.Join(o.Ergonomics("serial", o.Settings, 4, 8<<30), "\n")
-		if !regexp.MustCompile(want).MatchString(got) {
-			t.Errorf("%s: got %q", text, got)
+		o, _ := Parse(c.text, c.jdk)
+		if got := o.CollectorOn(c.cores, 8<<30); got != c.want {
+			t.Errorf("%v: got %s", c, got)
 		}
+	}
+}
+
+func TestPrivateValuesComeOutOnlyThroughWhole(t *testing.T) {
+	for _, private := range []string{
+		"-Ddb.password=SECRET", "-DSECRET", "-Dpw=a SECRET", "-Dpw=a -SECRET", "-javaagent:a.jar=key=SECRET",
+		"-agentlib:SECRET", "-XX:OnError=notify --token SECRET", "-xx:onerror=SECRET", "-XX:Vendor=SECRET",
+		"-XX:LogFile=SECRET", "-Xlog:gc:file=SECRET", "--add-opens SECRET", "--SECRET", "-Xbootclasspath/p:SECRET",
+		"@SECRET", "-XX:Flags=SECRET", "'-Xms8m -Dpw=SECRET'", "-cp SECRET", "Main SECRET -XX:OnError=SECRET",
+		"-Dpw='SECRET", "-Dpw=$(SECRET", "<<SECRET",
+	} {
+		for _, form := range []string{"-Xmx64m %s", "java -Xmx64m %s Main", "A=1\njava -Xmx64m %s Main", "A=1\nrun -X%s"} {
+			for _, jdk := range []int{8, 17} {
+				o, err := Parse(fmt.Sprintf(form, private), jdk)
+				args, dropped, _ := o.Args(jdk)
+				encoded, _ := json.Marshal(o)
+				if all := fmt.Sprintf("%#v %s %v %v %v", o, encoded, err, args, dropped); strings.Contains(all, "SECRET") {
+					t.Errorf("%q on JDK %d shows %s", fmt.Sprintf(form, private), jdk, all)
+				}
+			}
+		}
+	}
+	o, _ := Parse("-Da=1 -Xmx64m '-XX:OnError=kill -9 %p' -XX:+UseG1GC -Xlog:gc -Db=2", 8)
+	got := o.Whole([]string{"-Xmx1g", "-XX:+UseG1GC", "-Xmn8m"})
+	if want := "-Da=1 -Xmx1g '-XX:OnError=kill -9 %p' -XX:+UseG1GC -Db=2 -Xmn8m"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
@@ -214,7 +257,7 @@ func FuzzParse(f *testing.F) {
 		if _, err := settings.Parse(o.Settings); err != nil {
 			t.Fatal(err)
 		}
-		flags, dropped, err := o.Flags(11)
+		flags, dropped, err := o.Args(11)
 		if err != nil || len(dropped) > 0 {
 			return
 		}
@@ -229,7 +272,7 @@ func TestADerivedTLABSizeIsLeftOut(t *testing.T) {
 	if err := Check([]string{"-XX:TLABSize=0"}, 17); err == nil || !strings.Contains(err.Error(), "leave it out") {
 		t.Errorf("JDK 17 refuses it, and Check says %v", err)
 	}
-	flags, _, err := Options{Collector: "serial", Settings: settings.Values{"tlab-size": "0"}}.Flags(17)
+	flags, _, err := Options{Collector: "serial", Settings: settings.Values{"tlab-size": "0"}}.Args(17)
 	if err != nil || strings.Contains(Join(flags), "TLABSize") {
 		t.Errorf("printed %v: %v", flags, err)
 	}

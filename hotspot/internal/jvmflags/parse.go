@@ -22,18 +22,32 @@ import (
 
 const maxTextBytes = units.MiB
 
-// Options is a JVM's command line in heaplab's terms.
+// Options is a JVM's command line in heaplab's terms. Its fields hold only what IsPublic allows.
 type Options struct {
+	// JDK is the release that the flags were read for, or 0 if none was named.
+	JDK int
 	// Collector is heaplab's name for the collector, or "" if no flag picks one.
 	Collector string
-	Settings  settings.Values
+	// Settings are by heaplab's names, as in a results.Config.
+	Settings settings.Values
 	// Unmodelled holds the other flags, the last of each.
 	Unmodelled []string
-	// Words are all the options in their order, as the JVM would get them. Flags does not use them.
+	// Words are all the flags in their order. Args does not use them.
 	Words []string
+	// Withheld names the private options, as in "-Ddb.password=***". Only Whole gives their values.
+	Withheld []string
 	// Warnings say what a script left open, and whether the JVM would refuse the input.
 	Warnings []string
+
+	// given returns the words with the private ones. No formatter or encoder can see into a function.
+	given func() []string
 }
+
+// Release returns the JDK that the flags are for: by default 17, or 8 for a collector that 17 lacks.
+func (o Options) Release() int { return cmp.Or(o.JDK, settings.JDK.In(o.Settings), o.UsualJDK()) }
+
+// UsualJDK returns the release that is assumed for the collector.
+func (o Options) UsualJDK() int { return family.Named(o.Collector).UsualJDK() }
 
 // Text with a flag in it, as opposed to a path.
 var hasFlag = regexp.MustCompile(`^\s*(-|$)|[\r\n]|[\s"':=]-`)
@@ -58,7 +72,7 @@ func Load(value string, jdk int) (Options, error) {
 	if err != nil {
 		return Options{}, fmt.Errorf("%s: %w", path, err)
 	}
-	if len(options.Words)+len(options.Warnings) == 0 {
+	if options.Empty() && len(options.Warnings) == 0 {
 		options.Warnings = []string{path + " has no JVM flags for this JDK"}
 	}
 	return options, nil
@@ -74,14 +88,21 @@ func Parse(text string, jdk int) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
+	o, err := Of(words, jdk)
+	o.Warnings = append(warnings, o.Warnings...)
+	return o, err
+}
+
+// Of is Parse for options that are already split into words.
+func Of(words []string, jdk int) (Options, error) {
 	o, err := interpret(words, jdk)
 	if err != nil {
 		return Options{}, err
 	}
-	o.Warnings = warnings
 	if err := Check(words, jdk); err != nil {
-		o.Warnings = append(o.Warnings, err.Error())
+		o.Warnings = []string{err.Error()}
 	}
+	o.withhold()
 	return o, nil
 }
 
@@ -90,8 +111,8 @@ func interpret(words []string, jdk int) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	jdk = cmp.Or(jdk, collector.UsualJDK())
-	o := Options{Collector: collector.Name, Settings: settings.Values{}}
+	o := Options{JDK: jdk, Collector: collector.Name, Settings: settings.Values{}}
+	jdk = o.Release()
 	for _, word := range words {
 		o.Words = append(o.Words, respell(word, jdk))
 	}
@@ -190,9 +211,11 @@ func (f *flag) store(v settings.Values, info *settings.Info, value string) error
 		f.taken = true
 		return nil
 	case strings.Contains(value, "$"):
-		return fmt.Errorf("%.80s is known only when the script runs: write the value in its place", f.text)
+		return fmt.Errorf("%s is known only when the script runs: write the value in its place", Masked(f.text))
 	case info.Kind == settings.KindBool:
-		return fmt.Errorf("%.80s: write -XX:+%s or -XX:-%[2]s", f.text, info.XX)
+		return fmt.Errorf("%s: write -XX:+%s or -XX:-%[2]s", Masked(f.text), info.XX)
+	case !IsPublic(f.text):
+		return fmt.Errorf("%s has spaces in its value: put the quotes around each flag, or around none", Masked(f.text))
 	}
-	return fmt.Errorf("%.80s: %w", f.text, errors.Unwrap(err))
+	return fmt.Errorf("%s: %w", Masked(f.text), errors.Unwrap(err))
 }

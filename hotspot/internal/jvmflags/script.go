@@ -3,8 +3,10 @@ package jvmflags
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -53,9 +55,9 @@ type variable struct {
 // setenv.sh does not, it returns the options that its variables hold.
 func readScript(text string) (words, warnings []string, err error) {
 	s := &script{source: asShell(text), variables: map[string]variable{}, functions: map[string]*syntax.Stmt{}}
-	file, err := syntax.NewParser().Parse(strings.NewReader(s.source), "")
+	file, err := parse(s.source)
 	if err != nil {
-		return nil, nil, fmt.Errorf("not a shell script that can be read: line %w", err)
+		return nil, nil, err
 	}
 	s.follow(file.Stmts...)
 	if s.expanded > maxExpandedBytes {
@@ -64,12 +66,40 @@ func readScript(text string) (words, warnings []string, err error) {
 	if len(s.launches) > 0 {
 		words = s.lastLaunch()
 	} else {
-		words = s.heldOptions()
+		words, err = s.heldOptions()
 	}
 	if len(words) == 0 {
 		s.warn("the script gives a JVM no flags")
 	}
-	return words, s.warnings, nil
+	return words, s.warnings, err
+}
+
+func parse(source string) (*syntax.File, error) {
+	file, err := syntax.NewParser().Parse(depthGuard{strings.NewReader(source)}, "")
+	if err == nil || errors.Is(err, errTooDeep) {
+		return file, err
+	}
+	// The parser's own message may quote the script.
+	cause := "its syntax is not a shell's"
+	if syntax.IsIncomplete(err) {
+		cause = "a quote, a bracket or a block is not closed"
+	}
+	line, _, _ := strings.Cut(err.Error(), ":")
+	return nil, fmt.Errorf("not a shell script that can be read: line %s: %s", line, cause)
+}
+
+var errTooDeep = errors.New("the script nests commands or expansions over 100 deep, which is the limit")
+
+// depthGuard ends a parse that has recursed too far. The parser has no limit of its own, but it reads
+// a kilobyte at a time from the depth that it has reached, and takes under 20 calls for each level.
+type depthGuard struct{ io.Reader }
+
+func (g depthGuard) Read(p []byte) (int, error) {
+	const mostCalls = 100 * 20
+	if runtime.Callers(mostCalls, make([]uintptr, 1)) > 0 {
+		return 0, errTooDeep
+	}
+	return g.Reader.Read(p)
 }
 
 // asShell rewrites the lines of a Dockerfile or of a Windows batch file as a shell would have them.
@@ -130,7 +160,7 @@ func (s *script) run(words []string, line uint) {
 			s.run(splitWords(word), line)
 			return
 		case strings.HasPrefix(word, "-X") && len(word) > len("-XPOST"):
-			s.warn("line %d gives %.40s to a command that is not java, and is left out", line, word)
+			s.warn("line %d gives %s to a command that is not java, and is left out", line, Masked(word))
 			return
 		}
 	}
@@ -181,14 +211,32 @@ func (s *script) lastLaunch() []string {
 
 var mayHoldOptions = regexp.MustCompile(`(?i)^\$(\(\.\.\.\)|\{\w*(OPT|ARG|FLAG|MEM|HEAP)\w*\})$`)
 
+var (
+	// wrapperSizes are the properties of the Java Service Wrapper, which count megabytes.
+	wrapperSizes = map[string]string{"wrapper.java.maxmemory": "-Xmx", "wrapper.java.initmemory": "-Xms"}
+	// sizeVariable matches an assignment such as SOLR_HEAP=2g, which some other script makes a flag of.
+	sizeVariable = regexp.MustCompile(`(?i)(heap|heap.?(size|max)\w*|mem|memory|mx)= *[1-9][\d.]* ?([kmgt]i?b?)?$`)
+)
+
 // heldOptions returns the options in the script's variables, in the order of their last assignments.
-func (s *script) heldOptions() (words []string) {
-	byTime := func(a, b variable) int { return a.time - b.time }
-	for _, v := range slices.SortedFunc(maps.Values(s.variables), byTime) {
-		held := splitWords(v.value)
-		if hasOptions.MatchString(v.value) && len(held) > 0 && !startsProgram(held[0]) {
+func (s *script) heldOptions() (words []string, err error) {
+	byTime := func(a, b string) int { return s.variables[a].time - s.variables[b].time }
+	for _, name := range slices.SortedFunc(maps.Keys(s.variables), byTime) {
+		value := s.variables[name].value
+		held := splitWords(value)
+		switch flag := wrapperSizes[strings.ToLower(name)]; {
+		case hasOptions.MatchString(value) && len(held) > 0 && !startsProgram(held[0]):
 			words = append(words, held...)
+		case !sizeVariable.MatchString(name + "=" + value):
+		case flag != "" && strings.Trim(value, "0123456789") == "":
+			words = append(words, flag+value+"m")
+		default:
+			err = fmt.Errorf("%.80s gives a size that only its own launcher turns into a flag: "+
+				"give the flags themselves, as in -Xmx512m", name)
 		}
 	}
-	return words
+	if setsMaximum(words) {
+		return words, nil
+	}
+	return words, err
 }

@@ -48,8 +48,8 @@ func TestScripts(t *testing.T) {
 	for _, c := range scripts {
 		o, err := Parse(c.text, 0)
 		warnings := strings.Join(o.Warnings, "\n")
-		if err != nil || Join(o.Words) != c.words || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
-			t.Errorf("%s: got %s, %q, %v\nwant %s, %q", c.name, Join(o.Words), warnings, err, c.words, c.warning)
+		if err != nil || o.Whole(o.Words) != c.words || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+			t.Errorf("%s: got %s, %q, %v\nwant %s, %q", c.name, o.Whole(o.Words), warnings, err, c.words, c.warning)
 		}
 	}
 }
@@ -67,5 +67,22 @@ func TestNothingInAScriptIsRun(t *testing.T) {
 	}
 	if files, _ := os.ReadDir("."); len(files) > 0 {
 		t.Errorf("reading made %v", files)
+	}
+}
+
+func TestNestingHasALimit(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"(", " )"}, {"{ ", "; }"}, {"if true; then ", "; fi"}, {`x "$(`, `)"`}, {"x ${A:-$(", ")}"},
+		{"case a in a) ", ";; esac"}, {"( # )\n", " )"},
+	} {
+		nested := func(depth int) string {
+			return "A=-Xmx8m\n" + strings.Repeat(pair[0]+" ", depth) + "x " + strings.Repeat("a", 2000) + strings.Repeat(pair[1], depth)
+		}
+		if _, err := Parse(nested(100), 0); err != nil {
+			t.Errorf("%s: %v", pair[0], err)
+		}
+		if _, err := Parse(nested(40_000), 0); err == nil || !strings.Contains(err.Error(), "over 100 deep") {
+			t.Errorf("%s: got %v", pair[0], err)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 )
@@ -11,19 +12,9 @@ import (
 // defaultMinHeap is how far a heap may shrink without -Xms.
 const defaultMinHeap = 8 * units.MiB
 
-// shares are the settings that size a heap from the machine's memory.
-var shares = []*settings.Info{
-	settings.MaxRAM.Info, settings.MaxRAMPercent.Info, settings.MinRAMPercent.Info, settings.InitialRAMPercent.Info,
-}
-
-// SizedByRAM reports whether v leaves the sizes that it does not give to the machine's memory.
-func SizedByRAM(v settings.Values) bool {
-	return slices.ContainsFunc(shares, func(info *settings.Info) bool { return info.Given(v) })
-}
-
 // takeSizes reads the flags that bound a size from both sides. Equal bounds become one setting.
 func (s *flagSet) takeSizes(v settings.Values) error {
-	byRAM := slices.ContainsFunc(shares, func(info *settings.Info) bool {
+	byRAM := slices.ContainsFunc(policy.RAMSettings, func(info *settings.Info) bool {
 		return s.find(info.XX) != nil || s.find(fractions[info]) != nil
 	})
 	most, initial, least := s.find(settings.Heap.XX), s.find(settings.InitialHeap.XX), s.find(settings.MinHeap.XX)

@@ -77,9 +77,9 @@ func wordRefusals(words []string, given *flagSet, jdk int) (causes []string) {
 		case err != nil:
 			causes = append(causes, err.Error())
 		case respell(word, jdk) != word:
-			causes = append(causes, fmt.Sprintf("write %.80s as %.80s", word, respell(word, jdk)))
+			causes = append(causes, fmt.Sprintf("write %s as %s", Masked(word), Masked(respell(word, jdk))))
 		case !unlocked[unlockOf(f, jdk)]:
-			causes = append(causes, fmt.Sprintf("%.80s must come after -XX:+%s", word, unlockOf(f, jdk)))
+			causes = append(causes, fmt.Sprintf("%s must come after -XX:+%s", Masked(word), unlockOf(f, jdk)))
 		}
 	}
 	return causes
@@ -96,7 +96,7 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 		delete(v, settings.TLABSize.Name) // it is the default, but is refused when spelt out
 	}
 	eden, alignment, largestTLAB := geometry(v, collector)
-	sized := settings.Heap.Given(v) || SizedByRAM(v) || settings.InitialHeap.Given(v)
+	sized := settings.Heap.Given(v) || policy.SizedByRAM(v) || settings.InitialHeap.Given(v)
 	if initial, most := policy.YoungGiven(v); eden != 0 && (sized || initial+most > 0) {
 		needed := int64(leastEden)
 		if newFlagSet(o.Unmodelled).find("AggressiveOpts").is(true) {
@@ -222,7 +222,7 @@ func geometry(v settings.Values, collector family.Collector) (eden, alignment, l
 		return 0, policy.SerialAlignment, anyTLAB
 	}
 	region := policy.NewG1(v).RegionBytes
-	if !settings.Heap.Given(v) && !settings.RegionSize.Given(v) && !SizedByRAM(v) {
+	if !settings.Heap.Given(v) && !settings.RegionSize.Given(v) && !policy.SizedByRAM(v) {
 		return 0, region, 16 * units.MiB // the region follows a heap that is not known
 	}
 	return 0, region, region / 2

@@ -1,6 +1,7 @@
 package jvmflags
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,12 +27,25 @@ var (
 var (
 	paths      = []string{"-cp", "-classpath", "--class-path", "-p"}
 	takesValue = append([]string{"--module-path", "--upgrade-module-path", "--add-modules", "--limit-modules",
-		"--add-opens", "--add-exports", "--add-reads", "--patch-module", "--enable-native-access"}, paths...)
+		"--add-opens", "--add-exports", "--add-reads", "--patch-module", "--enable-native-access", "--source"}, paths...)
+)
+
+// typed undoes what editors and word processors do to a file.
+var typed = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "",
+	"“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "–X", "-X", "—X", "-X")
+
+var (
+	// wrapped matches the prefix with which sbt and the JDK's tools pass an option on, and -mx for -Xmx.
+	wrapped = regexp.MustCompile(`(^|[\s"'=])(?:-J(-)|-(m[sx]\d))`)
+	// maximum matches a line that gives the heap's maximum, outside a comment and for any release.
+	maximum = regexp.MustCompile(`(?im)^[^#\n]*(-Xmx|MaxHeapSize=|MaxRAM(Percentage|Fraction)=)`)
+	guarded = regexp.MustCompile(`(?im)\b\d+-?\d*: ?-\S+|^[ \t]*(@?rem\b|::).*`)
 )
 
 // extract returns the JVM's own options in text, which is a script or else a list of words.
 func extract(text string, jdk int) (options, warnings []string, err error) {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text)
+	text = typed.Replace(strings.ToValidUTF8(text, "?"))
+	text = wrapped.ReplaceAllStringFunc(text, strings.NewReplacer("-J-", "-", "-m", "-Xm").Replace)
 	var words []string
 	if isScript(text) {
 		words, warnings, err = readScript(text)
@@ -41,12 +55,23 @@ func extract(text string, jdk int) (options, warnings []string, err error) {
 	} else {
 		words = splitWords(text)
 	}
+	// Only a command that starts a JVM, with nothing left open in it, can show that a size is not meant for it.
+	launched := slices.ContainsFunc(words, sparkProgram.MatchString) ||
+		findLauncher(words) >= 0 && !slices.Contains(words, computed)
 	words, more, err := fromSpark(words)
 	if err != nil {
 		return nil, nil, err
 	}
 	words = forRelease(words, jdk)
 	options, err = ownOptions(slices.Clone(words))
+	if err != nil {
+		return nil, nil, err
+	}
+	text = guarded.ReplaceAllString(text, "")
+	if at := maximum.FindStringIndex(text); at != nil && !launched && !setsMaximum(options) {
+		return nil, nil, fmt.Errorf("line %d gives the heap's maximum in a form that cannot be followed to a JVM: "+
+			"give the flags themselves, as in -Xmx512m", 1+strings.Count(text[:at[1]], "\n"))
+	}
 	given := map[string]bool{}
 	for _, option := range options {
 		name, _, _ := strings.Cut(option, " ")
@@ -55,11 +80,23 @@ func extract(text string, jdk int) (options, warnings []string, err error) {
 	for _, word := range words {
 		name, _, _ := strings.Cut(word, " ")
 		if isHeapFlag(word) && !given[name] {
-			more = append(more, fmt.Sprintf("%.80s is not between java and its program, so a JVM would not get it", word))
+			more = append(more, Masked(word)+" is not between java and its program, so a JVM would not get it")
 			break
 		}
 	}
-	return options, append(warnings, more...), err
+	return options, append(warnings, more...), nil
+}
+
+func setsMaximum(options []string) bool {
+	given := newFlagSet(options)
+	names := []string{"MaxHeapSize", "MaxRAMPercentage", "MaxRAMFraction"}
+	return slices.ContainsFunc(names, func(name string) bool { return given.find(name) != nil })
+}
+
+// namesFile reports whether an option has the JVM read more options from a file.
+func namesFile(word string) bool {
+	name := read(word)[0].name
+	return strings.HasPrefix(word, "@") || name == "flags" || name == "vmoptionsfile"
 }
 
 func isHeapFlag(word string) bool {
@@ -152,7 +189,7 @@ func ownOptions(words []string) (options []string, err error) {
 	program := findLauncher(words)
 	args, rest := Split(rejoin(words[program+1:], program >= 0))
 	if program < 0 && len(rest) > 0 && (len(rest[0]) == 1 || rest[0][0] != '-') {
-		return nil, fmt.Errorf("%.80q is not a JVM flag: flags start with a dash, and comments with #", rest[0])
+		return nil, fmt.Errorf("%s is not a JVM flag: flags start with a dash, and comments with #", stray(args, rest[0]))
 	}
 	for i := 0; i < len(args); i++ {
 		word := args[i]
@@ -162,13 +199,26 @@ func ownOptions(words []string) (options []string, err error) {
 		case slices.Contains(takesValue, word) && i+1 < len(args):
 			i++
 			options = append(options, word+"="+args[i])
-		case word[0] == '@':
-			return nil, fmt.Errorf("%.80s names another file, which is not read: give that file, or its flags", word)
+		case namesFile(word):
+			return nil, fmt.Errorf("%s names another file, which is not read: give that file, or its flags",
+				cmp.Or(optionName.FindString(word), "an option with @"))
 		case word[0] == '-':
 			options = append(options, word)
 		}
 	}
 	return options, nil
+}
+
+// stray names a word that follows some options. It is quoted only if it is a flag without its dash, since
+// it may be the rest of a password.
+func stray(options []string, word string) string {
+	switch {
+	case IsPublic("-" + word):
+		return strconv.Quote(Masked("-" + word)[1:])
+	case len(options) == 0:
+		return "the first word"
+	}
+	return "the word after " + Masked(options[len(options)-1])
 }
 
 // findLauncher returns the place of the java program, or -1.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 )
 
@@ -47,13 +49,17 @@ func Flag(info *settings.Info, v settings.Values) string {
 	return "-XX:" + info.XX + "=" + value
 }
 
-// Flags merges the collector, the settings and the unmodelled flags into one list that starts a
-// JDK release; 0 stands for that of the settings, or the collector's usual one. It also returns the
+// Args merges the collector, the settings and the unmodelled flags into one list that starts a
+// JDK release; 0 stands for o.Release(). It also returns the
 // flags left out because that release would refuse them or the settings override them. It fails if
 // the release lacks the collector or refuses a setting's value.
-func (o Options) Flags(jdk int) (flags, dropped []string, err error) {
+func (o Options) Args(jdk int) (flags, dropped []string, err error) {
+	o.Settings, err = settings.Parse(o.Settings)
+	if err != nil {
+		return nil, nil, err
+	}
 	collector := family.Named(o.Collector)
-	jdk = cmp.Or(jdk, settings.JDK.In(o.Settings), collector.UsualJDK())
+	jdk = cmp.Or(jdk, o.Release())
 	if o.Collector != "" {
 		flags, err = CollectorFlags(o.Collector, jdk)
 		if err != nil {
@@ -75,18 +81,22 @@ func (o Options) Flags(jdk int) (flags, dropped []string, err error) {
 		}
 	}
 	written := newFlagSet(flags)
-	lenient := newFlagSet(o.Unmodelled).find("IgnoreUnrecognizedVMOptions").is(true)
 	var kept, refused []string
 	for _, word := range o.Unmodelled {
-		f := read(word)[0]
-		tolerated := lenient && f.isXX && !lookUp(f.name).obeyed(jdk)
-		if refusal(word, jdk) != nil && !tolerated || overridden(f, written, collector) {
+		if o.refuses(word, jdk) || overridden(read(word)[0], written, collector) {
 			refused = append(refused, word)
 		} else {
 			kept = append(kept, respell(word, jdk))
 		}
 	}
 	return Unlocked(append(flags, kept...), jdk), append(refused, dropped...), nil
+}
+
+// refuses reports whether a release would not start with a word among the flags of o.
+func (o Options) refuses(word string, jdk int) bool {
+	f := read(word)[0]
+	tolerated := f.isXX && !lookUp(f.name).obeyed(jdk) && slices.Contains(o.Unmodelled, "-XX:+IgnoreUnrecognizedVMOptions")
+	return refusal(word, jdk) != nil && !tolerated
 }
 
 func isAlias(name string) bool {
@@ -101,7 +111,7 @@ func spelledByXms(info *settings.Info, v settings.Values) bool {
 
 // write returns the flags of one setting.
 func write(info *settings.Info, v settings.Values, jdk int) []string {
-	grows := settings.InitialHeap.Given(v) || settings.MinHeap.Given(v) || SizedByRAM(v)
+	grows := settings.InitialHeap.Given(v) || settings.MinHeap.Given(v) || policy.SizedByRAM(v)
 	switch {
 	case info == settings.Heap.Info && !grows:
 		return []string{"-Xms" + v[info.Name], Flag(info, v)}
@@ -113,6 +123,8 @@ func write(info *settings.Info, v settings.Values, jdk int) []string {
 		return []string{first}
 	case spelledByXms(info, v):
 		return nil
+	case info == settings.MaxRAM.Info && settings.MaxRAM.In(v) == host.TotalMemory():
+		return nil // it is the default here, and would be wrong on another machine
 	case info == settings.MaxTenuring.Info && v[info.Name] == tenurings["nevertenure"] && jdk <= 8:
 		return []string{"-XX:+NeverTenure"}
 	}

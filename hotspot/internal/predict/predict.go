@@ -94,7 +94,7 @@ func (m *Model) Predict(given jvmflags.Options) (Prediction, error) {
 	if err != nil {
 		return Prediction{}, err
 	}
-	if _, _, err := (jvmflags.Options{Collector: o.Collector, Settings: o.Settings}).Flags(m.jdk); err != nil {
+	if _, _, err := (jvmflags.Options{Collector: o.Collector, Settings: o.Settings}).Args(m.jdk); err != nil {
 		return Prediction{}, err
 	}
 	likeliest := m.replay(p, central)

@@ -248,7 +248,7 @@ type Edit struct {
 // settings. It fails if the JDK would refuse them.
 func (m *Model) Rewrite(start, to jvmflags.Options) (words []string, edits []Edit, err error) {
 	to.Unmodelled = nil
-	if _, _, err := to.Flags(m.jdk); err != nil {
+	if _, _, err := to.Args(m.jdk); err != nil {
 		return nil, nil, err
 	}
 	words, _ = m.accepted(start)
@@ -305,7 +305,7 @@ func (m *Model) accepted(o jvmflags.Options) (kept, refused []string) {
 		return o.Words, nil
 	}
 	read, _ := jvmflags.Parse(jvmflags.Join(o.Words), m.jdk)
-	_, dropped, _ := read.Flags(m.jdk)
+	_, dropped, _ := read.Args(m.jdk)
 	for _, word := range o.Words {
 		if slices.ContainsFunc(dropped, func(other string) bool { return setsAny(other, jvmflags.Names(word)) }) {
 			refused = append(refused, word)
