@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/heaplab/heaplab/internal/sample"
 )
@@ -18,7 +19,9 @@ type Chart struct {
 	Title string
 	// HowToRead is a sentence or two for the caption.
 	HowToRead string
-	Panels    []Panel
+	// Commands draw it again from stored trials.
+	Commands []string
+	Panels   []Panel
 	// Mixed is for panels that have little in common: each then has its own legend.
 	Mixed bool
 }
@@ -36,6 +39,9 @@ type Axis struct {
 	Ticks []Tick
 	// Reach is a value that the axis holds whatever the data, so that panels can share a scale.
 	Reach float64
+	// Epoch, if set, is the time of 0 on an axis of nanoseconds, whose ticks then give dates and
+	// times of day in its zone.
+	Epoch time.Time
 }
 
 // Tick is a labelled place on an axis.
@@ -74,8 +80,9 @@ const (
 	Spikes
 	// Guide is a thin dashed grey line: a limit, or an ideal.
 	Guide
-	// Context is a faint line, for comparison with a neighbouring panel that names it.
-	Context
+	// Landmark is a large black outline around a point, such as the advised one, with the series' name
+	// beside it. Each name has a shape of its own.
+	Landmark
 )
 
 // Series is a run of points, joined in the order given. A long one is thinned, keeping its peaks,
@@ -92,6 +99,8 @@ type Point struct {
 	Low, High   float64
 	Left, Right float64
 	Label       string
+	// Failed breaks the line at X, and marks the place. Y is not used.
+	Failed bool
 }
 
 // At returns the point of an estimate.
@@ -139,6 +148,8 @@ type Bars struct {
 	Categories []string
 	Series     []BarSeries
 	Stacked    bool
+	// Dots draws dots on a linear axis too.
+	Dots bool
 }
 
 // BarSeries has a bar for each category.
@@ -171,6 +182,14 @@ type HeatMap struct {
 	Values         [][]float64
 	Unit           Unit
 	HigherIsBetter bool
+	// Landmarks are outlined and named. With any, the best value is not.
+	Landmarks []HeatLandmark
+}
+
+// HeatLandmark names a cell of a heat map.
+type HeatLandmark struct {
+	Name        string
+	Row, Column int
 }
 
 func (c Chart) empty() bool { return len(c.Filled()) == 0 }
@@ -186,11 +205,11 @@ func (a Axis) Holds(v float64) bool {
 }
 
 // Holds reports whether a point has a place in the panel.
-func (p XY) Holds(at Point) bool { return p.X.Holds(at.X) && p.Y.Holds(at.Y) }
+func (p XY) Holds(at Point) bool { return p.X.Holds(at.X) && (at.Failed || p.Y.Holds(at.Y)) }
 
 func (p XY) hasData() bool {
 	return slices.ContainsFunc(p.Series, func(s Series) bool {
-		return s.Mark != Guide && s.Mark != Context && slices.ContainsFunc(s.Points, p.Holds)
+		return s.Mark != Guide && slices.ContainsFunc(s.Points, p.Holds)
 	})
 }
 

@@ -85,6 +85,9 @@ type Table struct {
 	Rows    [][]Cell
 	// Note goes under the table.
 	Note string
+	// Grouped leaves out, on a terminal, a first cell that repeats the one above. A web page can be
+	// sorted, so every row must say what it is: never leave such a cell blank yourself.
+	Grouped bool
 }
 
 // Cell is an entry of a table. The zero Cell is blank.
@@ -138,7 +141,7 @@ func (t Table) filled() Table {
 	if t.Columns == nil {
 		return t
 	}
-	kept := Table{Title: t.Title, Note: t.Note, Rows: make([][]Cell, len(t.Rows))}
+	kept := Table{Title: t.Title, Note: t.Note, Grouped: t.Grouped, Rows: make([][]Cell, len(t.Rows))}
 	for i, name := range t.Columns {
 		column, used := make([]Cell, len(t.Rows)), false
 		for r, row := range t.Rows {

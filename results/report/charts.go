@@ -48,32 +48,7 @@ func logAxis(m *analysis.Metric) page.Axis {
 	return page.Axis{Label: m.Label, Unit: analysis.UnitOf(m), Log: true}
 }
 
-// untangle deals too many lines into several panels. Each shows the others' lines faintly, so all
-// have the same scale.
-func untangle(panel page.XY) []page.Panel {
-	var lines, guides []page.Series
-	for _, s := range panel.Series {
-		if s.Mark == page.Guide {
-			guides = append(guides, s)
-		} else if slices.ContainsFunc(s.Points, panel.Holds) {
-			lines = append(lines, s)
-		}
-	}
-	if len(lines) <= mostLines {
-		return []page.Panel{panel}
-	}
-	const parts = 3 // a row of a figure
-	context := mapped(lines, func(s page.Series) page.Series {
-		return page.Series{Mark: page.Context, Points: s.Points}
-	})
-	panels := make([]page.Panel, parts)
-	for i := range panels {
-		part := panel
-		part.Series = slices.Concat(context, guides, lines[i*len(lines)/parts:(i+1)*len(lines)/parts])
-		panels[i] = part
-	}
-	return panels
-}
+func untangle(panel page.XY) []page.Panel { return []page.Panel{panel} }
 
 // linePanels draws lines for as many groups as there is room for.
 func linePanels(groups []analysis.Group, of func(analysis.Group) page.XY) []page.Panel {

@@ -116,12 +116,11 @@ func drawCharts(p page.Page, pdf bool) (map[string][]byte, error) {
 			drawing.Go(func() error {
 				f := figure.New(chart, collectorOrder(p.Collectors...))
 				section.Blocks[i] = inline(chart, f)
-				formats := map[string]func() ([]byte, error){".svg": f.SVG, ".png": f.PNG}
-				if pdf {
-					formats[".pdf"] = f.PDF
-				}
-				for extension, draw := range formats {
-					file, err := draw()
+				for extension, draw := range figure.Formats {
+					if extension == ".pdf" && !pdf {
+						continue
+					}
+					file, err := draw(f)
 					if err != nil {
 						return fmt.Errorf("drawing %s: %w", chart.Name, err)
 					}

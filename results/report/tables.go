@@ -82,11 +82,7 @@ func cellTable(s *analysis.Set, title, note string, columns ...[]column) page.Ta
 // terminalTable has a row for each configuration. It names each case once.
 func terminalTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 	table := cellTable(s, "", "Medians over n trials. "+guestNote(s), terminalColumns(s, chosen))
-	for i := len(table.Rows) - 1; i > 0; i-- {
-		if table.Rows[i][0] == table.Rows[i-1][0] {
-			table.Rows[i][0] = page.Cell{}
-		}
-	}
+	table.Grouped = true
 	return table
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -69,6 +70,9 @@ func (e extent) scale(ticks int) scale {
 		}
 		s.ticks = linearTicks(s.low, s.high, s.axis.Unit, ticks)
 	}
+	if !s.axis.Epoch.IsZero() {
+		s.ticks = dateTicks(s.axis.Epoch, s.low, s.high, ticks*2/3)
+	}
 	if s.axis.Ticks != nil {
 		s.ticks = nil
 		for _, t := range s.axis.Ticks {
@@ -92,6 +96,11 @@ func tick(v, size float64, suffix string) plot.Tick {
 
 func linearTicks(low, high float64, unit page.Unit, most int) []plot.Tick {
 	size, suffix := unit.Scale(max(-low, high) / 1.1)
+	if unit == page.Nanoseconds && high > float64(3*time.Hour) {
+		size, suffix = float64(time.Hour), " h"
+	} else if unit == page.Nanoseconds && high > float64(10*time.Minute) {
+		size, suffix = float64(time.Minute), " min"
+	}
 	least := (high - low) / size / float64(most)
 	step := math.Pow(10, math.Floor(math.Log10(least)))
 	for _, factor := range []float64{1, 2, 5, 10} {
@@ -106,6 +115,32 @@ func linearTicks(low, high float64, unit page.Unit, most int) []plot.Tick {
 	var ticks []plot.Tick
 	for i, first := 0.0, math.Ceil(low/size/step); i <= float64(most) && (first+i)*step*size <= high; i++ {
 		ticks = append(ticks, tick((first+i)*step*size, size, suffix))
+	}
+	return ticks
+}
+
+// dateTicks falls on round times of the epoch's zone. A tick gives the date if the one before had another.
+func dateTicks(epoch time.Time, low, high float64, most int) (ticks []plot.Tick) {
+	const day = 24 * time.Hour
+	least := time.Duration(high-low) / time.Duration(max(most, 2))
+	steps := []time.Duration{time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute,
+		15 * time.Minute, 30 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+		(least/day + 1) * day}
+	step := steps[slices.IndexFunc(steps, func(step time.Duration) bool { return step >= least })]
+	_, offset := epoch.Zone()
+	zone, date := time.Duration(offset)*time.Second, ""
+	first := epoch.Add(time.Duration(low) + zone + step - 1).Truncate(step).Add(-zone)
+	for at := first; float64(at.Sub(epoch)) <= high; at = at.Add(step) {
+		label := at.Format("15:04")
+		if step < time.Minute {
+			label = at.Format(time.TimeOnly)
+		}
+		if today := at.Format("Jan 2"); step >= day {
+			label = today
+		} else if today != date {
+			date, label = today, today+" "+label
+		}
+		ticks = append(ticks, plot.Tick{Value: float64(at.Sub(epoch)), Label: label})
 	}
 	return ticks
 }
@@ -176,9 +211,11 @@ func frame(c draw.Canvas, x, y scale, left vg.Length) (area draw.Canvas, atX, at
 	// gonum makes room for a log axis's label at the wrong height, which shrinks the plot.
 	edge := c.Min.X
 	p.Y.Label.Text = ""
-	if y.axis.Label != "" {
-		c.Min.X += 15
+	label := quiet.twoLines(y.axis.Label, c.Size().Y)
+	if label != nil {
+		c.Min.X += 4 + 11*vg.Length(len(label))
 	}
+	p.X.Label.Text = quiet.fit(x.axis.Label, c.Size().X-50)
 	c.Max.X -= 10 // room for the last label, the same in every frame
 	c.Min.X += max(0, left-p.DataCanvas(c).Min.X)
 	area = p.DataCanvas(c)
@@ -192,6 +229,9 @@ func frame(c draw.Canvas, x, y scale, left vg.Length) (area draw.Canvas, atX, at
 	}
 	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, grid...)
 	p.Draw(c)
-	quiet.upright(c, vg.Point{X: edge + 6, Y: area.Center().Y}, quiet.fit(y.axis.Label, c.Size().Y))
+	for i, line := range label {
+		middle := min(area.Center().Y, c.Max.Y-quiet.Width(line)/2)
+		quiet.upright(c, vg.Point{X: edge + 6 + 11*vg.Length(i), Y: middle}, line)
+	}
 	return area, atX, atY
 }

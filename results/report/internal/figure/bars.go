@@ -11,6 +11,9 @@ import (
 	"github.com/heaplab/heaplab/internal/page"
 )
 
+// dotLane sets the dots of a row apart, so that one interval does not hide another.
+const dotLane = 5
+
 // bars is a panel with a row for each category.
 type bars struct {
 	page.Bars
@@ -20,6 +23,7 @@ type bars struct {
 }
 
 func (f *Figure) bars(p page.Bars, palette *palette) panel {
+	p.Dots = p.Dots || p.Axis.Log
 	b := bars{Bars: p, byCategory: len(p.Series) == 1 && p.Series[0].Name == ""}
 	if b.byCategory {
 		for _, name := range p.Categories {
@@ -34,7 +38,7 @@ func (f *Figure) bars(p page.Bars, palette *palette) panel {
 			style := palette.style(s.Name)
 			b.styles = append(b.styles, style)
 			f.addKey(s.Name, func(c draw.Canvas, centre vg.Point) {
-				if p.Axis.Log {
+				if p.Dots {
 					mark(c, style, 3.4, centre)
 				} else {
 					fill(c, barColor(style).color, around(centre, swatch))
@@ -49,11 +53,20 @@ func (f *Figure) bars(p page.Bars, palette *palette) panel {
 	if b.grouped() {
 		row = 11*vg.Length(len(b.Series)) + 7
 	}
-	return panel{title: p.Title, height: row*vg.Length(len(p.Categories)) + 40, draw: b.draw}
+	if b.Dots {
+		row = max(row, dotLane*vg.Length(len(b.Series))+10)
+	}
+	for _, s := range b.Series {
+		if b.Dots && slices.ContainsFunc(s.Bars, func(bar page.Bar) bool { return bar.Missing && bar.Note != "" }) {
+			f.addKey(failedKey, drawFailure)
+		}
+	}
+	height := row*vg.Length(len(p.Categories)) + 40
+	return panel{title: p.Title, height: height, least: height, draw: b.draw}
 }
 
 // grouped reports whether each series has a lane of its own in a row.
-func (b bars) grouped() bool { return len(b.Series) > 1 && !b.Stacked && !b.Axis.Log }
+func (b bars) grouped() bool { return len(b.Series) > 1 && !b.Stacked && !b.Dots }
 
 func barColor(style style) style {
 	if style.hollow {
@@ -88,7 +101,7 @@ func (b bars) extent() extent {
 			}
 		}
 	}
-	if !b.Axis.Log {
+	if !b.Dots {
 		e.high = 1.17 * max(e.high, b.Axis.Reach) // room for the figure beside the longest bar
 	}
 	return e
@@ -110,8 +123,8 @@ func (b bars) draw(c draw.Canvas) {
 	for row, name := range names {
 		middle := area.Max.Y - height*(vg.Length(row)+0.5)
 		plain.write(c, vg.Point{X: area.Min.X - 6 - plain.Width(name), Y: middle}, name)
-		if b.Axis.Log {
-			b.dots(area, atX, row, middle)
+		if b.Dots {
+			b.dots(area, atX, row, middle, height)
 		} else {
 			b.row(area, atX, row, middle, height)
 		}
@@ -125,22 +138,21 @@ func (b bars) style(series, row int) style {
 	return b.styles[series]
 }
 
-func (b bars) dots(c draw.Canvas, atX func(float64) vg.Length, row int, y vg.Length) {
-	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, []vg.Point{{X: c.Min.X, Y: y}, {X: c.Max.X, Y: y}})
-	note := ""
+func (b bars) dots(c draw.Canvas, atX func(float64) vg.Length, row int, y, height vg.Length) {
+	top := y + height/2
+	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, []vg.Point{{X: c.Min.X, Y: top}, {X: c.Max.X, Y: top}})
 	for i := range b.Series {
 		bar, style := b.at(i, row), b.style(i, row)
+		lane := y + dotLane*(vg.Length(len(b.Series)-1)/2-vg.Length(i))
 		if !bar.Missing {
-			// Each series has a lane, so that one interval does not hide another.
-			lane := y + 2*(vg.Length(len(b.Series)-1)/2-vg.Length(i))
 			line := draw.LineStyle{Color: blend(style.color, white, 0.45), Width: 1.4}
 			stroke(c, line, []vg.Point{{X: atX(bar.Low), Y: lane}, {X: atX(bar.High), Y: lane}})
-			mark(c, style, 3.2, vg.Point{X: atX(bar.Value), Y: lane})
+			mark(c, style, 3, vg.Point{X: atX(bar.Value), Y: lane})
 		} else if bar.Note != "" {
-			note = small.fit(bar.Note, c.Size().X) // a row has room for only the last
+			style.marker, style.hollow = failure.marker, false
+			mark(c, style, 3, vg.Point{X: c.Max.X + 5, Y: lane})
 		}
 	}
-	small.write(c, vg.Point{X: c.Max.X - small.Width(note), Y: y}, note)
 }
 
 func (b bars) row(c draw.Canvas, atX func(float64) vg.Length, row int, middle, height vg.Length) {

@@ -4,8 +4,10 @@ package figure
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"image/png"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,8 +28,8 @@ const (
 	margin     = 14
 	gutter     = 12
 	titleLine  = 14
-	legendLine = 17
-	keyWidth   = 24
+	legendLine = 14
+	keyWidth   = 28
 )
 
 // Figure is a chart, laid out.
@@ -37,12 +39,15 @@ type Figure struct {
 	keys   []key
 	// Wide is set when a panel needs the whole width of a page.
 	Wide bool
+	// print is set by Fit.
+	print *grid
 }
 
 type panel struct {
-	title  string
-	height vg.Length
-	draw   func(draw.Canvas)
+	title string
+	// height is the usual one, and least that at which it can still be read.
+	height, least vg.Length
+	draw          func(draw.Canvas)
 	// keys are its own legend, in a mixed figure.
 	keys []key
 }
@@ -74,7 +79,12 @@ func New(chart page.Chart, collectors []string) *Figure {
 			f.keys, palette.others = nil, nil
 		}
 	}
-	place := func(k key) uint { return uint(palette.collector(k.name)) } // -1 goes last
+	place := func(k key) uint {
+		if k.name == failedKey {
+			return math.MaxUint
+		}
+		return uint(uint16(palette.collector(k.name))) // -1 goes after the collectors
+	}
 	slices.SortStableFunc(f.keys, func(a, b key) int { return cmp.Compare(place(a), place(b)) })
 	return f
 }
@@ -92,25 +102,16 @@ func (f *Figure) panelWidth() vg.Length {
 	return panelWidth
 }
 
-// titleLines wraps the title to at most two lines.
-func (p panel) titleLines(width vg.Length) []string {
-	lines := heading.wrap(p.title, width-4)
-	if len(lines) > 2 {
-		return []string{lines[0], heading.fit(strings.Join(lines[1:], " "), width-4)}
-	}
-	return lines
-}
-
 func (p panel) fullHeight(width vg.Length) vg.Length {
 	height, _ := legend(p.keys, width)
-	return p.height + height + titleLine*vg.Length(len(p.titleLines(width))) + 6
+	return p.height + height + titleLine*vg.Length(len(heading.twoLines(p.title, width-4))) + 6
 }
 
 // drawAt draws the panel downward from its top left corner.
 func (p panel) drawAt(c draw.Canvas, corner vg.Point, width vg.Length) {
 	bottom := corner.Y - p.fullHeight(width)
 	corner.Y -= 3
-	for _, line := range p.titleLines(width) {
+	for _, line := range heading.twoLines(p.title, width-4) {
 		heading.write(c, corner.Add(vg.Point{X: 2, Y: -titleLine / 2}), line)
 		corner.Y -= titleLine
 	}
@@ -133,7 +134,7 @@ func legend(keys []key, width vg.Length) (height vg.Length, paint func(draw.Canv
 			height += legendLine
 		}
 		places[i] = vg.Point{X: x, Y: legendLine/2 - height}
-		x += room + 10
+		x += room + 6
 	}
 	return height, func(c draw.Canvas, corner vg.Point) {
 		for i, k := range keys {
@@ -144,25 +145,80 @@ func legend(keys []key, width vg.Length) (height vg.Length, paint func(draw.Canv
 	}
 }
 
+// grid is how panels are arranged on a sheet.
+type grid struct {
+	columns int
+	// width is a panel's. It and the margin are in points before scaling.
+	width, margin vg.Length
+	scale         float64
+	dpi           int
+	// height, if set, is the sheet's after scaling.
+	height vg.Length
+}
+
+func (f *Figure) grid() grid {
+	g := grid{columns: min(len(f.panels), 3), width: f.panelWidth(), margin: margin, scale: 1, dpi: 120}
+	switch {
+	case f.print != nil:
+		return *f.print
+	case f.Wide:
+		g.columns = 1
+	case len(f.panels) == 1:
+		g.width *= 1.5
+	case len(f.panels) == 4:
+		g.columns = 2
+	}
+	return g
+}
+
+// Fit lays the figure out for print, at a width in points, and at a height unless that is 0. The
+// smallest text is then just over 7 points, and panels that would be too small to read are refused.
+func (f *Figure) Fit(width, height float64) error {
+	const scale, margin, usualWidth, leastWidth = 0.8, 2, 190, 135
+	inner := vg.Length(width/scale) - 2*margin + gutter
+	most := min(len(f.panels), int(inner/(leastWidth+gutter)))
+	if most == 0 {
+		return fmt.Errorf("the text needs a width of %.1fin", math.Ceil((leastWidth+2*margin)*scale/7.2)/10)
+	}
+	needed := math.Inf(1)
+	for columns := min(max(int(inner/(usualWidth+gutter)), 1), most); columns <= most; columns++ {
+		f.print = &grid{columns, inner/vg.Length(columns) - gutter, margin, scale, 300, 0}
+		if height == 0 {
+			f.stretch(min(0.5*f.print.width+15, xyHeight))
+			return nil
+		}
+		f.stretch(0)
+		least, _ := f.sheet()
+		needed = min(needed, float64(least.Y))
+		if needed <= height {
+			rows := (len(f.panels) + columns - 1) / columns
+			spare := (vg.Length(height) - least.Y) / scale / vg.Length(rows)
+			for i := range f.panels {
+				f.panels[i].height += spare
+			}
+			f.print.height = vg.Length(height)
+			return nil
+		}
+	}
+	return fmt.Errorf("at this width the panels need a height of %.1fin: draw fewer, or make room", math.Ceil(needed/7.2)/10)
+}
+
+func (f *Figure) stretch(height vg.Length) {
+	for i, p := range f.panels {
+		f.panels[i].height = max(p.least, height)
+	}
+}
+
 // sheet is the whole figure as one picture: title, caption, legend and a grid of panels.
 func (f *Figure) sheet() (size vg.Point, paint func(draw.Canvas)) {
-	columns, width := min(len(f.panels), 3), f.panelWidth()
-	switch {
-	case f.Wide:
-		columns = 1
-	case len(f.panels) == 1:
-		width *= 1.5
-	case len(f.panels) == 4:
-		columns = 2
-	}
-	inner := vg.Length(columns)*(width+gutter) - gutter
-
+	g := f.grid()
+	inner := vg.Length(g.columns)*(g.width+gutter) - gutter
 	var steps []func(draw.Canvas)
-	depth := vg.Length(margin)
+	depth := g.margin
 	// place queues a step at the present depth, which becomes a height once the size is known.
 	place := func(x, down vg.Length, step func(draw.Canvas, vg.Point)) {
 		down += depth
-		steps = append(steps, func(c draw.Canvas) { step(c, vg.Point{X: margin + x, Y: c.Max.Y - down}) })
+		steps = append(steps, func(c draw.Canvas) { step(c, vg.Point{X: g.margin + x, Y: c.Max.Y - down}) })
 	}
 	paragraph := func(style pen, text string, leading vg.Length) {
 		for _, line := range style.wrap(text, inner) {
@@ -171,37 +227,43 @@ func (f *Figure) sheet() (size vg.Point, paint func(draw.Canvas)) {
 		}
 	}
 	paragraph(headline, f.chart.Title, 22)
-	paragraph(quiet, f.chart.HowToRead, 13)
-	depth += 6
+	if f.print == nil { // a paper sets its own caption
+		paragraph(quiet, f.chart.HowToRead, 13)
+		depth += 6
+	}
 	keysHeight, paintKeys := legend(f.keys, inner)
 	place(0, 0, paintKeys)
 	depth += keysHeight
-	for row := range slices.Chunk(f.panels, columns) {
+	for row := range slices.Chunk(f.panels, g.columns) {
 		var tallest vg.Length
 		for i, p := range row {
-			place(vg.Length(i)*(width+gutter), 0, func(c draw.Canvas, at vg.Point) { p.drawAt(c, at, width) })
-			tallest = max(tallest, p.fullHeight(width))
+			place(vg.Length(i)*(g.width+gutter), 0, func(c draw.Canvas, at vg.Point) { p.drawAt(c, at, g.width) })
+			tallest = max(tallest, p.fullHeight(g.width))
 		}
-		depth += tallest + gutter
+		depth += tallest + min(g.margin, gutter)
 	}
-	return vg.Point{X: inner + 2*margin, Y: depth}, func(c draw.Canvas) {
+	size = vg.Point{X: inner + 2*g.margin, Y: depth}.Scale(vg.Length(g.scale))
+	size.Y = cmp.Or(g.height, size.Y)
+	return size, func(c draw.Canvas) {
 		fill(c, white, c.Rectangle)
+		c.Push()
+		c.Scale(g.scale, g.scale)
+		c.Max = c.Max.Scale(vg.Length(1 / g.scale))
 		for _, step := range steps {
 			step(c)
 		}
+		c.Pop()
 	}
 }
 
-// SVG returns the figure as a file.
-func (f *Figure) SVG() ([]byte, error) {
-	size, paint := f.sheet()
-	return []byte(svg(size, paint)), nil
-}
+// Formats make a figure's file, by the extension of its name.
+var Formats = map[string]func(*Figure) ([]byte, error){".svg": (*Figure).svg, ".png": (*Figure).png, ".pdf": (*Figure).pdf}
 
-// PNG returns the figure as a file.
-func (f *Figure) PNG() ([]byte, error) {
+func (f *Figure) svg() ([]byte, error) { return []byte(svg(f.sheet())), nil }
+
+func (f *Figure) png() ([]byte, error) {
 	size, paint := f.sheet()
-	canvas := vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(120))
+	canvas := vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(f.grid().dpi))
 	paint(draw.New(canvas))
 	var file bytes.Buffer
 	encoder := png.Encoder{CompressionLevel: png.BestSpeed} // the default takes longer than the drawing
@@ -209,10 +271,10 @@ func (f *Figure) PNG() ([]byte, error) {
 	return file.Bytes(), err
 }
 
-// PDF returns the figure as a file.
-func (f *Figure) PDF() ([]byte, error) {
+func (f *Figure) pdf() ([]byte, error) {
 	size, paint := f.sheet()
 	canvas := vgpdf.New(size.X, size.Y)
+	canvas.EmbedFonts(true)
 	paint(draw.New(pdfCanvas{canvas}))
 	return contents(canvas)
 }

@@ -63,7 +63,7 @@ func TestAwkwardDataIsDrawn(t *testing.T) {
 			Series: []page.BarSeries{{Bars: []page.Bar{{Value: 1}, {}}}}},
 		page.HeatMap{Columns: []string{"a", "b"}, Rows: []string{"c", "d"}, Values: [][]float64{{1, math.NaN()}}},
 	}}, nil)
-	for start, draw := range map[string]func() ([]byte, error){"<svg": f.SVG, "\x89PNG": f.PNG, "%PDF": f.PDF} {
+	for start, draw := range map[string]func() ([]byte, error){"<svg": f.svg, "\x89PNG": f.png, "%PDF": f.pdf} {
 		if file, err := draw(); err != nil || !strings.HasPrefix(string(file), start) {
 			t.Errorf("no file that starts with %q: %v", start, err)
 		}

@@ -3,6 +3,7 @@ package figure
 import (
 	"image/color"
 	"math"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -31,7 +32,7 @@ func heatMap(p page.HeatMap) panel {
 		best = values.high
 	}
 	height := rowHeight*vg.Length(len(p.Rows)) + footer + 4
-	return panel{title: p.Title, height: height, draw: func(c draw.Canvas) {
+	return panel{title: p.Title, height: height, least: height, draw: func(c draw.Canvas) {
 		centred := func(style pen, x, y, width vg.Length, text string) {
 			text = style.fit(text, width)
 			style.write(c, vg.Point{X: x - style.Width(text)/2, Y: y}, text)
@@ -42,7 +43,7 @@ func heatMap(p page.HeatMap) panel {
 		}
 		left, bottom := c.Min.X+widest+22, c.Max.Y-rowHeight*vg.Length(len(p.Rows))
 		width := (c.Max.X - left) / vg.Length(len(p.Columns))
-		outlined := false
+		outlined := len(p.Landmarks) > 0
 		for row, name := range p.Rows {
 			y := c.Max.Y - rowHeight*(vg.Length(row)+0.5)
 			name = small.fit(name, 80)
@@ -51,19 +52,25 @@ func heatMap(p page.HeatMap) panel {
 				centre := vg.Point{X: left + width*(vg.Length(column)+0.5), Y: y}
 				cell := around(centre, vg.Point{X: width/2 - 0.75, Y: rowHeight/2 - 0.75})
 				v := value(row, column)
-				if !values.axis.Holds(v) {
-					fill(c, blend(rule, white, 0.5), cell)
-					continue
-				}
-				depth, style := badness(v, values, p.HigherIsBetter), small
+				shade, style, text := blend(rule, white, 0.5), small, ""
 				style.Color = ink
-				if depth > 0.62 {
-					style.Color = white
+				if values.axis.Holds(v) {
+					depth := badness(v, values, p.HigherIsBetter)
+					step := min(int(depth*float64(len(ramp)-1)), len(ramp)-2)
+					shade, text = blend(ramp[step], ramp[step+1], depth*float64(len(ramp)-1)-float64(step)), p.Unit.Format(v)
+					if depth > 0.62 {
+						style.Color = white
+					}
 				}
-				step := min(int(depth*float64(len(ramp)-1)), len(ramp)-2)
-				fill(c, blend(ramp[step], ramp[step+1], depth*float64(len(ramp)-1)-float64(step)), cell)
-				centred(style, centre.X, y, width-2, p.Unit.Format(v))
-				if v == best && !outlined {
+				fill(c, shade, cell)
+				names := landmarksAt(p, row, column)
+				if names == "" {
+					centred(style, centre.X, y, width-2, text)
+				} else {
+					centred(style, centre.X, y+5, width-2, text)
+					centred(style, centre.X, y-5, width-2, names)
+				}
+				if names != "" || v == best && !outlined {
 					c.SetLineStyle(draw.LineStyle{Color: ink, Width: 1.4})
 					c.Stroke(cell.Path())
 					outlined = true
@@ -76,6 +83,16 @@ func heatMap(p page.HeatMap) panel {
 		centred(quiet, (left+c.Max.X)/2, bottom-25, c.Max.X-left, p.XLabel)
 		quiet.upright(c, vg.Point{X: c.Min.X + 6, Y: c.Center().Y + footer/4}, quiet.fit(p.YLabel, c.Size().Y))
 	}}
+}
+
+func landmarksAt(p page.HeatMap, row, column int) string {
+	var names []string
+	for _, l := range p.Landmarks {
+		if l.Row == row && l.Column == column {
+			names = append(names, l.Name)
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 // badness runs from 0 to 1, by logarithm where the values span more than a factor of ten.

@@ -24,10 +24,10 @@ func around(centre, reach vg.Point) vg.Rectangle {
 	return vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)}
 }
 
-func (l *labeller) add(at vg.Point, text string, style style) {
+func (l *labeller) add(at vg.Point, text string, style style, radius vg.Length) {
 	if text != "" {
 		l.labels = append(l.labels, label{at, text, style})
-		l.taken = append(l.taken, around(at, vg.Point{X: 4.5, Y: 4.5}))
+		l.taken = append(l.taken, around(at, vg.Point{X: radius, Y: radius}))
 	}
 }
 

@@ -72,6 +72,15 @@ func (p pen) wrap(s string, width vg.Length) []string {
 	return lines
 }
 
+// twoLines wraps s, and shortens it if that takes more than two lines.
+func (p pen) twoLines(s string, width vg.Length) []string {
+	lines := p.wrap(s, width)
+	if len(lines) > 2 {
+		return []string{lines[0], p.fit(strings.Join(lines[1:], " "), width)}
+	}
+	return lines
+}
+
 func fill(c draw.Canvas, with color.Color, r vg.Rectangle) {
 	c.SetColor(with)
 	c.Fill(r.Path())
@@ -148,8 +157,10 @@ func mark(c draw.Canvas, style style, radius vg.Length, centres ...vg.Point) {
 		c.Fill(path)
 		return
 	}
-	c.SetColor(white)
-	c.Fill(path)
+	if style.color != ink { // a landmark shows the point inside it
+		c.SetColor(white)
+		c.Fill(path)
+	}
 	c.SetLineStyle(draw.LineStyle{Color: style.color, Width: 1})
 	c.Stroke(path)
 }

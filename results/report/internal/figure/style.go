@@ -13,9 +13,15 @@ type style struct {
 	color color.NRGBA
 	// marker is an outline around the origin. All have about the same area.
 	marker []vg.Point
-	// hollow tells a collector on another engine from its namesake: open markers, dashed lines.
+	// hollow tells a collector on another engine from its namesake by open markers.
 	hollow bool
+	dashes []vg.Length
 }
+
+// dashes are taken in turn, so that lines differ in grey. The fifth collector, serial, is solid.
+var dashes = [][]vg.Length{{1.2, 1.8}, {7, 2}, {3, 2}, {6, 1.8, 1.2, 1.8}, nil}
+
+var failure = style{color: ink, marker: cross(45)}
 
 var (
 	circle     = polygon(12, 0, 1)
@@ -71,8 +77,8 @@ var spareColors = []uint32{
 
 // palette gives styles to names, the same each time it is asked.
 type palette struct {
-	collectors []string
-	others     []string
+	collectors        []string
+	others, landmarks []string
 }
 
 // collector returns the place of the collector that a series is named after, or -1.
@@ -84,7 +90,10 @@ func (p *palette) collector(name string) int {
 func (p *palette) style(name string) style {
 	if i := p.collector(name); i >= 0 && i < len(collectorStyles) {
 		s := collectorStyles[i]
-		s.hollow = name != p.collectors[i]
+		s.hollow, s.dashes = name != p.collectors[i], dashes[i%len(dashes)]
+		if s.hollow {
+			s.dashes = dashes[(i+3)%len(dashes)]
+		}
 		return s
 	}
 	if s, ok := kindStyles[strings.TrimSuffix(name, " pause")]; ok {
@@ -94,6 +103,16 @@ func (p *palette) style(name string) style {
 		p.others = append(p.others, name)
 	}
 	i := slices.Index(p.others, name)
-	markers := [][]vg.Point{circle, square, triangleUp, diamond, cross(0)}
-	return look(spareColors[i%len(spareColors)], markers[i%len(markers)])
+	markers := [][]vg.Point{circle, square, triangleUp, diamond, cross(0), polygon(3, 270, 1.4), polygon(5, 90, 1.15)}
+	s := look(spareColors[i%len(spareColors)], markers[i%len(markers)])
+	s.dashes = dashes[(i+len(dashes)-1)%len(dashes)]
+	return s
+}
+
+func (p *palette) landmark(name string) style {
+	if !slices.Contains(p.landmarks, name) {
+		p.landmarks = append(p.landmarks, name)
+	}
+	markers := [][]vg.Point{circle, diamond, square, triangleUp}
+	return style{color: ink, hollow: true, marker: markers[slices.Index(p.landmarks, name)%len(markers)]}
 }

@@ -1,9 +1,11 @@
 package figure
 
 import (
+	"cmp"
 	"image/color"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -15,6 +17,7 @@ const (
 	xyHeight = 215
 	// mostMarkers on a line are enough to tell which it is, without hiding its neighbours.
 	mostMarkers = 10
+	failedKey   = "failed"
 )
 
 // swatch is half the size of a patch of colour in a legend.
@@ -32,6 +35,8 @@ type layer struct {
 	y      extent
 	bands  []band
 	rules  []page.Tick
+	// failed has the places on X where some series failed.
+	failed []float64
 }
 
 type band struct {
@@ -52,13 +57,17 @@ func (f *Figure) layer(p page.XY, x *extent, palette *palette) layer {
 		switch s.Mark {
 		case page.Guide:
 			s.style.color = grey
-		case page.Context:
-			s.style.color = blend(grey, white, 0.8)
+		case page.Landmark:
+			s.style = palette.landmark(s.Name)
 		default:
 			s.style = palette.style(s.Name)
 		}
 		for _, at := range s.Points {
 			x.add(at.X)
+			if at.Failed {
+				l.failed = append(l.failed, at.X)
+				continue
+			}
 			l.y.add(at.Y)
 			if at.Right > at.Left {
 				x.add(at.Left, at.Right)
@@ -68,9 +77,12 @@ func (f *Figure) layer(p page.XY, x *extent, palette *palette) layer {
 			}
 		}
 		l.series = append(l.series, s)
-		if labelled := s.Points[0].Label != ""; s.Mark != page.Context && !(labelled && f.chart.Mixed) {
+		if !f.chart.Mixed || s.Name == "" || !strings.HasPrefix(s.Points[0].Label, s.Name) {
 			f.addKey(s.Name, s.drawKey)
 		}
+	}
+	if l.failed != nil {
+		f.addKey(failedKey, drawFailure)
 	}
 	for _, b := range p.Bands {
 		if len(b.Spans) > 0 {
@@ -91,16 +103,18 @@ func (f *Figure) xy(p page.XY, palette *palette) panel {
 	}
 	across := func(c draw.Canvas) scale { return x.scale(int(c.Size().X / 52)) }
 	if len(lower.series) == 0 {
-		return panel{title: p.Title, height: xyHeight, draw: func(c draw.Canvas) { upper.draw(c, across(c), 6, 0) }}
+		return panel{title: p.Title, height: xyHeight, least: 100, draw: func(c draw.Canvas) {
+			upper.draw(c, across(c), min(int(c.Size().Y/26), 6), 0)
+		}}
 	}
 	height := vg.Length(xyHeight + 25)
 	if f.Wide {
 		height = 340
 	}
-	return panel{title: p.Title, height: height, draw: func(c draw.Canvas) {
+	return panel{title: p.Title, height: height, least: xyHeight, draw: func(c draw.Canvas) {
 		shared, left := across(c), c.Min.X+62
 		top, bottom := c, c
-		bottom.Max.Y = c.Min.Y + 0.3*height + 25
+		bottom.Max.Y = c.Min.Y + 0.3*c.Size().Y + 25
 		top.Min.Y = bottom.Max.Y + 2
 		lower.draw(bottom, shared, 3, left)
 		shared.axis.Label = ""
@@ -128,32 +142,42 @@ func (b band) draw(area draw.Canvas, atX func(float64) vg.Length) {
 }
 
 func (s series) line() draw.LineStyle {
-	line := draw.LineStyle{Color: s.style.color, Width: 1.4}
-	if s.Mark == page.Guide || s.Mark == page.Context || s.Mark == page.Spikes || len(s.Points) > 100 {
+	line := draw.LineStyle{Color: s.style.color, Width: 1.2}
+	switch s.Mark {
+	case page.Guide:
+		line.Width, line.Dashes = 0.9, []vg.Length{4, 2.5}
+	case page.LineAndPoints:
+		line.Dashes = s.style.dashes
+	default:
 		line.Width = 0.9
-	}
-	if s.Mark == page.Guide || s.style.hollow {
-		line.Dashes = []vg.Length{4, 2.5}
 	}
 	return line
 }
+
+func drawFailure(c draw.Canvas, centre vg.Point) { mark(c, failure, 3, centre) }
 
 func (s series) drawKey(c draw.Canvas, centre vg.Point) {
 	reach, line := vg.Point{X: keyWidth/2 - 2}, s.line()
 	if s.Mark == page.Spikes {
 		reach, line.Width = vg.Point{Y: 5}, 2.5
 	}
-	if s.Mark != page.Points {
+	if s.Mark != page.Points && s.Mark != page.Landmark {
 		stroke(c, line, []vg.Point{centre.Sub(reach), centre.Add(reach)})
 	}
-	if s.Mark == page.Points || s.Mark == page.LineAndPoints {
-		mark(c, s.style, 3.4, centre)
+	if s.Mark == page.Points || s.Mark == page.LineAndPoints || s.Mark == page.Landmark {
+		mark(c, s.style, 3, centre)
 	}
 }
 
 func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
 	y := l.y.scale(ticks)
+	if l.failed != nil {
+		c.Max.Y -= 10
+	}
 	area, atX, atY := frame(c, x, y, left)
+	for _, at := range l.failed {
+		drawFailure(c, vg.Point{X: atX(at), Y: area.Max.Y + 6})
+	}
 	for _, b := range l.bands {
 		b.draw(area, atX)
 	}
@@ -174,9 +198,15 @@ func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
 		}
 		var places []vg.Point
 		var whiskers, spikes [][]vg.Point
+		runs := make([][]vg.Point, 1)
 		for _, p := range points {
+			if p.Failed {
+				runs = append(runs, nil)
+				continue
+			}
 			at := vg.Point{X: atX(p.X), Y: atY(p.Y)}
 			places = append(places, at)
+			runs[len(runs)-1] = append(runs[len(runs)-1], at)
 			spikes = append(spikes, []vg.Point{{X: at.X, Y: area.Min.Y}, {X: at.X, Y: max(at.Y, area.Min.Y+1)}})
 			if p.High > p.Low && y.axis.Holds(p.Low) && y.axis.Holds(p.High) {
 				whiskers = append(whiskers, []vg.Point{{X: at.X, Y: atY(p.Low)}, {X: at.X, Y: atY(p.High)}})
@@ -184,13 +214,13 @@ func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
 			if p.Right > p.Left && x.axis.Holds(p.Left) && x.axis.Holds(p.Right) {
 				whiskers = append(whiskers, []vg.Point{{X: atX(p.Left), Y: at.Y}, {X: atX(p.Right), Y: at.Y}})
 			}
-			if s.Mark != page.Context {
-				labels.add(at, p.Label, s.style)
+			if s.Mark == page.Landmark {
+				labels.add(at, cmp.Or(p.Label, s.Name), s.style, 9)
+			} else {
+				labels.add(at, p.Label, s.style, 4.5)
 			}
 		}
-		if s.Mark != page.Context {
-			stroke(c, draw.LineStyle{Color: blend(s.style.color, white, 0.55), Width: 1}, whiskers...)
-		}
+		stroke(c, draw.LineStyle{Color: blend(s.style.color, white, 0.45), Width: 0.8}, whiskers...)
 		switch s.Mark {
 		case page.Spikes:
 			stroke(c, s.line(), spikes...)
@@ -200,11 +230,13 @@ func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
 				radius = 2.2
 			}
 			mark(c, s.style, radius, distinct(places, radius)...)
+		case page.Landmark:
+			mark(c, s.style, 7, places...)
 		case page.LineAndPoints:
-			stroke(c, s.line(), places)
-			mark(c, s.style, 2.9, staggered(places, i)...)
+			stroke(c, s.line(), runs...)
+			mark(c, s.style, 2.5, staggered(places, i)...)
 		default:
-			stroke(c, s.line(), places)
+			stroke(c, s.line(), runs...)
 		}
 	}
 	labels.draw(area)

@@ -115,6 +115,11 @@ func tableText(t page.Table) string {
 		configs[i].WidthMax = width
 		configs[i].WidthMaxEnforcer = text.WrapSoft
 	}
+	for i := len(t.Rows) - 1; t.Grouped && i > 0; i-- {
+		if t.Rows[i][0] == t.Rows[i-1][0] {
+			t.Rows[i][0] = page.Cell{} // in the copy that Filled made
+		}
+	}
 	writer := tableWriter(t, page.Printable)
 	writer.SetStyle(style)
 	writer.SuppressTrailingSpaces()
