@@ -85,6 +85,7 @@ var (
 	wall      = positive(field("WallNs"))
 	allocated = positive(field("AllocatedBytes"))
 	paused    = field("GC.PauseTotalNs")
+	decoding  = field("Replay.DecodeNs")
 	startHeap = field("Heap.TotalBytes")
 	buffered  = positive(field("TLAB.BufferBytes"))
 )
@@ -149,6 +150,10 @@ var metrics = []*Metric{
 	{"end-heap", "heap_end_bytes", "heap at the end", size, Lower, memory, field("Heap.EndTotalBytes")},
 	{"trip-count", "shared_trips", "trips to the shared pointer", count, Lower, allocating, sharedTrips},
 	{"mutator-cpu", "mutator_cpu_ns", "mutator CPU", ns, Lower, timing, mutatorCPU},
+	{"mutator", "mutator_ns", "mutator time", ns, Lower, timing, mutatorTime},
+	{"cas-failure-share", "cas_failure_share", "share of CASes that failed", part, Lower, allocating,
+		per(field("Contention.CASFailures"), field("Contention.CASAttempts"), 1)},
+	{"decoding", "decode_ns", "decoding", ns, Neither, timing, decoding},
 	{"rss", "peak_rss_bytes", "peak resident size", size, Lower, memory, field("PeakRSSBytes")},
 }
 
@@ -234,6 +239,12 @@ func outsidePauses(t *Trial) (float64, bool) {
 	return float64(t.WallNs) - inside, ok
 }
 
+func mutatorTime(t *Trial) (float64, bool) {
+	outside, ok := outsidePauses(t)
+	decode, _ := decoding(t)
+	return max(0, outside-decode), ok && t.WallNs > 0
+}
+
 func pausedCPU(t *Trial) (float64, bool) {
 	if t.GC == nil {
 		return 0, false
@@ -247,7 +258,8 @@ func mutatorCPU(t *Trial) (float64, bool) {
 	if !ok || t.CPUNs == nil {
 		return 0, false
 	}
-	return max(0, orZero(t.CPUNs)-inPauses-orZero(t.GC.ConcurrentCPUNs)), true
+	decode, _ := decoding(t)
+	return max(0, orZero(t.CPUNs)-inPauses-orZero(t.GC.ConcurrentCPUNs)-decode*float64(t.Threads)), true
 }
 
 // sharedTrips counts the allocations that a thread could not make by itself, without the retries.

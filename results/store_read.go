@@ -13,7 +13,8 @@ import (
 // Read returns the trials stored in files and folders. A folder stands for every trials.jsonl
 // below it, so the shards of a suite merge. Damaged lines and duplicates are dropped, with a
 // warning; a newer schema, or finding no trial at all, is an error. When there are very many
-// collections or pauses in all, the longest timelines are truncated, with a warning.
+// collections or pauses in all, the longest timelines are truncated, with a warning. Of a trial that
+// timed out and was run again, the later record counts.
 func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 	files, err := trialFiles(paths)
 	if err != nil {
@@ -28,15 +29,25 @@ func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
+		provisional := map[string]int{} // places in trials, by the plan's ID
 		found, err := scan(file, path, func(r record) {
-			if id := r.identity(); seen[id] {
-				duplicates++
-			} else {
-				seen[id] = true
-				trials = append(trials, r.trial)
-				collections.admit(trials)
-				pauses.admit(trials)
+			id := r.identity()
+			if i, rerun := provisional[id.id]; rerun && trials[i].Machine.CPU == id.cpu {
+				delete(seen, record{trial: trials[i]}.identity())
+				delete(provisional, id.id)
+				trials[i] = Trial{}
 			}
+			if seen[id] {
+				duplicates++
+				return
+			}
+			seen[id] = true
+			if id.id != "" && r.trial.Provisional() {
+				provisional[id.id] = len(trials)
+			}
+			trials = append(trials, r.trial)
+			collections.admit(trials)
+			pauses.admit(trials)
 		})
 		file.Close()
 		if err != nil {
@@ -44,6 +55,7 @@ func Read(paths ...string) (trials []Trial, warnings []string, err error) {
 		}
 		warnings = append(warnings, found.warnings...)
 	}
+	trials = slices.DeleteFunc(trials, func(t Trial) bool { return t.Schema == 0 })
 	if len(trials) == 0 {
 		return nil, warnings, fmt.Errorf("no trials in %s: \"heaplab suite --out DIR\" records some",
 			strings.Join(paths, ", "))

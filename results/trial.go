@@ -4,6 +4,8 @@
 // pointer, and absent from JSON.
 package results
 
+import "strings"
+
 // Schema is the version of the record that this release writes.
 const Schema = 1
 
@@ -18,6 +20,12 @@ const (
 	Timeout       Status = "timeout"
 	Crash         Status = "crash"
 )
+
+// WorkloadError starts the Error of a trial that crashed because its workload misused the heap.
+const WorkloadError = "workload error: "
+
+// BusyWarning is among the Warnings of a trial during which other programs took the cores.
+const BusyWarning = "the machine was busy with other work, which widens intervals and can favour some configurations"
 
 // Engine names what ran a trial.
 type Engine string
@@ -78,11 +86,20 @@ type Trial struct {
 	Safepoint  *Safepoint  `json:"safepoint,omitempty"`
 	Latency    *Latency    `json:"latency,omitempty"`
 	Mutators   []Mutator   `json:"mutators,omitempty"`
+	Replay     *Replay     `json:"replay,omitempty"`
+	// Classes are those of a capture that weigh most, if they were asked for.
+	Classes []Class `json:"classes,omitempty"`
 	Timeline
 
 	Machine  Machine  `json:"machine,omitzero"`
 	Warnings []string `json:"warnings,omitempty"`
 }
+
+// WorkloadAtFault reports whether the trial crashed by a mistake of its workload, and not of its collector.
+func (t *Trial) WorkloadAtFault() bool { return strings.HasPrefix(t.Error, WorkloadError) }
+
+// Provisional reports whether the record gives way to a later one of the same planned trial.
+func (t *Trial) Provisional() bool { return t.Plan != nil && (t.Status == Timeout || t.Plan.Skipped) }
 
 // Plan places a trial in its suite.
 type Plan struct {
@@ -99,6 +116,14 @@ type Plan struct {
 	Place int `json:"place,omitempty"`
 	// HeapFactor is the heap as a multiple of the workload's minimum heap, when given that way.
 	HeapFactor float64 `json:"heap_factor,omitempty"`
+	// MinHeapBytes is that minimum. Early records have none.
+	MinHeapBytes int64 `json:"min_heap_bytes,omitempty"`
+	// Reference marks a checked trial that was run only to learn the right checksum.
+	Reference bool `json:"reference,omitempty"`
+	// Skipped marks a trial that was not run, because a check of its workload failed.
+	Skipped bool `json:"skipped,omitempty"`
+	// TimeoutNs is the limit of a trial that timed out. Early records have none.
+	TimeoutNs int64 `json:"timeout_ns,omitempty"`
 	// ElapsedNs is how long the trial's process took, where that is charged to a budget.
 	ElapsedNs int64 `json:"elapsed_ns,omitempty"`
 }
@@ -175,6 +200,8 @@ type TLAB struct {
 	GCWasteBytes     int64 `json:"gc_waste_bytes"`
 	// BufferBytes is the total size of the buffers handed out, of which waste is a share.
 	BufferBytes int64 `json:"buffer_bytes,omitempty"`
+	// LargestBytes is the largest of them.
+	LargestBytes int64 `json:"largest_bytes,omitempty"`
 }
 
 // Contention counts trips to shared allocation state.
@@ -211,6 +238,22 @@ type Mutator struct {
 	EndNs          int64 `json:"end_ns"`
 	AllocatedBytes int64 `json:"allocated_bytes"`
 	TLAB           *TLAB `json:"tlab,omitempty"`
+}
+
+// Replay is what replaying a capture cost besides the program's own work.
+type Replay struct {
+	// DecodeNs is the mean over threads, and part of WallNs.
+	DecodeNs int64 `json:"decode_ns"`
+	// TableBytes is the heap taken by the replayer's tables, over all threads.
+	TableBytes int64 `json:"table_bytes"`
+}
+
+// Class is what became of the objects of one of a captured program's classes.
+type Class struct {
+	Name           string `json:"name"`
+	AllocatedBytes int64  `json:"allocated_bytes"`
+	SurvivedBytes  *int64 `json:"survived_bytes,omitempty"`
+	PromotedBytes  *int64 `json:"promoted_bytes,omitempty"`
 }
 
 // Machine says where a trial ran. It never holds a host name or the environment.

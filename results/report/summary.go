@@ -49,6 +49,10 @@ func facts(t *results.Trial) page.Facts {
 		line("Cause", t.Error)
 	}
 	line("Time", say("{wall} wall"), say("{cpu} CPU"), say("{outside-pauses} outside pauses"))
+	if t.Replay != nil {
+		line("Replay", say("{mutator} mutator time"), say("{decoding} decoding"),
+			size("the replayer's tables take", &t.Replay.TableBytes))
+	}
 	line("Throughput", strings.Replace(say("{throughput}"), "/s", " operations/s", 1))
 	line("Allocated", say("{allocated}"), say("at {allocation-rate}"))
 	if h := t.Heap; h != nil {
@@ -111,6 +115,20 @@ func kindsTable(t *results.Trial) page.Table {
 	return table
 }
 
+func classesTable(t *results.Trial) page.Table {
+	table := page.Table{Columns: []string{"class", "allocated", "survived", "promoted"}}
+	for _, class := range t.Classes {
+		row := []page.Cell{page.Word(class.Name), {}, {}, {}}
+		for i, bytes := range []*int64{&class.AllocatedBytes, class.SurvivedBytes, class.PromotedBytes} {
+			if bytes != nil {
+				row[i+1] = page.Bytes.Cell(float64(*bytes))
+			}
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}
+
 // loneSummary describes a set of one trial.
 func (s study) loneSummary() page.Section {
 	t := s.Cells[0].First()
@@ -118,7 +136,7 @@ func (s study) loneSummary() page.Section {
 	if len(kinds.Rows) < 2 {
 		kinds.Rows = nil // it would repeat the line on pauses
 	}
-	return page.Section{Blocks: []page.Block{facts(t), kinds, s.warnings()}}
+	return page.Section{Blocks: []page.Block{facts(t), kinds, classesTable(t), s.warnings()}}
 }
 
 func title(s *analysis.Set, opts Options) string {

@@ -3,7 +3,6 @@ package runner
 import "github.com/prometheus/procfs"
 
 const (
-	busyWarning = "the machine was busy with other work, which widens intervals and can favour some configurations"
 	// Other work counts once it takes this share of all the cores.
 	busyShare = 0.2
 	// The system counts time in ticks, so a few say little.

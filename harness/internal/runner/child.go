@@ -22,10 +22,9 @@ const cleanupTime = 100 * time.Millisecond
 
 // request is what a child reads from its standard input.
 type request struct {
-	Config       results.Config
-	Timeout      time.Duration
-	Java         string
-	FullTimeline bool
+	Config results.Config
+	// Options come without their workloads, which the child has of its own.
+	harness.Options
 }
 
 // response is the last line of a child's standard output.
@@ -66,9 +65,8 @@ func serve(parent io.Reader, reply io.Writer, extra []workloads.Workload) error 
 		time.Sleep(cleanupTime)
 		EndGroup(os.Getpid())
 	}()
-	trial, err := harness.Run(ctx, req.Config, harness.Options{
-		Timeout: req.Timeout, Workloads: extra, Java: req.Java, FullTimeline: req.FullTimeline,
-	})
+	req.Workloads = extra
+	trial, err := harness.Run(ctx, req.Config, req.Options)
 	if ctx.Err() != nil {
 		EndGroup(os.Getpid())
 		return errors.New("the trial was abandoned")

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -21,6 +22,8 @@ const (
 	defaultTimeout = 10 * time.Minute
 	// A child reports its own timeout. One that is still there this much later is killed.
 	timeoutGrace = 2 * time.Second
+	// The checks take this much longer to name a thread that never polls.
+	checksGrace = 5 * time.Second
 	// A scheduler signals a whole job, and the child may go first. Its death counts as a crash only
 	// if this process has not been told to stop this much later.
 	signalGrace = 250 * time.Millisecond
@@ -46,15 +49,20 @@ func Execute(ctx context.Context, cfg results.Config, opts harness.Options) (res
 	for name, digest := range planned {
 		if cfg.Inputs[name] != digest {
 			return results.Trial{}, Refusal{fmt.Errorf("%s changed while its trials ran: start again",
-				cfg.Params[name])}
+				cmp.Or(cfg.Params[name], cfg.Workload))}
 		}
 	}
 	program, err := ownProgram()
 	if err != nil {
 		return results.Trial{}, err
 	}
-	req := request{cfg, Timeout(opts), opts.Java, opts.FullTimeline}
-	limited, cancel := context.WithTimeout(ctx, max(req.Timeout, req.Timeout+timeoutGrace))
+	req := request{cfg, opts}
+	req.Timeout, req.Workloads = Timeout(opts), nil
+	grace := timeoutGrace
+	if settings.Verify.In(cfg.Settings) {
+		grace += checksGrace
+	}
+	limited, cancel := context.WithTimeout(ctx, max(req.Timeout, req.Timeout+grace))
 	defer cancel()
 
 	var stdout bytes.Buffer

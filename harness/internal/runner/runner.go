@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -87,10 +88,24 @@ func (r *Runner) remember(t results.Trial) {
 	}
 }
 
-// Stored returns the trial that has an ID.
+// Stored returns the trial that has an ID, unless Run would run it again: one that was skipped, or
+// that timed out under a shorter limit than the options give.
 func (r *Runner) Stored(id string) (results.Trial, bool) {
+	return r.storedUnder(id, Timeout(r.options))
+}
+
+func (r *Runner) storedUnder(id string, limit time.Duration) (results.Trial, bool) {
 	t, stored := r.known[id]
+	if stored && t.Provisional() {
+		stored = !t.Plan.Skipped && cmp.Or(t.Plan.TimeoutNs, t.Plan.ElapsedNs) >= int64(limit)
+	}
 	return t, stored
+}
+
+// Holds reports whether the file has any record of a trial.
+func (r *Runner) Holds(id string) bool {
+	_, held := r.known[id]
+	return held
 }
 
 // Count returns the number of planned trials that are stored.
@@ -99,11 +114,11 @@ func (r *Runner) Count() int { return len(r.known) }
 // Run returns a job's trial: the stored one, or else a new one, which it stores. Plan.ElapsedNs is
 // how long the trial took when it ran. Errors are as for Execute.
 func (r *Runner) Run(ctx context.Context, job Job) (results.Trial, error) {
+	opts := r.options
+	if job.Timeout != 0 && job.Timeout < Timeout(opts) {
+		opts.Timeout = job.Timeout
+	}
 	if job.Measure == nil {
-		opts := r.options
-		if job.Timeout != 0 && job.Timeout < Timeout(opts) {
-			opts.Timeout = job.Timeout
-		}
 		var err error
 		job.Config, err = harness.Check(job.Config, opts)
 		if err != nil {
@@ -114,7 +129,7 @@ func (r *Runner) Run(ctx context.Context, job Job) (results.Trial, error) {
 	if job.Plan.ID == "" {
 		job.Plan.ID = TrialID(ConfigKey(job.Config, r.options), job.Plan)
 	}
-	if t, stored := r.Stored(job.Plan.ID); stored {
+	if t, stored := r.storedUnder(job.Plan.ID, Timeout(opts)); stored {
 		return t, nil
 	}
 	began := time.Now()
@@ -123,9 +138,12 @@ func (r *Runner) Run(ctx context.Context, job Job) (results.Trial, error) {
 		return t, err
 	}
 	job.Plan.ElapsedNs = int64(time.Since(began))
+	if t.Status == results.Timeout {
+		job.Plan.TimeoutNs = int64(Timeout(opts))
+	}
 	t.Plan = &job.Plan
 	if r.load.busyUntil(readLoad(procfs.DefaultMountPoint)) {
-		t.Warnings = append(t.Warnings, busyWarning)
+		t.Warnings = append(t.Warnings, results.BusyWarning)
 	}
 	if err := r.store.Append(t); err != nil {
 		return t, fmt.Errorf("cannot store a trial: %w\nThe finished trials are intact, and the same command resumes",
@@ -138,12 +156,19 @@ func (r *Runner) Run(ctx context.Context, job Job) (results.Trial, error) {
 // Close releases the file.
 func (r *Runner) Close() error { return r.store.Close() }
 
+// workloadInput is the key of Config.Inputs for a workload that is itself a file.
+const workloadInput = "workload"
+
 // ConfigKey identifies what a checked configuration measures. A workload's file counts by its
 // contents, so that editing it gives new trials and moving it does not. Stored folders resume by
 // these keys, so the key of a configuration must never change.
 func ConfigKey(cfg results.Config, opts harness.Options) string {
 	params := maps.Clone(cfg.Params)
-	for name := range cfg.Inputs {
+	for name, digest := range cfg.Inputs {
+		if name == workloadInput {
+			cfg.Workload = digest
+			continue
+		}
 		contents, _ := os.ReadFile(params[name]) // checking has just read it
 		params[name] = Digest(contents)
 	}
