@@ -1,20 +1,21 @@
 package mutator
 
 import (
-	"fmt"
 	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
 )
 
 // Class describes instances. Define makes one, and all threads of a trial may share it.
 type Class struct {
-	// bits is the heap.Class, and above it the count of 8-byte fields. One word takes one register.
+	// bits is the heap.Class, and above it the counts of 8-byte and of 4-byte fields. One word takes one register.
 	bits uint64
 }
 
 func (c Class) word() heap.Class { return heap.Class(c.bits) }
-func (c Class) longs() int       { return int(c.bits >> 32) }
+func (c Class) longs() int       { return int(uint16(c.bits >> 32)) }
+func (c Class) ints() int        { return int(c.bits >> 48) }
 
 // Layout counts the fields of a class. An instance has at most 255 references and 2040 bytes.
 type Layout struct {
@@ -27,9 +28,9 @@ type Layout struct {
 func (m *Mutator) Define(layout Layout) Class {
 	word, err := m.t.Instance(layout.Refs, layout.Ints, layout.Longs)
 	if err != nil {
-		panic(err)
+		panic(vm.Misuse("%v", err))
 	}
-	return Class{uint64(word) | uint64(layout.Longs)<<32}
+	return Class{uint64(word) | uint64(layout.Longs)<<32 | uint64(layout.Ints)<<48}
 }
 
 // New allocates a zeroed instance. It is a safepoint.
@@ -38,7 +39,7 @@ func (m *Mutator) New(c Class) Ref { return m.bump(heap.Class(c.bits), (*Mutator
 func (m *Mutator) bump(c heap.Class, slow func(*Mutator, heap.Class) Ref) Ref {
 	r := m.t.Top
 	top := r + heap.Ref(uint8(c))
-	if top > m.t.Limit {
+	if top >= m.t.Limit { // without a buffer even the zero Class, which has no size, is refused
 		return slow(m, c)
 	}
 	m.t.Top = top
@@ -70,7 +71,7 @@ func (m *Mutator) NewRefs(length int) Ref {
 }
 
 func (m *Mutator) newArray(c heap.Class, length int, fast func(*Mutator, heap.Class, uint8, int) Ref, slow func(*Mutator, heap.Class, int) Ref) (r Ref) {
-	if r = fast(m, c, uint8(c>>8), length); r == 0 {
+	if r = fast(m, c, uint8(c>>8&3), length); r == 0 {
 		r = slow(m, c, length)
 	}
 	return
@@ -90,10 +91,12 @@ func (m *Mutator) bumpArray(c heap.Class, shift uint8, length int) Ref {
 
 func (m *Mutator) newArraySlow(c heap.Class, length int) Ref {
 	if length < 0 || length > heap.MaxLength {
-		panic(fmt.Sprintf("array length %d is outside 0 to %d", length, heap.MaxLength))
+		panic(vm.Misuse("array length %d is outside 0 to %d", length, heap.MaxLength))
 	}
 	return Ref(m.t.Allocate(c, uint32(length)))
 }
 
 // SizeOf returns the bytes that an object takes, with its header.
-func (m *Mutator) SizeOf(object Ref) int64 { return m.t.Size(heap.Ref(object)).Bytes() }
+func (m *Mutator) SizeOf(object Ref) int64 {
+	return m.t.SizeAs(heap.Ref(object), m.classOf(object)).Bytes()
+}

@@ -2,13 +2,16 @@ package mutator
 
 import (
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
 )
 
 // Hash returns an object's identity hash: 31 bits, never 0, and the same wherever the object moves.
 func (m *Mutator) Hash(object Ref) uint32 {
+	m.classOf(object)
 	word := m.t.Mark(heap.Ref(object))
 	for {
 		mark := word.Load()
@@ -29,11 +32,18 @@ const (
 // Lock takes the lock in an object's mark word. It is not reentrant. It is a safepoint, and
 // returns where the object is now.
 func (m *Mutator) Lock(object Ref) Ref {
+	m.classOf(object)
+	if m.heldLock(object) >= 0 {
+		panic(vm.Misuse("Lock of an object that the thread has locked already: locks are not reentrant"))
+	}
 	for tries := 0; ; {
 		word := m.t.Mark(heap.Ref(object))
 		mark := word.Load()
 		if mark&heap.Locked == 0 {
 			if word.Replace(mark, mark|heap.Locked) {
+				if m.t.Checked {
+					m.locks = append(m.locks, m.NewLocal(object))
+				}
 				return object
 			}
 			continue
@@ -52,14 +62,26 @@ func (m *Mutator) Lock(object Ref) Ref {
 
 // Unlock gives up an object's lock.
 func (m *Mutator) Unlock(object Ref) {
+	m.classOf(object)
+	if i := m.heldLock(object); i >= 0 {
+		m.Release(m.locks[i])
+		m.locks = slices.Delete(m.locks, i, i+1)
+	} else if m.t.Checked {
+		panic(vm.Misuse("Unlock of an object that is not locked by this thread"))
+	}
 	word := m.t.Mark(heap.Ref(object))
 	for {
 		mark := word.Load()
 		if mark&heap.Locked == 0 {
-			panic("unlock of an object that is not locked")
+			panic(vm.Misuse("Unlock of an object that is not locked"))
 		}
 		if word.Replace(mark, mark&^heap.Locked) {
 			return
 		}
 	}
+}
+
+// heldLock returns an object's place in m.locks, or -1.
+func (m *Mutator) heldLock(object Ref) int {
+	return slices.IndexFunc(m.locks, func(h Handle) bool { return h.Get() == object })
 }

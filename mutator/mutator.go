@@ -17,10 +17,10 @@ import (
 	"github.com/heaplab/heaplab/safepoint"
 )
 
-// The fast paths in this package must inline, and a call costs most of Go's inlining budget. A call
-// of a function parameter is cheap, so each fast path takes its next step as an argument; once
-// inlined, that is a direct call, or is inlined in turn. An inlined call also leaves a no-op behind
-// unless its line does other work, which is why Load and Store spell out their addresses.
+// The fast paths in this package must inline. Go inlines a function up to a cost of 80, of which a call
+// takes 57, but a closure that is called once up to 800, and does not count that against the function
+// around it. So each fast path is a closure, handed to a small function that calls it. An inlined call
+// leaves a no-op behind unless its line does other work, which is why that function finds an address.
 
 // Ref refers to an object. 0 is null, and using it crashes the trial.
 type Ref uint32
@@ -29,6 +29,7 @@ type Ref uint32
 type Mutator struct {
 	t        vm.Thread
 	hashes   uint32
+	locks    []Handle // those held, on a checked thread
 	children sync.WaitGroup
 }
 
@@ -36,8 +37,8 @@ type Mutator struct {
 // It is for heaplab's own harness, which alone can make a runtime. A workload uses Mutator.Go.
 func Run(rt *vm.Runtime, thread int, body func(*Mutator)) {
 	m := new(Mutator)
+	defer m.children.Wait()
 	rt.Run(&m.t, thread, func() { body(m) })
-	m.children.Wait()
 }
 
 // Go starts another mutator. Pass it objects through global handles or statics. The channel is
@@ -84,7 +85,7 @@ func (m *Mutator) Collect() { m.t.Collect(vm.CauseExplicit, true) }
 func (m *Mutator) Try(f func()) (err error) {
 	stack := m.t.Stack
 	defer func() {
-		failure := vm.AsFailure(recover())
+		failure := m.t.Runtime.Explain(recover())
 		if failure == nil {
 			return
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/collectors/epsilon"
 	"github.com/heaplab/heaplab/collectors/serial"
-	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"
@@ -54,7 +53,7 @@ func TestFieldsDoNotOverlap(t *testing.T) {
 	})
 }
 
-func TestMistakesEndTheTrialWithAStatus(t *testing.T) {
+func TestRunningOutEndsTheTrialWithAStatus(t *testing.T) {
 	var recurse func(m *mutator.Mutator)
 	recurse = func(m *mutator.Mutator) {
 		m.Enter(0)
@@ -66,10 +65,6 @@ func TestMistakesEndTheTrialWithAStatus(t *testing.T) {
 	}{
 		"stack of 4 KiB":  {results.StackOverflow, recurse},
 		"cannot allocate": {results.OutOfMemory, func(m *mutator.Mutator) { m.NewLongs(1<<31 - 1) }},
-		"out of bounds":   {results.Crash, func(m *mutator.Mutator) { m.LoadAt(m.NewRefs(3), 3) }},
-		"length -1":       {results.Crash, func(m *mutator.Mutator) { m.NewBytes(0); m.NewBytes(-1) }},
-		"no long field":   {results.Crash, func(m *mutator.Mutator) { m.LongField(m.Define(mutator.Layout{}), 0) }},
-		"not locked":      {results.Crash, func(m *mutator.Mutator) { m.Unlock(m.NewBytes(0)) }},
 	} {
 		spin := func(m *mutator.Mutator) {
 			for {
@@ -81,16 +76,6 @@ func TestMistakesEndTheTrialWithAStatus(t *testing.T) {
 		if trial.Status != c.status || !strings.Contains(trial.Error, cause) {
 			t.Errorf("want %s with %q, got %s: %s", c.status, cause, trial.Status, trial.Error)
 		}
-	}
-}
-
-func TestNullFaults(t *testing.T) {
-	if host.RaceDetector {
-		t.Skip("the arena has no guard page")
-	}
-	trial := vmtest.Try(vmtest.New(t, serial.Info, "heap=8m", vm.Chaos{}), func(m *mutator.Mutator) { m.Store(0, 0, 0) })
-	if trial.Status != results.Crash {
-		t.Errorf("a store through null ended as %q", trial.Status)
 	}
 }
 

@@ -17,51 +17,55 @@ const (
 )
 
 // Load returns an instance's reference number i, through the collector's barrier.
-func (m *Mutator) Load(object Ref, i int) Ref {
-	return m.load(object, uintptr(i)+firstField, false)
-}
+func (m *Mutator) Load(object Ref, i int) Ref { return m.load(object, i, firstField) }
 
 // LoadAt returns element i of an array of references, through the collector's barrier.
-func (m *Mutator) LoadAt(array Ref, i int) Ref {
-	return m.load(array, uintptr(i)+firstItem, true)
-}
+func (m *Mutator) LoadAt(array Ref, i int) Ref { return m.load(array, i, firstItem) }
 
 // Store sets an instance's reference number i, through the collector's barrier.
-func (m *Mutator) Store(object Ref, i int, value Ref) {
-	m.store(object, uintptr(i)+firstField, value, false)
-}
+func (m *Mutator) Store(object Ref, i int, value Ref) { m.store(object, i, firstField, value) }
 
 // StoreAt sets element i of an array of references, through the collector's barrier.
-func (m *Mutator) StoreAt(array Ref, i int, value Ref) {
-	m.store(array, uintptr(i)+firstItem, value, true)
-}
+func (m *Mutator) StoreAt(array Ref, i int, value Ref) { m.store(array, i, firstItem, value) }
 
 func atSlot(object Ref, n uintptr, access func(slot uintptr)) { access(uintptr(object)*2 + n) }
 
-func (m *Mutator) load(object Ref, n uintptr, inArray bool) (r Ref) {
-	atSlot(object, n, func(slot uintptr) {
-		if inArray && n-firstItem >= uintptr((*heap.Header)(m.t.Address(uintptr(object)*8)).Length) {
-			panic("array index out of bounds")
+func (m *Mutator) load(object Ref, i int, first uintptr) (r Ref) {
+	atSlot(object, first+uintptr(i), func(slot uintptr) {
+		t := &m.t
+		if first == firstItem && uint(i) >= uint((*heap.Header)(t.Address(uintptr(object)*8)).Length) {
+			panic(m.badIndex(object, i))
 		}
-		r = Ref(heap.LoadRef((*heap.Ref)(m.t.Address(slot * 4))))
-		if m.t.Moving != nil && *(*byte)(unsafe.Add(unsafe.Pointer(m.t.Moving), r>>vm.MovingShift)) != 0 {
-			r = m.loadSlow(object, slot, inArray)
+		if t.Moving == nil {
+			r = Ref(heap.LoadRef((*heap.Ref)(t.Address(slot * 4))))
+			return
+		}
+		r = Ref(heap.LoadRef((*heap.Ref)(t.Address(slot * 4))))
+		if *(*byte)(unsafe.Add(unsafe.Pointer(t.Moving), r>>vm.MovingShift)) != 0 {
+			r = m.loadSlow(object, i, first)
 		}
 	})
 	return
 }
 
 //go:noinline
-func (m *Mutator) loadSlow(object Ref, slot uintptr, inArray bool) Ref {
-	return Ref(m.t.LoadSlow(heap.Slot(slot * 4)))
+func (m *Mutator) loadSlow(object Ref, i int, first uintptr) Ref {
+	if m.t.Checked {
+		m.checkSlot(object, i, first)
+	}
+	return Ref(m.t.LoadSlow(slotOf(object, i, first)))
 }
 
-func (m *Mutator) store(object Ref, n uintptr, value Ref, inArray bool) {
-	atSlot(object, n, func(slot uintptr) {
-		if inArray && n-firstItem >= uintptr((*heap.Header)(m.t.Address(uintptr(object)*8)).Length) {
-			panic("array index out of bounds")
-		}
+func slotOf(object Ref, i int, first uintptr) heap.Slot {
+	return heap.Ref(object).Slot() + heap.Slot(first+uintptr(i))*heap.RefBytes
+}
+
+func (m *Mutator) store(object Ref, i int, first uintptr, value Ref) {
+	atSlot(object, first+uintptr(i), func(slot uintptr) {
 		t := &m.t
+		if first == firstItem && uint(i) >= uint((*heap.Header)(t.Address(uintptr(object)*8)).Length) {
+			panic(m.badIndex(object, i))
+		}
 		path := t.Path
 		if path >= vm.PathPlain {
 			if heap.PlainOrder {
@@ -100,11 +104,15 @@ func (m *Mutator) store(object Ref, n uintptr, value Ref, inArray bool) {
 		heap.StoreRef((*heap.Ref)(t.Address(slot*4)), heap.Ref(value))
 		return
 	slow:
-		m.storeSlow(object, slot, value, inArray)
+		m.storeSlow(object, i, first, value)
 	})
 }
 
 //go:noinline
-func (m *Mutator) storeSlow(object Ref, slot uintptr, value Ref, inArray bool) {
-	m.t.StoreSlow(heap.Slot(slot*4), heap.Ref(value))
+func (m *Mutator) storeSlow(object Ref, i int, first uintptr, value Ref) {
+	if m.t.Checked {
+		m.checkSlot(object, i, first)
+		m.checkValue(value)
+	}
+	m.t.StoreSlow(slotOf(object, i, first), heap.Ref(value))
 }

@@ -30,13 +30,33 @@ func (m *Mutator) push(n int, overflow func(*vm.Thread) *vm.Failure) (frame Fram
 }
 
 // Leave pops f, which must be the frame entered last.
-func (m *Mutator) Leave(f Frame) { m.t.SP = uintptr(unsafe.Pointer(unsafe.SliceData(f))) }
+func (m *Mutator) Leave(f Frame) {
+	m.pop(uintptr(unsafe.Pointer(unsafe.SliceData(f))), len(f)+linkSlots, (*Mutator).leftOutOfOrder)
+}
+
+func (m *Mutator) pop(start uintptr, slots int, outOfOrder func(*Mutator)) {
+	if start+uintptr(slots)*4 != m.t.SP {
+		outOfOrder(m)
+	}
+	m.t.SP = start
+}
+
+// leftOutOfOrder lets a deferred Leave pass, whose callees were cut short by a panic.
+//
+//go:noinline
+func (m *Mutator) leftOutOfOrder() {
+	if !vm.Unwinding() {
+		panic(vm.Misuse("Leave or Drop is out of order: it must be given the frame that was entered last"))
+	}
+}
 
 // Handle is a root that is not tied to a frame. Use it only while running, not inside Block.
 type Handle struct {
-	root *heap.Ref
-	rt   *vm.Runtime
-	kind handleKind
+	root  *heap.Ref
+	maker *vm.Thread
+	// releases is how often the root had been released when the handle was made.
+	releases uint32
+	kind     handleKind
 }
 
 type handleKind uint8
@@ -47,36 +67,54 @@ const (
 	global
 )
 
+func (m *Mutator) handle(root *heap.Ref, kind handleKind) Handle {
+	return Handle{root, &m.t, vm.Releases(root), kind}
+}
+
+func (h Handle) check(use string) {
+	if h.root == nil {
+		panic(vm.Misuse("%s of a Handle that NewLocal, NewGlobal or Static did not make", use))
+	}
+	if vm.Releases(h.root) != h.releases {
+		panic(vm.Misuse("%s of a handle after its Release", use))
+	}
+}
+
 // Get returns the object that h refers to now.
-func (h Handle) Get() Ref { return Ref(h.rt.LoadRoot(h.root)) }
+func (h Handle) Get() Ref {
+	h.check("Get")
+	return Ref(h.maker.Runtime.LoadRoot(h.root))
+}
 
 // Set makes h refer to another object.
-func (h Handle) Set(r Ref) { heap.StoreRef(h.root, heap.Ref(r)) }
+func (h Handle) Set(r Ref) {
+	h.check("Set")
+	heap.StoreRef(h.root, heap.Ref(r))
+}
 
 // NewLocal returns a handle for this thread alone. It lasts until Release, or the thread's end.
-func (m *Mutator) NewLocal(r Ref) Handle {
-	return Handle{m.t.Handles.Add(heap.Ref(r)), m.t.Runtime, local}
-}
+func (m *Mutator) NewLocal(r Ref) Handle { return m.handle(m.t.Handles.Add(heap.Ref(r)), local) }
 
 // NewGlobal returns a handle that any thread may use and release.
 func (m *Mutator) NewGlobal(r Ref) Handle {
-	return Handle{m.t.Runtime.AddGlobal(heap.Ref(r)), m.t.Runtime, global}
+	return m.handle(m.t.Runtime.AddGlobal(heap.Ref(r)), global)
 }
 
 // Static returns the static variable with a name, the same for all threads. It is null at first.
-func (m *Mutator) Static(name string) Handle {
-	return Handle{m.t.Runtime.Static(name), m.t.Runtime, static}
-}
+func (m *Mutator) Static(name string) Handle { return m.handle(m.t.Runtime.Static(name), static) }
 
 // Release ends a handle's life, and must be called at most once for it. A static becomes null.
 func (m *Mutator) Release(h Handle) {
-	switch h.kind {
-	case local:
-		m.t.Handles.Remove(h.root)
-	case global:
-		m.t.Runtime.RemoveGlobal(h.root)
-	case static:
+	h.check("Release")
+	switch {
+	case h.kind == static:
 		h.Set(0)
+	case h.kind == global:
+		m.t.Runtime.RemoveGlobal(h.root)
+	case h.maker == &m.t:
+		m.t.Handles.Remove(h.root)
+	default:
+		panic(vm.Misuse("Release of another thread's local handle"))
 	}
 }
 

@@ -104,6 +104,7 @@ func (s *Sizer) Next(n heap.Cells) (least, most heap.Cells) {
 func (s *Sizer) Refilled(size heap.Cells) {
 	s.Counts.Refills++
 	s.Counts.BufferBytes += size.Bytes()
+	s.Counts.LargestBytes = max(s.Counts.LargestBytes, size.Bytes())
 	s.wasteLimit = s.desired / s.rules.wasteFraction
 }
 

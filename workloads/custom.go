@@ -104,7 +104,7 @@ func (c *mimic) plainClass(bytes int) mutator.Class {
 
 func (c *mimic) buildLiveSet(bytes int64) {
 	m, class := c.m, c.plainClass(liveObjectBytes)
-	c.value = m.LongField(class, 0)
+	c.value = m.LongField(c.plainClass(headerBytes+8), 0)
 	c.liveObjects = max(1, int(bytes/(liveObjectBytes+4)))
 	c.f[mimicLiveSet] = m.NewRefs(c.liveObjects)
 	for i := range c.liveObjects {

@@ -13,8 +13,6 @@ type ringMimic struct {
 	sizeOdds, lifetimeOdds *odds
 	sizes                  []objectSize
 	rings                  []ring
-	// instanceBytes is the size of the largest instance. No array is smaller.
-	instanceBytes int64
 }
 
 // ring keeps each object that is put into it until as many more have been as it has slots.
@@ -25,7 +23,6 @@ func runRings(thread mimic, app shape.Shape, liveBytes int64, part float64, ops 
 	c := &ringMimic{mimic: thread, sizeOdds: newOdds(app.Sizes), lifetimeOdds: newOdds(app.Lifetimes)}
 	m := c.m
 	c.sizes = sizesOf(app.Sizes, c.plainClass)
-	c.instanceBytes = m.SizeOf(m.New(c.plainClass(largestInstance)))
 	c.buildLiveSet(liveBytes)
 	c.buildRings(app, part, ops)
 	m.Steady()
@@ -79,8 +76,7 @@ func (c *ringMimic) exchange(object mutator.Ref) (dying mutator.Ref) {
 }
 
 func (c *ringMimic) digest(object mutator.Ref) uint64 {
-	// With compact headers an array can be as small as an instance, whose null reference reads as no length.
-	if object == 0 || c.m.SizeOf(object) >= c.instanceBytes && c.m.Len(object) > 0 {
+	if object == 0 || c.m.IsArray(object) {
 		return digestPayload(c.m, object)
 	}
 	return uint64(c.m.Long(object, c.value))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
+	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/workloads"
 )
@@ -84,6 +85,38 @@ func TestChecksumsAreEqualEverywhere(t *testing.T) {
 		checkEverywhere(t, "custom", "ops=2000 file="+phasedShape, [len(threadCounts)]string{},
 			func(n int) bool { return !testing.Short() || n%9 == 0 })
 	})
+}
+
+// Given as a user's own, a workload is checked for mistakes under verify.
+func TestNoWorkloadMisusesTheMutator(t *testing.T) {
+	for _, workload := range workloads.All() {
+		c, known := small[workload.Name]
+		if !known || testing.Short() && strings.HasSuffix(workload.Name, "-model") {
+			continue
+		}
+		cfg := config("semispace", workload.Name, 2, c.params, "heap=32m verify=true")
+		trial, err := harness.Run(t.Context(), cfg, harness.Options{Workloads: []workloads.Workload{workload}})
+		if err != nil || trial.Status != results.OK {
+			t.Errorf("%s: %s %s %v", workload.Name, trial.Status, trial.Error, err)
+		}
+	}
+}
+
+func TestVerifyFindsAStaleRefUnderEveryCollector(t *testing.T) {
+	stale := workloads.Workload{Name: "stale", Prepare: func(workloads.Setup) (workloads.Program, error) {
+		return workloads.Program{Thread: func(m *mutator.Mutator, _ int) uint64 {
+			first := m.NewBytes(1)
+			m.NewBytes(1)
+			return uint64(m.Len(first))
+		}}, nil
+	}}
+	for _, collector := range collectors.All() {
+		cfg := config(collector.Name, "stale", 1, "", "heap=16m verify=true")
+		trial, err := harness.Run(t.Context(), cfg, harness.Options{Workloads: []workloads.Workload{stale}})
+		if err != nil || trial.Status != results.Crash || !strings.HasPrefix(trial.Error, results.WorkloadError+"a stale Ref") {
+			t.Errorf("%s: %s %s %v", collector.Name, trial.Status, trial.Error, err)
+		}
+	}
 }
 
 const phasedShape = "../internal/shape/testdata/version2.toml"

@@ -8,7 +8,7 @@ import (
 // Class spells out an object's layout, so tracing needs no table. It shares the mark word:
 //
 //	bits 0-7    an instance's size in cells; 0 for an array
-//	bits 8-15   an instance's references, which come first; log2 of an array's element size
+//	bits 8-15   an instance's references, which come first; for an array, a kind over log2 of an element's size
 //	bits 16-18  a tag
 type Class uint32
 
@@ -23,13 +23,32 @@ const (
 
 // The array classes.
 const (
-	ByteArray = tagPrimitives | 0<<8
-	IntArray  = tagPrimitives | 2<<8
-	LongArray = tagPrimitives | 3<<8
-	RefArray  = tagRefs | 2<<8
+	ByteArray = tagPrimitives | kindPrimitives | 0<<8
+	IntArray  = tagPrimitives | kindPrimitives | 2<<8
+	LongArray = tagPrimitives | kindPrimitives | 3<<8
+	RefArray  = tagRefs | kindRefs | 2<<8
 
 	fillerArray = tagFiller | 3<<8
+
+	// The kinds give each array a Shape of its own, which zeroed memory and fillers do not have.
+	kindPrimitives = 0x80 << 8
+	kindRefs       = 0xc0 << 8
 )
+
+// Shape is the part of a Class that one instruction can compare. It tells any two layouts apart.
+type Shape uint16
+
+// Shape returns that of c.
+func (c Class) Shape() Shape { return Shape(c) }
+
+// IsArray reports whether s is the shape of an array.
+func (s Shape) IsArray() bool { return s&(kindPrimitives|0xff) == kindPrimitives }
+
+// Extends reports whether s has the references of an instance's shape, and at least its size.
+func (s Shape) Extends(base Shape) bool { return s >= base && s^base <= 0xff }
+
+// IsRefArray reports whether c is the class of an array of references.
+func (c Class) IsRefArray() bool { return c&tagMask == tagRefs }
 
 // MinCells is the size of the smallest object, unless headers are compact.
 const MinCells Cells = 2

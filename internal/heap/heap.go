@@ -3,7 +3,10 @@
 // object is padded, so that it has HotSpot's size while every offset is a constant.
 package heap
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // CellBytes is the unit of allocation and alignment.
 const CellBytes = 8
@@ -143,13 +146,20 @@ func (h Heap) CopySmall(to, from Ref, size Cells) {
 	*(*uint64)(unsafe.Add(dest, last)) = *(*uint64)(unsafe.Add(source, last))
 }
 
+const poison = 0xfffffff6_fffffff6
+
+// Poisoned reports whether s is as Poison left it.
+func (h Heap) Poisoned(s Span) bool {
+	return !slices.ContainsFunc(h.words(s), func(word uint64) bool { return word != poison })
+}
+
 // Poison overwrites s with bits that are neither a class nor a likely Ref.
 func (h Heap) Poison(s Span) {
 	words := h.words(s)
 	if len(words) == 0 {
 		return
 	}
-	words[0] = 0xfffffff6_fffffff6
+	words[0] = poison
 	for done := 1; done < len(words); done *= 2 {
 		copy(words[done:], words[:done])
 	}

@@ -43,3 +43,6 @@ func wordOf(p *byte) (word *uint32, shift uintptr) {
 func (h Heap) Class(r Ref) Class {
 	return Class(atomic.LoadUint32((*uint32)(unsafe.Add(h.Base, uintptr(r)*CellBytes+ClassOffset)))) & classMask
 }
+
+// Shape returns the object's. Other threads may be changing its mark word.
+func (h *Header) Shape() Shape { return Shape(atomic.LoadUint32((*uint32)(&h.Class))) }

@@ -26,3 +26,6 @@ func StoreByte(p *byte, b byte) { *p = b }
 func (h Heap) Class(r Ref) Class {
 	return *(*Class)(unsafe.Add(h.Base, uintptr(r)*CellBytes+ClassOffset)) & classMask
 }
+
+// Shape returns the object's.
+func (h *Header) Shape() Shape { return *(*Shape)(unsafe.Pointer(&h.Class)) }

@@ -3,10 +3,14 @@
 // It checks that objects do not overlap, that everything reachable is an object with a sane header,
 // that the collector's own invariants hold for it, and that a collection leaves the reachable graph
 // as it was: the same shape, contents, identity hashes and locks. While there is a load barrier, it
-// follows forwarding addresses as the program would.
+// follows forwarding addresses as the program would. It also checks what the collector says of itself:
+// whether it moves objects, how much it copied, and that it frees memory only in a collection.
+//
+// Workload checks a program instead.
 package verify
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/heaplab/heaplab/internal/heap"
@@ -23,6 +27,9 @@ type verifier struct {
 	numbers map[heap.Ref]uint32
 	order   []heap.Ref
 	before  graph
+	// orderBefore is where the objects of order were before the collection.
+	orderBefore []heap.Ref
+	collections int
 }
 
 // graph sums up what is reachable, in a way that does not depend on addresses.
@@ -43,12 +50,36 @@ func New(rt *vm.Runtime) vm.Verifier {
 	return v
 }
 
-func (v *verifier) Before(c *vm.Collection) { v.before = v.check("before", c) }
+func (v *verifier) Pause(op func()) {
+	used, collections := v.rt.Collector.Usage().UsedBytes, v.collections
+	op()
+	if v.collections == collections && v.rt.Collector.Usage().UsedBytes < used {
+		panic(&vm.Failure{Status: results.Crash, Cause: "verification failed: a pause freed memory outside Runtime.Collect"})
+	}
+}
+
+func (v *verifier) Before(c *vm.Collection) {
+	v.collections++
+	v.before = v.check("before", c)
+	v.orderBefore = append(v.orderBefore[:0], v.order...)
+}
 
 func (v *verifier) After(c *vm.Collection) {
 	if after := v.check("after", c); after != v.before {
 		v.fail("after", c, fmt.Errorf("the reachable graph changed: %d objects with digest %x became %d with %x",
 			v.before.objects, v.before.digest, after.objects, after.digest))
+	}
+	var moved int64
+	for i, r := range v.order {
+		if r != v.orderBefore[i] {
+			moved += v.rt.Heap.Size(r).Bytes()
+		}
+	}
+	switch {
+	case moved > 0 && v.rt.Traits().Moving == vm.Never:
+		v.fail("after", c, errors.New("objects moved, though the collector's traits say that they never do"))
+	case moved > c.CopiedBytes:
+		v.fail("after", c, fmt.Errorf("%d bytes of objects moved, but CopiedBytes is %d", moved, c.CopiedBytes))
 	}
 }
 

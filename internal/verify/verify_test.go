@@ -24,6 +24,8 @@ type vandal struct {
 	// listed, if set, replaces the true list of objects.
 	listed             []heap.Ref
 	objectErr, slotErr error
+	unrecorded         bool
+	event              *vm.Collection
 }
 
 func (v *vandal) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
@@ -43,9 +45,14 @@ func (v *vandal) Objects(visit func(heap.Ref)) {
 }
 
 func (v *vandal) Collect(request vm.Request) heap.Ref {
-	event := v.rt.Begin(results.Full, request.Cause)
-	v.act(v)
-	event.End()
+	if v.unrecorded {
+		v.act(v)
+		return 0
+	}
+	v.rt.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+		v.event = event
+		v.act(v)
+	})
 	return 0
 }
 
@@ -54,6 +61,7 @@ func (v *vandal) link() *heap.Ref { return v.h.At(v.parent.Slot() + heap.FieldsO
 func (v *vandal) copyChild() heap.Ref {
 	size := v.h.Size(v.child)
 	to := v.space.Take(new(allocators.Counters), size, size).Start
+	v.event.CopiedBytes += size.Bytes()
 	v.h.Move(to, heap.Span{Start: v.child, End: v.child.Plus(size)})
 	return to
 }
@@ -96,22 +104,39 @@ func TestWhatACollectionMayAndMayNotDo(t *testing.T) {
 		{"breaks its rule for objects", "unmarked", func(v *vandal) { v.objectErr = errors.New("unmarked") }},
 		{"breaks its rule for slots", "no card", func(v *vandal) { v.slotErr = errors.New("no card") }},
 	} {
-		v := &vandal{act: c.act}
-		info := vm.Info{New: func(rt *vm.Runtime) (vm.Collector, error) {
-			rt.MapHeap(2<<20, 0)
-			v.rt, v.h = rt, rt.Heap
-			v.space = allocators.NewBump(rt.Span, rt.Settings)
-			return v, nil
-		}}
-		trial := vmtest.Try(vmtest.New(t, info, "verify=true", vm.Chaos{}), func(m *mutator.Mutator) {
-			parent := m.NewLocal(m.New(m.Define(mutator.Layout{Refs: 1}))).Get()
-			child := vmtest.Numbered(m, 42, 32)
-			m.Store(parent, 0, child)
-			v.parent, v.child = heap.Ref(parent), heap.Ref(child)
-			m.Collect()
-		})
-		if passed := trial.Status == results.OK; passed != (c.want == "") || !strings.Contains(trial.Error, c.want) {
-			t.Errorf("a collection that %s: want %q, got %s: %s", c.name, c.want, trial.Status, trial.Error)
-		}
+		(&vandal{act: c.act}).expect(t, c.name, vm.Concurrently, c.want)
+	}
+}
+
+func TestACollectorCannotMisreportItself(t *testing.T) {
+	move := func(v *vandal) { *v.link() = v.copyChild() }
+	(&vandal{act: move}).expect(t, "moves, as it says", vm.InPauses, "")
+	(&vandal{act: move}).expect(t, "moves, and denies it", vm.Never, "traits")
+	(&vandal{act: (*vandal).armLoadBarrier}).expect(t, "moves beside the mutators, and denies it", vm.InPauses, "traits")
+	hide := func(v *vandal) {
+		move(v)
+		v.event.CopiedBytes--
+	}
+	(&vandal{act: hide}).expect(t, "copies more than it says", vm.InPauses, "CopiedBytes")
+	free := func(v *vandal) { v.space.SetTop(v.child) }
+	(&vandal{act: free, unrecorded: true}).expect(t, "is not recorded", vm.InPauses, "outside Runtime.Collect")
+}
+
+func (v *vandal) expect(t *testing.T, name string, moves vm.When, want string) {
+	info := vm.Info{Traits: vm.Traits{Moving: moves}, New: func(rt *vm.Runtime) (vm.Collector, error) {
+		rt.MapHeap(2<<20, 0)
+		v.rt, v.h = rt, rt.Heap
+		v.space = allocators.NewBump(rt.Span, rt.Settings)
+		return v, nil
+	}}
+	trial := vmtest.Try(vmtest.New(t, info, "verify=true", vm.Chaos{}), func(m *mutator.Mutator) {
+		parent := m.NewLocal(m.New(m.Define(mutator.Layout{Refs: 1}))).Get()
+		child := vmtest.Numbered(m, 42, 32)
+		m.Store(parent, 0, child)
+		v.parent, v.child = heap.Ref(parent), heap.Ref(child)
+		m.Collect()
+	})
+	if passed := trial.Status == results.OK; passed != (want == "") || !strings.Contains(trial.Error, want) {
+		t.Errorf("a collection that %s: want %q, got %s: %s", name, want, trial.Status, trial.Error)
 	}
 }

@@ -38,6 +38,10 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 
 // allocateAtEdge is Allocate where more may be needed than the buffer's next slice.
 func (t *Thread) allocateAtEdge(class heap.Class, length uint32, n heap.Cells) heap.Ref {
+	t.mustBeRunning()
+	if class == 0 {
+		panic(Misuse("New is given a Class that Define did not make"))
+	}
 	t.Poll()
 	rt := t.Runtime
 	if rt.forceEvery > 0 {
@@ -111,6 +115,7 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 
 // Collect runs a collection that no allocation asked for. It is a safepoint.
 func (t *Thread) Collect(cause string, full bool) {
+	t.mustBeRunning()
 	rt := t.Runtime
 	if cycler, ok := rt.Collector.(Cycler); ok && cause == CauseExplicit {
 		cycler.AwaitCycle(t)

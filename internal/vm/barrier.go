@@ -94,6 +94,8 @@ func (rt *Runtime) SetBarrier(b Barrier) {
 	switch {
 	case b.Store == CardMarking && b.Cards != unsafe.SliceData(rt.cards):
 		panic("a barrier that marks cards must use Runtime.CardTable")
+	case b.Moving != nil && rt.info.Traits.Moving != Concurrently:
+		panic("a collector with a load barrier must say in its traits that it moves objects concurrently")
 	case b.SATB && b.Store != NoBarrier && b.Store != CardFilter:
 		panic("SATB goes only with NoBarrier or CardFilter")
 	}

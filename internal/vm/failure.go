@@ -2,7 +2,7 @@ package vm
 
 import (
 	"fmt"
-	"runtime"
+	"path"
 	"runtime/debug"
 	"strings"
 
@@ -36,16 +36,13 @@ func AsFailure(recovered any) *Failure {
 
 // panicSite names the innermost few functions of the panic that is being recovered.
 func panicSite() string {
-	var pcs [32]uintptr
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(0, pcs[:])])
 	var site []string
-	for panicked, more := false, true; more && len(site) < 5; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
+	panicked := false
+	for _, frame := range callers() {
 		if strings.HasPrefix(frame.Function, "runtime.") {
 			panicked = panicked || frame.Function == "runtime.gopanic"
-		} else if panicked {
-			site = append(site, fmt.Sprintf("%s:%d", frame.Function[strings.LastIndex(frame.Function, "/")+1:], frame.Line))
+		} else if panicked && len(site) < 5 {
+			site = append(site, fmt.Sprintf("%s:%d", path.Base(frame.Function), frame.Line))
 		}
 	}
 	return strings.Join(site, " < ")
@@ -75,10 +72,22 @@ func (rt *Runtime) Unwind() {
 // Guard runs f on the calling goroutine, and turns a panic or a wild address into an aborted run.
 func (rt *Runtime) Guard(f func()) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	returned := false
 	defer func() {
-		if failure := AsFailure(recover()); failure != nil {
-			rt.Abort(failure)
+		if recovered := recover(); recovered != nil {
+			rt.Abort(rt.Explain(recovered))
+		} else if !returned {
+			rt.Abort(Misuse("a thread ended by runtime.Goexit, without its result"))
 		}
 	}()
 	f()
+	returned = true
+}
+
+// Explain is AsFailure, and also names a fault on a Ref that is null or no object.
+func (rt *Runtime) Explain(recovered any) *Failure {
+	if failure := rt.explainFault(recovered); failure != nil {
+		return failure
+	}
+	return AsFailure(recovered)
 }

@@ -30,13 +30,13 @@ func TestAPauseTakesTheKindOfItsMostThoroughCollection(t *testing.T) {
 	self := rt.Join()
 	rt.Pause(self, func() {
 		for _, kind := range []results.Kind{results.Young, results.Full, results.Old} {
-			rt.Begin(kind, "test").End()
+			rt.Collect(kind, "test", func(*vm.Collection) {})
 		}
 	})
-	rt.Pause(self, func() {}) // collects nothing, so it is no pause
+	rt.Pause(self, func() {}) // counts, though it collects nothing
 	self.Leave(safepoint.Blocked)
 	trial := run(rt)
-	if len(trial.Pauses) != 1 || trial.Pauses[0].Kind != results.Full || len(trial.Collections) != 3 {
+	if len(trial.Pauses) != 2 || *trial.GC.Young != 1 || trial.Pauses[0].Kind != results.Full || len(trial.Collections) != 3 {
 		t.Errorf("pauses are %+v", trial.Pauses)
 	}
 }

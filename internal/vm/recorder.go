@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/host"
@@ -94,10 +95,7 @@ func (r *recorder) collected(c *Collection) {
 }
 
 func (r *recorder) paused(start time.Duration, stop safepoint.Stop, cpu time.Duration) {
-	if r.pauseKind == "" {
-		return
-	}
-	pause := results.Pause{Kind: r.pauseKind, StartNs: r.since(start), DurationNs: int64(host.Now() - start)}
+	pause := results.Pause{Kind: cmp.Or(r.pauseKind, results.Old), StartNs: r.since(start), DurationNs: int64(host.Now() - start)}
 	r.pauseKind = ""
 	r.sums.Pauses = append(r.sums.Pauses, pause.DurationNs)
 	r.sums.Reaches = append(r.sums.Reaches, int64(stop.Reach))

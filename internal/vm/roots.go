@@ -1,23 +1,36 @@
 package vm
 
 import (
+	"sync/atomic"
+	"unsafe"
+
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/results"
 )
 
 // HandleTable holds roots whose addresses never change.
 type HandleTable struct {
-	blocks []*[64]heap.Ref
+	blocks []*[64]handle
 	free   []*heap.Ref
 }
+
+type handle struct {
+	root     heap.Ref
+	releases atomic.Uint32
+}
+
+func handleOf(root *heap.Ref) *handle { return (*handle)(unsafe.Pointer(root)) }
+
+// Releases returns how often a table's root has been given back, which tells its users apart.
+func Releases(root *heap.Ref) uint32 { return handleOf(root).releases.Load() }
 
 // Add returns a new root that holds r.
 func (h *HandleTable) Add(r heap.Ref) *heap.Ref {
 	if len(h.free) == 0 {
-		block := new([64]heap.Ref)
+		block := new([64]handle)
 		h.blocks = append(h.blocks, block)
 		for i := range block {
-			h.free = append(h.free, &block[i])
+			h.free = append(h.free, &block[i].root)
 		}
 	}
 	root := h.free[len(h.free)-1]
@@ -29,12 +42,18 @@ func (h *HandleTable) Add(r heap.Ref) *heap.Ref {
 // Remove gives a root back.
 func (h *HandleTable) Remove(root *heap.Ref) {
 	*root = 0
+	handleOf(root).releases.Add(1)
 	h.free = append(h.free, root)
 }
 
 func (h *HandleTable) visit(visit func(*heap.Ref)) (count int64) {
 	for _, block := range h.blocks {
-		count += visitAll(block[:], visit)
+		for i := range block {
+			if root := &block[i].root; *root != 0 {
+				count++
+				visit(root)
+			}
+		}
 	}
 	return count
 }

@@ -32,6 +32,8 @@ type Options struct {
 
 // Verifier checks the heap with the world stopped. It panics at what it finds.
 type Verifier interface {
+	// Pause runs all that is done in a pause.
+	Pause(op func())
 	Before(*Collection)
 	After(*Collection)
 }
@@ -56,6 +58,7 @@ type Runtime struct {
 	verifier      Verifier
 	watcher       Watcher
 	postAllocator PostAllocator
+	inspector     Inspector
 	storer        SlowStorer
 	loader        SlowLoader
 	barrier       Barrier
@@ -121,6 +124,7 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 	// Touching what the heap gains later would lengthen pauses, which a JVM does only when told to.
 	rt.preTouch = rt.preTouch && settings.PreTouch.Given(rt.Settings)
 	rt.postAllocator, _ = rt.Collector.(PostAllocator)
+	rt.inspector, _ = rt.Collector.(Inspector)
 	rt.storer, _ = rt.Collector.(SlowStorer)
 	rt.loader, _ = rt.Collector.(SlowLoader)
 	if info.Obeys(settings.GroupTLAB) && settings.TLAB.In(rt.Settings) {

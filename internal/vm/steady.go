@@ -58,7 +58,8 @@ func (t *Thread) arrive(waits bool) {
 	opens := mark.missing == 0 && mark.anyWaits
 	rt.mu.Unlock()
 	if opens {
-		rt.Pause(t.self, rt.forgetSetUp)
+		for !t.Look(rt.forgetSetUp) {
+		}
 		close(mark.open)
 	}
 }

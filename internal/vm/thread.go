@@ -29,6 +29,9 @@ type Thread struct {
 	// zeroed, but for the heap.Link to the next. The collector refills and clears them.
 	FreeLists [SizeClasses]heap.Ref
 
+	// Checked says that the collector is an Inspector.
+	Checked bool
+
 	ID      int
 	Runtime *Runtime
 	Counters
@@ -111,6 +114,9 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 	t.Heap, t.Armed, t.Runtime = rt.Heap, rt.safepoints.Armed(), rt
 	t.ArrayRounding = uintptr(t.ArrayHeader()) + heap.CellBytes - 1
 	t.adoptBarrier()
+	if rt.inspector != nil {
+		t.leaveFastPaths()
+	}
 	t.ID, t.index = int(rt.started.Add(1)-1), len(rt.threads)
 	t.awaited = rt.steady != nil && rt.steady.claim(family)
 	t.family = rt.recorder.family(family)
@@ -143,6 +149,8 @@ func (t *Thread) Poll() {
 }
 
 func (t *Thread) yield() {
+	t.mustBeRunning()
+	t.inspect()
 	t.Runtime.Jitter()
 	t.self.Poll()
 	t.Runtime.Unwind()
@@ -150,6 +158,8 @@ func (t *Thread) yield() {
 
 // Safely runs f, which must not touch the heap, in a state that does not hold up pauses.
 func (t *Thread) Safely(state safepoint.State, f func()) {
+	t.mustBeRunning()
+	t.inspect()
 	t.self.Leave(state)
 	func() {
 		defer t.self.Enter()

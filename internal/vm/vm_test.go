@@ -28,12 +28,12 @@ func (c *forgetful) Objects(visit func(heap.Ref))                 { c.rt.Heap.Wa
 func (c *forgetful) LoadSlow(_ *vm.Thread, _ *heap.Ref, r heap.Ref) heap.Ref { return c.copies[r] }
 
 func (c *forgetful) Collect(request vm.Request) heap.Ref {
-	event := c.rt.Begin(results.Full, request.Cause)
-	if c.inPause != nil {
-		c.inPause(event)
-	}
-	c.space.Reset(c.rt.Span)
-	event.End()
+	c.rt.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+		if c.inPause != nil {
+			c.inPause(event)
+		}
+		c.space.Reset(c.rt.Span)
+	})
 	return request.TakeFrom(c.space)
 }
 
@@ -44,6 +44,7 @@ func newRuntime(t *testing.T, given settings.Values) (*vm.Runtime, *forgetful) {
 	c := new(forgetful)
 	info := vm.Info{
 		Name:   "forgetful",
+		Traits: vm.Traits{Moving: vm.Concurrently},
 		Groups: []settings.Group{settings.GroupTLAB, settings.GroupBump},
 		New: func(rt *vm.Runtime) (vm.Collector, error) {
 			rt.MapHeap(heapBytes, 0)

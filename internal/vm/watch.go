@@ -52,10 +52,6 @@ type Watcher interface {
 	Stalled(t *Thread, from, to time.Duration)
 }
 
-// Look runs f with the world stopped, unless another pause comes first, and records no pause. It is
-// a safepoint.
-func (t *Thread) Look(f func()) { t.Runtime.tryPause(t.self, f) }
-
 // Now returns the record's time.
 func (rt *Runtime) Now() time.Duration { return host.Now() - rt.recorder.start }
 

@@ -15,7 +15,7 @@ const small = "heap=16m young=5m verify=true " // Eden 4m, survivor spaces 512k,
 
 func run(t *testing.T, given string, workers int, body func(*mutator.Mutator, *Heap)) results.Trial {
 	var g *Heap
-	info := vm.Info{Groups: Groups(), New: func(rt *vm.Runtime) (_ vm.Collector, err error) {
+	info := vm.Info{Traits: vm.Traits{Moving: vm.InPauses}, Groups: Groups(), New: func(rt *vm.Runtime) (_ vm.Collector, err error) {
 		g, err = NewSerial(rt, rt.Settings, workers)
 		return g, err
 	}}

@@ -48,7 +48,7 @@ const (
 // halfDead runs body on an old generation that is nearly full, and in which every other object has died.
 func halfDead(t *testing.T, body func(*mutator.Mutator, *byHand, mutator.Handle)) results.Trial {
 	o := new(byHand)
-	info := vm.Info{Traits: vm.Traits{Concurrent: true}, New: func(rt *vm.Runtime) (vm.Collector, error) {
+	info := vm.Info{Traits: vm.Traits{Moving: vm.InPauses, Concurrent: true}, New: func(rt *vm.Runtime) (vm.Collector, error) {
 		g, err := generational.NewSerial(rt, rt.Settings, 0)
 		o.Old = New(g)
 		o.tracer = trace.New(rt, gang.New(rt, 1), g.Marks)

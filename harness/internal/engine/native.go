@@ -91,6 +91,9 @@ func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error
 	if err != nil {
 		return err
 	}
+	if passed, err := checkWorkload(ctx, trial, opts); !passed {
+		return err
+	}
 	options := vm.Options{Settings: trial.Settings, FullTimeline: opts.FullTimeline}
 	if settings.Verify.In(trial.Settings) {
 		options.Verifier, options.Chaos.Poison, trial.Machine.Checked = verify.New, true, true

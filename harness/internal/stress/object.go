@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/mutator"
 )
 
@@ -69,7 +70,7 @@ func (w *worker) try(bytes int, allocate func()) bool {
 	switch {
 	case err == nil:
 		return true
-	case bytes > smallBytes && !w.info.Traits.Moves:
+	case bytes > smallBytes && !w.info.Traits.Moves && w.info.Traits.Moving == vm.Never:
 	case w.leaks():
 		w.starved = true
 	default:
@@ -122,11 +123,16 @@ func (w *worker) create(n *node) (r mutator.Ref) {
 
 // data returns the elements of an array of numbers, as bytes.
 func (w *worker) data(r mutator.Ref, k kind) []byte {
-	first := unsafe.SliceData(w.m.Bytes(r))
-	if k == longArray { // with compact headers these start later
-		first = (*byte)(unsafe.Pointer(unsafe.SliceData(w.m.Longs(r))))
+	var first unsafe.Pointer
+	switch k {
+	case byteArray:
+		return w.m.Bytes(r)
+	case intArray:
+		first = unsafe.Pointer(unsafe.SliceData(w.m.Ints(r)))
+	default:
+		first = unsafe.Pointer(unsafe.SliceData(w.m.Longs(r)))
 	}
-	return unsafe.Slice(first, w.m.Len(r)*elementBytes[k])
+	return unsafe.Slice((*byte)(first), w.m.Len(r)*elementBytes[k])
 }
 
 // Only so many bytes at each end of an array are painted, and every so many between.
