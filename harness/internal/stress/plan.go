@@ -28,6 +28,9 @@ type plan struct {
 	explicit     bool  // threads ask for full collections now and then
 	exhaust      bool  // threads fill the heap halfway through
 
+	// loneArrays are the sizes of arrays that are made one at a time, while nothing else is live.
+	loneArrays []int
+
 	delays        bool
 	promotionOdds int // one request for room in old in this many fails; 0 is none
 	fault         vm.Fault
@@ -78,6 +81,12 @@ func draw(info vm.Info, opts Options, round int) plan {
 	}
 	if long {
 		p.listNodes, p.exhaust = longNodes, false
+	}
+	if r.IntN(3) == 0 && !p.leaks() {
+		// A semispace is half of the heap, and so is the smallest old generation that is sensible.
+		for range 3 {
+			p.loneArrays = append(p.loneArrays, r.IntN(int(heap*2/5)))
+		}
 	}
 	return p
 }

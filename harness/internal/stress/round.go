@@ -141,6 +141,7 @@ func spin(turns int) {
 
 // main sets up what is shared, and is then the first of the round's threads.
 func (r *round) main(m *mutator.Mutator) {
+	r.makeLoneArrays(m)
 	r.classes = defineClasses(m)
 	r.exhaustion.prepare(r.threads)
 	w := r.newWorker(m, r.seed)

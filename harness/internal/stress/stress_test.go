@@ -35,6 +35,7 @@ func small(t *testing.T, info vm.Info, round, threads int, given string) plan {
 		}
 	}
 	p.steps, p.liveBytes, p.garbageBytes, p.listNodes, p.exhaust = 8000, 128<<10, 8<<20, 500, false
+	p.loneArrays = nil
 	return p
 }
 
@@ -148,6 +149,27 @@ func TestEarlyOutOfMemoryIsABugWithAReplay(t *testing.T) {
 	}
 	if again := run(Options{Seed: 5, Threads: 1, Duration: time.Minute, Round: bug.Round}); again.Replay != bug.Replay || !slices.Equal(again.Settings, bug.Settings) {
 		t.Errorf("the replay found %+v, not %+v", again, bug)
+	}
+}
+
+func TestRefusingOneLargeArrayIsABug(t *testing.T) {
+	p := small(t, breakCollect(t, func(real vm.Collector, request vm.Request) heap.Ref {
+		if request.Cells.Bytes() > 2<<20 {
+			return 0
+		}
+		return real.Collect(request)
+	}), 1, 1, "verify=false")
+	p.loneArrays = []int{3 << 20, 3 << 20}
+	wantBug(t, p.run(t.Context()), "with nothing live")
+}
+
+func TestEveryGrowingHeapHoldsOneLargeArray(t *testing.T) {
+	for _, info := range collectors.All() {
+		p := small(t, info, 1, 1, "verify=false heap=32m initial-heap=8m")
+		p.loneArrays, p.steps, p.garbageBytes = []int{10 << 20, 12 << 20}, 0, 0
+		if bug := p.run(t.Context()).Bug; bug != nil {
+			t.Errorf("%s: %+v", info.Name, *bug)
+		}
 	}
 }
 
