@@ -30,7 +30,7 @@ func runGCBench(m *mutator.Mutator, depth, doubles int) (nodes uint64) {
 	f := m.Enter(2)
 	defer m.Leave(f)
 
-	nodes += countTree(m, buildTree(m, class, stretch), stretch)
+	nodes += countTree(m, buildTree(m, class, stretch))
 	f[kept] = populate(m, class, m.New(class), depth)
 	f[array] = m.NewLongs(doubles)
 	for i := range doubles / 2 {
@@ -41,17 +41,17 @@ func runGCBench(m *mutator.Mutator, depth, doubles int) (nodes uint64) {
 	for d := 4; d <= depth; d += 2 {
 		trees := 2 * treeSize(stretch) / treeSize(d)
 		for range trees {
-			nodes += countTree(m, populate(m, class, m.New(class), d), d)
+			nodes += countTree(m, populate(m, class, m.New(class), d))
 		}
 		for range trees {
-			nodes += countTree(m, buildTree(m, class, d), d)
+			nodes += countTree(m, buildTree(m, class, d))
 		}
 	}
 	for i := range doubles / 2 {
 		m.Poll()
 		nodes += uint64(m.Longs(f[array])[i] ^ int64(i)) // 0, unless the array was damaged
 	}
-	return nodes + countTree(m, f[kept], depth)
+	return nodes + countTree(m, f[kept])
 }
 
 // populate allocates parents before their children, and returns where tree is now.

@@ -28,9 +28,9 @@ func runTrees(m *mutator.Mutator, ops, depth, keep int) (sum uint64) {
 	f[0] = buildTree(m, class, keep)
 	m.Steady()
 	for range ops {
-		sum += countTree(m, buildTree(m, class, depth), depth)
+		sum += countTree(m, buildTree(m, class, depth))
 	}
-	sum += countTree(m, f[0], keep)
+	sum += countTree(m, f[0])
 	m.Leave(f)
 	return sum
 }
@@ -41,13 +41,8 @@ func buildTree(m *mutator.Mutator, class mutator.Class, depth int) mutator.Ref {
 		return m.New(class)
 	}
 	f := m.Enter(2)
-	if depth == 1 { // Go does not inline a level of recursion, as HotSpot's compiler does
-		f[left] = m.New(class)
-		f[right] = m.New(class)
-	} else {
-		f[left] = buildTree(m, class, depth-1)
-		f[right] = buildTree(m, class, depth-1)
-	}
+	f[left] = buildTree(m, class, depth-1)
+	f[right] = buildTree(m, class, depth-1)
 	tree := m.New(class)
 	m.Store(tree, left, f[left])
 	m.Store(tree, right, f[right])
@@ -55,21 +50,17 @@ func buildTree(m *mutator.Mutator, class mutator.Class, depth int) mutator.Ref {
 	return tree
 }
 
-// countTree counts the nodes of a full tree. The subtrees still to visit are in a frame, so it can poll.
-func countTree(m *mutator.Mutator, tree mutator.Ref, depth int) (nodes uint64) {
-	pending := m.Enter(depth + 1)
-	pending[0] = tree
-	for n := 0; n >= 0; n-- {
-		m.Poll()
-		tree = pending[n]
-		nodes++
-		for child := m.Load(tree, left); child != 0; child = m.Load(tree, left) {
-			pending[n] = m.Load(tree, right)
-			n++
-			nodes++
-			tree = child
-		}
+// countTree counts the nodes of a full tree. It is a safepoint.
+func countTree(m *mutator.Mutator, tree mutator.Ref) uint64 {
+	child := m.Load(tree, left)
+	if child == 0 {
+		return 1
 	}
-	m.Leave(pending)
+	f := m.Enter(1)
+	f[0] = tree
+	nodes := 1 + countTree(m, child)
+	nodes += countTree(m, m.Load(f[0], right))
+	m.Leave(f)
+	m.Poll()
 	return nodes
 }
