@@ -14,7 +14,7 @@ const module = "github.com/heaplab/heaplab/"
 var layers = [][]string{
 	// The machine.
 	{"internal/units", "internal/suggest", "internal/host", "internal/heap", "internal/sample"},
-	{"internal/output", "internal/hprof", "internal/capture"},
+	{"internal/output", "internal/tomlfile", "internal/hprof", "internal/capture"},
 	{"internal/settings", "internal/page", "internal/shape", "safepoint"},
 	{"internal/policy", "results"},
 	{"internal/tally", "internal/cost"},
