@@ -22,8 +22,8 @@ type Report struct {
 	// StartMs is when it started, in Unix time.
 	StartMs int64
 	Release int
-	// Home is its java.home, and Main its main class or jar.
-	Home, Main string
+	// Home is its java.home, Main its main class or jar, and ClassPath where it finds that.
+	Home, Main, ClassPath string
 	// Args are its options from every source. A later one overrides an earlier one.
 	Args []string
 	// Flags holds the final value of each -XX flag, by its name in lower case. It is empty until the JVM
@@ -104,6 +104,8 @@ func (r *Report) readHeader(element, text string) {
 		switch name, value, _ := strings.Cut(text, "="); name {
 		case "java.home":
 			r.Home = value
+		case "java.class.path":
+			r.ClassPath = value
 		case "java.vm.specification.version":
 			r.Release, _ = strconv.Atoi(strings.TrimPrefix(value, "1."))
 		}
@@ -121,6 +123,17 @@ func (r Report) Collector() string {
 	return family.Find(func(c family.Collector) bool { return r.Flags[strings.ToLower(c.Flag)] == "true" }).Name
 }
 
+// Collectors returns those that the JVM could run, apart from any that are still experimental.
+func (r Report) Collectors() (names []string) {
+	for _, c := range family.All() {
+		experimental := c.Experimental != (family.Releases{}) && c.Experimental.Has(r.Release)
+		if r.Flags[strings.ToLower(c.Flag)] != "" && c.Releases.Has(r.Release) && !experimental {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // Mismatch is a flag that did not take effect. With neither Override nor Value, the JVM never got it.
 type Mismatch struct {
 	Flag string
@@ -130,30 +143,37 @@ type Mismatch struct {
 	Value string
 }
 
-// Missing returns those of some -X and -XX flags that are not in force.
+// Missing returns those of some -X and -XX flags that are not in force. Of a JVM that failed to start it
+// knows only which were overridden.
 func (r Report) Missing(flags []string) (missing []Mismatch) {
 	for _, flag := range flags {
 		for _, name := range jvmflags.Names(flag) {
 			final, known := r.Flags[name]
-			if !known || inForce(flag, final) {
+			last := r.lastSetting(name)
+			if known && inForce(flag, final) || !known && (len(r.Flags) > 0 || last == flag) {
 				continue
 			}
 			m := Mismatch{Flag: flag}
-			if slices.Contains(r.Args, flag) {
-				for _, arg := range r.Args {
-					if slices.Contains(jvmflags.Names(arg), name) {
-						m.Override = arg
-					}
-				}
-			}
-			if m.Override == flag {
-				m.Override, m.Value = "", final
+			if last == flag {
+				m.Value = final
+			} else if slices.Contains(r.Args, flag) {
+				m.Override = last
 			}
 			missing = append(missing, m)
 			break
 		}
 	}
 	return missing
+}
+
+// lastSetting returns the last option that sets a variable, or "".
+func (r Report) lastSetting(name string) string {
+	for _, arg := range slices.Backward(r.Args) {
+		if slices.Contains(jvmflags.Names(arg), name) {
+			return arg
+		}
+	}
+	return ""
 }
 
 // inForce reports whether a flag gave its variable a final value. A JVM rounds the heap's sizes to its
@@ -178,14 +198,4 @@ func inForce(flag, final string) bool {
 	}
 	wanted, notNumber := strconv.ParseFloat(asked, 64)
 	return err == nil && got == float64(size) || notNumber == nil && got == wanted
-}
-
-// Editable reports whether Edit can change the command's flags: it is java, and takes none from a file.
-func (c Command) Editable() bool { return !c.hidesFlags() }
-
-// Edit returns an editable command without some of its options, and with others after the rest.
-func (c Command) Edit(drop, add []string) Command {
-	options, rest := c.options()
-	options = slices.DeleteFunc(slices.Clone(options), func(word string) bool { return slices.Contains(drop, word) })
-	return slices.Concat(c[:1], options, add, rest)
 }

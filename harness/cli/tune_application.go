@@ -34,7 +34,7 @@ func (f programFlags) program(args []string) (p launch.Program, err error) {
 
 type applicationFlags struct {
 	programFlags
-	Collectors []string `group:"Your own program" placeholder:"NAME" help:"Other collectors to try, such as parallel,g1."`
+	Collectors []string `group:"Your own program" placeholder:"NAME" help:"Other collectors to try, such as parallel,g1, or all."`
 }
 
 func (f applicationFlags) describeProgram() bool {
@@ -49,19 +49,19 @@ func (c *tuneCommand) tuneApplication(e *env, request tune.Request) error {
 	if len(own) > 0 || c.JVMFlags != "" || c.Collector != "" {
 		return badInput(errors.New("your program starts from its own flags: put them in the command after --"))
 	}
-	given, err := c.program(c.Command)
+	program, err := c.program(c.Command)
 	if err != nil {
 		return err
 	}
-	program := tune.Program{Args: given.Args, RunFor: c.RunFor, Load: given.Load, LoadAfter: c.LoadAfter, Timeout: c.Timeout}
-	for i, name := range c.Collectors {
-		c.Collectors[i] = strings.ToLower(strings.TrimSpace(name))
+	experiment := tune.Experiment{Program: program, Timeout: c.Timeout, UsualBudget: c.Budget == nil}
+	for _, name := range c.Collectors {
+		experiment.Collectors = append(experiment.Collectors, strings.ToLower(strings.TrimSpace(name)))
 	}
-	source, err := tune.NewApplication(request, program, c.Collectors)
+	source, err := tune.NewApplication(request, experiment)
 	if err != nil {
 		return badInput(err)
 	}
-	e.notef("Your program will be run many times, up to %d, and whatever it does will be done each time. Ctrl-C stops.",
-		tune.MostRuns(len(c.Collectors)))
-	return c.tuneByRuns(e, "application", source, harness.Options{})
+	e.notef("Your program will be run many times, for up to %v, and whatever it does will be done each time. Ctrl-C stops.",
+		request.Budget)
+	return c.tuneByRuns(e, "application", source, harness.Options{}, source.Given)
 }

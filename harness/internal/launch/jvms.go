@@ -19,6 +19,8 @@ import (
 // JVM is one that a run started.
 type JVM struct {
 	hotspot.Report
+	// Options are its Args, without those that were added to observe it.
+	Options []string
 	// Direct is set if it is the command's own process.
 	Direct bool
 	// Log is the path of its GC log, or "".
@@ -28,24 +30,32 @@ type JVM struct {
 	PeakRSS int64
 }
 
-// Require fails, with the cause, unless some flags of Options.Add are in force in the JVM.
+// Blocked is the error for flags that the command keeps from its JVM, whatever their values.
+type Blocked struct{ Cause string }
+
+func (b Blocked) Error() string { return b.Cause }
+
+// Require fails, with the cause, unless some flags of Options.Add are in force in the JVM. The error is
+// Blocked, unless the JVM itself changed a value.
 func (j JVM) Require(flags []string) error {
-	var causes []string
+	var overridden, changed []string
 	for _, m := range j.Missing(flags) {
 		switch {
 		case m.Override != "":
-			causes = append(causes, fmt.Sprintf("%s is overridden by %s, which the command adds after it in %s",
-				m.Flag, m.Override, lastOptions))
+			overridden = append(overridden, m.Flag+" is overridden by "+m.Override)
 		case m.Value != "":
-			causes = append(causes, fmt.Sprintf("the JVM changes %s to %s", m.Flag, m.Value))
+			changed = append(changed, "the JVM changes "+m.Flag+" to "+m.Value)
 		default:
-			return fmt.Errorf("%s does not reach the JVM, because the command replaces %s", m.Flag, lastOptions)
+			return Blocked{fmt.Sprintf("%s is lost, because the command replaces %s", m.Flag, lastOptions)}
 		}
 	}
-	if len(causes) == 0 {
-		return nil
+	switch {
+	case len(overridden) > 0:
+		return Blocked{fmt.Sprintf("%s, which the command puts later in %s", strings.Join(overridden, " and "), lastOptions)}
+	case len(changed) > 0:
+		return errors.New(strings.Join(changed, ", and "))
 	}
-	return errors.New(strings.Join(causes, "; "))
+	return nil
 }
 
 // Peer returns the JVM of this run that has the place which one had in another run: the same main class,
@@ -194,6 +204,7 @@ func (r *run) measured() (jvms []JVM) {
 				j.Log = path
 			}
 		}
+		j.Options = without(j.Args, r.observing...)
 		jvms = append(jvms, j.JVM)
 	}
 	slices.SortStableFunc(jvms, func(a, b JVM) int { return cmp.Compare(a.StartMs, b.StartMs) })
@@ -206,4 +217,18 @@ func (r *run) account(jvms []JVM) {
 		jvms[0].CPU = r.app.state.UserTime() + r.app.state.SystemTime()
 		jvms[0].PeakRSS = peakRSS(r.app.state)
 	}
+}
+
+// without takes each of some sequences out of words. The user may have given single words of them too.
+func without(words []string, sequences ...[]string) []string {
+	words = slices.Clone(words)
+	for _, sequence := range sequences {
+		for i := 0; i+len(sequence) <= len(words); i++ {
+			if slices.Equal(words[i:i+len(sequence)], sequence) {
+				words = slices.Delete(words, i, i+len(sequence))
+				break
+			}
+		}
+	}
+	return words
 }

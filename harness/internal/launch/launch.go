@@ -169,10 +169,11 @@ func (l *Launcher) Run(ctx context.Context, p Program, o Options) (Outcome, erro
 // command returns the arguments of a run, and the variables to add to its environment.
 func (r *run) command(legacy bool) (args, env []string) {
 	args = r.Args
-	last := hotspot.ReportFlags(r.dir)
+	first, last := hotspot.ReportFlags(r.dir), hotspot.ReportFlags(r.dir)
 	if r.Log {
 		last = append(last, hotspot.LogFlags(r.dir, legacy)...)
 	}
+	r.observing = [][]string{last, first}
 	if r.Editable() && !r.Inherit {
 		args = hotspot.Command(args).Edit(r.Drop, r.Add)
 	} else {
@@ -182,5 +183,5 @@ func (r *run) command(legacy bool) (args, env []string) {
 		return name + "=" + strings.TrimSpace(os.Getenv(name)+" "+hotspot.JoinFlags(flags))
 	}
 	// A script may replace either variable. The JVM's report then shows which.
-	return args, []string{extend(firstOptions, hotspot.ReportFlags(r.dir)), extend(lastOptions, last)}
+	return args, []string{extend(firstOptions, first), extend(lastOptions, last)}
 }

@@ -19,6 +19,8 @@ type run struct {
 	guard  *guard
 	dir    string
 	output *output
+	// observing holds the flags that each variable adds for the reports and the logs.
+	observing [][]string
 
 	app, load *process
 	jvms      []*tracked

@@ -6,73 +6,75 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/harness/internal/launch"
 	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
 const (
-	// mostProbes bounds the runs in search of better flags, under each collector.
-	mostProbes = 6
-	// A probe must promise the first share of the goal's figure, and a winner must show the second.
-	promisedGain, shownGain = 0.05, 0.1
-	// A duel may end after its fewest rounds only if the two sides do not overlap.
-	mostAppRounds, apartAlpha = 8, 0.03
+	// usualRuns is the budget of a user who names none, in runs of the start.
+	usualRuns = 60
+	// Measured times resolve a gain of this share of the time in collection.
+	measuredGain = 0.1
+	// Confirmation may end after its fewest rounds only if the two sides do not overlap.
+	mostAppRounds, apartAlpha = 12, 0.03
+	// AllCollectors stands for every collector of everyCollector that the JDK has.
+	AllCollectors = "all"
 )
 
-// MostRuns bounds the runs of an application that is also tried under so many other collectors.
-func MostRuns(otherCollectors int) int { return (1+otherCollectors)*(1+mostProbes) + 2*mostAppRounds }
+var everyCollector = []string{"serial", "parallel", "g1", "shenandoah", "zgc"}
 
-// Application is the source that runs the user's own program. A run is dear, so the search replays the
-// logs of the runs so far, and only its winners are run.
+// Experiment is what to run, beside the request.
+type Experiment struct {
+	launch.Program
+	// Collectors are the others to try.
+	Collectors []string
+	// Timeout is how long a run may take before it counts as hung; 0 is no limit.
+	Timeout time.Duration
+	// UsualBudget shortens the budget to usualRuns.
+	UsualBudget bool
+}
+
+// Application is the source that runs the user's own program. Runs decide: a log only suggests which
+// flags to run first. A run is dear and its time is noisy, so the search has steps of its own
+// (application_search.go, footprint.go) over estimates from all the runs so far (application_points.go).
 type Application struct {
 	Request
-	program Program
-	// collectors are the others to try.
-	collectors []string
+	Experiment
+	goal   goal
+	limits []limit
 
-	ctx   context.Context
 	clock *clock
-	goal  goal
-	// probes are all the runs before confirmation. The first is the start.
-	probes []*probe
-}
-
-// A probe is one run under some flags.
-type probe struct {
-	*candidate
-	log *hotspot.Log
-	// edits lead from the user's flags to its own, and words are those.
-	edits []hotspot.Edit
-	words []string
-	// search chose it, and predicted its figures. Both are nil for the first run under a collector.
-	search    *replay
-	predicted *candidate
-}
-
-// Tried is a run of the application, in short.
-type Tried struct {
-	Changes string         `json:"changes"`
-	Status  results.Status `json:"status"`
-	Error   string         `json:"error,omitempty"`
-	WallNs  int64          `json:"wall_ns,omitempty"`
-	PauseNs int64          `json:"pause_total_ns,omitempty"`
+	// launch makes a run. A test puts a model of a JVM in its place.
+	launch func(context.Context, launch.Program, launch.Options) (launch.Outcome, error)
+	subject
+	rule hotspot.Rule
+	// lanes has one for each collector, and points all the flags that were run. The start's come first.
+	lanes  []*lane
+	points []*point
+	tried  []tuning.Run
+	// blocked is set once the command has kept flags from its JVM, which ends the search.
+	blocked error
+	// rejected counts the winners that fresh runs did not bear out.
+	rejected int
+	notes    []string
 }
 
 // NewApplication checks a request to tune a program. Its errors are the user's to fix.
-func NewApplication(r Request, program Program, collectors []string) (*Application, error) {
-	goal, _, err := r.aims()
+func NewApplication(r Request, e Experiment) (*Application, error) {
+	goal, limits, err := r.aims()
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range collectors {
-		if _, _, err := (hotspot.FlagSet{Collector: name}).Args(r.JDK); err != nil {
+	for _, name := range e.Collectors {
+		if _, _, err := (hotspot.FlagSet{Collector: name}).Args(r.JDK); err != nil && name != AllCollectors {
 			return nil, fmt.Errorf("--collectors: %w", err)
 		}
 	}
@@ -81,360 +83,316 @@ func NewApplication(r Request, program Program, collectors []string) (*Applicati
 			return nil, fmt.Errorf("--pin: %w", err)
 		}
 	}
-	a := &Application{Request: r, program: program, collectors: collectors, goal: goal.forModels()}
-	if goal.is(throughput) {
-		a.goal.share = shownGain
+	if e.Timeout < 0 {
+		return nil, errors.New("--timeout must be positive, such as 5m")
 	}
-	return a, a.program.check(r.JDK)
+	a := &Application{Request: r, Experiment: e, goal: goal.forRuns(), limits: limits}
+	switch {
+	case goal.is(throughput):
+		a.goal.figure, a.goal.share = gcTime, measuredGain
+	case goal.is(footprint): // the limit on CPU time takes the place of the default one on GC time
+		a.limits = slices.DeleteFunc(limits, func(l limit) bool { return l.soft })
+	}
+	return a, nil
 }
 
 // Identity is equal for requests that make the same search.
-func (a *Application) Identity() []any { return []any{a.Request, a.program, a.collectors} }
+func (a *Application) Identity() []any { return []any{a.Request, a.Experiment} }
 
-// Run searches and confirms, keeping the runs with store and their logs in dir.
-func (a *Application) Run(
-	ctx context.Context, dir string, store *runner.Runner, observer runner.Observer,
-) (*Result, error) {
-	a.ctx, a.clock, a.program.dir = ctx, newClock(ctx, store, a.Budget, observer), dir
+// Run searches and confirms.
+func (a *Application) Run(ctx context.Context, folder Folder, observer runner.Observer) (*Result, error) {
+	launcher, err := launch.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer launcher.Close()
+	a.launch = launcher.Run
+	return a.tune(ctx, folder, observer)
+}
+
+func (a *Application) tune(ctx context.Context, folder Folder, observer runner.Observer) (*Result, error) {
+	a.clock = newClock(ctx, folder, a.Budget, observer)
 	defer a.clock.stop()
-	start, err := a.begin()
-	if err != nil {
+	if err := a.begin(); err != nil {
 		return nil, err
 	}
-	r := &Result{Goal: a.goal.name, Collector: start.log.Collector, Findings: start.log.Findings}
-	first, obstacle, err := a.firstFit(start)
-	if err != nil {
+	start := a.points[0]
+	r := &Result{Goal: a.goal.name, JDK: a.jvm.Release, Findings: a.log.Findings}
+	winner := a.decide(r)
+	if err := cmp.Or(a.clock.err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	r.Verdict, r.Reason, r.JVMFlags = CannotDecide, obstacle, hotspot.JoinFlags(start.words)
-	if share := start.figures[gcShare]; a.goal.is(throughput) && share < negligible && len(a.collectors) == 0 {
-		r.Verdict = ChangeNothing
-		r.Reason = fmt.Sprintf("Pauses take %s of the time, so no heap flag can give back more.", gcShare.Format(share))
-	} else if obstacle == "" {
-		err = a.tune(r, first)
+	r.Changed = r.Verdict == DoChange
+	advised := start
+	if r.Changed {
+		advised, r.Changes = winner, a.changes(winner)
+		if a.inherit {
+			a.notes = append(a.notes, tuning.ThroughEnvironment)
+		}
+	} else {
+		r.sayFirst(brokenLimits(a.limits, start.figures))
 	}
-	if err = cmp.Or(a.clock.err, ctx.Err(), err); err != nil {
-		return nil, err
+	r.Collector, r.Settings, r.JVMFlags = advised.lane.name, advised.settings, hotspot.JoinFlags(advised.words)
+	if a.goal.is(footprint) {
+		r.Container = advised.container()
+		r.Reason += " " + r.Container.String()
 	}
-	_, limits, _ := a.aims()
-	r.sayFirst(brokenLimits(limits, start.figures))
-	r.Runs, r.SpentNs = a.clock.trials, int64(a.clock.spent)
-	r.Page = a.page(r)
+	r.Runs, r.Tried, r.Notes = a.clock.trials, a.tried, a.notes
+	a.clock.record(r)
+	r.Page = a.page(r, winner)
 	return r, nil
 }
 
-// begin runs the program as the user gave it.
-func (a *Application) begin() (*probe, error) {
-	start := a.try(&probe{})
-	switch {
-	case a.clock.err != nil:
-		return nil, a.clock.err
-	case start == nil:
-		return nil, fmt.Errorf("the budget of %v ran out in the first run: raise --budget, or end a server's "+
-			"run with --run-for", a.Budget)
-	case start.log == nil:
-		return nil, fmt.Errorf("the program does not work as it is: %s", start.trial.Error)
-	}
-	return start, nil
-}
-
-// firstFit fits the start's log, or says why it cannot be.
-func (a *Application) firstFit(start *probe) (first fit, obstacle string, err error) {
-	given, err := a.program.flags(a.JDK)
-	if err != nil {
-		return first, "", err
-	}
-	start.words = given.Words
-	model, err := hotspot.Fit(start.log, a.JDK)
-	if err != nil {
-		return first, sentence(strings.Split(err.Error(), ": record ")[0]) + " Give the program more work.", nil
-	}
-	first, err = newFit(model, given)
-	first.flags.Words, first.added = given.Words, nil // the log's own command line has the flags for logging
-	start.settings = first.flags.Settings
-	return first, "", err
-}
-
-// try runs a probe, and returns it with its trial. It returns nil if the budget or an error ended that.
-func (a *Application) try(p *probe) *probe {
-	var timeout time.Duration
-	if len(a.probes) > 0 {
-		timeout = 3*elapsed(a.probes[0].trial) + 5*time.Second // one that is this much slower cannot win
-	}
-	trial, ok := a.clock.run(a.program.job(p.edits, timeout, true), "search", 1)
-	if !ok {
-		return nil
-	}
-	p.candidate = &candidate{trial: trial}
-	if trial.Status == results.OK {
-		p.log, a.clock.err = a.program.logOf(p.edits)
-		p.usable, p.figures = p.log != nil, figuresOf(trial)
-	}
-	a.probes = append(a.probes, p)
-	tried := p.tried()
-	outcome := "rejected: " + tried.Error
-	if p.usable {
-		outcome = wallTime.Format(p.figures[wallTime]) + ", " + gcTime.Format(float64(tried.PauseNs)) + " in pauses"
-	}
-	a.clock.observer.Note(fmt.Sprintf("Run %d, %s: %s", len(a.probes), tried.Changes, outcome))
-	return p
-}
-
-func (p *probe) tried() Tried {
-	var flags []string
-	for _, change := range asEdited(nil, p.edits) {
-		flags = append(flags, change.title())
-	}
-	t := Tried{Changes: cmp.Or(strings.Join(flags, " "), "the start"), Status: p.trial.Status, Error: p.trial.Error}
-	if p.usable {
-		t.WallNs, t.PauseNs = p.trial.WallNs, p.trial.GC.PauseTotalNs
-	}
-	return t
-}
-
-// affords reports whether one more probe leaves time to confirm.
-func (a *Application) affords() bool {
-	return a.clock.left() >= (1+2*fewestRounds)*elapsed(a.probes[0].trial)*11/10
-}
-
-// tune probes under each collector, and confirms the best run.
-func (a *Application) tune(r *Result, first fit) error {
-	base, err := newReplay(a.ctx, a.Request, first)
-	if err == nil {
-		err = base.begin()
-	}
+// begin runs the program as the user gave it, and lays out what may be tried.
+func (a *Application) begin() error {
+	start, err := a.identify()
 	if err != nil {
 		return err
 	}
-	a.explore(a.probes[0], first)
-	for _, name := range a.collectors {
-		if name != first.flags.Collector && a.affords() {
-			r.Notes = append(r.Notes, a.tryCollector(name, first)...)
+	if a.UsualBudget {
+		a.clock.available = min(a.clock.available, max(time.Minute, usualRuns*a.duration(start)))
+	}
+	if a.goal.is(footprint) && start.runs[0].PeakRSSBytes == nil {
+		return errors.New("--goal footprint needs the JVM's resident size, which cannot be measured here")
+	}
+	a.rule = hotspot.Rule{Start: a.flags, Evidence: hotspot.FromRuns, OutsideBytes: start.outsideHeap(),
+		MemoryBytes: cmp.Or(a.Limits.MemoryBytes, settings.MaxRAM.In(a.flags.Settings), a.log.MemoryBytes)}
+	isMemory := func(l limit) bool { return l.figure == resident }
+	if a.Limits.MemoryBytes > 0 && !slices.ContainsFunc(a.limits, isMemory) {
+		a.limits = append(a.limits, limit{figure: resident, most: float64(a.Limits.MemoryBytes)})
+	}
+	for _, name := range a.collectorsToTry() {
+		l, err := a.newLane(name)
+		if err != nil {
+			return runner.Refusal{Err: err}
 		}
+		a.lanes = append(a.lanes, l)
 	}
-	winner := a.best(base)
-	verdict, reason := a.confirm(r, base, winner)
-	r.conclude(ChangeNothing, reason, base.search, nil)
-	if err := base.answer(r, nil); err != nil {
-		return err
-	}
-	r.Verdict = verdict
-	if verdict == DoChange {
-		a.adopt(r, winner)
-	}
-	r.sayFirst(base.brokenHeap(a.Request))
-	if !a.program.command.IsJava() && r.Changed {
-		r.Notes = append(r.Notes, "The runs had the changes in _JAVA_OPTIONS, which overrides the script's own flags.")
-	}
+	start.lane = a.lanes[0]
+	a.lanes[0].known[keyOf(start.settings)] = &start.candidate
+	a.estimate()
 	return nil
 }
 
-// explore runs what the logs so far make most promising, until they promise nothing more. When the
-// likeliest lifetimes have nothing to offer, it asks the shortest and the longest.
-func (a *Application) explore(origin *probe, first fit) {
-	fits := []fit{first}
-	for probes := 0; probes < mostProbes && a.affords(); probes++ {
-		var next *probe
-		for _, scenario := range []hotspot.Scenario{hotspot.Likeliest, hotspot.ShortestLives, hotspot.LongestLives} {
-			if next == nil {
-				next = a.propose(origin, fits, scenario)
+// collectorsToTry returns the start's collector, and then the others.
+func (a *Application) collectorsToTry() []string {
+	names, available := []string{a.flags.Collector}, a.jvm.Collectors()
+	asked := a.Collectors
+	if len(asked) == 0 && a.goal.is(footprint) {
+		asked = everyCollector[:3] // the concurrent ones need spare memory by design
+	}
+	for _, name := range asked {
+		if name != AllCollectors {
+			names = append(names, name)
+			continue
+		}
+		for _, name := range everyCollector {
+			if slices.Contains(available, name) {
+				names = append(names, name)
 			}
 		}
-		if next == nil || a.try(next) == nil {
-			return
-		}
-		next.settings = next.predicted.settings
-		if other, err := next.fit(a.JDK); err == nil && other.grounds.Doubt == "" {
-			fits = append(fits, other)
+	}
+	var distinct []string
+	for _, name := range names {
+		if !slices.Contains(distinct, name) {
+			distinct = append(distinct, name)
 		}
 	}
+	return distinct
 }
 
-func (p *probe) fit(jdk int) (fit, error) {
-	if p.log == nil {
-		return fit{}, errors.New(p.trial.Error)
-	}
-	model, err := hotspot.Fit(p.log, jdk)
-	if err != nil {
-		return fit{}, err
-	}
-	given, err := hotspot.ReadFlags(hotspot.JoinFlags(p.words), model.JDK())
-	if err != nil {
-		return fit{}, err
-	}
-	other, err := newFit(model, given)
-	other.flags.Words = given.Words
-	return other, err
-}
-
-// propose returns the probe that a scenario makes most promising, or nil if none would beat the runs so far.
-func (a *Application) propose(origin *probe, fits []fit, scenario hotspot.Scenario) *probe {
-	p, err := newReplay(a.ctx, a.Request, fits...)
-	if err != nil {
+// decide gives the result its verdict, and returns the best candidate, or nil. One that fresh runs reject
+// makes way for the next best, while there is time.
+func (a *Application) decide(r *Result) (winner *point) {
+	start := a.points[0]
+	if len(a.lanes) == 1 && a.leavesNothing(start) {
+		r.Verdict, r.Reason = ChangeNothing, tuning.NothingToGain(start.figures[gcShare])
 		return nil
 	}
-	earlier := a.probes[slices.Index(a.probes, origin):]
-	p.scenario, p.bold, p.goal.perChange = scenario, true, promisedGain
-	p.accepts = func(v settings.Values, edits []hotspot.Edit) bool {
-		failed := func(e *probe) bool { return !e.usable && keyOf(e.settings) == keyOf(v) }
-		return a.program.command.CanApply(edits) && !slices.ContainsFunc(earlier, failed)
-	}
-	if p.begin() != nil || !p.start.usable {
-		return nil
-	}
-	winner, wanted := p.best(), promisedGain
-	if scenario != hotspot.Likeliest {
-		wanted = predictedGain
-	}
-	for _, e := range earlier {
-		c := p.evaluate(e.settings, 0)
-		rival := c != nil && c.usable && c.excess <= winner.excess
-		if rival && p.goal.of(winner.figures) >= (1-wanted)*p.goal.of(c.figures) {
+	for attempt := 1; ; attempt++ {
+		if a.goal.is(footprint) {
+			a.searchFootprint()
+		} else if attempt == 1 {
+			a.searchTime()
+		}
+		next := a.winner()
+		if a.blocked != nil {
+			r.Verdict, r.Reason = CannotDecide, tuning.NotDelivered(a.blocked)
 			return nil
 		}
+		if next == nil {
+			break
+		}
+		winner = next
+		ruling := a.confirm(winner, attempt)
+		r.Verdict, r.Reason, r.Confirmations = verdictOf(ruling), ruling.String(), ruling.Confirmations
+		if r.Verdict != ChangeNothing || a.clock.left() < fewestRounds*a.round() {
+			break
+		}
 	}
-	words, edits, _ := p.rewrite(winner.settings)
-	return &probe{edits: slices.Concat(origin.edits, edits), words: words, search: p, predicted: winner}
+	if winner == nil {
+		r.Verdict, r.Reason = a.noWinner()
+	}
+	return winner
 }
 
-// tryCollector runs the start's heap under another collector, and explores from there.
-func (a *Application) tryCollector(name string, first fit) (notes []string) {
-	v := settings.Values(first.flags.Settings).With(nil)
-	shared := []settings.Group{settings.GroupHeap, settings.GroupGrowth, settings.GroupTLAB}
-	for _, info := range settings.All() {
-		if !slices.Contains(shared, info.Group) && a.program.command.IsJava() {
-			delete(v, info.Name)
-		}
+// leavesNothing reports whether a point is within the limits, and costs so little that no flags can gain.
+func (a *Application) leavesNothing(p *point) bool {
+	switch {
+	case p.excess > 0 || a.goal.is(footprint):
+		return false
+	case a.goal.is(throughput):
+		return !p.cost.Matters()
 	}
-	words, edits, err := first.model.Rewrite(first.flags, hotspot.FlagSet{Collector: name, Settings: v})
-	if err != nil {
-		return []string{sentence(name + " was not tried: " + err.Error())}
+	return p.figures[a.goal.figure] <= a.goal.least(p.figures)
+}
+
+func (a *Application) noWinner() (Verdict, string) {
+	const fewestTried = 4
+	switch tried := len(a.points) - 1; {
+	case tried == 0 && !a.affords():
+		return CannotDecide, tuning.NoTimeToTry(a.needed())
+	case tried < fewestTried && !a.affords():
+		return CannotDecide, tuning.TooFewTried(tried, a.needed())
+	case a.points[0].excess > 0:
+		return ChangeNothing, tuning.NoneWithinLimits(tried)
+	default:
+		return ChangeNothing, tuning.NoneGains(tried)
 	}
-	edits[0].Remove = append(edits[0].Remove, a.probes[0].collectorFlag()...)
-	if origin := a.try(&probe{edits: edits, words: words}); origin != nil {
-		origin.settings = v
-		if other, err := origin.fit(a.JDK); err == nil {
-			origin.settings = other.flags.Settings
-			a.explore(origin, other)
-		}
+}
+
+// winner returns the best point, if it is worth confirming.
+func (a *Application) winner() *point {
+	start, best := a.points[0], a.ranked()[0]
+	gain := a.goal.of(start.figures) - a.goal.of(best.figures)
+	switch {
+	case best == start || best.excess > 0 || best.aside != "":
+		return nil
+	case start.excess > 0, a.decisive(best) != a.goal.figure, gain >= a.goal.enough(start.figures):
+		return best
 	}
 	return nil
 }
 
-// collectorFlag returns the flag that picks the probe's collector, if the user's flags leave it to the JVM.
-func (p *probe) collectorFlag() []string {
-	flags, _, _ := hotspot.FlagSet{Collector: p.log.Collector}.Args(0)
-	return slices.DeleteFunc(flags, func(flag string) bool { return slices.Contains(p.words, flag) })
+// decisive returns the figure on which a point stands or falls. Pauses show a gain in throughput far more
+// clearly than the whole time does, but not where work may have moved out of them.
+func (a *Application) decisive(p *point) *figure {
+	if a.goal.is(throughput) && (p.lane != a.lanes[0] || hotspot.MovesConcurrently(p.lane.name)) {
+		return a.wholeTime()
+	}
+	return a.goal.figure
 }
 
-// best returns the simplest of the best runs. The program's own time is noisy and hardly follows the
-// sizes, so it is taken as the median of all runs under a collector.
-func (a *Application) best(base *replay) *probe {
-	usable := slices.DeleteFunc(slices.Clone(a.probes), func(p *probe) bool { return !p.usable })
-	mutated := map[string][]float64{}
-	for _, p := range usable {
-		mutated[p.log.Collector] = append(mutated[p.log.Collector], p.figures[wallTime]-p.figures[gcTime])
+// wholeTime is the time that throughput makes least. A run that lasts a set time can only take less CPU.
+func (a *Application) wholeTime() *figure {
+	if a.RunFor > 0 {
+		return cpuTime
 	}
-	start := a.probes[0]
-	for _, p := range usable {
-		p.figures[wallTime] = sample.Median(mutated[p.log.Collector]).Value + p.figures[gcTime]
-		p.weigh(base.limits, start.figures, 1)
+	return wallTime
+}
+
+// confirm runs a winner and the start by turns. The runs then add to what is known of both.
+func (a *Application) confirm(winner *point, attempt int) tuning.Ruling {
+	start := a.points[0]
+	c := &confirmer{clock: a.clock, goal: a.goal, limits: a.limits, name: winner.name(), paired: true,
+		decisive: a.decisive(winner), enough: a.goal.enough(start.figures),
+		jobs:        [][2]runner.Job{{a.job(start), a.job(winner)}},
+		usualRounds: fewestRounds, mostRounds: mostAppRounds, earlyAlpha: apartAlpha}
+	if c.decisive != a.goal.figure {
+		c.enough = throughput.share * start.figures[c.decisive] / 2
 	}
-	score := func(p *probe) float64 {
-		switch {
-		case !a.goal.is(throughput) || a.program.timed():
-			return a.goal.of(p.figures)
-		case p.log.Collector != start.log.Collector: // a large step, which must gain more than the noise
-			return p.figures[wallTime] * (1 + throughput.share)
+	if a.goal.is(footprint) {
+		c.cpuFactor = a.allowedCPU()
+	}
+	a.clock.observer.Note(tuning.Confirming(c.name))
+	ruling := c.run(attempt)
+	ruling.Needed = a.needed()
+	start.runs, winner.runs = append(start.runs, c.trials[0][0]...), append(winner.runs, c.trials[0][1]...)
+	if verdictOf(ruling) == ChangeNothing {
+		winner.aside = tuning.NotConfirmed
+		a.rejected++
+	}
+	a.estimate()
+	return ruling
+}
+
+// duration returns how long another run of a point may be expected to take.
+func (a *Application) duration(p *point) time.Duration {
+	var times []float64
+	for _, run := range p.runs {
+		times = append(times, float64(elapsed(run)))
+	}
+	return time.Duration(sample.Median(times).Value * 1.1)
+}
+
+// round returns how long a round of confirmation would take.
+func (a *Application) round() time.Duration {
+	return a.duration(a.points[0]) + a.duration(a.ranked()[0])
+}
+
+// affords reports whether one more run leaves a third of the budget to confirm with. The first candidate
+// is run whatever that leaves.
+func (a *Application) affords() bool {
+	round := a.round()
+	if len(a.points) == 1 {
+		return a.clock.left() >= round/2
+	}
+	rounds := min(max(a.clock.available/3/round, fewestRounds), mostAppRounds)
+	return a.clock.left() >= rounds*round+round/2
+}
+
+// needed returns a budget that allows a fair search.
+func (a *Application) needed() time.Duration {
+	const runs = 24
+	return max(runs*a.duration(a.points[0]), a.Budget*3/2).Round(time.Second)
+}
+
+// changes explains a winner's flags.
+func (a *Application) changes(winner *point) []Change {
+	changes := asEdited(winner.lane.explain(&winner.candidate), winner.edits)
+	for i, c := range changes {
+		if info, _ := settings.Find(c.Setting); effects[info] == [2]effect{} && !c.Drop {
+			changes[i].Why, changes[i].Reason = tuning.WhyByRuns, tuning.WhyByRuns
 		}
-		return p.figures[wallTime]
 	}
-	best := slices.MinFunc(usable, func(x, y *probe) int {
-		return cmp.Or(cmp.Compare(x.excess, y.excess), cmp.Compare(score(x), score(y)))
-	})
-	if best.excess > 0 || start.excess == 0 && score(start)-score(best) < a.goal.enough(start.figures) {
-		return start
-	}
-	usable = slices.DeleteFunc(usable, func(p *probe) bool {
-		return p == start || p.excess > 0 || score(p) > score(best)+a.goal.tolerance(best.figures)
-	})
-	if len(usable) == 0 {
-		return start
-	}
-	return slices.MinFunc(usable, func(x, y *probe) int { return len(x.edits) - len(y.edits) })
+	return changes
 }
 
-// confirm runs a winner and the start by turns.
-func (a *Application) confirm(r *Result, base *replay, winner *probe) (Verdict, string) {
-	start := a.probes[0]
-	needed := (elapsed(start.trial) * (2 + 2*fewestRounds) * 3 / 2).Round(time.Second)
-	switch {
-	case len(a.probes) == 1 && !a.affords():
-		return CannotDecide, fmt.Sprint("the budget leaves no time to try other flags: give at least ", needed)
-	case winner == start && start.excess > 0:
-		return ChangeNothing, "no flags were found that keep within the limits"
-	case len(a.probes) == 1:
-		return ChangeNothing, "the model of its log finds no flags that are worth a run"
-	case winner == start:
-		return ChangeNothing, "none of the flags that were tried gains enough to be worth a change"
-	}
-	judge := newSearch(a.goal, base.limits, base.space, nil)
-	judge.start = start.candidate
-	timeout := 3*elapsed(start.trial) + 5*time.Second
-	d := &duel{search: judge, clock: a.clock, winner: winner.candidate, name: winner.tried().Changes,
-		jobs:        [][2]runner.Job{{a.program.job(nil, timeout, false), a.program.job(winner.edits, timeout, false)}},
-		usualRounds: fewestRounds, mostRounds: mostAppRounds, earlyAlpha: apartAlpha, drifts: true,
-		changesCollector: winner.log.Collector != start.log.Collector && !a.program.timed()}
-	a.clock.observer.Note("Confirming " + d.name + " against the start, by turns.")
-	doubt := d.run(1)
-	r.Confirmations = d.confirmations
-	switch {
-	case doubt == "":
-		d.name = "this"
-		return DoChange, d.gain()
-	case d.hurried:
-		return CannotDecide, fmt.Sprint(doubt, ": give at least ", max(needed, a.Budget*3/2))
-	}
-	return ChangeNothing, doubt
-}
-
-// adopt makes a confirmed probe the advice.
-func (a *Application) adopt(r *Result, winner *probe) {
-	r.Changed, r.Collector, r.Settings = true, winner.log.Collector, winner.settings
-	r.JVMFlags = hotspot.JoinFlags(winner.words)
-	var explained []Change
-	if p := winner.search; p != nil {
-		explained = p.explain(winner.predicted)
-		r.After = p.prediction(winner.settings)
-	}
-	r.Changes = asEdited(explained, winner.edits)
-}
-
-func (a *Application) page(r *Result) page.Page {
-	runs := page.Table{Columns: []string{"Changes", wallTime.Label, gcTime.Label, "predicted", p99.Label, "Note"}}
-	var all []*candidate
-	for _, p := range a.probes {
-		tried := p.tried()
-		row := []page.Cell{page.Word(tried.Changes), {}, {}, {}, {}, page.Word(tried.Error)}
-		if p.usable {
-			row[1], row[2] = wallTime.unit().Cell(float64(tried.WallNs)), gcTime.unit().Cell(float64(tried.PauseNs))
-			row[4] = p99.unit().Cell(p.figures[p99])
-			all = append(all, p.candidate)
+func (a *Application) page(r *Result, winner *point) page.Page {
+	start := a.points[0]
+	described := func(p *point) tuning.Run {
+		run := p.summary()
+		if p == start {
+			run.Note = "start"
+		} else if p == winner && r.Changed {
+			run.Note = tuning.BestName(true)
 		}
-		if p.predicted != nil {
-			row[3] = gcTime.unit().Cell(p.predicted.figures[gcTime])
+		return run
+	}
+	search := tuning.Search{Start: described(start), Advised: r.Changed, Footprint: a.goal.is(footprint)}
+	if winner != nil {
+		search.Best = new(described(winner))
+	}
+	ranked := a.ranked()
+	if r.Changed { // whatever the fresh runs did to the estimates
+		ranked = append([]*point{winner}, slices.DeleteFunc(ranked, func(p *point) bool { return p == winner })...)
+	}
+	for _, p := range ranked {
+		search.Points = append(search.Points, described(p))
+	}
+	for _, l := range a.lanes {
+		if i := slices.IndexFunc(ranked, func(p *point) bool { return p.lane == l }); i >= 0 && len(a.lanes) > 1 {
+			r.Collectors = append(r.Collectors, search.Points[i])
 		}
-		r.Tried, runs.Rows = append(r.Tried, tried), append(runs.Rows, row)
 	}
 	// Runs outrank the log's rules of thumb, so those remedies show only if nothing else was run.
 	diagnosed := *r
 	diagnosed.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f hotspot.Finding) bool {
-		return !f.BeyondFlags && len(a.probes) > 1
+		return !f.BeyondFlags && len(a.points) > 1
 	})
-	shown := logPage(a.probes[0].log, &diagnosed, append(r.freshTrials(),
-		page.Section{Title: "The search, a run each", Folded: true, Blocks: []page.Block{runs}},
-		page.Section{Title: "The heap's size", Blocks: []page.Block{heapChart(all)}})...)
-	shown.Title = "Tuning an application for " + r.Goal
-	shown.Subtitle = fmt.Sprintf("%d runs in %v", r.Runs, a.clock.spent.Round(time.Second))
+	shown := logPage(a.log, &diagnosed, append(r.freshTrials(), search.Sections(r.Collectors)...)...)
+	shown.Title, shown.Subtitle = tuning.ProgramTitle(r.Goal, r.Runs, a.clock.spent)
 	return shown
 }
+
+func heapOf(p *point) int64 { return policy.HeapBytes(p.settings) }

@@ -1,143 +1,227 @@
-//go:build unix
-
 package tune
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
-	"github.com/heaplab/heaplab/harness"
-	"github.com/heaplab/heaplab/harness/internal/runner"
+	"github.com/heaplab/heaplab/harness/internal/launch"
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
 
-// standIn writes a program that takes a JVM's flags and leaves a recorded log: that of a heap which
-// grows, or with -Xms256m that of a fixed one. It notes each run, and does more with other flags.
-func standIn(t *testing.T, name, otherwise string) (path, runs string) {
-	dir := t.TempDir()
-	growing, _ := filepath.Abs(services + "hsqldb-17-container.log.gz")
-	fixed, _ := filepath.Abs("testdata/hsqldb-17-fixed.log.gz")
-	path, runs = filepath.Join(dir, name), filepath.Join(dir, "runs")
-	script := fmt.Sprintf(`#!/bin/sh
-flags="$* $_JAVA_OPTIONS"
-echo "$flags" >> '%s'
-log=$(echo "$flags" | sed 's/.*debug:file="\([^"]*\)%%p.*/\11.log/')
-case "$flags" in
-*-Xms256m*) %s; cp '%s' "$log" ;;
-*) cp '%s' "$log" ;;
-esac
-`, runs, otherwise, fixed, growing)
-	if err := os.WriteFile(path, []byte(script), 0o777); err != nil {
-		t.Fatal(err)
-	}
-	return path, runs
+// A standIn takes the place of a JVM, so that whole searches take no time. Its program works for 3 s, and
+// each collection costs in proportion to the live data and to how full old is.
+type standIn struct {
+	t                     *testing.T
+	allocatedMiB, liveMiB int64
+	// noise is the spread of a run's speed, as a share.
+	noise     float64
+	random    *rand.Rand
+	classPath string
+	runs      int
+	// stopAfter interrupts the tuning, unless it is 0.
+	stopAfter int
 }
 
-func tuneProgram(t *testing.T, dir string, args ...string) (*Result, error) {
-	t.Helper()
-	r := Request{Goal: "throughput", Budget: time.Hour, Pins: []string{"young"}}
-	a, err := NewApplication(r, Program{Args: args}, nil)
+func newStandIn(t *testing.T) *standIn {
+	return &standIn{t: t, allocatedMiB: 1200, liveMiB: 24, noise: 0.03, random: rand.New(rand.NewPCG(1, 2))}
+}
+
+var errStopped = errors.New("stopped")
+
+func (s *standIn) launch(_ context.Context, p launch.Program, o launch.Options) (launch.Outcome, error) {
+	if s.runs++; s.runs == s.stopAfter {
+		return launch.Outcome{}, errStopped
+	}
+	words := hotspot.Command(p.Args).Edit(o.Drop, o.Add).Options()
+	flags, err := hotspot.FlagsOf(words, 17)
 	if err != nil {
-		t.Fatal(err)
+		s.t.Fatal(err)
 	}
-	// The stand-in ends at once, so it is said to take two seconds and its pauses.
-	a.program.clocked = func(t results.Trial, _ time.Duration) int64 { return 2e9 + t.GC.PauseTotalNs }
-	store, err := runner.Open(dir, harness.Options{})
+	v := settings.Values(flags.Settings)
+	heap := policy.HeapBytes(v) / units.MiB
+	young := settings.Young.Or(v, heap*units.MiB/3) / units.MiB
+	eden := young * int64(settings.SurvivorRatio.In(v)) / int64(settings.SurvivorRatio.In(v)+2)
+	jvm := launch.JVM{Options: words, Direct: true, Log: filepath.Join(s.t.TempDir(), "gc.log")}
+	jvm.Report = hotspot.Report{PID: 2, Release: 17, Args: words, ClassPath: s.classPath, Flags: map[string]string{
+		"maxheapsize": fmt.Sprint(heap * units.MiB), "initialheapsize": fmt.Sprint(heap * units.MiB)}}
+	for _, name := range []string{"serial", "parallel", "g1"} {
+		jvm.Flags["use"+name+"gc"] = fmt.Sprint(name == flags.Collector)
+	}
+	if heap-young < s.liveMiB || eden == 0 {
+		return launch.Outcome{Took: time.Second, Failure: launch.ErrOutOfMemory, JVMs: []launch.JVM{jvm}}, nil
+	}
+	speed := math.Exp(s.noise * s.random.NormFloat64())
+	pause := speed * float64(s.liveMiB) / 4000 * (1 + float64(s.liveMiB)/float64(heap-young))
+	title := map[string]string{"serial": "Serial", "parallel": "Parallel", "g1": "G1"}[flags.Collector]
+	log := fmt.Sprintf("[0.001s][info][gc] Using %s\n", title)
+	count := s.allocatedMiB / eden
+	for i := range count {
+		log += fmt.Sprintf("[%.3fs][info][gc] GC(%d) Pause Young (Allocation Failure) %dM->%dM(%dM) %.3fms\n",
+			float64(i+1)*(3/float64(count)+pause), i, s.liveMiB+eden, s.liveMiB, heap, 1000*pause)
+	}
+	os.WriteFile(jvm.Log, []byte(log), 0o666)
+	took := time.Duration((3*speed + pause*float64(count)) * float64(time.Second))
+	jvm.CPU, jvm.PeakRSS = took, (map[string]int64{"serial": 45, "parallel": 55, "g1": 80}[flags.Collector]+young+s.liveMiB)*units.MiB
+	return launch.Outcome{Took: took, JVMs: []launch.JVM{jvm}}, nil
+}
+
+func (s *standIn) tune(dir string, r Request, flags string, collectors ...string) (*Result, error) {
+	args := slices.Concat([]string{"java"}, strings.Fields(flags), []string{"Main"})
+	a, err := NewApplication(r, Experiment{Program: launch.Program{Args: args}, Collectors: collectors})
 	if err != nil {
+		s.t.Fatal(err)
+	}
+	a.launch = s.launch
+	return a.tune(s.t.Context(), openFolder(s.t, dir), unseen{})
+}
+
+func (s *standIn) answer(r Request, flags string, collectors ...string) *Result {
+	s.t.Helper()
+	got, err := s.tune(s.t.TempDir(), r, flags, collectors...)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return got
+}
+
+const smallYoung = "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn16m"
+
+var threeMinutes = Request{Goal: "throughput", Budget: 3 * time.Minute}
+
+func TestRunsFindTheGainAndSpendTheBudget(t *testing.T) {
+	got := newStandIn(t).answer(threeMinutes, smallYoung)
+	if !got.Changed || settings.Young.In(got.Settings) < 128*units.MiB || time.Duration(got.SpentNs) < 2*time.Minute {
+		t.Fatalf("after %v got %s: %s", time.Duration(got.SpentNs), got.JVMFlags, got.Reason)
+	}
+	if f := got.Confirmations[0].Figures; f[resident.key].Factor() < 1.5 || f[cpuTime.key].Factor() > 1 ||
+		!strings.Contains(got.Reason, "raises peak resident size") || got.Tried[0].CPUNs == 0 || got.Tried[0].PeakRSSBytes == 0 {
+		t.Errorf("memory and CPU time are not shown: %s", got.Reason)
+	}
+}
+
+func TestASmallBudgetStillTriesTheBestGuess(t *testing.T) {
+	for budget, want := range map[time.Duration]Verdict{12 * time.Second: CannotDecide, 34 * time.Second: DoChange} {
+		got := newStandIn(t).answer(Request{Goal: "throughput", Budget: budget}, smallYoung)
+		if got.Verdict != want || len(got.Tried) < 2 || got.Tried[1].PauseNs > got.Tried[0].PauseNs/2 {
+			t.Errorf("in %v got %s after %+v: %s", budget, got.Verdict, got.Tried, got.Reason)
+		}
+	}
+}
+
+func TestNothingToGainTakesOneRun(t *testing.T) {
+	s := newStandIn(t)
+	s.allocatedMiB, s.liveMiB = 100, 2
+	if got := s.answer(threeMinutes, "-XX:+UseSerialGC -Xmx256m"); got.Verdict != ChangeNothing || got.Runs != 1 {
+		t.Errorf("got %d runs: %s", got.Runs, got.Reason)
+	}
+}
+
+func TestNoiseIsNotAdvised(t *testing.T) {
+	r := Request{Goal: "throughput", Budget: 3 * time.Minute, Pins: []string{"young", "survivor-ratio"}}
+	s := newStandIn(t)
+	s.noise = 0.15
+	for range 3 {
+		if got := s.answer(r, smallYoung); got.Changed {
+			t.Errorf("got %s: %s", got.JVMFlags, got.Reason)
+		}
+	}
+}
+
+func TestTheLeastMemoryIsFound(t *testing.T) {
+	// Under Serial, 132m takes 10% more CPU time than the start, with 113 MiB resident.
+	got := newStandIn(t).answer(Request{Goal: "footprint", Budget: 5 * time.Minute}, "-XX:+UseG1GC -Xms1g -Xmx1g")
+	if !got.Changed || got.Collector != "serial" {
+		t.Fatalf("got %s: %s", got.JVMFlags, got.Reason)
+	}
+	f := got.Confirmations[0].Figures
+	if peak := f[resident.key].After.Value; peak > 1.2*113*units.MiB || f[cpuTime.key].Factor() > 1.1 ||
+		got.Container.Bytes < 45*units.MiB+policy.HeapBytes(got.Settings) {
+		t.Errorf("got %s: %s", got.JVMFlags, got.Reason)
+	}
+	for _, section := range got.Page.Filled() {
+		if chart, ok := section.Blocks[0].(page.Chart); ok {
+			checkMarks(t, chart)
+			return
+		}
+	}
+	t.Error("the page has no chart")
+}
+
+func TestTheLeastHeapHasAMargin(t *testing.T) {
+	s := newStandIn(t)
+	s.allocatedMiB = 60 // so that collecting costs nothing until the heap is too small
+	got := s.answer(Request{Goal: "footprint", Budget: 5 * time.Minute}, "-XX:+UseSerialGC -Xms1g -Xmx1g", "serial")
+	heap := policy.HeapBytes(got.Settings)
+	old := heap - settings.Young.Or(got.Settings, heap/3)
+	if !got.Changed || old < 26*units.MiB || heap > 50*units.MiB {
+		t.Errorf("got %s: %s", got.JVMFlags, got.Reason)
+	}
+}
+
+func TestEveryGoalKeepsUnderTheMemoryLimit(t *testing.T) {
+	for _, flags := range []string{smallYoung, "-XX:+UseSerialGC -Xms1g -Xmx1g"} {
+		r := threeMinutes
+		r.Limits.MemoryBytes = 160 * units.MiB
+		got := newStandIn(t).answer(r, flags)
+		if !got.Changed || got.Confirmations[0].Figures[resident.key].After.Value > 160*units.MiB {
+			t.Errorf("from %s got %s: %s", flags, got.JVMFlags, got.Reason)
+		}
+	}
+}
+
+func TestAllCollectorsAreThoseOfTheJDK(t *testing.T) {
+	got := newStandIn(t).answer(threeMinutes, smallYoung, AllCollectors)
+	var names []string
+	for _, row := range got.Collectors {
+		if row.Status == results.OK && row.CPUNs > 0 && row.PeakRSSBytes > 0 && row.PauseP99Ns > 0 {
+			names = append(names, row.Collector)
+		}
+	}
+	if !slices.Equal(names, []string{"serial", "parallel", "g1"}) || got.Collector != "serial" || !got.Changed {
+		t.Errorf("got %v, and advice for %s: %s", names, got.Collector, got.Reason)
+	}
+}
+
+func TestOnlyATuningThatWasCutShortResumes(t *testing.T) {
+	s, dir := newStandIn(t), t.TempDir()
+	s.classPath = filepath.Join(t.TempDir(), "app.jar")
+	os.WriteFile(s.classPath, nil, 0o666)
+	r := Request{Goal: "throughput", Budget: time.Minute}
+	again := func() *Result {
+		s.runs, s.stopAfter = 0, 0
+		got, err := s.tune(dir, r, smallYoung)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return got
+	}
+	s.stopAfter = 5
+	if _, err := s.tune(dir, r, smallYoung); !errors.Is(err, errStopped) {
 		t.Fatal(err)
 	}
-	defer store.Close()
-	return a.Run(t.Context(), dir, store, unseen{})
-}
-
-func lines(path string) []string {
-	text, _ := os.ReadFile(path)
-	return strings.Split(strings.TrimSpace(string(text)), "\n")
-}
-
-func TestApplicationIsTunedOnceAndResumes(t *testing.T) {
-	for _, name := range []string{"java", "start.sh"} {
-		program, runs := standIn(t, name, "true")
-		dir := t.TempDir()
-		first, err := tuneProgram(t, dir, program, "-Xms8m", "-Xmx256m", "Main", "a;b")
-		if err != nil || !first.Changed || !strings.Contains(first.JVMFlags, "-Xms256m") {
-			t.Fatalf("%s: got %+v, %v", name, first, err)
-		}
-		ran := lines(runs)
-		if first.Runs != len(ran) || first.Runs > MostRuns(0) || !strings.Contains(ran[0], "Main a;b") {
-			t.Errorf("%s: %d runs are reported, of %q", name, first.Runs, ran)
-		}
-		again, err := tuneProgram(t, dir, program, "-Xms8m", "-Xmx256m", "Main", "a;b")
-		if err != nil || again.JVMFlags != first.JVMFlags || len(lines(runs)) != len(ran) {
-			t.Errorf("%s: in the same folder it ran again, or got %+v, %v", name, again, err)
-		}
+	if got := again(); got.Stored != 4 || s.runs != got.Runs-3 || !strings.Contains(fmt.Sprint(got.Notes), "cut short") {
+		t.Errorf("resumed with %d stored runs of %d, %d new ones, and notes %q", got.Stored, got.Runs, s.runs, got.Notes)
 	}
-}
-
-func TestFailingCandidatesAreRejected(t *testing.T) {
-	program, _ := standIn(t, "java", "echo java.lang.OutOfMemoryError; exit 1")
-	got, err := tuneProgram(t, t.TempDir(), program, "-Xms8m", "-Xmx256m", "Main")
-	if err != nil || strings.Contains(got.JVMFlags, "-Xms256m") {
-		t.Fatalf("got %+v, %v", got, err)
+	os.Chtimes(s.classPath, time.Time{}, time.Now().Add(time.Hour))
+	if got := again(); got.Stored != 0 {
+		t.Errorf("%d runs of another program were used", got.Stored)
 	}
-	if !slices.ContainsFunc(got.Tried, func(run Tried) bool { return run.Status == results.OutOfMemory }) {
-		t.Errorf("no run failed: %+v", got.Tried)
-	}
-}
-
-func TestBrokenProgramIsAnError(t *testing.T) {
-	for want, args := range map[string][]string{"exit status 1": {"false"}, "started no HotSpot JVM": {"true"}} {
-		if _, err := tuneProgram(t, t.TempDir(), args...); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v", args, err)
-		}
-	}
-}
-
-func TestNothingIsLeftRunning(t *testing.T) {
-	const brief = 300 * time.Millisecond
-	for name, p := range map[string]Program{
-		"hung":        {Timeout: brief},
-		"served":      {RunFor: brief},
-		"load ends":   {Load: []string{"true"}, LoadAfter: brief},
-		"load failed": {Load: []string{"false"}, LoadAfter: brief},
-	} {
-		out := filepath.Join(t.TempDir(), "out")
-		_, failure, err := p.execute(t.Context(), []string{"sh", "-c", "sleep 60 & echo $!; wait"}, nil, out, p.Timeout)
-		if err != nil || errors.Is(failure, errHung) != (name == "hung") || (failure == nil) != (name == "served" || name == "load ends") {
-			t.Errorf("%s: got %v, %v", name, failure, err)
-		}
-		child, err := strconv.Atoi(lines(out)[0])
-		running := func() bool {
-			state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", child))
-			return err == nil && syscall.Kill(child, 0) == nil && !strings.Contains(string(state), ") Z ")
-		}
-		for deadline := time.Now().Add(10 * time.Second); running() && time.Now().Before(deadline); {
-			time.Sleep(10 * time.Millisecond)
-		}
-		if running() {
-			t.Errorf("%s: its child still runs", name)
-		}
-	}
-}
-
-func TestEditsReachTheJVM(t *testing.T) {
-	edits := []hotspot.Edit{{Add: []string{"-Xms1g"}, Remove: []string{"-Xms8m"}}, {Remove: []string{"-Xmn2m"}}}
-	java := hotspot.Command{"java", "-Xms8m", "-cp", "a b", "-Xmn2m", "Main", "-Xms8m"}
-	args, env := java.Logged(edits, "/logs", false)
-	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-Xlog:") })
-	if want := []string{"java", "-cp", "a b", "-Xms1g", "Main", "-Xms8m"}; !slices.Equal(args, want) || env != nil {
-		t.Errorf("got %q and %q", args, env)
-	}
-	if script := (hotspot.Command{"./start.sh"}); script.CanApply(edits) || !script.CanApply(edits[:1]) {
-		t.Error("a script's flags can be overridden, and not taken away")
+	openFolder(t, dir).Finish()
+	if got := again(); got.Stored != 0 || s.runs != got.Runs {
+		t.Errorf("after a finished tuning, %d runs were made and %d reported", s.runs, got.Runs)
 	}
 }

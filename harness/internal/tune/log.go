@@ -14,6 +14,7 @@ import (
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
 // negligible is a share of the time in pauses that no one should change flags for.
@@ -220,7 +221,7 @@ func (p *replay) spread(c *candidate, f *figure) string {
 	if most < 0 {
 		least, most = most, least
 	}
-	return strings.Join(slices.Compact([]string{percent(1 - least), percent(1 - most)}), " to ")
+	return strings.Join(slices.Compact([]string{tuning.Percent(1 - least), tuning.Percent(1 - most)}), " to ")
 }
 
 // gain says what a candidate does to the goal's figure, and to those that pay for it.
@@ -305,7 +306,7 @@ func (p *replay) stress(r *Result, winner *candidate) {
 	for i, name := range []string{"twice the allocation rate", "a 30% larger live set"} {
 		gain := p.gainIn(hotspot.TwiceTheRate+hotspot.Scenario(i), winner, figure)
 		r.Stresses = append(r.Stresses, Stress{name, gain, gain >= -toleratedLoss})
-		effects = append(effects, percent(1-gain)+" with "+name)
+		effects = append(effects, tuning.Percent(1-gain)+" with "+name)
 	}
 	r.Notes = append(r.Notes, fmt.Sprintf("The change in %s is %s.", figure.Label, strings.Join(effects, ", and ")))
 }
@@ -323,11 +324,12 @@ func (p *replay) evidence(r *Result, winner *candidate) []page.Section {
 	if p.obstacle() != "" || !winner.usable {
 		return sections
 	}
+	marks := p.marks(winner, r.Changed)
 	sections = append(sections,
-		page.Section{Title: "The heap's size", Blocks: []page.Block{heapChart(p.acrossHeaps(winner))}},
-		page.Section{Title: "Survivors", Blocks: []page.Block{p.survivorChart()}},
+		tuning.HeapSection(shownAll(p.acrossHeaps(winner)), marks),
+		tuning.SurvivorSection(p.survivorGrid(winner, marks)),
 		page.Section{Title: "Settings", Folded: true, Blocks: []page.Block{r.ownFlags()}})
-	return append(sections, p.sections(winner, "Each candidate is a replay, priced by the log's own pauses.")...)
+	return append(sections, p.sections(winner, r.Changed, "Each candidate is a replay, priced by the log's own pauses.")...)
 }
 
 // acrossHeaps replays a candidate in smaller and larger heaps, whether or not they could be advised.

@@ -3,13 +3,13 @@ package tune
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
 // advice is the answer: the verdict, the flags, and then the reasons.
@@ -41,17 +41,10 @@ func (r *Result) ownFlags() page.Code {
 	return page.Code{Title: "As heaplab flags", Text: hotspot.JoinFlags(flags)}
 }
 
-func (r *Result) bestName() string {
-	if r.Changed {
-		return "Advised"
-	}
-	return "Best tried"
-}
-
 // sections show the search itself.
-func (s *search) sections(winner *candidate, method string) []page.Section {
+func (s *search) sections(winner *candidate, advised bool, method string) []page.Section {
 	return []page.Section{
-		{Title: "The search", Blocks: []page.Block{s.frontChart(winner)}},
+		{Title: "The search", Blocks: []page.Block{tuning.FrontChart(s.goal.name, shownAll(s.usable()), s.marks(winner, advised))}},
 		{Title: "The candidates", Folded: true, Blocks: []page.Block{page.Text(method), s.table()}},
 	}
 }
@@ -92,18 +85,6 @@ func (c *candidate) note() string {
 
 func (f *figure) moved(from, to float64) string {
 	return "from " + f.Format(from) + " to " + f.Format(to)
-}
-
-// percent writes a ratio as a change. Only all the way is -100%.
-func percent(ratio float64) string {
-	switch change := (ratio - 1) * 100; {
-	case change < -99 && ratio > 0:
-		return fmt.Sprintf("%.1f%%", max(change, -99.9))
-	case math.Abs(change) < 0.5:
-		return "0%"
-	default:
-		return fmt.Sprintf("%+.0f%%", change)
-	}
 }
 
 func sentence(text string) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
 // Trials is the source that runs a workload. It searches on heaplab's own collectors; an engine that
@@ -109,8 +110,8 @@ func (t *Trials) engines() []results.Engine {
 }
 
 // Run searches and confirms, keeping its trials with store.
-func (t *Trials) Run(ctx context.Context, _ string, store *runner.Runner, observer runner.Observer) (*Result, error) {
-	t.clock = newClock(ctx, store, t.Budget, observer)
+func (t *Trials) Run(ctx context.Context, folder Folder, observer runner.Observer) (*Result, error) {
+	t.clock = newClock(ctx, folder, t.Budget, observer)
 	defer t.clock.stop()
 	if err := t.begin(); err != nil {
 		return nil, err
@@ -121,20 +122,16 @@ func (t *Trials) Run(ctx context.Context, _ string, store *runner.Runner, observ
 		return nil, t.clock.err
 	}
 	flags, dropped, err := t.jvmFlags(r.Settings)
-	r.JVMFlags, r.Trials, r.SpentNs = hotspot.JoinFlags(flags), t.clock.trials, int64(t.clock.spent)
-	warn := func(when bool, format string, args ...any) {
-		if when {
-			r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
-		}
+	r.JVMFlags, r.Trials = hotspot.JoinFlags(flags), t.clock.trials
+	t.clock.record(r)
+	doubts := tuning.Doubts{JDK: t.JDK, Dropped: hotspot.JoinFlags(dropped), CutShort: t.cut}
+	if !t.hasNamesake() {
+		doubts.Foreign = r.Collector
 	}
-	warn(len(dropped) > 0, "left out of the flags for JDK %d: %s", t.JDK, hotspot.JoinFlags(dropped))
-	warn(!t.hasNamesake(), "HotSpot has no %s collector, so the JVM flags only spell the settings", r.Collector)
-	// A trial may have ended before its survivors were old enough to be promoted.
-	const enough = 10
-	young := int(winner.figures[youngGCs])
-	warn(r.Changed && young < enough, "with the advice a trial has too few young collections (%d of %d) to show what "+
-		"a long run promotes: check with --param ops=N, %d times as large", young, enough, enough/max(1, young)+1)
-	warn(t.cut, "the budget cut the search or its maps short: a larger --budget with the same --out carries on")
+	if r.Changed {
+		doubts.YoungCollections = new(int(winner.figures[youngGCs]))
+	}
+	r.Warnings = doubts.Warnings()
 	r.Warnings = append(r.Warnings, t.start.trial.Warnings...)
 	r.sayFirst(brokenLimits(t.limits, t.start.figures))
 	r.Page = t.page(r, winner)
@@ -167,28 +164,21 @@ func (t *Trials) begin() error {
 func (t *Trials) decide(r *Result) (winner *candidate) {
 	const attempts = 3
 	if !t.start.usable {
-		r.conclude(CannotDecide, fmt.Sprintf("the work causes only %d collections, too few to tune by: "+
-			"lengthen it with --param, or lower --young", t.start.trial.GC.Pauses), t.search, nil)
+		r.conclude(CannotDecide, tuning.TooFewCollections(t.start.trial.GC.Pauses), t.search, nil)
 		return t.start
 	}
 	winner = t.run([]*settings.Info{settings.SurvivorRatio.Info, settings.TargetSurvivorRatio.Info})
 	t.mapBuffers()
 	verdict, reason := ChangeNothing, t.objection(winner)
 	if winner == t.start && t.cut && len(t.tried) <= len(t.space.knobs) {
-		verdict, reason = CannotDecide, fmt.Sprintf("the budget ran out after %d other settings, too few to judge by: "+
-			"give at least %v", len(t.tried)-1, t.needed())
+		verdict, reason = CannotDecide, tuning.TooFewTried(len(t.tried)-1, t.needed())
 	}
 	for attempt, next := 1, winner; t.objection(next) == "" && attempt <= attempts; attempt++ {
 		winner = next
-		d := t.duel(winner)
-		reason = d.run(attempt)
-		r.Confirmations = d.confirmations
-		if reason == "" {
-			verdict, reason = DoChange, "setting "+d.gain()
-		} else if d.hurried {
-			verdict, reason = CannotDecide, fmt.Sprint(reason, ": give at least ", max(t.needed(), t.Budget*3/2))
-		}
-		if winner.aside == "" {
+		ruling := t.confirmer(winner).run(attempt)
+		ruling.Needed = max(t.needed(), t.Budget*3/2)
+		verdict, reason, r.Confirmations = verdictOf(ruling), ruling.String(), ruling.Confirmations
+		if !t.setAside(winner, ruling) {
 			break
 		}
 		t.judge()
@@ -199,14 +189,39 @@ func (t *Trials) decide(r *Result) (winner *candidate) {
 	return winner
 }
 
-// duel has an early look so strict that it hardly adds to the chance of a false gain.
-func (t *Trials) duel(winner *candidate) *duel {
-	d := &duel{search: t.search, clock: t.clock, winner: winner, name: t.describe(winner),
+// confirmer has an early look so strict that it hardly adds to the chance of a false gain.
+func (t *Trials) confirmer(winner *candidate) *confirmer {
+	c := &confirmer{clock: t.clock, goal: t.goal, limits: t.limits, name: t.describe(winner),
+		decisive: t.decisive(winner), enough: t.goal.enough(t.start.figures),
 		usualRounds: 10, mostRounds: 30, earlyAlpha: 0.005}
 	for _, on := range t.engines() {
-		d.jobs = append(d.jobs, [2]runner.Job{t.job(on, t.space.start), t.job(on, winner.settings)})
+		c.jobs = append(c.jobs, [2]runner.Job{t.job(on, t.space.start), t.job(on, winner.settings)})
 	}
-	return d
+	return c
+}
+
+// decisive looks for a gain in throughput where the counts put it, since wall time is far noisier.
+func (t *Trials) decisive(winner *candidate) *figure {
+	gain := func(f *figure) float64 { return t.start.figures[f] - winner.figures[f] }
+	if t.goal.is(throughput) && gain(gcTime) >= min(gain(wallTime)/2, t.goal.worthwhile(t.start.figures)) {
+		return gcTime
+	}
+	return t.goal.figure
+}
+
+// setAside reports whether a ruling makes way for another winner. If the prices promised too much, the
+// search then aims that much lower.
+func (t *Trials) setAside(winner *candidate, r tuning.Ruling) bool {
+	if r.Outcome != tuning.OverLimit && (r.Outcome != tuning.Failed || r.OfStart) {
+		return false
+	}
+	winner.aside = tuning.NotConfirmed
+	for i, l := range t.limits {
+		if r.Outcome == tuning.OverLimit && l.key == r.Key && l.figure != waste {
+			t.aim[i].most = l.most * min(1, winner.figures[l.figure]/r.Broken.After.Value/margin)
+		}
+	}
+	return true
 }
 
 func (t *Trials) measure(c *candidate, spare int) error {

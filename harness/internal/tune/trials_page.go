@@ -3,40 +3,44 @@ package tune
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/BurntSushi/toml"
 
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
 func (t *Trials) page(r *Result, winner *candidate) page.Page {
-	sections := append([]page.Section{r.advice()}, r.freshTrials()...)
-	sections = append(sections, page.Section{Title: "Settings", Blocks: []page.Block{
-		r.ownFlags(), page.Code{Title: "As a suite file", Text: suiteFile(t.config, r.Settings)},
-	}})
+	w := tuning.Workload{Config: t.config, Goal: r.Goal, Trials: r.Trials, Spent: t.clock.spent,
+		Start: hotspot.JoinFlags(t.space.start.Flags()), Settings: r.Settings}
+	sections := slices.Concat([]page.Section{r.advice()}, r.freshTrials(), []page.Section{w.SettingsSection(r.ownFlags())})
 	if t.start.usable {
-		sections = append(sections,
-			page.Section{Title: "The heap's size", Blocks: []page.Block{heapChart(t.usable())}},
-			page.Section{Title: "Survivors", Blocks: []page.Block{t.survivorChart(), t.ageChart(winner, r.bestName())}},
-			page.Section{Title: "TLABs", Blocks: []page.Block{t.buffers.chart(), t.wasteChart(winner)}})
-		sections = append(sections, t.sections(winner, t.prices.describe())...)
+		sections = append(sections, t.charts(winner, r.Changed)...)
+		sections = append(sections, t.sections(winner, r.Changed, t.prices.shown().String())...)
 	}
-	return page.Page{
-		Title: fmt.Sprintf("Tuning %s on %s for %s", r.Collector, r.Workload, r.Goal),
-		Subtitle: fmt.Sprintf("%d trials in %v, from %s", r.Trials, t.clock.spent.Round(100*time.Millisecond),
-			hotspot.JoinFlags(t.space.start.Flags())),
-		Sections: sections,
+	return w.Page(sections)
+}
+
+func (t *Trials) charts(winner *candidate, advised bool) []page.Section {
+	marks := t.marks(winner, advised)
+	buffers := tuning.Buffers{Marks: marks, Threads: int64(t.config.Threads), Trials: map[[2]int64]tuning.Candidate{}}
+	for at, f := range t.buffers {
+		buffers.Trials[at] = (&candidate{figures: f}).shown()
+	}
+	ages := tuning.Ages{Start: agesOf(t.start), Advised: advised}
+	if winner != t.start {
+		ages.Best = agesOf(winner)
+	}
+	return []page.Section{
+		tuning.HeapSection(shownAll(t.usable()), marks),
+		tuning.SurvivorSection(t.survivorGrid(winner, marks), ages.Chart()),
+		buffers.Section(),
 	}
 }
 
@@ -73,127 +77,24 @@ func (t *Trials) mapBuffers() {
 	}
 }
 
-const tripRate = "trips to the shared pointer for each GiB"
-
-func tripsPerGiB(f figures) float64 { return math.Round(f[trips] / max(1, f[allocated]) * units.GiB) }
-
-func bufferName(size int64) string {
-	if size == 0 {
-		return "resized"
-	}
-	return units.ExactSize(size)
-}
-
-func (m bufferMap) chart() page.Chart {
-	rate := page.HeatMap{Title: tripRate, XLabel: "threads", YLabel: settings.TLABSize.Name}
-	wasted := rate
-	wasted.Title, wasted.Unit = waste.Label, waste.unit()
-	return page.Chart{Name: "tlab-sizes", Title: "TLAB size and threads",
-		HowToRead: "Short trials with the starting generations. A trip is a refill, or an object allocated outside " +
-			"its TLAB. \"resized\" is HotSpot's own sizing. A blank cell failed or was not tried.",
-		Panels: []page.Panel{
-			heatMap(rate, m, bufferName, tripsPerGiB),
-			heatMap(wasted, m, bufferName, func(f figures) float64 { return f[waste] }),
-		}}
-}
-
-func (t *Trials) wasteChart(winner *candidate) page.Chart {
-	pointOf := func(f figures) page.Point { return page.Point{X: tripsPerGiB(f), Y: f[waste]} }
-	panel := page.XY{X: page.Axis{Label: tripRate, Log: true},
-		Y: page.Axis{Label: waste.Label, Unit: page.Share, Log: true}}
-	for _, threads := range axisOf(t.buffers, 1) {
-		series := page.Series{Name: fmt.Sprint("threads: ", threads)}
-		for _, size := range axisOf(t.buffers, 0) {
-			if f, ok := t.buffers[[2]int64{size, threads}]; ok && size != 0 {
-				point := pointOf(f)
-				if threads == int64(t.config.Threads) {
-					point.Label = bufferName(size)
-				}
-				series.Points = append(series.Points, point)
+// agesOf returns what a candidate's young collections promote, and then what they copy of each age, for
+// each GiB allocated.
+func agesOf(c *candidate) (sums []float64) {
+	young := slices.DeleteFunc(slices.Clone(c.trial.Collections), func(gc results.Collection) bool { return !isYoung(gc) })
+	perGiB := c.figures[youngGCs] / float64(len(young)) / c.figures[allocated] * units.GiB // a long timeline is cut short
+	for _, gc := range young {
+		for age, bytes := range append([]int64{gc.Tenuring.PromotedBytes}, gc.Tenuring.AgeBytes...) {
+			if age == len(sums) {
+				sums = append(sums, 0)
 			}
+			sums[age] += float64(bytes) * perGiB
 		}
-		panel.Series = append(panel.Series, series)
 	}
-	panel.Series = append(panel.Series, t.landmarks(winner, pointOf)...)
-	return page.Chart{Name: "tlab-waste", Title: "Waste against refills", Panels: []page.Panel{panel},
-		HowToRead: "Each line runs through the fixed TLAB sizes. Small TLABs waste their ends, and large ones what a " +
-			"collection finds unused. Down and left is better."}
+	return sums
 }
 
-func (t *Trials) ageChart(winner *candidate, bestName string) page.Chart {
-	sides := slices.Compact([]*candidate{t.start, winner})
-	sums := make([][policy.MaxAge + 1]float64, len(sides)) // what was promoted, then each age
-	oldest := 0
-	for i, c := range sides {
-		young := slices.DeleteFunc(slices.Clone(c.trial.Collections), func(gc results.Collection) bool {
-			return !isYoung(gc)
-		})
-		// A long timeline is cut short.
-		perGiB := c.figures[youngGCs] / float64(len(young)) / c.figures[allocated] * units.GiB
-		for _, gc := range young {
-			for age, bytes := range append([]int64{gc.Tenuring.PromotedBytes}, gc.Tenuring.AgeBytes...) {
-				sums[i][age] += float64(bytes) * perGiB
-				oldest = max(oldest, age)
-			}
-		}
-	}
-	bars := page.Bars{Axis: page.Axis{Label: "bytes for each GiB allocated", Unit: page.Bytes}}
-	for age := range oldest {
-		bars.Categories = append(bars.Categories, fmt.Sprint("age ", age+1))
-	}
-	bars.Categories = append(bars.Categories, "promoted")
-	for i, sum := range sums {
-		series := page.BarSeries{Name: []string{"Start", bestName}[i]}
-		for _, bytes := range slices.Concat(sum[1:oldest+1], sum[:1]) {
-			series.Bars = append(series.Bars, page.Bar{Value: bytes})
-		}
-		bars.Series = append(bars.Series, series)
-	}
-	return page.Chart{Name: "ages", Title: "Ages before and after", Panels: []page.Panel{bars},
-		HowToRead: "What young collections copy to the survivor space, by age, and what they promote. " +
-			"Bars that stop shrinking are objects that are copied for nothing."}
-}
-
-func (p prices) describe() string {
-	source := "measured"
-	if _, seen := p.pauseNs[results.Full]; !seen {
-		source = "assumed, since no trial had one"
-	}
-	ns := page.Nanoseconds.Format
-	return fmt.Sprintf("Each candidate had one trial, and its times are its counts at prices fitted to all of them: "+
-		"%s for a young collection, plus %s for each KiB kept young and %s for each KiB promoted. "+
-		"Promotion is charged its share of old collections, with at most %s alive and %s for a full one (%s).",
-		ns(p.fixedNs), ns(p.survivedNs*1024), ns(p.promotedNs*1024), page.Bytes.Format(p.live), ns(p.fullNs()), source)
-}
-
-// suiteFile writes a suite that runs the tuned trial.
-func suiteFile(cfg results.Config, v settings.Values) string {
-	var text strings.Builder
-	line := func(key, value string) {
-		if value == "true" || value == "false" || strings.Trim(value, "0123456789") == "" && value != "" {
-			fmt.Fprintf(&text, "%s = %s\n", key, value)
-		} else {
-			quoted, _ := toml.Marshal(map[string]string{key: value})
-			text.Write(quoted)
-		}
-	}
-	line("collector", cfg.Collector)
-	for _, info := range settings.All() {
-		if info.Given(v) {
-			line(info.Name, v[info.Name])
-		}
-	}
-	line("workload", cfg.Workload)
-	line("threads", fmt.Sprint(cfg.Threads))
-	if cfg.Seed != 1 {
-		line("seed", fmt.Sprint(cfg.Seed))
-	}
-	if cfg.Warmup != 0 {
-		line("warmup", fmt.Sprint(cfg.Warmup))
-	}
-	text.WriteString("[params]\n")
-	for _, name := range slices.Sorted(maps.Keys(cfg.Params)) {
-		line(name, cfg.Params[name])
-	}
-	return text.String()
+func (p prices) shown() tuning.Prices {
+	_, seen := p.pauseNs[results.Full]
+	return tuning.Prices{FixedNs: p.fixedNs, SurvivedNs: p.survivedNs, PromotedNs: p.promotedNs, FullNs: p.fullNs(),
+		LiveBytes: p.live, FullSeen: seen}
 }

@@ -1,6 +1,6 @@
 // Package tune is the one tuner. It searches a space of settings (space.go) for a goal (goal.go),
 // by the evidence of a source: trials of a workload (trials.go), the replay of a log (replay.go), or
-// runs of an application, which replays guide (application.go).
+// runs of an application (application.go).
 //
 // One timing says little on a real machine, but counts of collections, bytes and refills repeat
 // almost exactly. So a source gives each candidate's counts once, and turns them into time at fitted
@@ -8,8 +8,8 @@
 // change that does not pay (search.go). Where settings can really be run, only the winner is timed,
 // against the start (confirm.go).
 //
-// Every decision follows from the stored trials, their durations included, so running again in the
-// same folder retraces the search and carries on where it stopped.
+// Every decision follows from the stored trials, their durations included, so a tuning that was cut
+// short retraces its search and carries on where it stopped.
 package tune
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
 // Request is what to tune for, whatever the source.
@@ -58,14 +59,12 @@ type Result struct {
 	Changes   []Change        `json:"changes,omitempty"`
 
 	// Confirmations compare the best candidate with the start, whether or not it is advised.
-	Confirmations []Confirmation `json:"confirmations,omitempty"`
-	Trials        int            `json:"trials,omitempty"`
+	Confirmations []tuning.Confirmation `json:"confirmations,omitempty"`
+	Trials        int                   `json:"trials,omitempty"`
 	// SpentNs is the time in trials, those of an earlier run in the same folder included.
 	SpentNs int64 `json:"spent_ns,omitempty"`
 
-	// Runs counts those of an application, and Tried describes the ones before confirmation.
-	Runs  int     `json:"runs,omitempty"`
-	Tried []Tried `json:"tried,omitempty"`
+	tuning.Experiments
 
 	// These come from a log.
 	Before   *hotspot.Prediction `json:"before,omitempty"`

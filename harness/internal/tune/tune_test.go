@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"cmp"
 	"flag"
 	"math"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,9 +19,11 @@ import (
 	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/harness/internal/suite"
 	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
 func TestMain(m *testing.M) {
@@ -65,17 +67,33 @@ func run(t *testing.T, j job, dir string) *Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	store, err := runner.Open(dir, harness.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer store.Close()
-	result, err := source.Run(t.Context(), dir, store, unseen{})
+	result, err := source.Run(t.Context(), openFolder(t, dir), unseen{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return result
 }
+
+// openFolder leaves the tuning unfinished, as if it were cut short, and closes an earlier one in the folder.
+func openFolder(t *testing.T, dir string) Folder {
+	t.Helper()
+	if earlier, ok := openStores.Load(dir); ok {
+		earlier.(*runner.Runner).Close()
+	}
+	store, err := runner.Open(dir, harness.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	openStores.Store(dir, store)
+	t.Cleanup(func() { store.Close() })
+	folder, err := OpenFolder(dir, store, output.Writer{Kind: output.Tuning})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return folder
+}
+
+var openStores sync.Map
 
 func TestPromotionIsCuredOnceAndResumes(t *testing.T) {
 	r := request(promotion, "window", map[string]string{"ops": "300000", "entries": "2000"}, settings.Values{"heap": "16m", "young": "2m"})
@@ -95,7 +113,7 @@ func TestPromotionIsCuredOnceAndResumes(t *testing.T) {
 
 	stored, _ := os.ReadFile(filepath.Join(dir, results.TrialsFile))
 	again := run(t, r, dir)
-	if now, _ := os.ReadFile(filepath.Join(dir, results.TrialsFile)); len(now) != len(stored) || again.JVMFlags != first.JVMFlags {
+	if now, _ := os.ReadFile(filepath.Join(dir, results.TrialsFile)); len(now) != len(stored) || again.JVMFlags != first.JVMFlags || again.Stored != again.Trials {
 		t.Errorf("in the same folder the search ran new trials, or advised %s", again.JVMFlags)
 	}
 	r.Start.Settings = first.Settings
@@ -110,6 +128,7 @@ func checkPage(t *testing.T, r *Result, start results.Config) {
 		for _, block := range section.Blocks {
 			if chart, ok := block.(page.Chart); ok {
 				charts = append(charts, chart.Name)
+				checkMarks(t, chart)
 			}
 		}
 	}
@@ -117,7 +136,7 @@ func checkPage(t *testing.T, r *Result, start results.Config) {
 		t.Errorf("got charts %q, want %q", charts, want)
 	}
 	path := filepath.Join(t.TempDir(), "advice.toml")
-	if err := os.WriteFile(path, []byte(suiteFile(start, r.Settings)), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(tuning.Workload{Config: start, Settings: r.Settings}.Suite()), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	advice, err := suite.Load(path, harness.Options{})
@@ -126,6 +145,32 @@ func checkPage(t *testing.T, r *Result, start results.Config) {
 	}
 	if err != nil {
 		t.Errorf("the advised suite file: %v", err)
+	}
+}
+
+// checkMarks wants the start and the advice in every panel.
+func checkMarks(t *testing.T, chart page.Chart) {
+	for _, panel := range chart.Panels {
+		var names []string
+		switch p := panel.(type) {
+		case page.XY:
+			for _, series := range p.Series {
+				if series.Mark == page.Landmark {
+					names = append(names, series.Name)
+				}
+			}
+		case page.HeatMap:
+			for _, mark := range p.Landmarks {
+				names = append(names, mark.Name)
+			}
+		case page.Bars:
+			for _, series := range p.Series {
+				names = append(names, series.Name)
+			}
+		}
+		if marked := strings.Join(names, ", "); !strings.Contains(marked, "start") || !strings.Contains(marked, "advised") {
+			t.Errorf("%s marks only %q", chart.Name, marked)
+		}
 	}
 }
 
@@ -205,28 +250,6 @@ func TestSettingsWithoutEffectAreNeverAdvised(t *testing.T) {
 	}
 }
 
-func TestFreshTrialsOverruleTheCounts(t *testing.T) {
-	pauses := func(ms ...int64) (trials []results.Trial) {
-		for _, n := range ms {
-			trials = append(trials, results.Trial{Status: results.OK, WallNs: 1e9, GC: &results.GC{PauseP99Ns: new(n * 1e6)}})
-		}
-		return trials
-	}
-	s := newSearch(pause, []limit{{figure: p99, most: 30e6}}, nil, nil)
-	s.start = &candidate{figures: figures{p99: 22e6}}
-	for want, after := range map[string][]results.Trial{
-		"":                                     pauses(10, 11, 12, 13, 14, 15),
-		"no clear gain in p99 pause was found": pauses(10, 11, 12, 26, 27, 28),
-		"its p99 pause is 40 ms, over the limit of 30 ms": pauses(40, 40, 40, 40, 40, 40),
-	} {
-		c := new(duel).compare(pauses(20, 21, 22, 23, 24, 25), after)
-		d := duel{search: s, winner: &candidate{figures: figures{p99: 10e6}}}
-		if got := cmp.Or(d.breach(c), d.fault(c)); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
-
 func TestAStartAtTheDefaultLimitMayStillTrade(t *testing.T) {
 	for _, g := range []goal{pause, promotion, footprint} {
 		_, limits, _ := Request{Goal: g.name, Budget: time.Minute}.aims()
@@ -236,24 +259,6 @@ func TestAStartAtTheDefaultLimitMayStillTrade(t *testing.T) {
 			if (c.excess == 0) != allowed {
 				t.Errorf("%s: from 32%% to %v oversteps by %v", g.name, share, c.excess)
 			}
-		}
-	}
-}
-
-func TestAGainNamesTheLongerPausesThatPayForIt(t *testing.T) {
-	runs := func(totalMs, p99Ms int64) (trials []results.Trial) {
-		for i := range int64(4) {
-			gc := &results.GC{Pauses: 9, PauseTotalNs: totalMs*1e6 + i, PauseP99Ns: new(p99Ms*1e6 + i)}
-			trials = append(trials, results.Trial{Status: results.OK, WallNs: 1e9, GC: gc})
-		}
-		return trials
-	}
-	for p99Ms, warns := range map[int64]bool{22: false, 50: true} {
-		d := &duel{search: newSearch(throughput.forModels(), nil, nil, nil), winner: &candidate{}}
-		d.start = &candidate{}
-		d.confirmations = []Confirmation{d.compare(runs(300, 20), runs(100, p99Ms))}
-		if got := d.gain(); strings.Contains(got, "The p99 pause rises from 20") != warns {
-			t.Errorf("got %q", got)
 		}
 	}
 }

@@ -1,0 +1,297 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/harness/internal/runner"
+	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/cost"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/tuning"
+)
+
+// A lane is one collector, with the settings that can be reached under it.
+type lane struct {
+	name string
+	*search
+}
+
+// newLane starts from the user's settings, without those of another collector where they can be dropped.
+func (a *Application) newLane(name string) (*lane, error) {
+	v, r := settings.Values(a.flags.Settings).With(nil), a.Request
+	if name != a.flags.Collector {
+		r.Ranges = nil
+		shared := []settings.Group{settings.GroupHeap, settings.GroupGrowth, settings.GroupTLAB}
+		for _, info := range settings.All() {
+			if !slices.Contains(shared, info.Group) && !a.inherit && !slices.Contains(r.Pins, info.Name) {
+				delete(v, info.Name)
+			}
+		}
+	}
+	collector := collectors.Info{Groups: []settings.Group{settings.GroupGrowth}} // whose sizes are all there is to move
+	if found, err := collectors.Find(name); err == nil && !hotspot.MovesConcurrently(name) {
+		collector = found
+	}
+	space, err := newSpace(collector, v, r)
+	if err != nil {
+		return nil, err
+	}
+	start := a.points[0]
+	if largest := a.rule.LargestHeap(); largest > 0 {
+		space.mostInitial = min(space.mostInitial, max(largest, policy.HeapRange(v).Initial))
+		space.mostHeap = min(space.mostHeap, max(largest, heapOf(start)))
+		if a.Limits.MemoryBytes > 0 && !space.pinned[settings.Heap.Info] {
+			space.mostHeap = min(space.mostHeap, largest)
+			space.leastHeap = min(space.leastHeap, space.mostHeap/2)
+		}
+	}
+	// A heap that the run cannot fill a few times shows nothing of what its collections cost.
+	if allocated := start.trial.AllocatedBytes; allocated > 0 && a.MaxHeap == 0 {
+		space.mostInitial = min(space.mostInitial, max(policy.HeapRange(v).Initial, round(float64(allocated))))
+	}
+	l := &lane{name: name, search: newSearch(a.goal, a.limits, space, nil)}
+	l.start = &candidate{settings: v, trial: start.trial}
+	return l, nil
+}
+
+// A point is a set of flags, with its runs so far. Its figures are estimates from those, and its trial is
+// the first, or one that failed.
+type point struct {
+	candidate
+	lane      *lane
+	collector string
+	// extra are flags that heaplab has no setting for.
+	extra []string
+	// edits lead from the user's flags to its own, and words are those.
+	edits []hotspot.Edit
+	words []string
+	// key is the same for the same words in any order.
+	key  string
+	runs []results.Trial
+	// explored is set once all its neighbours have been run.
+	explored bool
+
+	// These are from the log of its first run. The heap's use peaked at usedBytes, and collections left at
+	// most keptBytes. liveBytes is known only if old was collected.
+	cost                                            cost.Account
+	usedBytes, keptBytes, liveBytes, committedBytes int64
+}
+
+// pointAt returns the point of some settings, which may have been run, or nil if the JVM cannot be given them.
+func (a *Application) pointAt(l *lane, v settings.Values, extra ...string) *point {
+	words, edits, err := hotspot.Rewrite(a.flags, hotspot.FlagSet{Collector: l.name, Settings: v}, a.jvm.Release)
+	for _, flag := range extra {
+		words, edits = append(slices.Clip(words), flag), append(edits, hotspot.Edit{Add: []string{flag}})
+	}
+	if _, ok := a.deliver(edits); err != nil || !ok {
+		return nil
+	}
+	p := &point{candidate: candidate{settings: v, changes: len(edits)}, lane: l, collector: l.name,
+		extra: extra, edits: edits, words: words, key: keyOfWords(words)}
+	if i := slices.IndexFunc(a.points, p.equals); i >= 0 {
+		return a.points[i]
+	}
+	return p
+}
+
+func keyOfWords(words []string) string { return runner.Digest(slices.Sorted(slices.Values(words))) }
+
+func (p *point) equals(other *point) bool { return p.key == other.key }
+
+func (p *point) logName() string { return path.Join("runs", p.key+".log") }
+
+func (p *point) name() string {
+	var flags []string
+	for _, change := range asEdited(nil, p.edits) {
+		flags = append(flags, change.title())
+	}
+	return cmp.Or(strings.Join(flags, " "), "the start")
+}
+
+func (p *point) readLog(path string) {
+	p.cost = cost.Of(p.trial)
+	if p.trial.Status != results.OK {
+		return
+	}
+	log, err := hotspot.ReadLog([]string{path}, nil, hotspot.LogOptions{})
+	if err != nil { // the user may have deleted it since
+		return
+	}
+	p.liveBytes = log.LiveBytes
+	for _, use := range log.Use {
+		p.usedBytes, p.keptBytes = max(p.usedBytes, use.BeforeBytes), max(p.keptBytes, use.AfterBytes)
+	}
+	for _, c := range log.Trial.Collections {
+		p.committedBytes = max(p.committedBytes, c.After.CapacityBytes, c.After.CommittedBytes)
+	}
+}
+
+// outsideHeap returns what the process needs beside its heap. Part of a committed heap may never have been
+// touched, so it is no less than a small JVM's needs, with room for what compiling takes from run to run.
+func (p *point) outsideHeap() int64 {
+	const smallJVM = 48 * units.MiB
+	outside := max(smallJVM, int64(value(p.trial.PeakRSSBytes))-cmp.Or(p.committedBytes, heapOf(p)))
+	return outside + outside/3
+}
+
+// estimate gives every point its figures, and holds them against the limits and the rule.
+//
+// The program's own time varies from run to run by more than most flags change it, and what slows it slows
+// its collections alike. So each run gives only the ratio of the two, and the program's own time is the
+// median of all runs under the collector.
+func (a *Application) estimate() {
+	usable := slices.DeleteFunc(slices.Clone(a.points), func(p *point) bool { return !p.usable })
+	for _, p := range usable {
+		p.figures = figures{}
+		for _, f := range allFigures {
+			if values := valuesOf(f, p.runs); values != nil {
+				p.figures[f] = sample.Median(values).Value
+			}
+		}
+	}
+	for _, l := range a.lanes {
+		own := slices.DeleteFunc(slices.Clone(usable), func(p *point) bool { return p.lane != l })
+		if !hotspot.MovesConcurrently(l.name) {
+			pool(own, wallTime, gcTime, func(t results.Trial) float64 { return figuresOf(t)[gcTime] })
+		}
+		if !hotspot.CollectsConcurrently(l.name) {
+			pool(own, cpuTime, nil, pauseCPU)
+		}
+	}
+	start := a.points[0]
+	limits := slices.Clone(a.limits)
+	if a.goal.is(footprint) {
+		limits = append(limits, limit{figure: cpuTime, most: a.aimedCPU() * start.figures[cpuTime]})
+	}
+	for _, p := range usable {
+		p.figures.share()
+		p.weigh(limits, start.figures, 1)
+		if p != start && p.aside == "" {
+			p.aside = a.harm(p)
+		}
+	}
+}
+
+func pauseCPU(t results.Trial) float64 {
+	if t.GC.PauseCPUNs != nil {
+		return value(t.GC.PauseCPUNs)
+	}
+	return float64(t.GC.PauseTotalNs)
+}
+
+// pool estimates a whole time of some points, and the part of it that is collection if that has a figure.
+func pool(points []*point, whole, part *figure, collecting func(results.Trial) float64) {
+	var own []float64
+	ratios := make([][]float64, len(points))
+	for i, p := range points {
+		for _, run := range p.runs {
+			rest := figuresOf(run)[whole] - collecting(run)
+			if rest <= 0 {
+				return // a load that was shorter than the JVM's life
+			}
+			own, ratios[i] = append(own, rest), append(ratios[i], collecting(run)/rest)
+		}
+	}
+	usual := sample.Median(own).Value
+	for i, p := range points {
+		collected := usual * sample.Median(ratios[i]).Value
+		if p.figures[whole] = usual + collected; part != nil {
+			p.figures[part] = collected
+		}
+	}
+}
+
+// live returns the most that is alive at once, or an upper bound on it: what the most thorough run kept.
+func (a *Application) live() int64 {
+	var known int64
+	bound := heapOf(a.points[0])
+	for _, p := range a.points {
+		if p.usable && p.figures[youngGCs]+p.figures[oldGCs] >= fewestCollections && p.keptBytes > 0 {
+			known, bound = max(known, p.liveBytes), min(bound, p.keptBytes)
+		}
+	}
+	return min(bound, cmp.Or(known, bound))
+}
+
+// harm returns how the rule finds that a point could harm the program, or "". A run may end before old
+// fills, so old must have room for the live data. The search for the least heap has a margin of its own.
+func (a *Application) harm(p *point) string {
+	const headroom = 1.25
+	rule, account := a.rule, cost.Account{ResidentBytes: int64(p.figures[resident])}
+	if !a.goal.is(footprint) {
+		rule.NeededOldBytes, rule.StartOldBytes = int64(headroom*float64(a.live())), roomInOld(a.points[0])
+	}
+	flags := hotspot.FlagSet{Collector: p.collector, Settings: p.settings}
+	return string(rule.Reject(hotspot.Candidate{Flags: flags, OldBytes: roomInOld(p), Cost: account}))
+}
+
+// roomInOld is all of the heap that no flag gives to young.
+func roomInOld(p *point) int64 {
+	young, _ := policy.YoungGiven(p.settings)
+	return heapOf(p) - young
+}
+
+// ranked returns the points, the best first: by the limits, and then by the goal.
+func (a *Application) ranked() []*point {
+	excluded := func(p *point) int {
+		switch {
+		case !p.usable:
+			return 2
+		case p.aside != "" || a.goal.is(footprint) && !a.hasMargin(p):
+			return 1
+		}
+		return 0
+	}
+	return slices.SortedStableFunc(slices.Values(a.points), func(x, y *point) int {
+		return cmp.Or(excluded(x)-excluded(y), cmp.Compare(x.excess, y.excess), cmp.Compare(a.score(x), a.score(y)))
+	})
+}
+
+// score is what the goal makes least. Each flag is charged a share of what it acts on, so that one which
+// gains only by chance is left out, and another collector is a larger step still.
+func (a *Application) score(p *point) float64 {
+	const perFlag = 0.02
+	charge := math.Pow(1+perFlag, float64(p.changes))
+	if !a.goal.is(throughput) {
+		return a.goal.of(p.figures) * charge
+	}
+	whole, collecting := p.figures[a.wholeTime()], p.figures[gcTime]
+	if hotspot.MovesConcurrently(p.collector) {
+		collecting = whole / 2
+	} else if len(a.lanes) == 1 {
+		whole = collecting
+	}
+	if p.lane != a.lanes[0] {
+		whole *= 1 + throughput.share
+	}
+	return whole + collecting*(charge-1)
+}
+
+// summary describes a point by its estimates.
+func (p *point) summary() tuning.Run {
+	run := p.describe(p.trial, p.figures)
+	run.Runs, run.Note = len(p.runs), p.aside
+	if run.Note == "" && p.excess > 0 {
+		run.Note = tuning.OverALimit(p.overstep)
+	}
+	return run
+}
+
+func (p *point) describe(t results.Trial, f figures) tuning.Run {
+	run := tuning.Run{Changes: p.name(), Collector: p.collector, Status: t.Status, Error: t.Error}
+	if t.Status == results.OK {
+		run.HeapBytes, run.PeakRSSBytes, run.Log = heapOf(p), int64(f[resident]), p.logName()
+		run.WallNs, run.CPUNs, run.Collections = int64(f[wallTime]), int64(f[cpuTime]), t.GC.Pauses
+		run.PauseNs, run.PauseP99Ns, run.StalledNs = int64(f[gcTime]-f[stalled]), int64(f[p99]), int64(f[stalled])
+	}
+	return run
+}

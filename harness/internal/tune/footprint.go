@@ -1,0 +1,240 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/heaplab/heaplab/hotspot"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results/report/tuning"
+)
+
+const (
+	// Each heap that is tried is this much larger than the one below. It is also the margin of the advice,
+	// since the program must have finished in a smaller heap.
+	heapStep = 1.125
+	// usualSlowdown is the default of --max-slowdown, in percent.
+	usualSlowdown = 10
+	// fewestOnCurve is the points that show a curve's shape, even where it cannot win.
+	fewestOnCurve = 3
+)
+
+// A curve is flags that differ only in the size of a fixed heap.
+type curve struct {
+	*lane
+	compact bool
+	// young is its share of the heap, or 0 for the collector's own choice.
+	young float64
+}
+
+// searchFootprint bisects the heap along each curve. It keeps no state but the points, so after fresh runs
+// have changed the estimates it takes up where they now lead.
+func (a *Application) searchFootprint() {
+	start := a.points[0]
+	if roomy := a.roomy(); roomy != nil && len(roomy.runs) == 0 && start.cost.Heavy() {
+		a.run(roomy)
+	}
+	for {
+		next := a.nextOnCurves()
+		if next == nil {
+			next = a.unsteady()
+		}
+		// Every CPU time is judged against the start's, so that is measured all along.
+		const runsPerStart = 7
+		if next != nil && len(a.tried) >= runsPerStart*len(start.runs) {
+			next = start
+		}
+		if next == nil || !a.run(next) {
+			return
+		}
+	}
+}
+
+// curves are in the order of their promise: the fewer threads and side tables a collector has, the less
+// memory it takes. Other shares of young are then tried under the best so far.
+func (a *Application) curves() (curves []curve) {
+	const firstCompact = 25 // before which they are experimental
+	compact := a.jvm.Release >= firstCompact && !settings.CompactHeaders.In(a.flags.Settings) &&
+		!a.lanes[0].space.pinned[settings.CompactHeaders.Info]
+	lanes := slices.SortedStableFunc(slices.Values(a.lanes), func(x, y *lane) int {
+		return slices.Index(everyCollector, x.name) - slices.Index(everyCollector, y.name)
+	})
+	for _, l := range lanes {
+		curves = append(curves, curve{lane: l, compact: compact})
+	}
+	best := a.ranked()[0].lane
+	if compact {
+		curves = append(curves, curve{lane: best})
+	}
+	if best.space.knob(settings.Young.Info) != nil {
+		curves = append(curves, curve{best, compact, 1.0 / 2}, curve{best, compact, 1.0 / 6})
+	}
+	return curves
+}
+
+// heapSizes returns the sizes to try, from the least.
+func (a *Application) heapSizes() (sizes []int64) {
+	s := a.lanes[0].space
+	if s.pinned[settings.Heap.Info] {
+		return []int64{s.mostHeap}
+	}
+	for size := int64(4 * units.MiB); size < s.mostHeap; size = policy.Up(int64(heapStep*float64(size)), 2*units.MiB) {
+		sizes = append(sizes, size)
+	}
+	return append(sizes, s.mostHeap)
+}
+
+// at returns a curve's point in a heap, or nil.
+func (a *Application) at(c curve, heap int64) *point {
+	s := c.space
+	v := s.start.With(settings.Values{settings.Heap.Name: settings.Heap.Format(heap)})
+	if !s.pinned[settings.InitialHeap.Info] {
+		v[settings.InitialHeap.Name] = v[settings.Heap.Name]
+		delete(v, settings.MinHeap.Name)
+	}
+	first, most := policy.YoungGiven(v)
+	if !s.pinned[settings.Young.Info] && (first+most > 0 || c.young > 0) { // the user's own size was for another heap
+		const usualShare = 1.0 / 3
+		v[settings.Young.Name] = settings.Young.Format(round(cmp.Or(c.young, usualShare) * float64(heap)))
+		if !a.inherit {
+			delete(v, settings.InitialYoung.Name)
+			delete(v, settings.MaxYoung.Name)
+		}
+	}
+	if c.compact {
+		v[settings.CompactHeaders.Name] = "true"
+	}
+	// In a small container a JVM would choose another collector than it did here.
+	flags, _, _ := hotspot.FlagSet{Collector: c.name}.Args(a.jvm.Release)
+	if c.lane != a.lanes[0] || len(flags) != 1 || slices.Contains(a.flags.Words, flags[0]) {
+		flags = nil
+	}
+	return a.pointAt(c.lane, v, flags...)
+}
+
+func (a *Application) nextOnCurves() *point {
+	for _, c := range a.curves() {
+		if next := a.nextOn(c); next != nil {
+			return next
+		}
+	}
+	return nil
+}
+
+// nextOn returns the point that halves what is unknown of a curve, or nil if its least heap is known.
+func (a *Application) nextOn(c curve) *point {
+	sizes := a.heapSizes()
+	points := make([]*point, len(sizes))
+	// The heap at index fits is the least that keeps the limits, and fails the largest below that does not.
+	fails, fits, ran := -1, len(sizes), 0
+	for i := range slices.Backward(sizes) {
+		p := a.at(c, sizes[i])
+		points[i] = p
+		switch {
+		case p == nil || len(p.runs) == 0:
+			continue
+		case a.tooSmall(p):
+			fails = max(fails, i)
+		default:
+			fails, fits = -1, i
+		}
+		ran++
+	}
+	const stride = 4
+	best := a.ranked()[0]
+	cannotWin := fails >= 0 && points[fails].usable && best.excess == 0 &&
+		points[fails].figures[resident] >= best.figures[resident]
+	next := (fails + fits) / 2
+	switch {
+	case ran == 0:
+		// A heap of twice the live data is seldom far from the knee, and another curve's knee is nearer still.
+		first := min(2*a.live(), int64(best.figures[resident])/2)
+		if best != a.points[0] {
+			first = heapOf(best)
+		}
+		next, _ = slices.BinarySearch(sizes, first)
+	case cannotWin && (ran >= fewestOnCurve || c.young > 0):
+		return nil
+	case fits == len(sizes):
+		next = fails + stride*ran
+	case fails < 0:
+		next = fits - stride*ran
+	case fits-fails == 1:
+		// The least heap that fits has no margin if the one below it failed to finish.
+		next = fits
+		if !points[fails].usable || points[fits].aside != "" {
+			next++
+		}
+	}
+	if p := points[min(max(next, 0), len(sizes)-1)]; p != nil && len(p.runs) == 0 {
+		return p
+	}
+	return nil
+}
+
+// tooSmall reports whether a point failed, or broke a limit that more memory would help it keep.
+func (a *Application) tooSmall(p *point) bool {
+	if limit := a.rule.MemoryBytes; p.usable && limit > 0 && p.figures[resident] > float64(limit) {
+		return false
+	}
+	return !p.usable || p.excess > 0 || p.aside != ""
+}
+
+// hasMargin reports whether the program has also finished in a smaller heap than a point's, under the same
+// collector and with objects no smaller, or leaves half of this one free.
+func (a *Application) hasMargin(p *point) bool {
+	if p == a.points[0] || heapOf(p) >= heapOf(a.points[0]) || p.keptBytes <= heapOf(p)/2 {
+		return true
+	}
+	return slices.ContainsFunc(a.points, func(other *point) bool {
+		same := func(info *settings.Info) bool { return info.Given(other.settings) == info.Given(p.settings) }
+		return other.usable && other.lane == p.lane && heapOf(other) < heapOf(p) && roomInOld(other) < roomInOld(p) &&
+			same(settings.CompactHeaders.Info) && same(settings.Young.Info)
+	})
+}
+
+// roomy returns the start's collector in a heap that is large for the program, as far as the user allows.
+func (a *Application) roomy() *point {
+	const timesLive, least = 8, 256 * units.MiB
+	sizes := a.heapSizes()
+	i, _ := slices.BinarySearch(sizes, max(least, timesLive*a.points[0].keptBytes))
+	return a.at(curve{lane: a.lanes[0]}, sizes[min(i, len(sizes)-1)])
+}
+
+// roomyCPU returns the CPU time in a roomy heap, as a multiple of the start's: the start's own, without
+// the collecting that such a heap was seen to save.
+func (a *Application) roomyCPU() float64 {
+	start, roomy := a.points[0], a.roomy()
+	if roomy == nil || !roomy.usable || !start.cost.Heavy() {
+		return 1
+	}
+	share := func(p *point) float64 { return min(0.9, pauseCPU(p.trial)/value(p.trial.CPUNs)) }
+	return min(1, (1-share(start))/(1-share(roomy)))
+}
+
+func (a *Application) slowdown() float64 {
+	return cmp.Or(a.Limits.SlowdownPercent, usualSlowdown) / 100
+}
+
+// allowedCPU is the most CPU time that advice may take, as a multiple of the start's.
+func (a *Application) allowedCPU() float64 { return a.roomyCPU() * (1 + a.slowdown()) }
+
+// aimedCPU is inside the limit, so that fresh runs keep it, and further each time that they have not.
+func (a *Application) aimedCPU() float64 {
+	return a.roomyCPU() * (1 + a.slowdown()*math.Pow(margin, float64(1+2*a.rejected)))
+}
+
+// container returns the limit to set for a point. What a JVM takes beside its heap varies from run to run,
+// mostly with what it compiles.
+func (p *point) container() *tuning.Container {
+	const share, least, unit = 0.1, 16 * units.MiB, 8 * units.MiB
+	c := &tuning.Container{PeakBytes: int64(slices.Max(valuesOf(resident, p.runs)))}
+	c.UnusedBytes = max(0, heapOf(p)-p.usedBytes)
+	needed := c.PeakBytes + c.UnusedBytes
+	c.Bytes = policy.Up(needed+max(least, int64(share*float64(needed))), unit)
+	c.MarginBytes = c.Bytes - needed
+	return c
+}
