@@ -127,11 +127,15 @@ func (c *Chain) advance(counters *Counters, full *Bump) bool {
 	return true
 }
 
-// Continue makes the chain go on in a region that is already taken. The world must be stopped.
-func (c *Chain) Continue(region int) { c.current.Store(c.regions.spaces[region]) }
+// Current returns the region that the chain is filling, or nil.
+func (c *Chain) Current() *Bump { return c.current.Load() }
 
-// Reset makes the chain let go of its regions. The world must be stopped.
-func (c *Chain) Reset() {
-	c.current.Store(nil)
+// Continue makes the chain let go of its regions, and go on in one that is already taken, unless that
+// is 0. The world must be stopped.
+func (c *Chain) Continue(region int) {
+	c.current.Store(c.regions.spaces[region])
 	c.spare.Store(nil)
 }
+
+// Reset is Continue in no region.
+func (c *Chain) Reset() { c.Continue(0) }

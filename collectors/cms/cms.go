@@ -20,7 +20,7 @@ var Info = vm.Info{
 	Summary:  "HotSpot's CMS: ParNew over free lists that are marked and swept concurrently",
 	Purpose:  "No full pause, while it keeps up and old does not fragment",
 	Groups:   generational.SerialGroups(settings.GroupWorkers, settings.GroupCMS),
-	Traits:   vm.Traits{Moves: true, Concurrent: true},
+	Traits:   vm.Traits{Moving: vm.InPauses, Concurrent: true},
 	Validate: generational.Validate,
 	New:      newCollector,
 }
@@ -43,7 +43,7 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 // CheckObject also counts what is really live in old when a remark is verified.
 func (o *old) CheckObject(r heap.Ref) error {
 	if o.g.OldSpan.Has(r) {
-		o.reachableBytes += o.g.Runtime.Heap.Size(r).Bytes()
+		o.unreachedBytes -= o.g.Runtime.Heap.Size(r).Bytes()
 	}
 	return o.Old.CheckObject(r)
 }

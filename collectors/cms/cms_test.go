@@ -43,7 +43,7 @@ func hide(t *testing.T, fault vm.Fault) results.Trial {
 		vmtest.Refill(m, unseen, 0, 1, 64)
 		m.Collect()
 		pause(m, func() {
-			o.initialMark()
+			o.g.Runtime.Collect(results.Old, "", o.initialMark)
 			o.tracer.Abandon()
 			o.tracer.Push(heap.Ref(scanned.Get()))
 			o.tracer.Push(heap.Ref(doomed.Get()))
@@ -53,7 +53,7 @@ func hide(t *testing.T, fault vm.Fault) results.Trial {
 		m.StoreAt(unseen.Get(), 0, 0)
 		m.Release(doomed)
 		vmtest.Garbage(m, 5<<20)
-		pause(m, o.remark)
+		pause(m, o.finalRemark)
 	})
 }
 
@@ -69,7 +69,7 @@ func TestTheBarrierFindsAHiddenObject(t *testing.T) {
 func TestConcurrentModeFailure(t *testing.T) {
 	rt, o, pause := byHand(t, vm.Chaos{})
 	trial := vmtest.Try(rt, func(m *mutator.Mutator) {
-		pause(m, o.initialMark) // and marking never gets any further
+		pause(m, func() { o.g.Runtime.Collect(results.Old, "", o.initialMark) }) // and marking never gets any further
 		table := m.NewLocal(m.NewRefs(3000))
 		for range 8 {
 			vmtest.Refill(m, table, 0, 1, 1024)
@@ -94,8 +94,8 @@ func TestFragmentationCausesPromotionFailure(t *testing.T) {
 				m.StoreAt(table.Get(), i, 0)
 			}
 		}
-		pause(m, o.initialMark)
-		pause(m, o.remark)
+		pause(m, func() { o.g.Runtime.Collect(results.Old, "", o.initialMark) })
+		pause(m, o.finalRemark)
 		large := m.NewLocal(m.NewRefs(10))
 		vmtest.Refill(m, large, 0, 1, 200<<10)
 		vmtest.Garbage(m, 4<<20)

@@ -34,7 +34,7 @@ type old struct {
 	cycling, marking bool
 	youngCollections int
 
-	reachableBytes                 int64
+	unreachedBytes                 int64 // marked, less what the verifier has reached since
 	floatingBytes, floatingSamples int64
 }
 
@@ -47,7 +47,7 @@ func (o *old) cycle(thread *background.Thread) {
 		return
 	}
 	start := host.Now()
-	thread.Pause(o.initialMark)
+	thread.Collect("CMS Initial Mark", o.initialMark)
 	thread.Phase("Mark", func() { o.trace(thread) })
 	thread.Phase("Preclean", func() { o.preclean(thread) })
 	if o.g.Eden.Used().Bytes() > remarkEdenBytes {
@@ -58,20 +58,18 @@ func (o *old) cycle(thread *background.Thread) {
 			}
 		})
 	}
-	thread.Pause(o.remark)
+	thread.Pause(o.finalRemark)
 	o.Sweep(thread)
 	o.g.GrowAfterSweep()
 	o.cycling = false
 	o.trigger.cycleTook(host.Now() - start)
 }
 
-func (o *old) initialMark() {
-	event := o.g.Runtime.Begin(results.Old, "CMS Initial Mark")
+func (o *old) initialMark(event *vm.Collection) {
 	event.Name = "Initial Mark"
 	o.cycling, o.marking = true, true
 	o.MarkFromYoung(o.tracer)
 	event.Phase("Scan roots and young", 1)
-	event.End()
 }
 
 func (o *old) trace(thread *background.Thread) {
@@ -95,9 +93,15 @@ func (o *old) rescan(object heap.Ref, first, end heap.Slot) {
 	}
 }
 
-func (o *old) remark() {
-	rt := o.g.Runtime
-	event := rt.Begin(results.Old, "CMS Final Remark")
+func (o *old) finalRemark() {
+	o.g.Runtime.Collect(results.Old, "CMS Final Remark", o.remark)
+	if o.g.Runtime.Verifying() {
+		o.floatingBytes += o.unreachedBytes
+		o.floatingSamples++
+	}
+}
+
+func (o *old) remark(event *vm.Collection) {
 	event.Name = "Remark"
 	o.MarkFromYoung(o.tracer)
 	event.Phase("Scan roots and young", 1)
@@ -109,15 +113,8 @@ func (o *old) remark() {
 
 	o.tracer.Finish()
 	o.marking = false
-	marked := o.StartSweep(nil, 0)
+	o.unreachedBytes = o.StartSweep(nil, 0)
 	event.Phase("Finish marking", 1)
-
-	o.reachableBytes = 0
-	event.End()
-	if rt.Verifying() {
-		o.floatingBytes += marked - o.reachableBytes
-		o.floatingSamples++
-	}
 }
 
 func (o *old) noteDirty(runs []heap.Span) {

@@ -3,6 +3,7 @@ package g1
 import (
 	"math/bits"
 
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/policy"
 )
 
@@ -13,14 +14,14 @@ var groupRoles = bits.OnesCount32(uint32(anyGroup))
 func (g *collector) chooseCandidates(sources []source) policy.G1Candidates {
 	var regions []policy.G1Region
 	for _, s := range sources {
-		if s.kind == old {
-			regions = append(regions, policy.G1Region{Number: s.number, LiveBytes: s.live.Bytes()})
+		if s.Kind == region.Regular {
+			regions = append(regions, policy.G1Region{Number: s.Number, LiveBytes: s.live.Bytes()})
 		}
 	}
-	candidates := g.planner.Candidates(regions, g.committed())
+	candidates := g.planner.Candidates(regions, g.Committed())
 	for i, group := range candidates.Groups {
 		for _, r := range group.Regions {
-			g.ByRegion[r.Number] = firstGroup << (i * groupRoles / max(groupRoles, len(candidates.Groups)))
+			g.roles.ByRegion[r.Number] = firstGroup << (i * groupRoles / max(groupRoles, len(candidates.Groups)))
 		}
 	}
 	return candidates
@@ -48,7 +49,7 @@ func (g *collector) rankCandidates(counted *census) {
 	candidates := &g.cycle.candidates
 	for i := range candidates.Groups {
 		group := &candidates.Groups[i]
-		group.Cards = counted.byBit[bits.TrailingZeros32(uint32(g.ByRegion[group.Regions[0].Number]))]
+		group.Cards = counted.byBit[bits.TrailingZeros32(uint32(g.roles.ByRegion[group.Regions[0].Number]))]
 	}
 	g.planner.rememberedCards = counted.distinct
 	candidates.Rank(&g.planner.model)
@@ -57,8 +58,8 @@ func (g *collector) rankCandidates(counted *census) {
 // takeCandidates returns the groups of a mixed collection. Unlike HotSpot, it postpones some that are
 // due if young alone would meet the goal, while more regions are left than the reserve.
 func (g *collector) takeCandidates(edenBytes int64) []policy.G1Group {
-	p, regions := g.planner, g.committed()
-	mayPostpone := g.pool.Free() > p.Reserve(regions) && p.model.Predict(p.work(edenBytes, nil)) < p.PauseGoal
+	p, regions := g.planner, g.Committed()
+	mayPostpone := g.Pool.Free() > p.Reserve(regions) && p.model.Predict(p.work(edenBytes, nil)) < p.PauseGoal
 	return g.cycle.candidates.Take(regions, mayPostpone, func(groups []policy.G1Group) bool {
 		return p.model.Fits(p.work(edenBytes, groups), p.PauseGoal)
 	})

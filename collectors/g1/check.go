@@ -7,22 +7,14 @@ import (
 	"github.com/heaplab/heaplab/internal/heap"
 )
 
-// CheckObject implements vm.Checker: once marking has ended, all that is reachable must be marked.
-func (g *collector) CheckObject(r heap.Ref) error {
-	if g.cycle.stage != marking && g.inSnapshot(r) && !g.marks.Has(r) {
-		return errors.New("it is reachable, but concurrent marking missed it")
-	}
-	return nil
-}
+// CheckObject implements vm.Checker.
+func (g *collector) CheckObject(r heap.Ref) error { return g.marking.CheckObject(r) }
 
 // CheckSlot implements vm.Checker: a pause must be able to find every reference from old that it needs.
 func (g *collector) CheckSlot(slot heap.Slot, target heap.Ref) error {
 	cell := slot.Cell()
-	if g.regionOf(cell).kind.isYoung() {
+	if g.Of(cell).Kind.IsYoung() {
 		return nil
-	}
-	if g.filter.IsDirty(slot) && (g.cycle.stage == marking || !g.dirty.IsDirty(slot)) {
-		return errors.New("stores into it would pass the barrier unseen")
 	}
 	missing := g.role(target) &^ g.role(cell) &^ g.remembered[cell/cards.Cells]
 	switch {

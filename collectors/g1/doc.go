@@ -20,12 +20,10 @@
 //   - After the rebuild, one into a group from outside it is on a dirty card or in the group's remembered set.
 //   - After Remark, every reachable object below its region's noted top is marked.
 //
-// The barrier. A store into a young region is plain. Any other dirties its card if the new value lies
-// in a young region, a watched one or another group; a pause scans the dirty cards, leaves dirty
-// those that the first invariant needs, and moves the rest into remembered sets. During marking such a
-// store also logs the value that it overwrites (SATB), so no path of the snapshot is cut unseen. Young
-// objects need no log: the survivors were scanned in the snapshot's pause, and later objects can hold
-// only references that came from it.
+// The barrier. A store is plain if it is of null, stays in its region, or goes to a dirty card, as all
+// young ones are. Any other dirties its card. A pause scans the dirty cards, leaves dirty those that the
+// first invariant needs, and moves the rest into remembered sets. During marking every store also logs
+// the value that it overwrites (SATB), so no path of the snapshot is cut unseen.
 //
 // An object that cannot be copied stays where it is, and its region becomes old (evacuation failure).
 // If an allocation still fails after a young collection, all workers compact the heap. Humongous

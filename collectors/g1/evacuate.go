@@ -6,6 +6,8 @@ import (
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -15,11 +17,11 @@ import (
 // notes in done what that took.
 func (g *collector) evacuate(runs []heap.Span, done *policy.G1Pause) evacuate.Outcome {
 	p := g.planner
-	g.survivorLimit = g.counts[survivor] + p.young.Survivors
-	survivorsBefore, oldBefore := g.usedBytes(survivor), g.usedBytes(old)
+	g.survivorLimit = g.Count(region.Survivor) + p.young.Survivors
+	survivorsBefore, oldBefore := g.usedBytes(region.Survivor), g.usedBytes(region.Regular)
 	start := host.Now()
 	outcome := g.evacuator.Run(evacuate.Plan{
-		Roles:     g.Roles,
+		Roles:     g.roles,
 		Watcher:   g,
 		Threshold: p.threshold,
 		Survivor:  g.destination(g.survivor, &p.survivorBuffers),
@@ -43,36 +45,23 @@ func (g *collector) evacuate(runs []heap.Span, done *policy.G1Pause) evacuate.Ou
 	for _, bytes := range outcome.Ages {
 		survived += bytes
 	}
-	p.survivorBuffers.Record(survived, g.usedBytes(survivor)-survivorsBefore)
-	p.oldBuffers.Record(outcome.CopiedBytes-survived, g.usedBytes(old)-oldBefore)
+	p.survivorBuffers.Record(survived, g.usedBytes(region.Survivor)-survivorsBefore)
+	p.oldBuffers.Record(outcome.CopiedBytes-survived, g.usedBytes(region.Regular)-oldBefore)
 	return outcome
 }
 
-func (g *collector) destination(chain *allocators.Chain, sizer *policy.G1Buffers) evacuate.Destination {
+func (g *collector) destination(chain *allocators.Chain, sizer *policy.G1Buffers) plab.Destination {
 	cells := heap.CellsOf(sizer.Bytes(g.gang.Size()))
-	return evacuate.Destination{
-		Space:   chainSpace{chain, g.rt.Heap},
-		Buffers: evacuate.Buffers{Cells: cells, Bypass: cells / 10},
+	return plab.Destination{
+		Space: plab.ChainSpace{Chain: chain, Heap: g.rt.Heap},
+		Sizes: plab.Sizes{Cells: cells, Bypass: cells / 10},
 	}
 }
-
-// chainSpace lets copy buffers come from a chain of regions.
-type chainSpace struct {
-	chain *allocators.Chain
-	heap  heap.Heap
-}
-
-func (s chainSpace) Take(_ int, least, most heap.Cells) heap.Span {
-	return s.chain.Take(new(allocators.Counters), least, most)
-}
-
-// Return wastes the rest of a buffer, as HotSpot does.
-func (s chainSpace) Return(_ int, rest heap.Span) { s.heap.Fill(rest) }
 
 // MetRoot implements evacuate.Watcher.
 func (g *collector) MetRoot(target heap.Ref) {
 	if g.role(target)&watched != 0 {
-		g.regionOf(target).referenced.Store(true)
+		g.stateOf(target).referenced.Store(true)
 	}
 }
 
@@ -93,7 +82,7 @@ func (g *collector) MetSlots(first, end heap.Slot, seen role) {
 		if g.role(target)&watched == 0 {
 			continue
 		}
-		r := g.regionOf(target)
+		r := g.stateOf(target)
 		if !r.referenced.Load() {
 			r.referenced.Store(true)
 		}
@@ -105,4 +94,4 @@ func (g *collector) MetSlots(first, end heap.Slot, seen role) {
 }
 
 // Stayed implements evacuate.Watcher.
-func (g *collector) Stayed(r heap.Ref) { g.regionOf(r).failed.Store(true) }
+func (g *collector) Stayed(r heap.Ref) { g.stateOf(r).failed.Store(true) }

@@ -2,11 +2,11 @@ package g1
 
 import (
 	"github.com/heaplab/heaplab/allocators"
+	"github.com/heaplab/heaplab/collectors/internal/background"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
-	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/trace"
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -24,7 +24,7 @@ var Info = vm.Info{
 		settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupAges, settings.GroupWorkers,
 		settings.GroupPauseGoal, settings.GroupGrowth, settings.GroupThroughput, settings.GroupG1,
 	},
-	Traits:   vm.Traits{Moves: true, Mixed: true, Concurrent: true},
+	Traits:   vm.Traits{Moving: vm.InPauses, Mixed: true, Concurrent: true},
 	Validate: policy.CheckG1,
 	New:      newCollector,
 }
@@ -46,32 +46,28 @@ const (
 
 type collector struct {
 	rt *vm.Runtime
-	layout
-	pool    *allocators.Regions
-	regions []region
-	// counts is the number of regions of each kind.
-	counts              [kinds]int
+	*region.Heap
+	roles               evacuate.Roles
+	states              []state // by number
 	eden, survivor, old *allocators.Chain
 
-	// filter is the barrier's table, in which vm.CardDirty means that a store has nothing to report.
-	filter cards.Table
-	// dirty holds the cards of old that the next pause must scan.
+	// dirty holds the cards of old that the next pause must scan. Those of young regions are always dirty,
+	// so that stores there pass the barrier's filter.
 	dirty cards.Table
 	// remembered holds, for each card of old, the groups that it refers into.
 	remembered []role
 	index      *cards.Index
-	marks      *trace.Marks
 
 	gang      *gang.Gang
 	evacuator *evacuate.Evacuator
-	compactor *compact.Compactor
+	marking   *region.Marking
 	cycle     cycle
 	planner   *planner
 
 	// survivorLimit is the most survivor regions there may be during this pause, those being emptied included.
 	survivorLimit int
 	// set and runs are kept only for their capacity.
-	set  []*region
+	set  []*region.Region
 	runs []heap.Span
 }
 
@@ -84,37 +80,39 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	g := &collector{
 		rt:         rt,
 		planner:    p,
-		filter:     cards.NewTable(rt),
 		dirty:      cards.NewTable(rt),
 		remembered: vm.Table[role](rt, rt.Blocks()),
 		index:      cards.NewIndex(rt, rt.Span.End),
-		marks:      trace.NewMarks(rt),
 		gang:       gang.New(rt, gang.Size(rt.Settings)),
 	}
-	g.divide(heap.CellsOf(p.RegionBytes), p.InitialRegions)
-	rt.MaxTLAB = g.regionCells() / 2
+	g.Heap = region.New(rt, heap.CellsOf(p.RegionBytes), g.assigned)
+	g.roles = evacuate.Roles{ByRegion: vm.Table[role](rt, g.Number(rt.Span.End)), Shift: g.Shift}
+	g.states = vm.Table[state](rt, g.Number(rt.Span.End))
+	g.Resize(p.InitialRegions)
+	g.eden = g.Pool.NewChain(g.growEden)
+	g.survivor = g.Pool.NewChain(g.growSurvivor)
+	g.old = g.Pool.NewChain(g.growOld)
+	rt.MaxTLAB = g.RegionCells() / 2
 	g.evacuator = evacuate.New(rt, g.gang)
-	g.compactor = compact.New(rt, g.gang, g.marks)
-	g.compactor.Settled = g.index.Record
-	p.plan(g.committed(), g.pool.Free(), 0, nil)
+	g.marking = region.NewMarking(g.Heap, g.gang, vm.Barrier{Store: vm.CardFilter, Cards: &g.dirty[0], RegionCells: g.RegionCells()})
+	g.marking.Compactor.Settled = g.index.Record
+	p.plan(g.Committed(), g.Pool.Free(), 0, nil)
 	p.lastEnd = host.Now()
-	g.startMarker()
-	rt.SetBarrier(g.filter.Barrier(true))
+	g.cycle.thread = background.Start(rt, g.runCycle)
 	return g, nil
 }
 
 func (g *collector) isHumongous(n heap.Cells) bool { return g.planner.IsHumongous(n.Bytes()) }
-func (g *collector) regionsFor(n heap.Cells) int   { return g.planner.RegionsFor(n.Bytes()) }
 
 // Allocate implements vm.Collector.
 func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	if !g.isHumongous(n) {
 		return t.AllocateIn(g.eden, n)
 	}
-	t.Shared.Lock(&g.pool.Mu)
-	defer g.pool.Mu.Unlock()
-	count := g.regionsFor(n)
-	if g.wantsMarking(count) || g.counts[eden] > 0 && g.planner.prevents(g.counts[eden], g.pool.Free()-count) {
+	t.Shared.Lock(&g.Pool.Mu)
+	defer g.Pool.Mu.Unlock()
+	count := g.RegionsFor(n)
+	if g.wantsMarking(count) || g.Count(region.Eden) > 0 && g.planner.prevents(g.Count(region.Eden), g.Pool.Free()-count) {
 		return 0
 	}
 	return g.takeHumongous(n)
@@ -125,7 +123,7 @@ func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 func (g *collector) Collect(request vm.Request) heap.Ref {
 	n, cause := request.Cells, request.Cause
 	if !request.Full {
-		if g.isHumongous(n) && g.wantsMarking(g.regionsFor(n)) {
+		if g.isHumongous(n) && g.wantsMarking(g.RegionsFor(n)) {
 			g.cycle.requested = true
 		}
 		g.collectYoung(g.youngCause(request))
@@ -135,16 +133,16 @@ func (g *collector) Collect(request vm.Request) heap.Ref {
 		}
 		cause = causeCompaction
 	}
-	g.collectFull(cause, g.regionsFor(n))
+	g.rt.Collect(results.Full, cause, func(event *vm.Collection) { g.collectFull(event, g.RegionsFor(n)) })
 	r := g.allocateInPause(request)
-	if r == 0 && g.isHumongous(n) && g.regionsFor(n) <= g.pool.Free()+g.counts[uncommitted] {
+	if r == 0 && g.isHumongous(n) && g.RegionsFor(n) <= g.Pool.Free()+g.Count(region.Uncommitted) {
 		request.Thread.Refusal = " (humongous objects never move, and the free regions between them are not in a row)"
 	}
 	return r
 }
 
 func (g *collector) youngCause(request vm.Request) string {
-	early := g.counts[eden] < g.planner.young.Eden && g.pool.Free() > 0
+	early := g.Count(region.Eden) < g.planner.young.Eden && g.Pool.Free() > 0
 	switch {
 	case request.Cells == 0:
 		return request.Cause
@@ -161,57 +159,68 @@ func (g *collector) allocateInPause(request vm.Request) heap.Ref {
 		return g.takeHumongous(request.Cells)
 	}
 	if request.Cells > 0 {
-		g.growIfFull()
+		g.GrowIfFull()
 	}
 	return request.TakeFrom(g.eden)
 }
 
-// Placed implements vm.Placer.
+// Placed implements vm.PostAllocator.
 func (g *collector) Placed(t *vm.Thread, r heap.Ref) {
 	if size := t.Size(r); g.isHumongous(size) {
 		g.index.Record(heap.Span{Start: r, End: r.Plus(size)})
-		if t.Class(r) != heap.RefArray {
-			g.ByRegion[g.number(r)] = watched
+		if !t.Class(r).IsRefArray() {
+			g.roles.ByRegion[g.Number(r)] = watched
 		}
 	}
 }
 
+// StoreSlow implements vm.SlowStorer. Only pauses clean cards, so the order of the two steps does not matter.
+func (g *collector) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
+	heap.StoreRef(t.At(slot), value)
+	if g.rt.Chaos.Fault != vm.FaultNoCardMark {
+		g.dirty.Dirty(slot)
+	}
+}
+
+// Overwritten implements vm.SATBMarker.
+func (g *collector) Overwritten(_ *vm.Thread, refs []heap.Ref) { g.marking.Overwritten(refs) }
+
 // Usage implements vm.Collector. A humongous object counts with the wasted tail of its last region.
 func (g *collector) Usage() results.Usage {
-	var used [kinds]int64
-	for i := range g.regions {
-		used[g.regions[i].kind] += g.regions[i].Used().Bytes()
+	var used [region.Kinds]int64
+	for r := range g.Each(region.Eden, region.Humongous) {
+		used[r.Kind] += r.Used().Bytes()
 	}
 	p := g.planner
-	edenRegions := min(p.young.Eden, max(1, g.counts[eden]+g.pool.Free()))
+	edenRegions := min(p.young.Eden, max(1, g.Count(region.Eden)+g.Pool.Free()))
 	u := results.Usage{
-		Eden:           results.Space{UsedBytes: used[eden], CapacityBytes: p.Bytes(edenRegions)},
-		Survivor:       results.Space{UsedBytes: used[survivor], CapacityBytes: p.Bytes(p.young.Survivors)},
-		HumongousBytes: p.Bytes(g.counts[humongous]),
+		Eden:           results.Space{UsedBytes: used[region.Eden], CapacityBytes: p.Bytes(edenRegions)},
+		Survivor:       results.Space{UsedBytes: used[region.Survivor], CapacityBytes: p.Bytes(p.young.Survivors)},
+		HumongousBytes: p.Bytes(g.Count(region.Humongous)),
 	}
-	u.Old.UsedBytes = used[old] + u.HumongousBytes
-	u.CapacityBytes = p.Bytes(g.committed())
-	u.Old.CapacityBytes = max(u.Old.UsedBytes, u.CapacityBytes-p.Bytes(edenRegions+g.counts[survivor]))
+	u.Old.UsedBytes = used[region.Regular] + u.HumongousBytes
+	u.CapacityBytes = p.Bytes(g.Committed())
+	u.Old.CapacityBytes = max(u.Old.UsedBytes, u.CapacityBytes-p.Bytes(edenRegions+g.Count(region.Survivor)))
 	u.UsedBytes = u.Eden.UsedBytes + u.Survivor.UsedBytes + u.Old.UsedBytes
 	return u
 }
 
 // Map implements vm.Mapper.
 func (g *collector) Map(m vm.Map) {
-	uses := [kinds]vm.Use{
-		free: vm.UseFree, eden: vm.UseEden, survivor: vm.UseSurvivor, old: vm.UseOld, humongous: vm.UseLarge,
+	uses := [region.Kinds]vm.Use{
+		region.Free:      vm.UseFree,
+		region.Eden:      vm.UseEden,
+		region.Survivor:  vm.UseSurvivor,
+		region.Regular:   vm.UseOld,
+		region.Humongous: vm.UseLarge,
 	}
-	for i := range g.regions {
-		r := &g.regions[i]
-		switch {
-		case r.kind == uncommitted:
-			continue
-		case g.ByRegion[r.number]&anyGroup != 0:
-			m.Space(vm.UseCandidate, r.Span)
-		default:
-			m.Space(uses[r.kind], r.Span)
+	for r := range g.Each(region.Free, region.Humongous) {
+		use := uses[r.Kind]
+		if g.role(r.Start)&anyGroup != 0 {
+			use = vm.UseCandidate
 		}
-		if r.kind == humongous {
+		m.Space(use, r.Span)
+		if r.Kind == region.Humongous {
 			m.Used(r.Span)
 		} else {
 			m.Used(r.Used())
@@ -221,8 +230,8 @@ func (g *collector) Map(m vm.Map) {
 
 // Objects implements vm.Collector.
 func (g *collector) Objects(visit func(heap.Ref)) {
-	for i := range g.regions {
-		g.objectsIn(&g.regions[i], visit)
+	for r := range g.Each(region.Eden, region.Humongous) {
+		g.objectsIn(r, visit)
 	}
 }
 
@@ -232,5 +241,5 @@ func (g *collector) ResetFigures() { g.gang.ResetFigures() }
 // Report implements vm.Reporter.
 func (g *collector) Report(trial *results.Trial) {
 	trial.GC.Workers = g.gang.Figures()
-	*trial.Heap.SideTableBytes += g.regionTableBytes() + g.cycle.log.PeakBytes()
+	*trial.Heap.SideTableBytes += g.marking.TableBytes()
 }

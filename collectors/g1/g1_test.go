@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/verify"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -146,6 +147,21 @@ func TestMarkingNeedsTheSATBBarrier(t *testing.T) {
 	})
 }
 
+func TestOnlyTheFirstStoreThatLeavesARegionCallsTheCollector(t *testing.T) {
+	trial := run(t, "", vm.Chaos{}, func(l lab) {
+		l.fill(10)
+		l.Collect()
+		l.f[1] = l.NewBytes(1)
+		l.StoreAt(l.f[0], 0, 0)
+		l.StoreAt(l.f[0], 0, l.f[0])
+		l.StoreAt(l.f[0], 0, l.f[1])
+		l.StoreAt(l.f[0], 1, l.f[1])
+	})
+	if slow := *trial.GC.BarrierSlowPaths; slow != 1 {
+		t.Errorf("%d stores called the collector", slow)
+	}
+}
+
 func TestYoungCollectionsNeedThePostBarrier(t *testing.T) {
 	needsBarrier(t, vm.FaultNoCardMark, "card is clean", func(fault vm.Fault) results.Trial {
 		return try(t, "", vm.Chaos{Fault: fault}, func(l lab) {
@@ -185,7 +201,7 @@ func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 		l.Collect()
 		// Keep between none and all of each region, in no order of address.
 		l.thin(func(i int) bool {
-			region := l.g.number(heap.Ref(l.LoadAt(l.f[0], i))) - l.g.regions[0].number
+			region := l.g.Number(heap.Ref(l.LoadAt(l.f[0], i))) - l.g.Regions[0].Number
 			return i%10 < []int{4, 1, 0, 10, 3, 7, 2, 10, 6, 5, 10}[region]
 		})
 		l.young()
@@ -214,9 +230,8 @@ func TestACycleCollectsMostGarbageFirst(t *testing.T) {
 	if freed := remark.After.Old.UsedBytes - last.After.Old.UsedBytes; freed < 5*mib/2 {
 		t.Errorf("the mixed collections freed %d bytes", freed)
 	}
-	if gc := trial.GC; *gc.Old != 1 || gc.Full != 1 || len(trial.Concurrent) != 2 || *gc.BarrierSlowPaths == 0 {
-		t.Errorf("%d cycles, %d full collections, phases %v, %d slow stores",
-			*gc.Old, gc.Full, trial.Concurrent, *gc.BarrierSlowPaths)
+	if gc := trial.GC; *gc.Old != 1 || gc.Full != 1 || len(trial.Concurrent) != 2 {
+		t.Errorf("%d cycles, %d full collections, phases %v", *gc.Old, gc.Full, trial.Concurrent)
 	}
 	if side := *trial.Heap.SideTableBytes; side > trial.Heap.TotalBytes*15/100 {
 		t.Errorf("side tables take %d bytes", side)
@@ -263,12 +278,13 @@ func TestConcurrentMarkingLeavesNothingForRemark(t *testing.T) {
 		g := l.g
 		inPause(l.Mutator, g.rt, func() {
 			g.takeSnapshot()
-			for g.cycle.tracer.Step() {
+			for g.marking.Step(1) {
 			}
-			if marked, used := g.marks.Count(g.rt.Span).Bytes(), g.usedBytes(old); marked != used {
+			if marked, used := g.marking.Marks.Count(g.rt.Span).Bytes(), g.usedBytes(region.Regular); marked != used {
 				t.Errorf("%d of %d bytes are marked", marked, used)
 			}
-			g.abandonCycle()
+			g.marking.Abandon()
+			g.cycle.stage = idle
 		})
 	})
 }
@@ -280,7 +296,7 @@ func TestEvacuationFailureKeepsObjectsInPlace(t *testing.T) {
 		l.fill(600)
 		table := l.f[0]
 		l.young()
-		if l.f[0] != table || l.g.regionOf(heap.Ref(table)).kind != old {
+		if l.f[0] != table || l.g.Of(heap.Ref(table)).Kind != region.Regular {
 			t.Error("the table did not stay, in a region that became old")
 		}
 		failing.Store(false)
@@ -335,8 +351,8 @@ func TestEdenLeavesRoomForSurvivors(t *testing.T) {
 
 func TestHumongousMeansOverHalfARegion(t *testing.T) {
 	run(t, "", vm.Chaos{}, func(l lab) {
-		for length, want := range map[int]kind{mib/2 - 16: eden, mib/2 - 15: humongous} {
-			if got := l.g.regionOf(heap.Ref(l.NewBytes(length))).kind; got != want {
+		for length, want := range map[int]region.Kind{mib/2 - 16: region.Eden, mib/2 - 15: region.Humongous} {
+			if got := l.g.Of(heap.Ref(l.NewBytes(length))).Kind; got != want {
 				t.Errorf("%d bytes went to a region of kind %d", length, got)
 			}
 		}
@@ -382,12 +398,12 @@ func TestEagerReclaimSeesReferencesFromOld(t *testing.T) {
 			}
 			l.young()
 			l.young()
-			if l.g.counts[humongous] != 2 {
+			if l.g.Count(region.Humongous) != 2 {
 				t.Errorf("an array with %d references was freed", slots)
 			}
 			l.thin(func(int) bool { return false })
 			l.young()
-			if got := l.g.counts[humongous]; got != want {
+			if got := l.g.Count(region.Humongous); got != want {
 				t.Errorf("an array that had %d references holds %d regions, want %d", slots, got, want)
 			}
 		})
@@ -410,31 +426,5 @@ func TestFullCollectionSlidesAroundHumongousObjects(t *testing.T) {
 	})
 	if trial.Status != results.OutOfMemory || !strings.Contains(trial.Error, "not in a row") {
 		t.Errorf("status %s: %s", trial.Status, trial.Error)
-	}
-}
-
-// BenchmarkSlowStores times the stores that the inline barrier does not filter out: those into a
-// clean card of old.
-func BenchmarkSlowStores(b *testing.B) {
-	for name, stage := range map[string]stage{"post-write": idle, "SATB": marking} {
-		b.Run(name, func(b *testing.B) {
-			rt, err := vm.New(Info, vm.Options{Settings: vmtest.Settings(b, "heap=16m")})
-			if err != nil {
-				b.Fatal(err)
-			}
-			defer rt.Close()
-			mutator.Run(rt, 0, func(m *mutator.Mutator) {
-				g, f := rt.Collector.(*collector), m.Enter(1)
-				f[0] = m.NewRefs(mib / heap.RefBytes) // humongous, and so old
-				if stage == marking {
-					inPause(m, rt, g.takeSnapshot) // the marker is never woken
-				}
-				for i := 0; b.Loop(); i = (i + 1) % 1024 {
-					if m.StoreAt(f[0], i, f[0]); i == 0 {
-						g.cycle.log.Take()
-					}
-				}
-			})
-		})
 	}
 }

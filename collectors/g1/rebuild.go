@@ -5,37 +5,30 @@ import (
 
 	"github.com/heaplab/heaplab/collectors/internal/background"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
 // scrub makes the index forget a region's dead objects, and clears its marks. The concurrent thread
 // calls it after Remark, or a pause if that needs the region first.
-func (g *collector) scrub(r *region) {
-	top := g.cycle.tops[r.number]
-	if top == 0 {
+func (g *collector) scrub(r *region.Region) {
+	top := g.marking.Top(r)
+	if top == r.Start {
 		return
 	}
-	if g.rt.Chaos.Poison && r.kind == old {
-		for dead := range g.marks.Gaps(heap.Span{Start: r.Start, End: top}) {
+	if g.rt.Chaos.Poison && r.Kind == region.Regular {
+		for dead := range g.marking.Marks.Gaps(heap.Span{Start: r.Start, End: top}) {
 			g.rt.Freed(dead)
 		}
 	}
 	end := (top + heap.WordCells - 1) / heap.WordCells
-	g.marks.Set(heap.Span{Start: top, End: end * heap.WordCells})
+	g.marking.Marks.Set(heap.Span{Start: top, End: end * heap.WordCells})
 	for word := r.Start / heap.WordCells; word < end; word++ {
-		g.index.Starts[word] &= g.marks.Bitmap[word]
+		g.index.Starts[word] &= g.marking.Marks.Bitmap[word]
 	}
 	clear(g.rememberedIn(r.Span))
-	g.dropSnapshot(r)
-}
-
-// dropSnapshot clears a region's marks, so that all of it counts as live.
-func (g *collector) dropSnapshot(r *region) {
-	if g.cycle.tops[r.number] != 0 {
-		g.marks.Reset(r.Span)
-		g.cycle.tops[r.number] = 0
-	}
+	g.marking.Forget(r)
 }
 
 // rebuildCells is how much the rebuild scans between polls.
@@ -46,12 +39,12 @@ const rebuildCells = 16 * cards.Cells
 func (g *collector) rebuild(t *background.Thread, sources []source) {
 	var census census
 	for _, s := range sources {
-		g.scrub(s.region)
+		g.scrub(s.Region)
 		t.Poll()
 		if len(g.cycle.candidates.Groups) == 0 || s.used.Empty() {
 			continue
 		}
-		scan := g.rememberer(anyGroup &^ g.ByRegion[s.number])
+		scan := g.rememberer(anyGroup &^ g.roles.ByRegion[s.Number])
 		for rest := s.used; !rest.Empty(); t.Poll() {
 			g.index.Scan(rest.Cut(min(rebuildCells, rest.Cells())), scan)
 		}
@@ -62,13 +55,13 @@ func (g *collector) rebuild(t *background.Thread, sources []source) {
 
 // rememberer returns a visitor that remembers the cards of those slots that refer into some groups.
 func (g *collector) rememberer(groups role) func(_ heap.Ref, first, end heap.Slot) {
-	h, l := g.rt.Heap, g.layout
+	h, roles := g.rt.Heap, g.roles
 	return func(_ heap.Ref, first, end heap.Slot) {
 		for first < end {
 			card := first.Cell() / cards.Cells
 			var seen role
 			for stop := min(end, first|(vm.CardBytes-1)+1); first < stop; first += heap.RefBytes {
-				seen |= l.role(heap.LoadRef(h.At(first)))
+				seen |= roles.Of(heap.LoadRef(h.At(first)))
 			}
 			g.remember(card, seen&groups)
 		}

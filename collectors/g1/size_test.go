@@ -26,7 +26,7 @@ func (l lab) mark() {
 // expectRegions fails unless the heap has between least and most regions, and their memory is committed.
 func (l lab) expectRegions(when string, least, most int) {
 	l.t.Helper()
-	regions, bytes := l.g.committed(), l.g.rt.CommittedBytes()
+	regions, bytes := l.g.Committed(), l.g.rt.CommittedBytes()
 	if regions < least || regions > most || bytes != int64(regions)*mib {
 		l.t.Errorf("%s: %d regions and %d bytes are committed, want %d to %d regions",
 			when, regions, bytes, least, most)

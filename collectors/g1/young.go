@@ -2,9 +2,11 @@ package g1
 
 import (
 	"github.com/heaplab/heaplab/collectors/internal/cards"
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -26,10 +28,15 @@ func (c *cycle) nextYoung() (results.Kind, string) {
 
 // collectYoung empties Eden and the survivor regions, and in a mixed collection some old ones too.
 func (g *collector) collectYoung(cause string) {
-	p := g.planner
 	kind, name := g.cycle.nextYoung()
-	event := g.rt.Begin(kind, cause)
-	event.Name = name
+	g.rt.Collect(kind, cause, func(event *vm.Collection) {
+		event.Name = name
+		g.emptyCollectionSet(event)
+	})
+}
+
+func (g *collector) emptyCollectionSet(event *vm.Collection) {
+	p, kind, name := g.planner, event.Kind, event.Name
 	start := host.Now()
 
 	var groups []policy.G1Group
@@ -42,25 +49,25 @@ func (g *collector) collectYoung(cause string) {
 	for _, run := range runs {
 		done.Cards += int64(len(g.rememberedIn(run)))
 	}
-	oldBefore := g.usedBytes(old)
+	oldBefore := g.usedBytes(region.Regular)
 	event.Phase("Merge Heap Roots", 1)
 
 	outcome := g.evacuate(runs, &done)
 	event.Phase("Evacuate Collection Set", g.gang.Size())
 
-	promotedBytes := max(0, g.usedBytes(old)-oldBefore-outcome.OldBytes)
+	promotedBytes := max(0, g.usedBytes(region.Regular)-oldBefore-outcome.OldBytes)
 	for _, r := range set {
-		if r.failed.Swap(false) {
+		if g.states[r.Number].failed.Swap(false) {
 			event.Failure = results.EvacuationFailure
 			g.keepInPlace(r)
 		} else {
-			g.release(r)
+			g.Release(r)
 		}
 	}
 	g.reclaimHumongous()
 	event.Phase("Post Evacuate Collection Set", 1)
 	// Eager reclaim may have freed what called for marking, and then the cycle is undone.
-	if name == nameConcurrentStart && (cause != causeHumongous || g.wantsMarking(0)) {
+	if name == nameConcurrentStart && (event.Cause != causeHumongous || g.wantsMarking(0)) {
 		g.takeSnapshot()
 		event.Phase("Scan Root Regions", 1)
 	}
@@ -69,8 +76,8 @@ func (g *collector) collectYoung(cause string) {
 	done.Duration = paused
 	p.learn(done, promotedBytes)
 	p.ages = outcome.Ages
-	p.survivorBytes = g.usedBytes(survivor)
-	g.resize(event, p.growth.AfterYoung(mutated, paused, g.committed()), "gc-time-ratio")
+	p.survivorBytes = g.usedBytes(region.Survivor)
+	g.resize(event, p.growth.AfterYoung(mutated, paused, g.Committed()), "gc-time-ratio")
 	g.advanceCycle(name)
 	g.planYoung(event)
 
@@ -82,50 +89,46 @@ func (g *collector) collectYoung(cause string) {
 		Overflow:      outcome.Overflow,
 		AgeBytes:      outcome.Ages.Rows(),
 	}
-	event.End()
 }
 
-func (g *collector) usedBytes(k kind) (bytes int64) {
-	for i := range g.regions {
-		if r := &g.regions[i]; r.kind == k {
-			bytes += r.Used().Bytes()
-		}
+func (g *collector) usedBytes(k region.Kind) (bytes int64) {
+	for r := range g.Each(k, k) {
+		bytes += r.Used().Bytes()
 	}
 	return bytes
 }
 
 // chooseRegions returns the collection set: young, and the regions of some groups.
-func (g *collector) chooseRegions(groups []policy.G1Group) []*region {
+func (g *collector) chooseRegions(groups []policy.G1Group) []*region.Region {
 	g.eden.Reset()
 	g.survivor.Reset()
 	var roles role
 	for _, group := range groups {
 		for _, r := range group.Regions {
-			roles |= g.ByRegion[r.Number]
-			g.ByRegion[r.Number] = evacuating
+			roles |= g.roles.ByRegion[r.Number]
+			g.roles.ByRegion[r.Number] = evacuating
 		}
 	}
 	g.set = g.set[:0]
-	for i := range g.regions {
-		r := &g.regions[i]
-		if r.kind.isYoung() {
-			g.ByRegion[r.number] |= evacuating
+	for r := range g.Each(region.Eden, region.Regular) {
+		if r.Kind.IsYoung() {
+			g.roles.ByRegion[r.Number] |= evacuating
 		}
-		if g.ByRegion[r.number]&evacuating != 0 {
+		if g.roles.ByRegion[r.Number]&evacuating != 0 {
 			g.set = append(g.set, r)
 		}
 	}
 	if roles != 0 {
-		g.gang.Each(len(g.regions), func(_, i int) { g.dirtyRemembered(&g.regions[i], roles) })
+		g.gang.Each(len(g.Regions), func(_, i int) { g.dirtyRemembered(&g.Regions[i], roles) })
 	}
 	return g.set
 }
 
 // dirtyRemembered dirties a region's cards that may refer into groups with some roles.
-func (g *collector) dirtyRemembered(r *region, roles role) {
+func (g *collector) dirtyRemembered(r *region.Region, roles role) {
 	switch {
-	case r.kind < old:
-	case g.ByRegion[r.number]&roles != 0:
+	case r.Kind < region.Regular:
+	case g.roles.ByRegion[r.Number]&roles != 0:
 		g.dirty.DirtyAll(r.Used()) // references between regions of one role are not remembered
 	default:
 		for card, into := range g.rememberedIn(r.Used()) {
@@ -140,8 +143,8 @@ func (g *collector) dirtyRemembered(r *region, roles role) {
 // before any is dirtied again, so workers need no order between them.
 func (g *collector) takeDirtyCards() []heap.Span {
 	g.runs = g.runs[:0]
-	for r := range g.tenured() {
-		if g.ByRegion[r.number]&evacuating != 0 {
+	for r := range g.Tenured() {
+		if g.roles.ByRegion[r.Number]&evacuating != 0 {
 			continue
 		}
 		before := len(g.runs)
@@ -153,14 +156,13 @@ func (g *collector) takeDirtyCards() []heap.Span {
 			g.scrub(r) // its dead objects may refer to regions that Remark freed
 		}
 		g.dirty.Clean(r.Span)
-		g.filter.Clean(r.Span)
 	}
 	return g.runs
 }
 
 // keepInPlace makes an old region of one that could not be emptied. All its cards become dirty,
 // which has the next pause put its references in the remembered sets.
-func (g *collector) keepInPlace(r *region) {
+func (g *collector) keepInPlace(r *region.Region) {
 	h, used := g.rt.Heap, r.Used()
 	gap := heap.Span{Start: used.Start}
 	cover := func(end heap.Ref) {
@@ -178,24 +180,25 @@ func (g *collector) keepInPlace(r *region) {
 	cover(used.End)
 	g.index.Starts.Clear(used)
 	g.index.Record(used)
-	g.assign(r.number, old)
+	g.Assign(r.Number, region.Regular)
 	g.dirty.DirtyAll(used)
 }
 
 // reclaimHumongous frees the watched objects that the evacuation met no reference to.
 func (g *collector) reclaimHumongous() {
-	for r := range g.tenured() {
-		if g.ByRegion[r.number] != watched {
+	for r := range g.Tenured() {
+		if g.roles.ByRegion[r.Number] != watched {
 			continue
 		}
-		if !r.referenced.Swap(false) {
-			for number, last := r.number, g.number(g.object(r).End-1); number <= last; number++ {
-				g.release(g.region(number))
+		state := &g.states[r.Number]
+		if !state.referenced.Swap(false) {
+			for number, last := r.Number, g.Number(r.Object.End-1); number <= last; number++ {
+				g.Release(g.At(number))
 				g.planner.humongousRegions--
 			}
 		}
-		if r.oldSlots.Swap(0) > maxWatchedSlots {
-			g.ByRegion[r.number] = 0
+		if state.oldSlots.Swap(0) > maxWatchedSlots {
+			g.roles.ByRegion[r.Number] = 0
 		}
 	}
 }

@@ -13,7 +13,7 @@ var Info = vm.Info{
 	Summary: "Marks in parallel, allocates in the free lines of blocks, and copies only to defragment",
 	Purpose: "Bump allocation with a small copy reserve, moving only to defragment",
 	Groups:  []settings.Group{settings.GroupWorkers, settings.GroupImmix},
-	Traits:  vm.Traits{Moves: true},
+	Traits:  vm.Traits{Moving: vm.InPauses},
 	New:     func(rt *vm.Runtime) (vm.Collector, error) { return collector{markregion.New(rt)}, nil },
 }
 

@@ -24,7 +24,7 @@ var Info = vm.Info{
 	Purpose: "Splits the full pause into smaller ones",
 	Groups: generational.Groups(settings.GroupAges, settings.GroupPretenure, settings.GroupWorkers,
 		settings.GroupPauseGoal, settings.GroupIncremental),
-	Traits:   vm.Traits{Moves: true, Concurrent: true},
+	Traits:   vm.Traits{Moving: vm.InPauses, Concurrent: true},
 	Validate: func(v settings.Values) error { return generational.Validate(policy.FixedHeap(v)) },
 	New:      newCollector,
 }
@@ -69,7 +69,7 @@ func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 func (c *collector) Collect(request vm.Request) heap.Ref {
 	if request.Cells > 0 && c.stepIsDue() {
 		c.old.stepWanted = false
-		c.old.series.step()
+		c.Runtime.Collect(results.Old, "Fragmentation", c.old.series.step)
 		if r := c.Heap.Allocate(request.Thread, request.Cells); r != 0 {
 			return r
 		}
@@ -112,13 +112,12 @@ func (o *old) AfterYoung(c *results.Collection) {
 	worthwhile := o.promoted > min(free, o.g.OldSpan.Bytes()/64)
 	idle := !o.marked && !o.series.active()
 	if worthwhile && (urgent || idle && free < o.reserve) {
-		o.mark()
+		o.g.Runtime.Collect(results.Old, "Occupancy", o.mark)
 	}
 	o.stepWanted = o.series.active() && o.series.remembered
 }
 
-func (o *old) mark() {
-	event := o.g.Runtime.Begin(results.Old, "Occupancy")
+func (o *old) mark(event *vm.Collection) {
 	event.Name = "Mark"
 	o.abandon()
 	o.MarkFromYoung(o.tracer)
@@ -129,7 +128,6 @@ func (o *old) mark() {
 	o.StartSweep(o.series.holds, heldBack)
 	o.promoted, o.marked = 0, true
 	event.Phase("Choose parts", 1)
-	event.End()
 }
 
 func (o *old) concurrentPhases(thread *background.Thread) {

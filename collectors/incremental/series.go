@@ -8,12 +8,11 @@ import (
 
 	"github.com/heaplab/heaplab/collectors/internal/background"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
-	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/collectors/internal/swept"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
-	"github.com/heaplab/heaplab/results"
 )
 
 const (
@@ -125,8 +124,7 @@ func (s *series) rememberPromoted(objects heap.Span) {
 }
 
 // step is one compaction pause.
-func (s *series) step() {
-	event := s.g.Runtime.Begin(results.Old, "Fragmentation")
+func (s *series) step(event *vm.Collection) {
 	event.Name = "Compact"
 	s.catchUp()
 	event.Phase("Find references", 1)
@@ -156,7 +154,6 @@ func (s *series) step() {
 	s.space.Evacuated()
 	s.g.Runtime.Traced(event.CopiedBytes)
 	event.Phase("Move", 1)
-	event.End()
 }
 
 // catchUp finds the references into pending parts that have appeared since the last look.
@@ -228,17 +225,11 @@ func (s *series) update(ref *heap.Ref) {
 // empty moves a part's objects, and reports whether all found room.
 func (s *series) empty(p *part, event *vm.Collection) (fitted bool) {
 	g, h := s.g, s.g.Runtime.Heap
-	into := evacuate.Destination{Space: s.space, Buffers: g.OldBuffers}
-	var buffer evacuate.Buffer
+	buffer := plab.Buffer{Destination: plab.Destination{Space: s.space, Sizes: g.OldBuffers}}
 	fitted = true
 	g.Index.Objects(heap.Span{Start: p.block, End: p.block + partCells}, func(r heap.Ref) {
 		object := heap.Span{Start: r, End: r.Plus(h.Size(r))}
-		to := buffer.Free.Start
-		if object.Cells() <= buffer.Free.Cells() {
-			buffer.Free.Cut(object.Cells())
-		} else {
-			to = buffer.Refill(into, 0, object.Cells())
-		}
+		to := buffer.Take(object.Cells())
 		if to == 0 {
 			fitted = false
 			return
@@ -248,11 +239,10 @@ func (s *series) empty(p *part, event *vm.Collection) (fitted bool) {
 		g.Index.Starts.Clear(heap.Span{Start: r, End: r + 1})
 		event.CopiedBytes += object.Bytes()
 	})
-	buffer.Retire(into, 0)
-	for _, copies := range buffer.Filled {
+	buffer.Drain(func(copies heap.Span) {
 		g.Index.Record(copies)
 		h.Walk(copies, s.adopt)
-	}
+	})
 	for _, slot := range p.incoming {
 		s.update(h.At(slot))
 	}

@@ -33,7 +33,7 @@ var Info = vm.Info{
 	Summary: "Marks, then slides everything live to the bottom of the heap",
 	Purpose: "Fits the tightest heap, at the price of long pauses",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
-	Traits:  vm.Traits{Moves: true},
+	Traits:  vm.Traits{Moving: vm.InPauses},
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
 		rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
 		return &collector{rt, allocators.NewBump(rt.Span, rt.Settings), compact.New(rt, gang.New(rt, 1), trace.NewMarks(rt))}, nil
@@ -51,11 +51,11 @@ func (c *collector) Usage() results.Usage                         { return resul
 func (c *collector) Objects(visit func(heap.Ref))                 { c.rt.Heap.Walk(c.space.Used(), visit) }
 
 func (c *collector) Collect(request vm.Request) heap.Ref {
-	event := c.rt.Begin(results.Full, request.Cause)
-	spaces := []compact.Space{{Span: c.space.Span, Top: c.space.Used().End}}
-	c.compactor.Run(event, spaces, nil)
-	c.space.SetTop(spaces[0].Top)
-	event.End()
+	c.rt.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+		spaces := []compact.Space{{Span: c.space.Span, Top: c.space.Used().End}}
+		c.compactor.Run(event, spaces, nil)
+		c.space.SetTop(spaces[0].Top)
+	})
 	return request.TakeFrom(c.space)
 }
 

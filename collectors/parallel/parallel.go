@@ -8,6 +8,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -22,7 +23,7 @@ var Info = vm.Info{
 	Purpose: "The most throughput on many cores, with no bound on pauses",
 	Groups: generational.Groups(settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupParallel,
 		settings.GroupThroughput, settings.GroupGrowth),
-	Traits: vm.Traits{Moves: true},
+	Traits: vm.Traits{Moving: vm.InPauses},
 	Validate: func(v settings.Values) error {
 		_, err := policy.NewAdaptive(v)
 		return err
@@ -62,8 +63,8 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 		Workers:      gang.Size(v),
 		ParallelFull: c.parallelOld,
 	})
-	c.SurvivorBuffers = evacuate.Buffers{Cells: 4096, Bypass: 2049}
-	c.OldBuffers = evacuate.Buffers{Cells: 1024, Bypass: 513}
+	c.SurvivorBuffers = plab.Sizes{Cells: 4096, Bypass: 2049}
+	c.OldBuffers = plab.Sizes{Cells: 1024, Bypass: 513}
 	c.Adapt = func(*vm.Collection, *evacuate.Outcome) {}
 	c.AfterFull = func(*vm.Collection, int64) int64 { return c.OldCommitted().Bytes() }
 	if settings.Adaptive.In(v) {

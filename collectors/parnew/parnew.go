@@ -26,7 +26,7 @@ var Info = vm.Info{
 	Summary:  "HotSpot's ParNew: Serial with young collections on several threads",
 	Purpose:  "Shorter young pauses where there are spare cores",
 	Groups:   generational.SerialGroups(settings.GroupWorkers),
-	Traits:   vm.Traits{Moves: true},
+	Traits:   vm.Traits{Moving: vm.InPauses},
 	Validate: generational.Validate,
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
 		return generational.NewSerial(rt, policy.OnJDK8(rt.Settings), gang.Size(rt.Settings))

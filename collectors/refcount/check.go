@@ -32,7 +32,7 @@ func (c *collector) check() (err error) {
 			if target := *h.At(slot); target != 0 {
 				references[target]++
 			}
-			if c.log.watched[slot/wordBytes]&slotBit(slot) == 0 || c.log.cards.IsDirty(slot) {
+			if !c.log.Unlogged.Has(slot) {
 				fail("a store to the object at %#x would not be logged", r)
 			}
 		}
@@ -50,11 +50,11 @@ func (c *collector) check() (err error) {
 	for r := range references {
 		fail("lost object: %#x is referred to, but free", r)
 	}
-	for _, word := range c.log.watched {
+	for _, word := range c.log.Unlogged {
 		slots -= bits.OnesCount64(word)
 	}
 	if slots != 0 {
-		fail("%d slots are watched that belong to no object", -slots)
+		fail("%d slots are unlogged that belong to no object", -slots)
 	}
 	if cells != c.space.usedCells {
 		fail("objects take %d cells, but %d are accounted for", cells, c.space.usedCells)

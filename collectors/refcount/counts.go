@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -28,7 +29,7 @@ type counts struct {
 	rt    *vm.Runtime
 	h     heap.Heap
 	space *space
-	log   *storeLog
+	log   *slotlog.Log
 
 	// roots are the targets that the last increment counted, and formerRoots those of the one before.
 	roots, formerRoots []heap.Ref
@@ -42,7 +43,7 @@ type counts struct {
 	work *gang.Queue[heap.Ref]
 }
 
-func newCounts(rt *vm.Runtime, s *space, log *storeLog) *counts {
+func newCounts(rt *vm.Runtime, s *space, log *slotlog.Log) *counts {
 	return &counts{rt: rt, h: rt.Heap, space: s, log: log, spills: map[heap.Ref]int64{}, suspects: rt.NewBitmap(),
 		work: gang.NewPool[heap.Ref](gang.New(rt, 1)).Queue(0)}
 }
@@ -144,17 +145,17 @@ func (c *counts) increment() {
 		c.push(r)
 		c.drainSome(c.incrementAll)
 	}
-	for _, page := range c.log.filled() {
-		for i, slot := range page.slots[:page.n] {
-			c.log.watch(slot, slot+heap.RefBytes)
-			if target := *c.h.At(slot); target != page.former[i] {
+	for _, b := range c.log.Buffers {
+		for i, slot := range b.Slots {
+			if target := *c.h.At(slot); target != b.Former[i] {
 				c.push(target)
+				c.drainSome(c.incrementAll)
 			} else {
-				page.former[i] = 0
+				b.Former[i] = 0
 			}
 		}
-		c.drainSome(c.incrementAll)
 	}
+	c.log.Rearm()
 	c.drain(c.incrementAll)
 }
 
@@ -168,7 +169,7 @@ func (c *counts) incrementAll(batch []heap.Ref) {
 		c.traced += size.Bytes()
 		c.space.keep(heap.Span{Start: r, End: r.Plus(size)})
 		if first, end := c.h.SlotsAs(r, class); first < end {
-			c.log.watch(first, end)
+			c.log.Unlogged.Set(first, end)
 			c.pushSlots(first, end)
 		}
 	}
@@ -180,14 +181,14 @@ func (c *counts) decrement() {
 		c.push(r)
 		c.drainSome(c.decrementAll)
 	}
-	for _, page := range c.log.filled() {
-		for _, r := range page.former[:page.n] {
+	for _, b := range c.log.Buffers {
+		for _, r := range b.Former {
 			c.push(r)
+			c.drainSome(c.decrementAll)
 		}
-		c.drainSome(c.decrementAll)
 	}
 	c.drain(c.decrementAll)
-	c.log.clear()
+	c.log.Clear()
 }
 
 func (c *counts) decrementAll(batch []heap.Ref) {
@@ -219,7 +220,7 @@ func (c *counts) free(r heap.Ref) (first, end heap.Slot) {
 	class := c.h.Class(r)
 	c.space.release(heap.Span{Start: r, End: r.Plus(c.h.SizeAs(r, class))})
 	first, end = c.h.SlotsAs(r, class)
-	c.log.unwatch(first, end)
+	c.log.Unlogged.Clear(first, end)
 	return first, end
 }
 

@@ -7,7 +7,7 @@
 //
 // Phases of a pause, all stopped:
 //  1. Increment the targets of the roots, and the present targets of the logged slots. An object
-//     whose count leaves 0 is adopted: its cells become used, its slots watched, and its own
+//     whose count leaves 0 is adopted: its cells become used, its slots unlogged, and its own
 //     references are incremented in turn.
 //  2. Decrement the targets of the previous pause's roots, and the former targets of the logged
 //     slots. An object whose count reaches 0 is freed, and its references are decremented in turn.
@@ -22,13 +22,10 @@
 // Invariants, when a pause ends:
 //   - An object's count is the number of roots and of slots in counted objects that refer to it, and
 //     is above 0. Every other cell is free.
-//   - Exactly the slots of counted objects are watched. A card with a watched slot is not dirty.
+//   - Exactly the slots of counted objects are unlogged.
 //   - Every object that is counted but unreachable can be reached from a suspect.
 //
-// The barrier runs for a store to a card that is not dirty. If the slot is watched, it reads the slot,
-// clears the slot's bit atomically, and logs what it read if the bit was still set. No thread stores
-// until the bit is clear, so the one thread that logs has read what the last pause counted, whoever
-// stores last. Slots of new objects need no log, since adoption reads them.
+// The barrier is package slotlog's. Slots of new objects need no log, since adoption reads them.
 //
 // A pause comes when a budget of allocation is spent or the log is full. When no block fits after
 // one, trial deletion runs; when none fits after that, memory has run out, however much is free in all.

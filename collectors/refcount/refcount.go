@@ -2,9 +2,11 @@ package refcount
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -28,6 +30,9 @@ const (
 	causeLog    = "Log Full"
 )
 
+// maxLogged bounds the memory of the log, and the work of a pause.
+const maxLogged = 128 << 10
+
 // The budget of allocation between pauses. What a pause costs regardless of the stores, it earns back
 // in budget, so that many threads, deep stacks or many holes do not make the pauses take over.
 const (
@@ -38,9 +43,11 @@ const (
 )
 
 type collector struct {
-	rt     *vm.Runtime
-	space  *space
-	log    *storeLog
+	rt    *vm.Runtime
+	space *space
+	log   *slotlog.Log
+	// relief asks for a pause on behalf of threads that only store, and so reach no safepoint of their own.
+	relief *background.Thread
 	counts *counts
 
 	cycles bool
@@ -54,7 +61,7 @@ type local struct {
 	cache *allocators.Cache
 	// taken is the cells that the thread has allocated and not yet added to space.taken.
 	taken int64
-	page  *logPage
+	log   *slotlog.Buffer
 }
 
 func localOf(t *vm.Thread) *local { return t.Local.(*local) }
@@ -62,32 +69,50 @@ func localOf(t *vm.Thread) *local { return t.Local.(*local) }
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
 	c := &collector{rt: rt, space: newSpace(rt), cycles: settings.Cycles.In(rt.Settings)}
-	// A store cannot reach a safepoint, so a program that only stores needs someone else to ask for the pause.
-	c.log = newStoreLog(rt, background.Start(rt, c.relieveLog).Wake)
+	c.log, c.relief = slotlog.New(rt), background.Start(rt, c.relieveLog)
+	c.log.Grown = c.boundLog
 	c.counts = newCounts(rt, c.space, c.log)
-	if rt.Chaos.Fault != vm.FaultNoCardMark {
-		rt.SetBarrier(c.log.cards.Barrier(true))
-	}
 	c.planCycles()
 	c.reopen(false)
 	return c, nil
 }
 
-func (c *collector) Attach(t *vm.Thread) { t.Local = &local{cache: c.space.list.NewCache()} }
+func (c *collector) Attach(t *vm.Thread) {
+	t.Local = &local{cache: c.space.list.NewCache(), log: c.log.Open()}
+}
 
-func (c *collector) Detach(t *vm.Thread) { c.space.leave(t) }
+func (c *collector) Detach(t *vm.Thread) {
+	c.space.leave(t)
+	c.log.Close(localOf(t).log)
+}
+
+func (c *collector) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
+	c.log.Store(t, localOf(t).log, slot, value)
+}
+
+func (c *collector) logIsFull() bool { return c.log.Len() >= maxLogged }
+
+// boundLog holds a thread that overfills the log. It cannot stop here, but it can wait until its next
+// poll is sure to stop it.
+func (c *collector) boundLog(t *vm.Thread) {
+	if c.log.Len() >= maxLogged*5/4 {
+		for c.relief.Wake(); t.Armed.Load() == 0; {
+			runtime.Gosched()
+		}
+	}
+}
 
 func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
-	if c.space.spent() || c.log.full.Load() {
+	if c.space.spent() || c.logIsFull() {
 		return 0
 	}
 	return c.space.allocate(t, n)
 }
 
 func (c *collector) relieveLog(t *background.Thread) {
-	if c.log.full.Load() {
+	if c.logIsFull() {
 		t.Pause(func() {
-			if c.log.full.Load() {
+			if c.logIsFull() {
 				c.Collect(vm.Request{Cause: causeLog})
 			}
 		})
@@ -116,7 +141,7 @@ func (c *collector) reclaim(request vm.Request) heap.Ref {
 	ranOut, starved := s.ranOut, s.ranOut && s.thorough
 	if cause == vm.CauseAllocation && !ranOut {
 		cause = causeBudget
-		if c.log.full.Load() {
+		if c.logIsFull() {
 			cause = causeLog
 		}
 	}
@@ -145,19 +170,19 @@ func (c *collector) collect(cause string, full, thorough bool) {
 		c.countings++
 	}
 	c.counts.traced = 0
-	event := c.rt.Begin(kind, cause)
-	event.Name = name
-	c.counts.increment()
-	event.Phase("Increment", 1)
-	c.counts.decrement()
-	event.Phase("Decrement", 1)
-	if full && c.cycles {
-		c.counts.deleteCycles(func(phase string) { event.Phase(phase, 1) })
-		c.planCycles()
-	}
-	c.rt.Traced(c.counts.traced)
-	c.reopen(thorough)
-	event.End()
+	c.rt.Collect(kind, cause, func(event *vm.Collection) {
+		event.Name = name
+		c.counts.increment()
+		event.Phase("Increment", 1)
+		c.counts.decrement()
+		event.Phase("Decrement", 1)
+		if full && c.cycles {
+			c.counts.deleteCycles(func(phase string) { event.Phase(phase, 1) })
+			c.planCycles()
+		}
+		c.rt.Traced(c.counts.traced)
+		c.reopen(thorough)
+	})
 	if c.rt.Verifying() {
 		c.mustCheck()
 	}
@@ -201,7 +226,7 @@ func (c *collector) ResetFigures() { c.countings = 0 }
 
 func (c *collector) Report(trial *results.Trial) {
 	trial.GC.Old = new(c.countings)
-	*trial.Heap.SideTableBytes += c.log.bufferBytes() + c.counts.bufferBytes()
+	*trial.Heap.SideTableBytes += c.log.PeakBytes() + c.counts.bufferBytes()
 	if free := c.space.free(); trial.GC.Pauses > 0 && free > 0 {
 		trial.GC.Fragmentation = new(1 - float64(c.space.largestHole())/float64(free))
 	}

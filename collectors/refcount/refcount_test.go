@@ -239,7 +239,7 @@ func TestCountsBeyondTheHeader(t *testing.T) {
 
 // A program that never allocates must not make the log grow with the heap.
 func TestStoresAloneBringPauses(t *testing.T) {
-	const slots = 4 * maxPages * pageEntries
+	const slots = 4 * maxLogged
 	l := newLab(t, vm.Chaos{}, map[string]string{"heap": "8m"})
 	trial := l.run(func(m *mutator.Mutator) {
 		f := m.Enter(1)
@@ -250,8 +250,8 @@ func TestStoresAloneBringPauses(t *testing.T) {
 			m.Poll()
 		}
 	})
-	if last := trial.Collections[len(trial.Collections)-1]; last.Cause != causeLog || len(l.log.pages) > 2*maxPages {
-		t.Errorf("the log grew to %d pages, and the last pause was for %q", len(l.log.pages), last.Cause)
+	if last := trial.Collections[len(trial.Collections)-1]; last.Cause != causeLog || l.log.PeakBytes() > 3*12*maxLogged {
+		t.Errorf("the log grew to %d bytes, and the last pause was for %q", l.log.PeakBytes(), last.Cause)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -30,7 +31,7 @@ var Info = vm.Info{
 	Summary: "Copies everything live to the other half of the heap",
 	Purpose: "Pays only for what is live, at the price of half the heap",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
-	Traits:  vm.Traits{Moves: true},
+	Traits:  vm.Traits{Moving: vm.InPauses},
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
 		rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
 		upper := rt.Span
@@ -50,17 +51,17 @@ func (c *collector) Usage() results.Usage                         { return resul
 func (c *collector) Objects(visit func(heap.Ref))                 { c.rt.Heap.Walk(c.from.Used(), visit) }
 
 func (c *collector) Collect(request vm.Request) heap.Ref {
-	event := c.rt.Begin(results.Full, request.Cause)
-	event.CopiedBytes = c.evacuator.Run(evacuate.Plan{
-		From:      c.from.Span,
-		Survivor:  evacuate.Destination{Space: evacuate.BumpSpace{Bump: c.to, Heap: c.rt.Heap}, Buffers: evacuate.Whole},
-		Threshold: policy.MaxAge + 1,
-	}).CopiedBytes
-	event.Phase("Evacuate", 1)
-	c.rt.Freed(c.from.Used())
-	c.from.SetTop(c.from.Start)
-	c.from, c.to = c.to, c.from
-	event.End()
+	c.rt.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+		event.CopiedBytes = c.evacuator.Run(evacuate.Plan{
+			From:      c.from.Span,
+			Survivor:  plab.Destination{Space: plab.BumpSpace{Bump: c.to, Heap: c.rt.Heap}, Sizes: plab.Whole},
+			Threshold: policy.MaxAge + 1,
+		}).CopiedBytes
+		event.Phase("Evacuate", 1)
+		c.rt.Freed(c.from.Used())
+		c.from.SetTop(c.from.Start)
+		c.from, c.to = c.to, c.from
+	})
 	return request.TakeFrom(c.from)
 }
 

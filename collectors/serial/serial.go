@@ -34,7 +34,7 @@ var Info = vm.Info{
 	Summary:  "HotSpot's Serial: copying young generation, mark-compact old, one thread",
 	Purpose:  "Most objects die young, so it traces little; full pauses are long",
 	Groups:   generational.SerialGroups(),
-	Traits:   vm.Traits{Moves: true},
+	Traits:   vm.Traits{Moving: vm.InPauses},
 	Validate: generational.Validate,
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
 		return generational.NewSerial(rt, rt.Settings, 0)

@@ -2,6 +2,7 @@ package shenandoah
 
 import (
 	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -26,7 +27,7 @@ func (s stage) String() string {
 const causeConcurrent = "Concurrent GC"
 
 // cycle is the state of a collection. Only pauses and the concurrent thread change it, apart from
-// trigger and requests, which pool.Mu guards.
+// trigger and requests, which Pool.Mu guards.
 type cycle struct {
 	stage stage
 	cause string
@@ -35,16 +36,13 @@ type cycle struct {
 	// requests are closed when the next cycle ends, and served when this one does.
 	requests, served []chan struct{}
 
-	// tops holds each region's top at mark start (TAMS), by number. What lies above counts as live.
-	tops []heap.Ref
-	// live holds the marked cells that start in each region.
-	live          []heap.Cells
-	marksComplete bool
+	// updateTops holds, by number, the end of the objects whose slots are still to be updated, or 0.
+	updateTops []heap.Ref
 	// set is the collection set, of which the first few have been evacuated.
-	set       []*region
+	set       []*region.Region
 	evacuated int
-	// copiesResumed is the region of an earlier cycle that the copies of this one began in, or nil.
-	copiesResumed *region
+	// copiesResumed is the region of an earlier cycle that the copies of this one began in, or 0.
+	copiesResumed int
 }
 
 // allocated notes that mutators have taken regions, and starts a cycle if one is due.
@@ -71,10 +69,10 @@ func (c *collector) pollTrigger() {
 // AwaitCycle implements vm.Cycler.
 func (c *collector) AwaitCycle(t *vm.Thread) {
 	ended := make(chan struct{})
-	c.pool.Mu.Lock()
+	c.Pool.Mu.Lock()
 	c.requests = append(c.requests, ended)
 	c.pollTrigger()
-	c.pool.Mu.Unlock()
+	c.Pool.Mu.Unlock()
 	t.Safely(safepoint.Blocked, func() {
 		select {
 		case <-ended:
@@ -86,10 +84,10 @@ func (c *collector) AwaitCycle(t *vm.Thread) {
 // runCycle is the concurrent thread's work. A degenerated or full collection cancels it, which also
 // makes it look at the trigger again.
 func (c *collector) runCycle(t *background.Thread) {
-	c.pool.Mu.Lock()
+	c.Pool.Mu.Lock()
 	c.pollTrigger()
 	due := c.trigger != ""
-	c.pool.Mu.Unlock()
+	c.Pool.Mu.Unlock()
 	if !due {
 		c.pacer.signal()
 		return
@@ -112,7 +110,7 @@ func (c *collector) runCycle(t *background.Thread) {
 	c.prefetchTops()
 	pause(c.initMark)
 	for c.stage == marking {
-		t.Phase("Concurrent marking", func() { c.markConcurrently(t) })
+		t.Phase("Concurrent marking", func() { c.marking.Run(t, c.pacer.earn) })
 		c.prefetchTops()
 		pause(func() { c.finalMark(complete) })
 	}
@@ -131,29 +129,26 @@ func (c *collector) cleanUp(t *background.Thread) {
 	const regionsAtATime = 32
 	t.Phase("Concurrent cleanup", func() {
 		for more := true; more; t.Poll() {
-			c.pool.Mu.Lock()
+			c.Pool.Mu.Lock()
 			more = c.recycle(regionsAtATime)
-			c.pool.Mu.Unlock()
+			c.Pool.Mu.Unlock()
 		}
 	})
 }
 
-// begin starts the work of a pause, with every region walkable.
-func (c *collector) begin(kind results.Kind, name string) *vm.Collection {
-	for i := range c.buffers {
-		c.retire(&c.buffers[i])
+// collect does the work of a pause, with every region walkable.
+func (c *collector) collect(kind results.Kind, name string, work func(*vm.Collection)) {
+	for _, b := range c.buffers {
+		c.retire(b)
 	}
 	for _, t := range c.rt.Threads() {
-		c.retire(&localOf(t).copies)
+		c.retire(bufferOf(t))
 	}
-	event := c.rt.Begin(kind, c.cause)
-	event.Name = name
-	return event
-}
-
-func (c *collector) end(event *vm.Collection) {
-	event.CopiedBytes += c.copied.Swap(0)
-	event.End()
+	c.rt.Collect(kind, c.cause, func(event *vm.Collection) {
+		event.Name = name
+		work(event)
+		event.CopiedBytes += c.copied.Swap(0)
+	})
 }
 
 // startCycle takes over the requests, which any collection that marks from the start will serve.
@@ -182,30 +177,28 @@ func (c *collector) initMark() {
 	if len(c.requests) > 0 {
 		c.cause = vm.CauseExplicit
 	}
-	event := c.begin(results.Old, "Init Mark")
-	event.Decisions = []string{"Trigger: " + c.trigger}
-	event.TakeBuffers() // or objects would be made below the noted tops
-	c.startMarking(event)
-	c.pacer.start(c.heuristics.expectedLive(), c.freeBytes(), 0)
-	c.end(event)
+	c.collect(results.Old, "Init Mark", func(event *vm.Collection) {
+		event.Decisions = []string{"Trigger: " + c.trigger}
+		event.TakeBuffers() // or objects would be made below the noted tops
+		c.startMarking(event)
+		c.pacer.start(c.heuristics.expectedLive(), c.freeBytes(), 0)
+	})
 }
 
 // finalMarkSteps bounds the marking in a Final Mark, which a logged reference could lead to any amount of.
 const finalMarkSteps = 64
 
 func (c *collector) finalMark(complete func()) {
-	event := c.begin(results.Old, "Final Mark")
-	defer c.end(event)
-	c.log.FlushAll()
-	c.pushLogged()
-	for steps := 0; c.tracer.Step(); steps++ {
-		if steps == finalMarkSteps {
-			event.Phase("Finish marking", 1)
-			event.Decisions = []string{"Marking goes on: the threads' logs led to too much for a pause"}
-			return
-		}
-	}
+	c.collect(results.Old, "Final Mark", func(event *vm.Collection) { c.endMarking(event, complete) })
+}
+
+func (c *collector) endMarking(event *vm.Collection, complete func()) {
+	finished := c.marking.TryFinish(finalMarkSteps)
 	event.Phase("Finish marking", 1)
+	if !finished {
+		event.Decisions = []string{"Marking goes on: the threads' logs led to too much for a pause"}
+		return
+	}
 
 	event.TakeBuffers() // they may lie in the collection set
 	setBytes := c.startEvacuation(event)
@@ -215,10 +208,10 @@ func (c *collector) finalMark(complete func()) {
 	}
 	c.rt.FrameRoots(func(root *heap.Ref) {
 		if c.isMoving(*root) {
-			*root = c.copyOrBar(&c.buffers[0], *root)
+			*root = c.copyOrBar(c.buffers[0], *root)
 		}
 	})
-	c.retire(&c.buffers[0])
+	c.retire(c.buffers[0])
 	event.Phase("Evacuate frames", 1)
 	c.pacer.start(2*setBytes, c.freeBytes(), 1) // half of what is free is left for updating
 }
@@ -228,22 +221,21 @@ func (c *collector) initUpdateRefs() {
 		c.collectStopped(vm.Request{Cause: vm.CauseAllocation})
 		return
 	}
-	event := c.begin(results.Old, "Init Update Refs")
-	c.stage = updating
-	for _, r := range c.copiedInto {
-		r.updateTop = r.Used().End
-	}
-	if r := c.copiesResumed; r != nil {
-		r.updateTop = r.Used().End
-	}
-	c.pacer.start(event.Before.UsedBytes, c.freeBytes(), 1)
-	event.Phase("Note copies", 1)
-	c.end(event)
+	c.collect(results.Old, "Init Update Refs", func(event *vm.Collection) {
+		c.stage = updating
+		for _, number := range append(c.copiedInto, c.copiesResumed) {
+			if number != 0 {
+				c.updateTops[number] = c.At(number).Used().End
+			}
+		}
+		c.pacer.start(event.Before.UsedBytes, c.freeBytes(), 1)
+		event.Phase("Note copies", 1)
+	})
 }
 
 func (c *collector) finalUpdateRefs(complete func()) {
-	event := c.begin(results.Old, "Final Update Refs")
-	c.finishUpdate(event)
-	complete()
-	c.end(event)
+	c.collect(results.Old, "Final Update Refs", func(event *vm.Collection) {
+		c.finishUpdate(event)
+		complete()
+	})
 }

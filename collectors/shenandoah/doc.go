@@ -19,8 +19,7 @@
 //   - No slot of a region that has been updated refers into the collection set.
 //
 // The barriers. During marking a store logs the value that it overwrites, so no path of the snapshot is
-// cut unseen; regions taken since Init Mark are no part of it, and stores into them are plain. From
-// Final Mark to the end, a load that finds a reference into the collection set returns the copy, making
+// cut unseen. From Final Mark to the end, a load that finds a reference into the collection set returns the copy, making
 // one first if there is none, and mends the slot. Whoever copies does so completely, and then publishes
 // the copy by a CAS on the original's mark word; a loser drops its own. Since frames hold only copies
 // and loads return only copies, nobody writes to an original, and so no write can be lost.

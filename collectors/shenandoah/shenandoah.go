@@ -5,12 +5,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/cards"
-	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/satb"
-	"github.com/heaplab/heaplab/collectors/internal/trace"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -24,25 +23,28 @@ var Info = vm.Info{
 	Summary: "HotSpot's Shenandoah: marks and compacts beside the mutators, with a load barrier",
 	Purpose: "Pauses that do not grow with the heap, paid for in barriers and stalls",
 	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupWorkers, settings.GroupShenandoah},
-	Traits:  vm.Traits{Moves: true, Concurrent: true},
+	Traits:  vm.Traits{Moving: vm.Concurrently, Concurrent: true},
 	New:     newCollector,
 }
 
 type collector struct {
 	rt *vm.Runtime
-	regionTable
+	*region.Heap
 	cycle
 	heuristics *heuristics
 	pacer      *pacer
 
-	thread    *background.Thread
-	gang      *gang.Gang
-	marks     *trace.Marks
-	tracer    *trace.Tracer
-	compactor *compact.Compactor
-	log       *satb.Queue
-	// filter is the store barrier's table, in which vm.CardDirty means that a store has nothing to log.
-	filter cards.Table
+	// Pool.Mu guards these, outside pauses. Only pauses change the kind of a region in use.
+	eden   eden
+	copies *allocators.Chain
+	trash  []*region.Region
+	// reserve is how many regions are kept for copies, and copiedInto has the numbers of this cycle's.
+	reserve    int
+	copiedInto []int
+
+	thread  *background.Thread
+	gang    *gang.Gang
+	marking *region.Marking
 	// moving is the load barrier's table, which marks the collection set.
 	moving []byte
 
@@ -50,65 +52,52 @@ type collector struct {
 	copying sync.RWMutex
 	barred  bool
 	// buffers are the workers'. The concurrent thread uses the first.
-	buffers []copyBuffer
+	buffers []*plab.Buffer
 	copied  atomic.Int64 // bytes that no collection has recorded yet
 }
 
-// local is a mutator's own state.
-type local struct {
-	log    satb.Buffer
-	copies copyBuffer
-}
-
-func localOf(t *vm.Thread) *local { return t.Local.(*local) }
+func bufferOf(t *vm.Thread) *plab.Buffer { return t.Local.(*plab.Buffer) }
 
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	v := rt.Settings
 	size := regionBytes(policy.HeapBytes(v))
-	rt.MapHeap(policy.Up(policy.HeapBytes(v), size), size)
+	rt.ReserveHeap(policy.Up(policy.HeapBytes(v), size), size)
 	c := &collector{
 		rt:         rt,
 		heuristics: newHeuristics(v, rt.Span.Bytes(), size),
 		pacer:      newPacer(v),
 		gang:       gang.New(rt, gang.Size(v)),
-		marks:      trace.NewMarks(rt),
-		log:        satb.New(rt),
-		filter:     cards.NewTable(rt),
 		moving:     vm.Table[byte](rt, int(rt.Span.End>>vm.MovingShift)),
 	}
-	c.divide(heap.CellsOf(size))
-	rt.MaxTLAB = c.regionCells()
-	c.compactor = compact.New(rt, c.gang, c.marks)
-	c.tracer = trace.New(rt, c.gang, c.marks)
-	c.tracer.Keep = c.keepSnapshot
-	c.live = c.tracer.CountLive(c.shift)
-	c.buffers = make([]copyBuffer, c.gang.Size())
-	for i := range c.buffers {
-		c.buffers[i].cells = workerBufferCells
+	c.Heap = region.New(rt, heap.CellsOf(size), c.assigned)
+	c.marking = region.NewMarking(c.Heap, c.gang, vm.Barrier{})
+	c.Resize(len(c.Regions))
+	c.updateTops = vm.Table[heap.Ref](rt, c.Number(rt.Span.End))
+	c.trash, c.set = make([]*region.Region, 0, len(c.Regions)), make([]*region.Region, 0, len(c.Regions))
+	c.reserve = (len(c.Regions)*settings.ShenandoahEvacReserve.In(v) + 99) / 100
+	c.eden, c.copies = eden{c.Pool.NewChain(c.growEden), c.pacer}, c.Pool.NewChain(c.growCopies)
+	rt.MaxTLAB = c.RegionCells()
+	for range c.gang.Size() {
+		c.buffers = append(c.buffers, c.newBuffer(workerBuffers))
 	}
 	c.thread = background.Start(rt, c.runCycle)
 	return c, nil
 }
 
-// Attach implements vm.Tender.
-func (c *collector) Attach(t *vm.Thread) {
-	t.Local = &local{copies: copyBuffer{cells: mutatorBufferCells}}
-}
+// Attach implements vm.Attacher.
+func (c *collector) Attach(t *vm.Thread) { t.Local = c.newBuffer(mutatorBuffers) }
 
-// Detach implements vm.Tender.
-func (c *collector) Detach(t *vm.Thread) {
-	c.log.Close(&localOf(t).log)
-	c.retire(&localOf(t).copies)
-}
+// Detach implements vm.Attacher.
+func (c *collector) Detach(t *vm.Thread) { c.retire(bufferOf(t)) }
 
 // Allocate implements vm.Collector. It is a safepoint, if the thread is paced.
 func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	c.pacer.await(t)
-	if n <= c.regionCells() {
+	if n <= c.RegionCells() {
 		return t.AllocateIn(&c.eden, n)
 	}
-	t.Shared.Lock(&c.pool.Mu)
-	defer c.pool.Mu.Unlock()
+	t.Shared.Lock(&c.Pool.Mu)
+	defer c.Pool.Mu.Unlock()
 	return c.allocateHumongous(n)
 }
 
@@ -125,7 +114,7 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 }
 
 func (c *collector) allocateInPause(request vm.Request) heap.Ref {
-	if request.Cells > c.regionCells() {
+	if request.Cells > c.RegionCells() {
 		return c.allocateHumongous(request.Cells)
 	}
 	return request.TakeFrom(&c.eden)
@@ -133,7 +122,12 @@ func (c *collector) allocateInPause(request vm.Request) heap.Ref {
 
 // Usage implements vm.Collector. Regions that only wait for a cleanup count as free.
 func (c *collector) Usage() results.Usage {
-	free := c.bytes(c.pool.Free()+len(c.trash)) + c.unused(c.eden.current) + c.unused(c.copies.current)
+	free := c.bytes(c.Pool.Free() + len(c.trash))
+	for _, open := range [...]*allocators.Bump{c.eden.Current(), c.copies.Current()} {
+		if open != nil {
+			free += open.Free().Bytes()
+		}
+	}
 	capacity := c.rt.Span.Bytes()
 	return results.Usage{Space: results.Space{UsedBytes: capacity - free, CapacityBytes: capacity}}
 }
@@ -141,15 +135,15 @@ func (c *collector) Usage() results.Usage {
 // Objects implements vm.Collector. It leaves out the originals of copies.
 func (c *collector) Objects(visit func(heap.Ref)) {
 	h := c.rt.Heap
-	for r := range c.inUse() {
-		if r.kind != humongous {
+	for r := range c.Tenured() {
+		if r.Kind != region.Humongous {
 			h.Walk(r.Used(), func(object heap.Ref) {
 				if !h.Mark(object).Forwarded() {
 					visit(object)
 				}
 			})
-		} else if r.object == r.Start {
-			visit(r.object)
+		} else if r.StartsHumongous() {
+			visit(r.Start)
 		}
 	}
 }
@@ -157,10 +151,13 @@ func (c *collector) Objects(visit func(heap.Ref)) {
 // Map implements vm.Mapper. The unused end of a region that no chain goes on in counts as used.
 func (c *collector) Map(m vm.Map) {
 	m.Space(vm.UseFree, c.rt.Span)
-	uses := [...]vm.Use{regular: vm.UseObjects, collected: vm.UseCandidate, humongous: vm.UseLarge}
-	for r := range c.inUse() {
-		m.Space(uses[r.kind], r.Span)
-		if r == c.eden.current || r == c.copies.current {
+	uses := [...]vm.Use{region.Regular: vm.UseObjects, region.Humongous: vm.UseLarge}
+	for r := range c.Tenured() {
+		m.Space(uses[r.Kind], r.Span)
+		if c.isMoving(r.Start) {
+			m.Space(vm.UseCandidate, r.Span)
+		}
+		if r.Bump == c.eden.Current() || r.Bump == c.copies.Current() {
 			m.Used(r.Used())
 		} else {
 			m.Used(r.Span)
@@ -169,16 +166,11 @@ func (c *collector) Map(m vm.Map) {
 }
 
 // CheckObject implements vm.Checker.
-func (c *collector) CheckObject(r heap.Ref) error {
-	if c.marksComplete && c.inSnapshot(r) && !c.marks.Has(r) {
-		return errors.New("it is reachable, but concurrent marking missed it")
-	}
-	return nil
-}
+func (c *collector) CheckObject(r heap.Ref) error { return c.marking.CheckObject(r) }
 
 // CheckSlot implements vm.Checker.
 func (c *collector) CheckSlot(slot heap.Slot, _ heap.Ref) error {
-	if c.stage == updating && slot.Cell() >= c.regionOf(slot.Cell()).updateTop && c.isMoving(*c.rt.Heap.At(slot)) {
+	if c.stage == updating && slot.Cell() >= c.updateTops[c.Number(slot.Cell())] && c.isMoving(*c.rt.Heap.At(slot)) {
 		return errors.New("lost object: it refers into the collection set, and nothing will update it")
 	}
 	return nil
@@ -190,5 +182,5 @@ func (c *collector) ResetFigures() { c.gang.ResetFigures() }
 // Report implements vm.Reporter.
 func (c *collector) Report(trial *results.Trial) {
 	trial.GC.Workers = c.gang.Figures()
-	*trial.Heap.SideTableBytes += c.tableBytes() + c.log.PeakBytes()
+	*trial.Heap.SideTableBytes += c.marking.TableBytes()
 }

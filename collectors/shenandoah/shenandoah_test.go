@@ -54,7 +54,7 @@ func (d driver) advanceTo(s stage) {
 	}
 	if d.stage == evacuating && s > evacuating {
 		for _, r := range d.set {
-			d.evacuate(&d.buffers[0], r)
+			d.evacuate(d.buffers[0], r)
 		}
 		d.pause(d.initUpdateRefs)
 	}
@@ -278,10 +278,10 @@ func TestFinalMarkLeavesALongListToTheConcurrentThread(t *testing.T) {
 		}
 		d.advanceTo(marking)
 		m.Store(head.Get(), 0, 0) // only this thread's log leads to the rest
-		for d.tracer.Step() {
+		for d.marking.Step(1) {
 		}
 		d.pause(func() { d.finalMark(d.endCycle) })
-		if marked := d.tracer.Progress(); d.stage != marking || marked > 1000 {
+		if marked := d.marking.Marks.Count(d.rt.Span); d.stage != marking || marked > 1000 {
 			t.Errorf("the pause marked %d cells", marked)
 		}
 	})

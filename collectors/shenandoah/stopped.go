@@ -1,7 +1,6 @@
 package shenandoah
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
@@ -17,7 +16,9 @@ func (c *collector) collectStopped(request vm.Request) (compacted bool) {
 		c.collectFull(request, true)
 		return true
 	}
-	if c.degenerate() {
+	var enough bool
+	c.collect(results.Old, "Degenerated GC ("+c.stage.String()+")", func(event *vm.Collection) { enough = c.degenerate(event) })
+	if enough {
 		return false
 	}
 	c.collectFull(request, false)
@@ -31,9 +32,7 @@ func (c *collector) noteTrigger(event *vm.Collection) {
 }
 
 // degenerate finishes the cycle from where it is, and reports whether that did enough.
-func (c *collector) degenerate() (enough bool) {
-	event := c.begin(results.Old, "Degenerated GC ("+c.stage.String()+")")
-	defer c.end(event)
+func (c *collector) degenerate(event *vm.Collection) (enough bool) {
 	c.noteTrigger(event)
 	event.TakeBuffers()
 	forced := c.cause != vm.CauseAllocation
@@ -47,9 +46,7 @@ func (c *collector) degenerate() (enough bool) {
 		c.startMarking(event)
 	}
 	if c.stage == marking {
-		c.log.FlushAll()
-		c.pushLogged()
-		c.tracer.Finish()
+		c.marking.Finish()
 		event.Phase("Mark", c.gang.Size())
 		c.startEvacuation(event)
 	}
@@ -71,25 +68,26 @@ func (c *collector) degenerate() (enough bool) {
 // collectFull slides the live objects into the lowest regions. With first unset, it follows a
 // degenerated collection in the same pause.
 func (c *collector) collectFull(request vm.Request, first bool) {
-	event := c.begin(results.Full, "")
-	if first {
-		c.noteTrigger(event)
-	}
+	c.collect(results.Full, "", func(event *vm.Collection) {
+		if first {
+			c.noteTrigger(event)
+		}
+		c.compact(event, request)
+	})
+}
+
+func (c *collector) compact(event *vm.Collection, request vm.Request) {
 	if c.stage >= evacuating { // the compactor must find one copy of each object
 		c.updateStopped(event, false)
 		c.updateRoots(event)
 	}
-	c.tracer.Abandon()
-	c.log.Discard()
 	c.stage = idle
 	c.startCycle()
 	c.recycle(len(c.trash))
-	c.resetMarks(func() {})
-	clear(c.tops[c.first:])
-
-	c.compactor.Mark(event)
-	c.slide(event)
-	if n := request.Cells; n > c.regionCells() && c.regionsFor(n) <= c.pool.Free() {
+	clear(c.updateTops)
+	c.eden.Continue(c.marking.Compact(event))
+	c.copies.Reset()
+	if n := request.Cells; n > c.RegionCells() && c.RegionsFor(n) <= c.Pool.Free() {
 		c.slideHumongous(event)
 	}
 	if request.AfterWarmup {
@@ -98,66 +96,30 @@ func (c *collector) collectFull(request vm.Request, first bool) {
 		c.heuristics.compacted()
 	}
 	c.endCycle()
-	c.end(event)
 }
 
-// slide compacts all but the humongous objects.
-func (c *collector) slide(event *vm.Collection) {
-	var spaces []compact.Space
-	var pinned []heap.Span
-	for i := range c.regions {
-		r := &c.regions[i]
-		r.updateTop = 0
-		if r.kind == humongous && !c.marks.Has(r.Start) {
-			c.rt.Freed(r.Used())
-			c.release(r)
-		}
-		if r.kind != humongous {
-			spaces = append(spaces, compact.Space{Span: r.Span, Top: r.Used().End})
-		} else if r.object == r.Start {
-			pinned = append(pinned, heap.Span{Start: r.Start, End: r.Start.Plus(c.rt.Heap.Size(r.Start))})
-		}
-	}
-	c.compactor.Slide(event, spaces, pinned, nil) // the reserve keeps spaces from being empty
-
-	var last *region
-	for _, space := range spaces {
-		r := c.regionOf(space.Start)
-		switch {
-		case space.Top > space.Start:
-			if r.kind == free {
-				c.pool.Take(r.number)
-			}
-			r.kind, last = regular, r
-			r.SetTop(space.Top)
-		case r.kind != free:
-			c.release(r)
-		}
-	}
-	c.eden.resumeIn(last)
-	c.copies.resumeIn(nil)
-}
-
-// slideHumongous follows slide, and leaves all the free regions in a row.
+// slideHumongous follows a compaction, and leaves all the free regions in a row.
 func (c *collector) slideHumongous(event *vm.Collection) {
 	h := c.rt.Heap
-	movedTo := make([]heap.Ref, len(c.tops)) // by the number of the region that an object started in
-	for r := range c.inUse() {
-		if r.kind != humongous || r.object != r.Start {
+	movedTo := make([]heap.Ref, len(c.updateTops)) // by the number of the region that an object started in
+	for r := range c.Tenured() {
+		if !r.StartsHumongous() {
 			continue
 		}
-		object := heap.Span{Start: r.Start, End: r.Start.Plus(h.Size(r.Start))}
-		for i := range c.regionsFor(object.Cells()) {
-			c.release(c.region(r.number + i))
+		object := r.Object
+		for i := range c.RegionsFor(object.Cells()) {
+			part := c.At(r.Number + i)
+			part.SetTop(part.Start) // or the object would be poisoned
+			c.Release(part)
 		}
-		if to := c.takeHumongous(object.Cells()); to != object.Start {
+		if to := c.TakeHumongous(object.Cells()); to != object.Start {
 			h.Move(to, object)
-			movedTo[r.number] = to
+			movedTo[r.Number] = to
 			event.CopiedBytes += object.Bytes()
 		}
 	}
 	adjust := func(slot *heap.Ref) {
-		if to := movedTo[c.number(*slot)]; to != 0 {
+		if to := movedTo[c.Number(*slot)]; to != 0 {
 			*slot = to
 		}
 	}

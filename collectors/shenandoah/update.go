@@ -3,6 +3,7 @@ package shenandoah
 import (
 	"github.com/heaplab/heaplab/collectors/internal/background"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -40,13 +41,13 @@ func (u *updater) flush() {
 }
 
 // update points the slots of a region at the copies, up to its updateTop. Mutators may be running.
-func (c *collector) update(r *region) {
+func (c *collector) update(r *region.Region) {
 	h, u := c.rt.Heap, updater{collector: c}
-	if r.kind == humongous {
-		first, end := h.Slots(r.object)
+	if r.Kind == region.Humongous {
+		first, end := h.Slots(r.Object.Start)
 		u.scan(max(first, r.Start.Slot()), min(end, r.End.Slot()))
 	} else {
-		c.liveRuns(r, r.updateTop, func(run heap.Span) {
+		c.liveRuns(r, c.updateTops[r.Number], func(run heap.Span) {
 			for object := run.Start; object < run.End; {
 				class, size := h.Parse(object)
 				if first, end := h.SlotsAs(object, class); first < end {
@@ -57,14 +58,14 @@ func (c *collector) update(r *region) {
 		})
 	}
 	u.flush()
-	r.updateTop = 0
+	c.updateTops[r.Number] = 0
 }
 
 // updateConcurrently passes over all that was allocated since Final Mark, which can hold only copies.
 func (c *collector) updateConcurrently(t *background.Thread) {
-	for i := range c.regions {
-		if r := &c.regions[i]; r.updateTop != 0 {
-			work := heap.Cells(r.updateTop - r.Start)
+	for i := range c.Regions {
+		if r := &c.Regions[i]; c.updateTops[r.Number] != 0 {
+			work := heap.Cells(c.updateTops[r.Number] - r.Start)
 			c.update(r)
 			c.pacer.earn(work)
 			t.Poll()
@@ -76,14 +77,14 @@ func (c *collector) updateConcurrently(t *background.Thread) {
 // stored originals anywhere, so an update that has not begun covers everything.
 func (c *collector) updateStopped(event *vm.Collection, setIsEmptied bool) {
 	if c.stage == evacuating {
-		for r := range c.inUse() {
-			if r.kind != collected || !setIsEmptied {
-				r.updateTop = r.Used().End
+		for r := range c.Tenured() {
+			if !c.isMoving(r.Start) || !setIsEmptied {
+				c.updateTops[r.Number] = r.Used().End
 			}
 		}
 	}
-	c.gang.Each(len(c.regions), func(_, i int) {
-		if r := &c.regions[i]; r.updateTop != 0 {
+	c.gang.Each(len(c.Regions), func(_, i int) {
+		if r := &c.Regions[i]; c.updateTops[r.Number] != 0 {
 			c.update(r)
 		}
 	})
@@ -99,6 +100,6 @@ func (c *collector) updateRoots(event *vm.Collection) {
 func (c *collector) finishUpdate(event *vm.Collection) {
 	c.updateRoots(event)
 	for _, r := range c.set {
-		c.discard(r)
+		c.Assign(r.Number, region.Trash)
 	}
 }

@@ -10,9 +10,8 @@
 //
 // Invariant, which verify mode checks: a slot of an old object that refers to a new one is logged.
 //
-// The barrier. A store into a card with no old object is plain. Any other tests the slot's mark, and the
-// first store into a slot of an old object logs that slot. A collection leaves nothing new, so every
-// reference from old to new was stored since, and is in the log.
+// The barrier. The first store into a slot of an old object logs that slot (package slotlog). A
+// collection leaves nothing new, so every reference from old to new was stored since, and is in the log.
 //
 // The next collection is a full one when a young one leaves less than a quarter of the room that the
 // last full one did. If an allocation does not fit after a young collection, a full one follows at once.

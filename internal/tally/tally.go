@@ -116,4 +116,5 @@ func AddTLAB(sum *results.TLAB, counts results.TLAB) {
 	sum.RefillWasteBytes += counts.RefillWasteBytes
 	sum.GCWasteBytes += counts.GCWasteBytes
 	sum.BufferBytes += counts.BufferBytes
+	sum.LargestBytes = max(sum.LargestBytes, counts.LargestBytes)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/safepoint"
 )
 
@@ -112,6 +113,11 @@ func (t *Thread) Pause(op func()) {
 		}
 	})
 	t.check()
+}
+
+// Collect is a Pause that holds one collection of the kind results.Old.
+func (t *Thread) Collect(cause string, work func(*vm.Collection)) {
+	t.Pause(func() { t.rt.Collect(results.Old, cause, work) })
 }
 
 // Phase runs work, and records it as a concurrent phase with its CPU time.

@@ -3,7 +3,6 @@ package cards
 
 import (
 	"bytes"
-	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -20,11 +19,6 @@ type Table []byte
 
 // NewTable returns a clean table.
 func NewTable(rt *vm.Runtime) Table { return vm.Table[byte](rt, rt.Blocks()) }
-
-// Barrier returns the barrier that keeps the table. A conditional one needs a StoreSlow.
-func (t Table) Barrier(conditional bool) vm.Barrier {
-	return vm.Barrier{Cards: unsafe.SliceData(t), Filter: conditional, Dirties: !conditional}
-}
 
 // Dirty marks a slot's card. Any thread may call it.
 func (t Table) Dirty(slot heap.Slot) { heap.StoreByte(&t[slot>>vm.CardShift], vm.CardDirty) }

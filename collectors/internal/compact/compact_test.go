@@ -34,16 +34,16 @@ func (c *threeSpaces) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 }
 
 func (c *threeSpaces) Collect(request vm.Request) heap.Ref {
-	event := c.rt.Begin(results.Full, request.Cause)
-	var spaces []Space
-	for _, space := range c.spaces {
-		spaces = append(spaces, Space{Span: space.Span, Top: space.Used().End})
-	}
-	c.compactor.Run(event, spaces, c.prefix)
-	for i, space := range c.spaces {
-		space.SetTop(spaces[i].Top)
-	}
-	event.End()
+	c.rt.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+		var spaces []Space
+		for _, space := range c.spaces {
+			spaces = append(spaces, Space{Span: space.Span, Top: space.Used().End})
+		}
+		c.compactor.Run(event, spaces, c.prefix)
+		for i, space := range c.spaces {
+			space.SetTop(spaces[i].Top)
+		}
+	})
 	return 0
 }
 

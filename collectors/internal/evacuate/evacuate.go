@@ -13,6 +13,7 @@ import (
 
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -23,7 +24,7 @@ import (
 type Plan struct {
 	// From holds the objects to copy. It may include an empty Survivor.
 	From     heap.Span
-	Survivor Destination
+	Survivor plab.Destination
 	// Threshold is the age from which objects go to Old.
 	Threshold int
 
@@ -33,7 +34,7 @@ type Plan struct {
 	Watcher Watcher
 
 	// The rest is for generational collectors, whose old generation lies below From if that is given.
-	Old Destination
+	Old plab.Destination
 	// Dirty is the parts of old that may refer into From, and Index finds their slots.
 	Dirty []heap.Span
 	Index *cards.Index
@@ -71,6 +72,7 @@ func New(rt *vm.Runtime, g *gang.Gang) *Evacuator {
 	e := &Evacuator{rt: rt, gang: g, pool: gang.NewPool[heap.Slot](g)}
 	for id := range g.Size() {
 		w := &worker{id: id, rt: rt, h: rt.Heap, queue: e.pool.Queue(id), shared: g.Size() > 1}
+		w.survivor.Worker, w.old.Worker = id, id
 		w.racy = rt.Chaos.Fault == vm.FaultRacyForwarding
 		e.workers = append(e.workers, w)
 	}
@@ -81,6 +83,7 @@ func New(rt *vm.Runtime, g *gang.Gang) *Evacuator {
 func (e *Evacuator) Run(plan Plan) Outcome {
 	for _, w := range e.workers {
 		w.Plan = plan
+		w.survivor.Destination, w.old.Destination = plan.Survivor, plan.Old
 		w.tally = tally{}
 		w.regional = plan.Watcher != nil
 	}

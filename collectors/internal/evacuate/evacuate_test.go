@@ -10,6 +10,7 @@ import (
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
@@ -69,11 +70,11 @@ func newBench(t *testing.T, workers int, byRole bool) *bench {
 		b.spaces[i] = allocators.NewBump(rest.Cut(1<<shift), nil)
 	}
 	b.workers = gang.New(b.rt, workers)
-	buffers := Buffers{Cells: 256, Bypass: 32}
+	buffers := plab.Sizes{Cells: 256, Bypass: 32}
 	b.plan = Plan{
 		Threshold: 2,
-		Survivor:  Destination{BumpSpace{b.spaces[to], b.rt.Heap}, buffers},
-		Old:       Destination{BumpSpace{b.spaces[promoted], b.rt.Heap}, buffers},
+		Survivor:  plab.Destination{Space: plab.BumpSpace{Bump: b.spaces[to], Heap: b.rt.Heap}, Sizes: buffers},
+		Old:       plab.Destination{Space: plab.BumpSpace{Bump: b.spaces[promoted], Heap: b.rt.Heap}, Sizes: buffers},
 		Index:     cards.NewIndex(b.rt, b.rt.Span.End),
 		Cards:     cards.NewTable(b.rt),
 	}

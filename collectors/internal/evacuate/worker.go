@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -28,7 +29,7 @@ type tally struct {
 type worker struct {
 	Plan
 	tally
-	survivor, old Buffer
+	survivor, old plab.Buffer
 
 	id       int
 	rt       *vm.Runtime
@@ -172,7 +173,7 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 		runtime.Gosched()
 		*h.Mark(r) = mark.ForwardTo(to)
 	} else if !h.Mark(r).Replace(mark, mark.ForwardTo(to)) {
-		buffer.Undo(w.destination(buffer), w.id, heap.Span{Start: to, End: to.Plus(size)})
+		buffer.Undo(heap.Span{Start: to, End: to.Plus(size)})
 		return w.forward(r)
 	}
 	if buffer == &w.old {
@@ -218,21 +219,14 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 	return to
 }
 
-func (w *worker) destination(b *Buffer) Destination {
-	if b == &w.old {
-		return w.Old
-	}
-	return w.Survivor
-}
-
 // allocate finds room for an object that missed its buffer, in old if the survivor space has none.
-func (w *worker) allocate(preferred *Buffer, size heap.Cells) (heap.Ref, *Buffer) {
+func (w *worker) allocate(preferred *plab.Buffer, size heap.Cells) (heap.Ref, *plab.Buffer) {
 	if preferred == &w.survivor {
-		if to := w.survivor.Refill(w.Survivor, w.id, size); to != 0 {
+		if to := w.survivor.Take(size); to != 0 {
 			return to, &w.survivor
 		}
 		w.overflow = true
-		if w.Survivor.Buffers != Whole && size < w.Survivor.Bypass {
+		if w.Survivor.Sizes != plab.Whole && size < w.Survivor.Bypass {
 			w.Threshold = 0 // a worker that gets no new buffer promotes all it meets from then on
 		}
 		if size <= w.old.Free.Cells() {
@@ -242,7 +236,7 @@ func (w *worker) allocate(preferred *Buffer, size heap.Cells) (heap.Ref, *Buffer
 	if w.Old.Space == nil || w.rt.PromotionFails() {
 		return 0, nil
 	}
-	return w.old.Refill(w.Old, w.id, size), &w.old
+	return w.old.Take(size), &w.old
 }
 
 // stay leaves an object where it is, and goes on tracing through it.
@@ -264,11 +258,7 @@ func (w *worker) stay(r heap.Ref, mark heap.Mark, size heap.Cells) heap.Ref {
 
 // finish runs once all scanning is over, so that no card scan meets an object that was copied in this pause.
 func (w *worker) finish() {
-	w.survivor.Retire(w.Survivor, w.id)
-	w.old.Retire(w.Old, w.id)
-	for _, span := range w.old.Filled {
-		w.Promoted(span)
-	}
-	w.survivor.Filled, w.old.Filled = w.survivor.Filled[:0], w.old.Filled[:0]
+	w.survivor.Drain(func(heap.Span) {})
+	w.old.Drain(w.Promoted)
 	w.working = host.Now() - w.started
 }

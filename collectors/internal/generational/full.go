@@ -6,12 +6,16 @@ import (
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )
 
 // CollectFull slides all live objects toward the bottom of old. Young ones that do not fit there stay young.
 func (g *Heap) CollectFull(cause string, prefix compact.Prefix) {
-	event := g.Runtime.Begin(results.Full, cause)
+	g.Runtime.Collect(results.Full, cause, func(event *vm.Collection) { g.compact(event, prefix) })
+}
+
+func (g *Heap) compact(event *vm.Collection, prefix compact.Prefix) {
 	if concurrent, ok := g.Old.(Concurrent); ok {
 		concurrent.BeforeFull(event)
 	}
@@ -42,7 +46,6 @@ func (g *Heap) CollectFull(cause string, prefix compact.Prefix) {
 	g.fulls++
 	g.commit(&g.oldCommitted, g.AfterFull(event, old.Bytes()))
 	g.Old.Compacted(old.End)
-	event.End()
 }
 
 // Fulls returns the number of full collections so far.

@@ -11,12 +11,14 @@ package generational
 import (
 	"errors"
 	"sync"
+	"unsafe"
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -69,7 +71,7 @@ type Heap struct {
 	Guarantee policy.Guarantee
 	// Threshold is the age from which the next young collection promotes.
 	Threshold                   int
-	SurvivorBuffers, OldBuffers evacuate.Buffers
+	SurvivorBuffers, OldBuffers plab.Sizes
 	// Adapt sets Threshold and whatever else follows from a young collection that succeeded.
 	Adapt func(*vm.Collection, *evacuate.Outcome)
 	// AfterFull is called as a full collection ends. It may arrange young, and returns old's next size.
@@ -107,8 +109,8 @@ func New(rt *vm.Runtime, config Config) *Heap {
 		Gang:            gang.New(rt, max(1, config.Workers)),
 		Guarantee:       policy.NewGuarantee(),
 		Threshold:       config.Tenuring.Max,
-		SurvivorBuffers: evacuate.Whole,
-		OldBuffers:      evacuate.Whole,
+		SurvivorBuffers: plab.Whole,
+		OldBuffers:      plab.Whole,
 		config:          config,
 		pretenure:       heap.CellsOf(settings.Pretenure.In(rt.Settings)),
 	}
@@ -118,7 +120,7 @@ func New(rt *vm.Runtime, config Config) *Heap {
 	g.commit(&g.oldCommitted, bounds.Old.Initial)
 	g.Arrange(bounds.Initial().Layout())
 	g.addOwnGarbage()
-	g.Old = contiguous{evacuate.BumpSpace{Bump: allocators.NewBump(g.oldCommitted, rt.Settings), Heap: rt.Heap}, g}
+	g.Old = contiguous{plab.BumpSpace{Bump: allocators.NewBump(g.oldCommitted, rt.Settings), Heap: rt.Heap}, g}
 	g.Index = cards.NewIndex(rt, g.OldSpan.End)
 	if config.Workers > 0 {
 		g.SurvivorBuffers, g.OldBuffers = parNewBuffers(firstBufferCells), parNewBuffers(firstBufferCells)
@@ -131,8 +133,12 @@ func New(rt *vm.Runtime, config Config) *Heap {
 	}
 	g.compactor = compact.New(rt, fullGang, g.Marks)
 	g.compactor.Settled = g.recordIfOld
+	barrier := vm.Barrier{Store: vm.CardMarking, Cards: unsafe.SliceData(g.Cards)}
+	if settings.CondCardMark.In(rt.Settings) {
+		barrier.Store = vm.CardFilter
+	}
 	if rt.Chaos.Fault != vm.FaultNoCardMark {
-		rt.SetBarrier(g.Cards.Barrier(settings.CondCardMark.In(rt.Settings)))
+		rt.SetBarrier(barrier)
 	}
 	return g
 }
@@ -156,7 +162,7 @@ func (g *Heap) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
 	g.Cards.Dirty(slot)
 }
 
-// Placed implements vm.Placer.
+// Placed implements vm.PostAllocator.
 func (g *Heap) Placed(t *vm.Thread, r heap.Ref) {
 	if g.OldSpan.Has(r) {
 		g.Index.Record(heap.Span{Start: r, End: r.Plus(t.Size(r))})

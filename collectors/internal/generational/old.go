@@ -1,7 +1,7 @@
 package generational
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/evacuate"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
@@ -11,7 +11,7 @@ import (
 // world stopped.
 type Old interface {
 	// Space takes promotions, and grows old for them.
-	evacuate.Space
+	plab.Space
 	// Allocate finds n cells for a running mutator, or returns 0. It does not grow old.
 	Allocate(t *vm.Thread, n heap.Cells) heap.Ref
 	// FreeBytes counts only what is committed.
@@ -46,7 +46,7 @@ type Concurrent interface {
 
 // contiguous is Serial Old.
 type contiguous struct {
-	evacuate.BumpSpace
+	plab.BumpSpace
 	g *Heap
 }
 

@@ -2,6 +2,7 @@ package generational
 
 import (
 	"github.com/heaplab/heaplab/collectors/internal/evacuate"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
@@ -10,8 +11,15 @@ import (
 // CollectYoung empties Eden and from-space into to-space, which must be empty, and into old. It
 // returns false after a promotion failure; a full collection must then follow in the same pause.
 func (g *Heap) CollectYoung(cause string) bool {
+	event := g.Runtime.Collect(results.Young, cause, g.scavenge)
+	if concurrent, ok := g.Old.(Concurrent); ok && event.Failure == "" {
+		concurrent.AfterYoung(&event.Collection)
+	}
+	return event.Failure == ""
+}
+
+func (g *Heap) scavenge(event *vm.Collection) {
 	rt := g.Runtime
-	event := rt.Begin(results.Young, cause)
 
 	// Cards are all cleaned before any is dirtied again, so workers need no order between them.
 	g.dirty = g.Cards.AppendRuns(g.dirty[:0], heap.Span{Start: g.OldSpan.Start, End: g.Old.Top()})
@@ -22,12 +30,12 @@ func (g *Heap) CollectYoung(cause string) bool {
 	g.Old.BeforeYoung(g.dirty)
 	event.Phase("Find dirty cards", 1)
 
-	to := evacuate.BumpSpace{Bump: g.To, Heap: rt.Heap}
+	to := plab.BumpSpace{Bump: g.To, Heap: rt.Heap}
 	outcome := g.evacuator.Run(evacuate.Plan{
 		From:      g.YoungSpan,
 		Threshold: g.Threshold,
-		Survivor:  evacuate.Destination{Space: to, Buffers: g.SurvivorBuffers},
-		Old:       evacuate.Destination{Space: g.Old, Buffers: g.OldBuffers},
+		Survivor:  plab.Destination{Space: to, Sizes: g.SurvivorBuffers},
+		Old:       plab.Destination{Space: g.Old, Sizes: g.OldBuffers},
 		Dirty:     g.dirty,
 		Index:     g.Index,
 		Cards:     g.Cards,
@@ -57,11 +65,6 @@ func (g *Heap) CollectYoung(cause string) bool {
 		g.Adapt(event, &outcome)
 	}
 	event.Tenuring.Threshold = g.Threshold
-	event.End()
-	if concurrent, ok := g.Old.(Concurrent); ok && !outcome.Failed {
-		concurrent.AfterYoung(&event.Collection)
-	}
-	return !outcome.Failed
 }
 
 func (g *Heap) promoted(s heap.Span) {
@@ -83,6 +86,6 @@ func (g *Heap) applyAgeTable(event *vm.Collection, outcome *evacuate.Outcome) {
 
 const firstBufferCells = 1024
 
-func parNewBuffers(cells heap.Cells) evacuate.Buffers {
-	return evacuate.Buffers{Cells: cells, Bypass: cells / 10}
+func parNewBuffers(cells heap.Cells) plab.Sizes {
+	return plab.Sizes{Cells: cells, Bypass: cells / 10}
 }

@@ -1,6 +1,7 @@
 package markregion
 
 import (
+	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
@@ -22,43 +23,42 @@ func (a *Allocator) Retry(request vm.Request) heap.Ref {
 	return r
 }
 
-func (s *Space) begin(kind results.Kind, cause string) *vm.Collection {
+// Collect is one collection: it takes the threads' blocks away, lets trace change the marks, and sweeps.
+func (s *Space) Collect(kind results.Kind, cause string, trace func(*vm.Collection)) {
 	for a := range s.allocators {
 		a.release()
 	}
-	return s.rt.Begin(kind, cause)
+	s.rt.Collect(kind, cause, func(event *vm.Collection) {
+		trace(event)
+		s.sweep(kind == results.Full)
+		event.Phase("Sweep", s.gang.Size())
+	})
 }
 
-func (s *Space) end(event *vm.Collection) {
-	s.sweep(event.Kind == results.Full)
-	event.Phase("Sweep", s.gang.Size())
-	event.End()
-}
-
-// CollectYoung keeps the marks, and so all that is old. It traces from the roots and from logs, which
-// must name, once, every slot of a marked object that refers to one that is not.
-func (s *Space) CollectYoung(cause string, logs [][]heap.Slot) {
-	event := s.begin(results.Young, cause)
+// TraceNew keeps the marks, and so all that is old. It traces from the roots and from a log, which
+// must name every slot of a marked object that refers to one that is not.
+func (s *Space) TraceNew(event *vm.Collection, log []*slotlog.Buffer) {
 	s.choose(block.isNew)
-	s.copier.run(event, logs)
-	s.end(event)
+	s.copier.run(event, log)
+}
+
+func (s *Space) traceAll(event *vm.Collection, fragmented bool) {
+	s.Marks.Reset(s.rt.Span)
+	if fragmented && s.choose(anyBlock) {
+		event.Name = nameDefrag
+		s.copier.run(event, nil)
+		return
+	}
+	s.rt.Roots(s.tracer.PushRoot)
+	s.tracer.Finish()
+	event.Phase("Mark", s.gang.Size())
 }
 
 // CollectFull is the whole of vm.Collector.Collect for the thread that a belongs to. While that
 // thread's object does not fit, it goes on evacuating for as long as that frees blocks.
 func (s *Space) CollectFull(request vm.Request, a *Allocator) heap.Ref {
-	event := s.begin(results.Full, request.Cause)
-	s.Marks.Reset(s.rt.Span)
 	fragmented := request.Full || s.starved || s.wasteful()
-	if fragmented && s.choose(anyBlock) {
-		event.Name = nameDefrag
-		s.copier.run(event, nil)
-	} else {
-		s.rt.Roots(s.tracer.PushRoot)
-		s.tracer.Finish()
-		event.Phase("Mark", s.gang.Size())
-	}
-	s.end(event)
+	s.Collect(results.Full, request.Cause, func(event *vm.Collection) { s.traceAll(event, fragmented) })
 	s.starved = false
 	if s.freeBlocks < s.leastHeadroom/2 && s.wasteful() {
 		s.lastResort(vm.Request{Cause: request.Cause}) // or no later collection would have room to copy
@@ -96,13 +96,13 @@ func (s *Space) couldFit(n heap.Cells) bool {
 
 // lastResort follows a collection in the same pause, so the holes are known and copies can go there.
 func (s *Space) lastResort(request vm.Request) {
-	event := s.begin(results.Full, request.Cause)
-	event.Name = nameDefrag
-	if request.Cells > largeCells {
-		s.chooseRun(int((request.Cells-1)/blockCells) + 1)
-	}
-	s.solo.workers[0].holes = s.chooseEmptiest()
-	s.Marks.Reset(s.rt.Span)
-	s.solo.run(event, nil)
-	s.end(event)
+	s.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+		event.Name = nameDefrag
+		if request.Cells > largeCells {
+			s.chooseRun(int((request.Cells-1)/blockCells) + 1)
+		}
+		s.solo.workers[0].holes = s.chooseEmptiest()
+		s.Marks.Reset(s.rt.Span)
+		s.solo.run(event, nil)
+	})
 }

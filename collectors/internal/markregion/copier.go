@@ -6,13 +6,15 @@ import (
 	"sync/atomic"
 
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
+	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
 // copier is the trace that evacuates opportunistically: it copies an object in a moving block if there
 // is room, and marks every other where it is. Its work is slots, so that it can update them, and it
-// visits each slot once. So it never meets a copy, and marks those a buffer at a time.
+// visits each slot once. So it never meets a copy, and marks those at the end.
 type copier struct {
 	s       *Space
 	gang    *gang.Gang
@@ -28,10 +30,8 @@ type worker struct {
 	// shared is set while another worker may be tracing.
 	shared bool
 
-	// buffer is the free end of the room for copies that began at bufferStart.
-	buffer      heap.Span
-	bufferStart heap.Ref
-	noBlocks    bool
+	buffer   plab.Buffer
+	noBlocks bool
 	// holes are more room, for when no block is free: the largest last.
 	holes  []heap.Span
 	stayed []heap.Ref
@@ -45,16 +45,17 @@ func newCopier(s *Space, g *gang.Gang) *copier {
 	c := &copier{s: s, gang: g, pool: gang.NewPool[heap.Slot](g)}
 	for id := range g.Size() {
 		w := &worker{s: s, h: s.rt.Heap, marks: s.Marks.Bitmap, queue: c.pool.Queue(id)}
+		w.buffer.Destination = plab.Destination{Space: w, Sizes: plab.Whole}
 		c.workers = append(c.workers, w)
 	}
 	return c
 }
 
-// run traces from the roots and from logs of slots in marked objects.
-func (c *copier) run(event *vm.Collection, logs [][]heap.Slot) {
+// run traces from the roots and from a log of slots in marked objects.
+func (c *copier) run(event *vm.Collection, log []*slotlog.Buffer) {
 	seed := func(id int) {
 		if id == 0 {
-			c.workers[0].seed(logs)
+			c.workers[0].seed(log)
 		}
 	}
 	c.pool.Run(seed,
@@ -71,7 +72,7 @@ func (c *copier) run(event *vm.Collection, logs [][]heap.Slot) {
 	event.Phase("Mark and evacuate", c.gang.Size())
 }
 
-func (w *worker) seed(logs [][]heap.Slot) {
+func (w *worker) seed(log []*slotlog.Buffer) {
 	w.shared = true
 	w.s.rt.Roots(func(root *heap.Ref) {
 		if w.s.moving[blockOf(*root)] {
@@ -80,9 +81,9 @@ func (w *worker) seed(logs [][]heap.Slot) {
 			w.mark(*root)
 		}
 	})
-	const slotsAtATime = 4096 // enough to share, and keeps the stack from growing as long as the logs
-	for _, log := range logs {
-		for slots := range slices.Chunk(log, slotsAtATime) {
+	const slotsAtATime = 4096 // enough to share, and keeps the stack from growing as long as the log
+	for _, buffer := range log {
+		for slots := range slices.Chunk(buffer.Slots, slotsAtATime) {
 			for _, slot := range slots {
 				w.push(slot, slot+heap.RefBytes)
 			}
@@ -164,16 +165,18 @@ func (w *worker) evacuate(r heap.Ref) heap.Ref {
 	if source.kind == large {
 		return w.evacuateLarge(r, mark, size)
 	}
-	if size > w.buffer.Cells() && !w.refill(size) {
+	to := w.buffer.Free.Start
+	if size <= w.buffer.Free.Cells() {
+		w.buffer.Free.Start = to.Plus(size)
+	} else if to = w.buffer.Take(size); to == 0 {
 		return w.stay(r, mark)
 	}
-	to := w.buffer.Start
 	if !w.shared {
 		*h.Mark(r) = mark.ForwardTo(to)
 	} else if !w.install(r, mark, mark.ForwardTo(to)) {
+		w.buffer.Undo(heap.Span{Start: to, End: to.Plus(size)})
 		return w.evacuate(r)
 	}
-	w.buffer.Start = to.Plus(size)
 	w.copied += size
 	if source.live == 0 {
 		w.copiedNew += size
@@ -221,10 +224,9 @@ func (w *worker) stay(r heap.Ref, mark heap.Mark) heap.Ref {
 	return r
 }
 
-// refill replaces the buffer with one of at least n cells, if there is one.
-func (w *worker) refill(n heap.Cells) bool {
+// Take implements plab.Space with a free block, or else a hole.
+func (w *worker) Take(_ int, least, _ heap.Cells) (next heap.Span) {
 	s := w.s
-	var next heap.Span
 	if !w.noBlocks {
 		s.mu.Lock()
 		next = s.takeFree(0)
@@ -234,24 +236,18 @@ func (w *worker) refill(n heap.Cells) bool {
 		}
 		s.mu.Unlock()
 	}
-	if last := len(w.holes) - 1; next.Empty() && last >= 0 && n <= w.holes[last].Cells() {
+	if last := len(w.holes) - 1; next.Empty() && last >= 0 && least <= w.holes[last].Cells() {
 		next, w.holes = w.holes[last], w.holes[:last]
 	}
-	if next.Empty() {
-		return false
-	}
-	w.swapBuffer(next)
-	return true
+	return next
 }
 
-func (w *worker) swapBuffer(next heap.Span) {
-	w.marks.SetShared(heap.Span{Start: w.bufferStart, End: w.buffer.Start})
-	w.buffer, w.bufferStart = next, next.Start
-}
+// Return implements plab.Space. The sweep finds what is left unmarked.
+func (w *worker) Return(int, heap.Span) {}
 
 // finish is called once no worker has any work left.
 func (w *worker) finish() {
-	w.swapBuffer(heap.Span{})
+	w.buffer.Drain(w.marks.SetShared)
 	for _, r := range w.stayed {
 		*w.h.Mark(r) &^= heap.Stayed
 	}

@@ -6,49 +6,18 @@ import (
 	"testing"
 
 	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/vm"
 )
 
-func TestABufferIsHandedOverWhenFullFlushedOrClosed(t *testing.T) {
-	q := New(new(vm.Runtime))
-	var b Buffer
-	expect := func(when string, want int) {
-		t.Helper()
-		if got := len(q.Take()); got != want {
-			t.Errorf("%s: took %d references, want %d", when, got, want)
-		}
-	}
-	for range bufferRefs - 1 {
-		q.Log(&b, 1)
-	}
-	expect("before it is full", 0)
-	q.Log(&b, 1)
-	q.Log(&b, 2)
-	expect("once it is full", bufferRefs)
-	q.FlushAll()
-	expect("after a flush", 1)
-	q.Log(&b, 3)
-	q.Discard()
-	q.Log(&b, 4)
-	q.Close(&b)
-	expect("after discarding one and closing", 1)
-	if len(q.buffers) != 0 || q.PeakBytes() < 2*bufferRefs*heap.RefBytes {
-		t.Errorf("%d buffers are open, and the peak was %d bytes", len(q.buffers), q.PeakBytes())
-	}
-}
-
 func TestTheMarkerGetsEveryReferenceOnce(t *testing.T) {
-	const threads, each = 4, 5*bufferRefs + 7
-	q := New(new(vm.Runtime))
+	const threads, each = 4, backlogRefs
+	var q Queue
 	var mutators sync.WaitGroup
 	for thread := range threads {
 		mutators.Go(func() {
-			var b Buffer
-			for i := range each {
-				q.Log(&b, heap.Ref(thread*each+i))
-			}
-			if thread%2 == 0 {
-				q.Close(&b)
+			buffer := make([]heap.Ref, 2)
+			for i := 0; i < each; i += 2 {
+				buffer[0], buffer[1] = heap.Ref(thread*each+i), heap.Ref(thread*each+i+1)
+				q.Add(buffer)
 			}
 		})
 	}
@@ -57,7 +26,6 @@ func TestTheMarkerGetsEveryReferenceOnce(t *testing.T) {
 		got = append(got, q.Take()...)
 	}
 	mutators.Wait()
-	q.FlushAll()
 	got = append(got, q.Take()...)
 	slices.Sort(got)
 	if taken := len(got); taken != threads*each || len(slices.Compact(got)) != taken {

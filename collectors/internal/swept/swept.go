@@ -11,8 +11,8 @@ import (
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/evacuate"
 	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -47,12 +47,12 @@ func New(g *generational.Heap) *Old {
 		o.caches = append(o.caches, o.list.NewCache())
 	}
 	// What a buffer does not use goes back on the lists, so even a large object may end one.
-	g.OldBuffers = evacuate.Buffers{Cells: 4096, Bypass: 4096}
+	g.OldBuffers = plab.Sizes{Cells: 4096, Bypass: 4096}
 	o.Compacted(g.OldSpan.Start)
 	return o
 }
 
-// Take implements evacuate.Space.
+// Take implements plab.Space.
 func (o *Old) Take(worker int, least, most heap.Cells) heap.Span {
 	for {
 		taken := o.caches[worker].Take(new(allocators.Counters), least, most)
@@ -65,7 +65,7 @@ func (o *Old) Take(worker int, least, most heap.Cells) heap.Span {
 // Grown implements generational.Old. A sweep in progress ends below the new cells.
 func (o *Old) Grown(added heap.Span) { o.list.Extend(added) }
 
-// Return implements evacuate.Space.
+// Return implements plab.Space.
 func (o *Old) Return(worker int, rest heap.Span) { o.caches[worker].Put(rest) }
 
 // Evacuated shares the workers' blocks again.

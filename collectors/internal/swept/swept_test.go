@@ -30,11 +30,11 @@ func (o *byHand) mark(m *mutator.Mutator, withheld func(heap.Ref) bool, heldBack
 		self := rt.Join()
 		defer self.Leave(safepoint.Blocked)
 		rt.Pause(self, func() {
-			event := rt.Begin(results.Old, "test")
-			o.MarkFromYoung(o.tracer)
-			o.tracer.Finish()
-			o.StartSweep(withheld, heldBack)
-			event.End()
+			rt.Collect(results.Old, "test", func(event *vm.Collection) {
+				o.MarkFromYoung(o.tracer)
+				o.tracer.Finish()
+				o.StartSweep(withheld, heldBack)
+			})
 		})
 	})
 }
