@@ -1,20 +1,9 @@
-// Package marksweep marks the live objects and puts the gaps between them on free lists.
-//
-// Phases, both stopped:
-//  1. Mark what the roots reach, in a bitmap.
-//  2. Sweep: rebuild the free lists from the runs of clear bits, which coalesces neighbours.
-//
-// Objects never move. A thread bumps through one free block at a time, and takes the best fit from
-// its own cache of blocks when an object does not fit. There is no barrier. An allocation that no
-// block can hold after a collection is out of memory, however much is free in all.
-//
-// Departure: marks are in a side bitmap, so the sweep reads no object.
-//
-// Source: McCarthy (1960).
 package marksweep
 
 import (
-	"github.com/heaplab/heaplab/allocators"
+	"math/bits"
+	"slices"
+
 	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
@@ -26,102 +15,195 @@ import (
 // Info is the collector's entry in the list.
 var Info = vm.Info{
 	Name:    "marksweep",
-	Summary: "Marks, then sweeps the gaps onto free lists; never moves an object",
-	Purpose: "Objects never move, at the price of fragmentation and slower allocation",
+	Summary: "Marks, then sweeps blocks of size classes lazily; never moves an object",
+	Purpose: "Objects never move, at the price of rounding, pinned blocks and slower allocation",
 	New: func(rt *vm.Runtime) (vm.Collector, error) {
-		rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
-		c := &collector{rt: rt, list: allocators.NewFreeList(rt.Heap, rt.Span.Cells()), marks: trace.NewMarks(rt)}
+		bytes := policy.HeapBytes(rt.Settings)
+		rt.MapHeapWithSpare(bytes, bytes, 0)
+		c := &collector{rt: rt, space: newSpace(rt), marks: trace.NewMarks(rt)}
 		c.tracer = trace.New(rt, gang.New(rt, 1), c.marks)
-		c.sweep()
 		return c, nil
 	},
 }
 
+// sweepCells is how much of a block is swept at a time.
+const sweepCells = 2 * heap.SliceCells
+
 type collector struct {
+	*space
 	rt     *vm.Runtime
-	list   *allocators.FreeList
 	marks  *trace.Marks
 	tracer *trace.Tracer
+	// top is the end of the marks.
+	top heap.Ref
 
-	sweeps        int
-	fragmentation float64 // summed over the sweeps
+	collections   int
+	fragmentation float64 // summed over the collections
 }
 
-func cacheOf(t *vm.Thread) *allocators.Cache { return t.Local.(*allocators.Cache) }
+// owned has the block that a thread is sweeping, for each class.
+type owned [classes]*block
 
-func (c *collector) Attach(t *vm.Thread) { t.Local = c.list.NewCache() }
+func (c *collector) Attach(t *vm.Thread) { t.Local = new(owned) }
 
 func (c *collector) Detach(t *vm.Thread) {
-	cacheOf(t).Put(t.SwapBuffer(heap.Span{}))
-	cacheOf(t).Flush()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, b := range t.Local.(*owned) {
+		if b != nil && !b.isSwept() {
+			c.queue(b)
+		}
+	}
 }
 
+// Allocate is called when the thread's list for the class is empty. It returns one cell, and lists more.
 func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
-	cache := cacheOf(t)
-	block := cache.Take(&t.Shared, n, ^heap.Cells(0))
-	if block.Cells() > n {
-		cache.Put(t.SwapBuffer(block))
+	if n > vm.MaxClassCells {
+		return c.allocateLarge(t, n)
 	}
-	return block.Start
+	class := vm.SizeClass(n)
+	own, list := &t.Local.(*owned)[class], &t.FreeLists[class]
+	for *list == 0 {
+		if *own == nil || (*own).isSwept() {
+			t.Shared.Lock(&c.mu)
+			*own = c.take(class, roundUp(n))
+			c.mu.Unlock()
+		}
+		if *own == nil {
+			return 0
+		}
+		c.sweep(t, *own, list)
+	}
+	r := *list
+	*list = *t.Link(r)
+	return r
+}
+
+// roundUp returns the size of n's class: each size up to 8 has one, and then each doubling has four.
+func roundUp(n heap.Cells) heap.Cells {
+	return (n - 1) | (1<<max(0, bits.Len32(uint32(n-1))-3) - 1) + 1
+}
+
+func (c *collector) allocateLarge(t *vm.Thread, n heap.Cells) heap.Ref {
+	t.Shared.Lock(&c.mu)
+	defer c.mu.Unlock()
+	b := c.newBlock(n, n)
+	if b == nil {
+		return 0
+	}
+	b.swept = b.Start.Plus(n)
+	return b.Start
+}
+
+// sweep zeroes the next few unmarked cells of a block, and links them from tail on, lowest first.
+func (c *collector) sweep(t *vm.Thread, b *block, tail *heap.Ref) {
+	h, size, r := t.Heap, b.size, b.swept
+	end := r.Plus(min(heap.Cells(b.End-r), max(size, sweepCells)) / size * size)
+	heap.PrefetchSpan(h.Base, end, sweepCells)
+	for r < end {
+		if c.marks.Has(r) {
+			r = r.Plus(size)
+			continue
+		}
+		run := heap.Span{Start: r, End: c.marks.NextSet(r, end)}
+		h.Zero(run)
+		t.Took(run)
+		for ; r < run.End; r = r.Plus(size) {
+			*tail, tail = r, h.Link(r)
+		}
+	}
+	b.swept = end
 }
 
 func (c *collector) Collect(request vm.Request) heap.Ref {
-	event := c.rt.Begin(results.Full, request.Cause)
-	c.rt.Roots(c.tracer.PushRoot)
-	c.tracer.Finish()
-	event.Phase("Mark", 1)
-
-	for _, t := range c.rt.Threads() {
-		cacheOf(t).Clear()
-	}
-	c.sweep()
-	c.marks.Reset(c.rt.Span)
-	c.sweeps++
-	c.fragmentation += c.list.Fragmentation()
-	event.Phase("Sweep", 1)
-	event.End()
+	c.rt.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+		c.marks.Reset(heap.Span{Start: c.rt.Span.Start, End: max(c.rt.Span.Start, c.top)})
+		c.rt.Roots(c.tracer.PushRoot)
+		c.tracer.Finish()
+		event.Phase("Mark", 1)
+		c.sortBlocks()
+		event.Phase("Release", 1)
+	})
 	if request.Cells == 0 {
 		return 0
 	}
-	r := c.list.Take(&request.Thread.Shared, request.Cells).Start
-	if r == 0 && c.list.Free() >= request.Cells {
-		request.Thread.Refusal = " (no free block is large enough)"
+	r := c.Allocate(request.Thread, request.Cells)
+	if r == 0 && c.budget+c.queued >= request.Cells {
+		request.Thread.Refusal = " (what is free lies in blocks of other sizes, or between them)"
 	}
 	return r
 }
 
-func (c *collector) sweep() {
-	c.list.Clear()
-	found := c.list.NewCache()
-	tail := heap.Span{Start: found.Sweep(c.marks.Bitmap, c.rt.Span, c.rt.Freed), End: c.rt.Span.End}
-	c.rt.Freed(tail)
-	found.Put(tail)
-	found.Flush()
-}
-
-func (c *collector) Usage() results.Usage {
-	free := c.list.Free()
+// sortBlocks takes every block from the threads, frees the empty ones, and queues those that may have room.
+func (c *collector) sortBlocks() {
 	for _, t := range c.rt.Threads() {
-		free += cacheOf(t).Free()
+		*t.Local.(*owned), t.FreeLists = owned{}, [classes]heap.Ref{}
 	}
-	return results.Usage{Space: results.Space{UsedBytes: c.rt.Span.Bytes() - free.Bytes(), CapacityBytes: c.rt.Span.Bytes()}}
+	for class, queue := range c.unswept {
+		c.unswept[class] = queue[:0]
+	}
+	c.queued, c.searched = 0, [32]heap.Ref{}
+	for b := range c.each() {
+		b.swept, b.free, c.top = b.Start, b.Cells()-c.marks.Count(b.Span), b.End
+		if c.rt.Chaos.Poison {
+			for gap := range c.marks.Gaps(b.Span) {
+				c.rt.Freed(gap)
+			}
+		}
+		switch {
+		case b.free == b.Cells():
+			c.release(b)
+		case b.size <= vm.MaxClassCells && b.free >= b.size:
+			c.queue(b)
+		default:
+			b.free = 0
+		}
+	}
+	for _, queue := range c.unswept {
+		slices.Reverse(queue) // so that the lowest is taken first
+	}
+	c.collections++
+	c.fragmentation += float64(c.queued) / float64(max(1, c.queued+c.budget))
 }
 
-func (c *collector) Objects(visit func(heap.Ref)) { c.rt.Heap.Walk(c.rt.Span, visit) }
+// Usage counts all of a block that a thread has taken.
+func (c *collector) Usage() results.Usage {
+	free := c.budget + c.queued
+	return results.Usage{Space: results.Space{UsedBytes: c.rt.MaxBytes - free.Bytes(), CapacityBytes: c.rt.MaxBytes}}
+}
+
+func (c *collector) Objects(visit func(heap.Ref)) {
+	for b := range c.each() {
+		for r := b.Start; r.Plus(b.size) <= b.End; r = r.Plus(b.size) {
+			if r < b.swept && c.rt.Heap.Class(r) != 0 || c.marks.Has(r) {
+				visit(r)
+			}
+		}
+	}
+}
 
 func (c *collector) Map(m vm.Map) {
-	m.Space(vm.UseObjects, c.rt.Span)
-	m.Used(c.rt.Span)
-	c.list.Blocks(m.Unused)
-	for _, t := range c.rt.Threads() {
-		cacheOf(t).Blocks(m.Unused)
+	m.Space(vm.UseFree, heap.Span{Start: c.rt.Span.Start, End: c.rt.Span.Start.Plus(heap.CellsOf(c.rt.MaxBytes))})
+	for b := range c.each() {
+		if b.size > vm.MaxClassCells {
+			m.Space(vm.UseLarge, b.Span)
+		} else {
+			m.Space(vm.UseObjects, b.Span)
+		}
+		m.Used(b.Span)
+		if b.free > 0 {
+			for gap := range c.marks.Gaps(b.Span) {
+				m.Unused(gap)
+			}
+		}
 	}
 }
 
-func (c *collector) ResetFigures() { c.sweeps, c.fragmentation = 0, 0 }
+func (c *collector) ResetFigures() { c.collections, c.fragmentation = 0, 0 }
 
+// Report gives as fragmentation the share of what is free that only one size class can use.
 func (c *collector) Report(trial *results.Trial) {
-	if c.sweeps > 0 {
-		trial.GC.Fragmentation = new(c.fragmentation / float64(c.sweeps))
+	if c.collections > 0 {
+		trial.GC.Fragmentation = new(c.fragmentation / float64(c.collections))
 	}
 }
