@@ -97,7 +97,7 @@ func CheckG1(v settings.Values) error {
 func G1RegionBytes(v settings.Values) int64 {
 	heap := HeapRange(v)
 	size := settings.RegionSize.In(v)
-	if ReleaseOf(v) == JDK8 {
+	if ReleaseOf(v) <= JDK11 {
 		if size == 0 {
 			size = (heap.Initial + heap.Max) / 2 / 2048
 		}

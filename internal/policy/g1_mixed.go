@@ -42,7 +42,7 @@ func (g *G1) Candidates(old []G1Region, regions int) G1Candidates {
 	old = slices.DeleteFunc(old, func(r G1Region) bool { return r.LiveBytes >= g.RegionBytes*g1LivePercent/100 })
 	slices.SortStableFunc(old, func(a, b G1Region) int { return cmp.Compare(a.LiveBytes, b.LiveBytes) })
 	c := G1Candidates{rules: g, Least: ceilDiv(len(old), g.mixedCountTarget)}
-	if g.Release == JDK8 {
+	if g.Release <= JDK11 {
 		old = g.prune(old, 0, regions) // it stops when only waste is left, which comes to the same
 		c.Least = min(c.Least, g1MostOld(regions))
 	} else {
@@ -61,7 +61,7 @@ func (g *G1) Candidates(old []G1Region, regions int) G1Candidates {
 	return c
 }
 
-// g1MostOld limits the old regions of a mixed collection. After JDK 8, those that are due may pass it.
+// g1MostOld limits the old regions of a mixed collection. After JDK 11, those that are due may pass it.
 func g1MostOld(regions int) int { return ceilDiv(regions*g1OldSetPercent, 100) }
 
 // prune drops the fullest regions, which cost most and give least, while their garbage is tolerable.

@@ -74,14 +74,14 @@ func (g *G1) desiredEden(o G1Outlook) (eden int, reason string) {
 	switch {
 	case g.FixedYoung:
 		return eden, ""
-	case o.Mixing && g.Release < JDK25:
+	case o.Mixing && g.Release < JDK21:
 		return eden, "the lower bound, to leave time for old regions"
 	case o.Fits == nil:
 		return eden, "the lower bound, until a pause has been timed"
 	}
 	reason = "the upper bound"
 	free := o.Free
-	if g.Release < JDK25 {
+	if g.Release < JDK21 {
 		free -= g.Reserve(o.Regions)
 		if free < most {
 			most, reason = free, "the reserve"
@@ -103,10 +103,10 @@ func (g *G1) desiredEden(o G1Outlook) (eden int, reason string) {
 	return eden, reason
 }
 
-// edenRoom returns how many of the free regions Eden may take. Before JDK 25 the lower bound of young
+// edenRoom returns how many of the free regions Eden may take. Before JDK 21 the lower bound of young
 // wins over the reserve; from then on it may take half of it, however young was sized.
 func (g *G1) edenRoom(o G1Outlook) int {
-	if g.Release < JDK25 {
+	if g.Release < JDK21 {
 		return o.Free
 	}
 	least, _ := g.YoungBounds(o.Regions)

@@ -35,14 +35,18 @@ func (g Generations) OldToHold(needed, capacity int64) int64 {
 	return min(capacity+Up(max(0, needed-capacity), step), g.Old.Max)
 }
 
-// PromotionRoom returns the free bytes of old that the promotion guarantee counts on. Before JDK 25,
+// PromotionRoom returns the free bytes of old that the promotion guarantee counts on. Before JDK 21,
 // Parallel leaves out those that old could grow by, and so grows it through full collections.
 func (g Generations) PromotionRoom(used, capacity int64) int64 {
-	if g.unit == ParallelAlignment && g.Release < JDK25 {
+	if g.unit == ParallelAlignment && g.Release < JDK21 {
 		return capacity - used
 	}
 	return g.Old.Max - used
 }
+
+// LooksAhead reports whether Parallel runs a full collection as soon as old lacks room for the next
+// promotion. Later releases wait until Eden is full.
+func (g Generations) LooksAhead() bool { return g.Release <= JDK11 }
 
 // SerialGenerations bounds the generations as Serial, ParNew and CMS do.
 func SerialGenerations(v settings.Values) (Generations, error) {
@@ -112,7 +116,7 @@ func youngRange(v settings.Values, heap Range, unit int64) Range {
 		young.Min = within(initial, heap.Min)
 	default:
 		young.Initial = min(max(initial, byRatio(heap.Initial)), most)
-		if release != JDK17 {
+		if release == JDK8 || release == JDK25 {
 			young.Min = min(max(unit, Down(heap.Min/divisor, unit)), most)
 		}
 	}

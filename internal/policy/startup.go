@@ -15,7 +15,9 @@ type Startup struct {
 // program whose objects all survive.
 var startups = map[Release]Startup{
 	JDK8:  {Live: 416 * units.KiB, Garbage: 1320 * units.KiB},
+	JDK11: {Live: 800 * units.KiB, Garbage: 325 * units.KiB},
 	JDK17: {Live: 668 * units.KiB, Garbage: 350 * units.KiB},
+	JDK21: {Live: 1270 * units.KiB, Garbage: 350 * units.KiB},
 	JDK25: {Live: 1339 * units.KiB, Garbage: 310 * units.KiB},
 }
 

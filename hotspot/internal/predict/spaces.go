@@ -126,7 +126,7 @@ func (s *spaces) collectYoung(r *replay, st step) bool {
 			Timing:   policy.Timing{Pause: paused, Mutator: st.mutated},
 			Survived: int64(r.survivors), Promoted: int64(e.promoted), Overflow: e.overflow, OldCapacity: s.oldCapacity,
 		}, s.layout)
-		return s.Release > policy.JDK8 || s.guarantee.Expected() <= s.oldCapacity-old
+		return !s.LooksAhead() || s.guarantee.Expected() <= s.oldCapacity-old
 	case r.plan.Sweeps:
 		if !s.cycle.running && (r.old > s.trigger(r) || s.oldCapacity > before) {
 			s.cycle = r.startCycle(st.live)
