@@ -29,21 +29,10 @@ func (m *Model) Start(given FlagSet) (start FlagSet, added []string, err error) 
 	return o, added, err
 }
 
-// Edit is one difference between two sets of flags.
-type Edit struct {
-	// Setting is heaplab's name for what changes, or "collector".
-	Setting     string
-	Add, Remove []string
-}
-
 // Rewrite returns the words of start, with only those edits that give the collector and the settings
 // of to. It fails if the JDK would refuse them.
 func (m *Model) Rewrite(start, to FlagSet) (words []string, edits []Edit, err error) {
-	words, made, err := m.fitted.Rewrite(start, to)
-	for _, edit := range made {
-		edits = append(edits, Edit(edit))
-	}
-	return words, edits, err
+	return m.fitted.Rewrite(start, to)
 }
 
 // Counts are what collections do over the span of a log.

@@ -60,6 +60,13 @@ type Collector struct {
 	// MovesConcurrently is whether it moves objects beside the application. Such a collector stalls
 	// allocation when it falls behind, and logs a pause after the pause's safepoint.
 	MovesConcurrently bool
+	// Paces is whether it slows allocation down before it stalls it.
+	Paces bool
+	// Timers are the flags that start its collections by the clock.
+	Timers []string
+	// GenerationsFlag gives it generations, on the releases where those are optional.
+	GenerationsFlag     string
+	GenerationsOptional Releases
 	// NeverCollects is whether the first full heap is the end.
 	NeverCollects bool
 }
@@ -94,6 +101,7 @@ var (
 		Name: "g1", Title: "G1", Flag: "UseG1GC", Releases: Releases{First: 7},
 		Announcement: "G1", Operation: "G1CollectForAllocation",
 		Layout: Regions, Workers: true, Cycles: true, Occupancy: &settings.IHOP,
+		Timers: []string{"G1PeriodicGCInterval"},
 	}
 	Shenandoah = Collector{
 		Name: "shenandoah", Title: "Shenandoah", Flag: "UseShenandoahGC",
@@ -101,6 +109,7 @@ var (
 		Announcement: "Shenandoah",
 		Granule:      256 * units.KiB, LeastHeap: 4 * units.MiB,
 		Layout: Undivided, Workers: true, Cycles: true, MovesConcurrently: true,
+		Paces: true, Timers: []string{"ShenandoahGuaranteedGCInterval"},
 	}
 	ZGC = Collector{
 		Name: "zgc", Title: "ZGC", Flag: "UseZGC",
@@ -108,6 +117,8 @@ var (
 		Announcement: "The Z Garbage Collector",
 		Granule:      2 * units.MiB, LeastHeap: 6 * units.MiB,
 		Layout: Undivided, Workers: true, Cycles: true, MovesConcurrently: true,
+		Timers:          []string{"ZCollectionInterval", "ZCollectionIntervalMinor", "ZCollectionIntervalMajor"},
+		GenerationsFlag: "-XX:+ZGenerational", GenerationsOptional: Releases{First: 21, Last: 23},
 	}
 	Epsilon = Collector{
 		Name: "epsilon", Title: "Epsilon", Flag: "UseEpsilonGC",

@@ -24,6 +24,8 @@ type cycleState struct {
 	byGeneration bool
 	// evacuating is set while Shenandoah moves objects or updates references to them.
 	evacuating bool
+	// timed is set when Shenandoah's last trigger was the clock.
+	timed bool
 	// freed is the end of the last cycle that gave sizes.
 	freed stamp
 }
@@ -53,6 +55,7 @@ func (p *parser) concurrentPhase(id int64, end stamp, text string, ns int64) {
 	e.sized = !c.bad
 	if e.sized {
 		e.beside.liveBytes = e.After.UsedBytes
+		p.takeTLAB(&e)
 		p.add(&e)
 	}
 }
@@ -103,6 +106,7 @@ func (p *parser) zgcCycle(head string, id int64, kind, text string) {
 	// The percentages are of the maximum.
 	capacity := cmp.Or(p.jvm.MaxHeapBytes, max(before, after)*100/max(1, beforePercent, afterPercent), 1)
 	e.Kind, e.Name, e.Cause = results.Old, kind, name(cause)
+	p.jvm.Generational = kind != "Garbage"
 	state.byGeneration = state.byGeneration || !work.endsCycle
 	overlaps := kind == "Major" && e.at.since(state.freed)+int64(2*time.Millisecond) < work.durationNs
 	e.sized = !work.endsCycle || !state.byGeneration && !(overlaps && state.freed.known())
@@ -115,6 +119,9 @@ func (p *parser) zgcCycle(head string, id int64, kind, text string) {
 	}
 	if e.sized && state.hasAllocated {
 		work.allocatedBytes, state.hasAllocated = state.allocated, false
+	}
+	if e.sized {
+		p.takeTLAB(&e)
 	}
 	if e.sized {
 		state.freed = e.at

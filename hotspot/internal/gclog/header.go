@@ -55,6 +55,7 @@ func (p *parser) otherLine(text string) bool {
 		// A wrapper's own prefix looked like a decorator.
 	case looksLikeEvent(message):
 		p.unread()
+	case p.outOfMemory(message):
 	default:
 		p.warning(message)
 	}
@@ -105,12 +106,23 @@ func (p *parser) notice(head, message string) bool {
 		set(func(j *JVM) *int64 { return &j.InitialHeapBytes }, c.lastSize())
 	case c.take("Heap Min Capacity: "), c.take("Min Capacity: "):
 		set(func(j *JVM) *int64 { return &j.MinHeapBytes }, c.lastSize())
+	case c.take("Soft Max Capacity: "):
+		set(func(j *JVM) *int64 { return &j.SoftMaxHeapBytes }, c.lastSize())
+	case c.take("Soft Max Heap Size: "): // Shenandoah's, whenever it changes
+		p.jvm.SoftMaxHeapBytes = c.past("-> ").lastSize()
+	case c.take("Mode: Generational"):
+		p.jvm.Generational = true
+	case c.take("UseCompressedClassPointers "):
+		p.jvm.CompactHeaders = strings.HasSuffix(c.rest, "UseCompactObjectHeaders 1")
+	case c.take("Trigger"):
+		p.cycle.timed = strings.Contains(c.rest, "Time since last GC")
 	case c.take("Heap Region Size: "), c.take("Heap region size: "):
 		set(func(j *JVM) *int64 { return &j.RegionBytes }, min(c.lastSize(), maxRegionBytes))
 	case c.take("Heap address: "): // up to JDK 14
 		megabytes := c.past("size: ").count()
 		c.need(" MB")
 		set(func(j *JVM) *int64 { return &j.MaxHeapBytes }, min(megabytes, maxBytes>>20)<<20)
+		p.jvm.before15 = strings.Contains(head, "[info") // later releases log it at debug level
 	case c.take("Memory: "):
 		bytes := c.lastSize()
 		if !c.bad && (p.last() == nil || p.former != nil) { // ZGC's statistics, and applications, say this too
@@ -124,7 +136,7 @@ func (p *parser) notice(head, message string) bool {
 	case c.take("Parallel Workers: "):
 		p.jvm.Workers = int(c.count())
 	case c.take("Entering safepoint region: "):
-		p.operationName = name(c.rest)
+		p.operationName, p.jvm.before15 = name(c.rest), true
 	case c.take("Allocation Stall ("):
 		thread, ns, ok := cutDuration(c.rest, "ms", time.Millisecond)
 		if ok {
@@ -212,5 +224,6 @@ func (p *parser) setFlags(flags string) {
 		return selects(f.Flag) || slices.ContainsFunc(f.Aliases, selects)
 	}).Name)
 	j.MaxHeapBytes, j.InitialHeapBytes = j.Flag("MaxHeapSize"), j.Flag("InitialHeapSize")
+	j.SoftMaxHeapBytes = j.Flag("SoftMaxHeapSize")
 	j.RegionBytes, j.Workers = min(j.Flag("G1HeapRegionSize"), maxRegionBytes), int(j.Flag("ParallelGCThreads"))
 }

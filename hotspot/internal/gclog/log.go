@@ -72,6 +72,8 @@ type Log struct {
 	StoppedNs, ReachNs int64
 	// MetaspaceBytes is the most that class metadata was seen to take.
 	MetaspaceBytes int64
+	// FromStart is set when the sums reach back to the first collection of a JVM's life.
+	FromStart bool
 	// LockerRetries and OutOfMemoryErrors count those messages.
 	LockerRetries, OutOfMemoryErrors int64
 
@@ -93,6 +95,8 @@ type Cycle struct {
 	Cause string
 	// DurationNs is 0 if the log does not show it.
 	StartNs, DurationNs int64
+	// Major is set for a cycle of generational ZGC that collects old too.
+	Major bool
 }
 
 // Sample is the heap's use before and after a concurrent collector freed memory.
@@ -128,6 +132,8 @@ type Receipt struct {
 	StartNs int64
 	// Timed is false when the log has no clock. Pauses then follow one another with no time between.
 	Timed bool
+	// Detailed is set when the log has the lines of -Xlog:gc* or PrintGCDetails, or is a recording.
+	Detailed bool
 }
 
 // JVM is what a log says of the process that wrote it. What it does not say is zero.
@@ -143,11 +149,16 @@ type JVM struct {
 	Flags string
 	// The heap's bounds are those that the log names, and never the size that it had grown to.
 	InitialHeapBytes, MinHeapBytes, MaxHeapBytes int64
-	RegionBytes                                  int64
+	RegionBytes, SoftMaxHeapBytes                int64
+	// Generational is set when ZGC or Shenandoah has generations.
+	Generational, CompactHeaders bool
 	// MemoryBytes is the memory of the machine, or of the container.
 	MemoryBytes int64
 	// Cores are those that the JVM may use, of MachineCores. Workers is ParallelGCThreads.
 	Cores, MachineCores, Workers int
+
+	// before15 is set by a line that no unified log has had since JDK 14.
+	before15 bool
 }
 
 var families = append(family.All(), family.Collector{})
@@ -169,6 +180,45 @@ func (j JVM) Major() int {
 	s := cursor{rest: j.Version}
 	s.take("1.")
 	return int(s.integer())
+}
+
+// Release returns the release that the log names, or else the usual one for how it is written.
+func (j JVM) Release() int {
+	switch {
+	case j.Major() > 0:
+		return j.Major()
+	case !j.Unified:
+		return 8
+	case j.before15 || !j.Family().Releases.Has(family.DefaultJDK):
+		return 11
+	case j.Generational:
+		return 21
+	}
+	return family.DefaultJDK
+}
+
+// HasCommandLine reports whether Flags has every flag that was given. A recording loses those that the JVM adjusted.
+func (j JVM) HasCommandLine() bool { return j.Flags != "" && !j.Recorded }
+
+// What a recording does not show, though a log of the same run would.
+const (
+	UnrecordedTLABs   = "TLABs"
+	UnrecordedPacing  = "pacing"
+	UnrecordedPinning = "pinning" // which it counts among evacuation failures
+)
+
+// Unrecorded returns what a recording of this JVM cannot show. It is nil for a log.
+func (j JVM) Unrecorded() []string {
+	const firstPinningRegions = 22
+	switch f := j.Family(); {
+	case !j.Recorded:
+		return nil
+	case f.Paces:
+		return []string{UnrecordedTLABs, UnrecordedPacing}
+	case f.Layout == family.Regions && j.Major() >= firstPinningRegions:
+		return []string{UnrecordedTLABs, UnrecordedPinning}
+	}
+	return []string{UnrecordedTLABs}
 }
 
 // Logging returns the flags that make this JVM log everything that the reader can use.

@@ -78,12 +78,18 @@ func (p *parser) line(line *unpack.Line) {
 
 func (p *parser) skip(text string) {
 	p.log.Skipped++
-	switch {
-	case strings.Contains(text, "java.lang.OutOfMemoryError"):
-		p.log.OutOfMemoryErrors++
-	case looksLikeEvent(text):
+	if !p.outOfMemory(text) && looksLikeEvent(text) {
 		p.unread()
 	}
+}
+
+// outOfMemory counts the error that a JVM prints among its log, where both go to standard output.
+func (p *parser) outOfMemory(text string) bool {
+	if !strings.Contains(text, "java.lang.OutOfMemoryError") {
+		return false
+	}
+	p.log.OutOfMemoryErrors++
+	return true
 }
 
 // looksLikeEvent reports whether a line has the sizes or the name of a collection, and a time.
@@ -168,8 +174,9 @@ func (p *parser) finish() (*Log, error) {
 // emit takes a pause whose line starts with head, and reports whether it was new.
 func (p *parser) emit(e *draft, head string) bool {
 	if e.Kind != results.Old {
-		e.TLAB, e.TLABThreads, p.tlab = p.tlab, p.tlabThreads, nil
+		p.takeTLAB(e)
 	}
+	p.log.Detailed = p.log.Detailed || e.hasYoung || e.hasOld
 	p.crowd.pauses++
 	if !p.add(e) {
 		return false
@@ -177,6 +184,8 @@ func (p *parser) emit(e *draft, head string) bool {
 	p.crowd.pause(head, p.now.Writer)
 	return true
 }
+
+func (p *parser) takeTLAB(e *draft) { e.TLAB, e.TLABThreads, p.tlab = p.tlab, p.tlabThreads, nil }
 
 // tenuringLine reads "Desired survivor size" and the rows of the age table.
 func tenuringLine(e *draft, text string) bool {

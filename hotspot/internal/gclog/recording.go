@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jfr"
-	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -90,6 +90,8 @@ type recording struct {
 	sizedUntilNs int64
 	// old and survivors are what the last collection left in those spaces. old is -1 if unknown.
 	old, survivors int64
+	// failed is set when CMS has lost a cycle, and the full collection that takes over is still to come.
+	failed bool
 }
 
 type queued struct {
@@ -210,6 +212,8 @@ func (r *recording) describeJVM(events []jfr.Event) {
 		case "jdk.GCConfiguration":
 			young, old := recordedNames[e.Text("youngCollector")], recordedNames[e.Text("oldCollector")]
 			j.Collector = cmp.Or(old.collector, young.collector, j.Collector)
+			j.Generational = strings.HasSuffix(e.Text("youngCollector"), " Minor") ||
+				strings.HasSuffix(e.Text("youngCollector"), " Young")
 			j.Workers = int(size(e, "parallelGCThreads"))
 		case "jdk.GCHeapConfiguration":
 			j.MinHeapBytes, j.InitialHeapBytes = size(e, "minSize"), size(e, "initialSize")
@@ -228,32 +232,21 @@ func (r *recording) describeJVM(events []jfr.Event) {
 	}
 	if len(given) > 0 {
 		slices.Sort(given)
-		j.Flags = strings.Join(slices.Compact(given), " ")
+		j.Flags = publicFlags(strings.Join(slices.Compact(given), " "))
+	}
+	j.CompactHeaders, r.log.Detailed = r.flags["UseCompactObjectHeaders"] != 0, true
+	if j.Family().MovesConcurrently {
+		j.SoftMaxHeapBytes = r.flags["SoftMaxHeapSize"]
 	}
 	if j.Family().Layout == family.Regions {
 		j.RegionBytes = min(r.flags["G1HeapRegionSize"], maxRegionBytes)
 	}
 }
 
-// gcFlags are the names of the flags that steer collection.
-var gcFlags = func() map[string]bool {
-	names := map[string]bool{
-		"InitialHeapSize": true, "MaxHeapSize": true, "NewSize": true, "MetaspaceSize": true,
-		"ParallelRefProcEnabled": true,
-	}
-	for _, info := range settings.All() {
-		names[info.XX] = info.XX != ""
-	}
-	for _, c := range family.All() {
-		names[c.Flag] = true
-	}
-	return names
-}()
-
 // flag notes a flag's value, and appends it to those given if it was on the command line.
 func (r *recording) flag(e *jfr.Event, given []string) []string {
 	flag, value := e.Text("name"), size(e, "value")
-	if !gcFlags[flag] {
+	if value != e.Int("value") || value == math.MaxUint32 { // it is negative, which stands for a default
 		return given
 	}
 	if r.flags == nil {

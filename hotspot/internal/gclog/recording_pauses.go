@@ -40,9 +40,13 @@ func (r *recording) collection(id int64, events []*jfr.Event) {
 			pauses = append(pauses, summary)
 		}
 		whole.Kind = cmp.Or(whole.Kind, kind)
+		if r.failed && kind == results.Full {
+			whole.Failure, r.failed = cmp.Or(whole.Failure, results.ConcurrentModeFailure), false
+		}
 		r.pause(whole, pauses[0], phases)
 		return
 	}
+	r.failed = whole.Failure == results.ConcurrentModeFailure
 	const mostInACycle = 64
 	for _, pause := range pauses[:min(len(pauses), mostInACycle)] {
 		line := parsePause(strings.TrimPrefix(pause.Text("name"), "Pause "))
@@ -59,7 +63,7 @@ func (r *recording) collection(id int64, events []*jfr.Event) {
 // cycleOf queues a concurrent collector's whole cycle.
 func (r *recording) cycleOf(e draft, summary *jfr.Event) {
 	end := summary.StartNs + summary.DurationNs
-	e.Kind, e.at = results.Old, r.stamp(end)
+	e.Kind, e.Name, e.at = results.Old, name(strings.TrimPrefix(summary.Text("name"), "ZGC ")), r.stamp(end)
 	// Shenandoah's cycles are counted by their pauses.
 	e.beside = &concurrentWork{durationNs: summary.DurationNs, allocatedBytes: -1}
 	e.beside.endsCycle = strings.HasPrefix(summary.Text("name"), "Z")

@@ -41,6 +41,8 @@ const (
 	HeapDump       = "Heap Dump"
 	ClassHistogram = "Class Histogram"
 	Pacing         = "Pacing"
+	// Timer is the cause of a cycle that the clock started, as ZGC calls it.
+	Timer = "Timer"
 )
 
 // stops accounts for stopped time by cause.

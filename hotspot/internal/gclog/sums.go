@@ -1,6 +1,8 @@
 package gclog
 
 import (
+	"cmp"
+
 	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
 )
@@ -55,6 +57,10 @@ func (t *ledger) count(e *draft) {
 		t.firstNs = min(t.firstNs, e.StartNs)
 	}
 	t.allocated += e.AllocatedBytes
+	if e.TLAB != nil {
+		t.tlab = cmp.Or(t.tlab, &results.TLAB{})
+		tally.AddTLAB(t.tlab, *e.TLAB)
+	}
 	if e.beside != nil {
 		t.countConcurrent(e)
 		return
@@ -85,12 +91,6 @@ func (t *ledger) count(e *draft) {
 		t.copied += promoted + e.Tenuring.SurvivedBytes
 	}
 	t.rate(e, e.endNs(), promoted)
-	if e.TLAB != nil {
-		if t.tlab == nil {
-			t.tlab = &results.TLAB{}
-		}
-		tally.AddTLAB(t.tlab, *e.TLAB)
-	}
 	if t.opts.Each != nil {
 		t.opts.Each(e.Collection, t.log.calendar.date(e.jvm.loggedAt(e.StartNs, e.DurationNs)))
 	}
@@ -126,7 +126,7 @@ func (t *ledger) countConcurrent(e *draft) {
 	}
 	if work.endsCycle {
 		t.Cycles++
-		t.cycles = keepLast(t.cycles, Cycle{e.Cause, start, work.durationNs}, &t.truncated)
+		t.cycles = keepLast(t.cycles, Cycle{e.Cause, start, work.durationNs, e.Name == "Major"}, &t.truncated)
 	}
 }
 

@@ -28,7 +28,7 @@ func (t *ledger) close() (*Log, error) {
 	log.YoungPauses = t.Count(results.Young) + t.Count(results.Mixed)
 	log.FullPauses, log.OtherPauses = t.Count(results.Full), t.Count(results.Old)
 	log.StoppedNs, log.ReachNs = t.stoppedNs, t.reachNs
-	log.StartNs = t.zeroNs()
+	log.StartNs, log.FromStart = t.zeroNs(), t.fromStart
 	t.fillTrial(&log.Trial, log.StartNs)
 	t.fillRates(log)
 	log.Stretches, log.Stops = t.stretches(), t.account(log.StartNs)

@@ -128,6 +128,13 @@ func (p *parser) unifiedMessage(head string, id int64, indented string) {
 		}
 	case "Live:", "Allocated:":
 		p.heapRow(word, rest, old)
+		p.log.Detailed = true
+	case "Soft":
+		if c := (cursor{rest: rest}); c.take(" Max Capacity: ") {
+			p.jvm.SoftMaxHeapBytes = c.size()
+		}
+	case "Using": // so many workers
+		p.log.Detailed = true
 	case "Phase", "Marking", "Summary", "Adjust", "Compaction", "Forward", "Pre", "Merge", "Evacuate", "Post", "Other:",
 		"Rescan", "Finalize", "Reference", "Class", "Heap":
 		// Deeper levels of logging indent their phases further.
@@ -218,7 +225,7 @@ func (p *parser) unifiedPause(head string, id int64, text string) {
 	p.suggest(collector)
 	e := p.current(id)
 	if !line.ended {
-		p.unified.started = true
+		p.unified.started, p.log.Detailed = true, true
 		return
 	}
 	p.describe(e, kind, line)
@@ -278,6 +285,9 @@ func (p *parser) describe(e *draft, kind results.Kind, line pauseLine) {
 		e.cancels = p.cycle.evacuating
 	}
 	p.cycle.evacuating = line.title == "Init Update Refs"
+	if line.title == "Init Mark" && p.cycle.timed {
+		e.Cause, p.cycle.timed = Timer, false
+	}
 }
 
 // describeGroup reads a group in parentheses after a pause's title.
@@ -373,6 +383,8 @@ func (p *parser) generationLine(e *draft, generation, text string) {
 			e.Before.Eden, e.After.Eden, e.blended = edenBefore, edenAfter, false
 			e.Before.Survivor, e.After.Survivor = fromBefore, fromAfter
 		}
+	} else if e.blended && c.rest == "" {
+		p.jvm.before15 = true
 	}
 }
 

@@ -2,46 +2,22 @@ package predict
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/units"
-	"github.com/heaplab/heaplab/results"
 )
 
-func set[T any](v settings.Values, s settings.Setting[T], value T) { v[s.Name] = s.Format(value) }
-
-// commandLine reads the flags that JDK 7 and 8 print. They are not quoted, so a value may hold
-// spaces. One that cannot be read, as of another JDK, is left out.
-func commandLine(line string, jdk int) jvmflags.Options {
-	var words []string
-	for word := range strings.SplitSeq(" "+line, " -XX:") {
-		word = "-XX:" + strings.TrimSpace(word)
-		if _, err := jvmflags.Parse(jvmflags.Join([]string{word}), jdk); err == nil && word != "-XX:" {
-			words = append(words, word)
-		}
-	}
-	o, err := jvmflags.Parse(jvmflags.Join(words), jdk)
-	if err != nil {
-		return jvmflags.Options{Settings: settings.Values{}}
-	}
-	return o
-}
-
-// readFlags works out the flags that the log was written under. What the log shows wins over its
-// command line. The settings always give both the first and the largest size of the heap.
+// readFlags adds to the baseline what the collections show, which wins over the log's command line. The
+// settings then always give both the first and the largest size of the heap.
 func (m *Model) readFlags() error {
-	m.present = commandLine(m.jvm.Flags, m.loggedJDK)
-	m.present.Collector = m.jvm.Collector
 	v := m.present.Settings
-	initialKnown, err := m.readHeap(v)
-	if err != nil {
+	m.readHeap()
+	if _, err := settings.Parse(v); err != nil {
 		return err
 	}
 	young := slices.DeleteFunc(slices.Clone(m.cohorts), func(c cohort) bool { return c.full() })
@@ -57,28 +33,10 @@ func (m *Model) readFlags() error {
 		m.readSpaces(v, young)
 	}
 	m.readTenuring(v, young[len(young)-1])
-	if m.jvm.Flags == "" {
-		m.spellPresent(initialKnown)
-	}
-	m.guesses = settings.Values{}
+	m.spell()
 	m.tlabs = m.readTLABs()
-	_, err = m.planOf(m.jvm.Collector, v, m.loggedJDK)
+	_, err := m.planOf(m.jvm.Collector, v, m.loggedJDK)
 	return err
-}
-
-// spellPresent writes what the log shows for certain. Without the maximum heap it shows too little to
-// tell a flag from a default.
-func (m *Model) spellPresent(initialKnown bool) {
-	o := &m.present
-	o.Words, _ = jvmflags.CollectorFlags(o.Collector, m.loggedJDK)
-	if m.maxKnown && initialKnown {
-		o.Words = append(o.Words, jvmflags.Flag(settings.InitialHeap.Info, o.Settings))
-	}
-	for _, info := range settings.All() {
-		if m.maxKnown && info.Given(o.Settings) && info != settings.InitialHeap.Info && info != settings.MinHeap.Info {
-			o.Words = append(o.Words, jvmflags.Flag(info, o.Settings))
-		}
-	}
 }
 
 func (m *Model) committed(c cohort) int64 {
@@ -91,10 +49,8 @@ func (m *Model) committed(c cohort) int64 {
 	return max(c.sizes.Total(), c.event.After.CapacityBytes) // the two survivor spaces may differ
 }
 
-func (m *Model) readHeap(v settings.Values) (initialKnown bool, err error) {
-	const alignment = 2 * units.MiB
+func (m *Model) readHeap() {
 	most, least := m.jvm.MaxHeapBytes, int64(math.MaxInt64)
-	m.maxKnown = most > 0
 	for _, c := range m.cohorts {
 		least = min(least, m.committed(c))
 		if !m.maxKnown {
@@ -105,15 +61,7 @@ func (m *Model) readHeap(v settings.Values) (initialKnown bool, err error) {
 	if !m.regional() && steady(m.cohorts, func(c cohort) int64 { return c.sizes.Old }) && least > most/4*3 {
 		least = most
 	}
-	most = policy.Up(most, alignment)
-	initial := min(most, policy.Up(cmp.Or(m.jvm.InitialHeapBytes, least), alignment))
-	forgetRAM(v)
-	set(v, settings.InitialHeap, initial)
-	delete(v, settings.MinHeap.Name)
-	if smallest := m.jvm.MinHeapBytes; smallest >= settings.MinHeap.Min && smallest < initial {
-		set(v, settings.MinHeap, smallest)
-	}
-	return m.jvm.InitialHeapBytes > 0, v.Set(settings.Heap.Name, units.ExactSize(most))
+	m.setHeap(cmp.Or(m.jvm.InitialHeapBytes, least), most)
 }
 
 func steady(cohorts []cohort, size func(cohort) int64) bool {
@@ -187,7 +135,7 @@ func (m *Model) readRegions(v settings.Values, young []cohort) {
 	// A young generation that never moves is fixed, unless it rests against one of G1's own bounds.
 	least, most := g.YoungBounds(g.RegionsFor(last.event.After.CapacityBytes))
 	regions := int(length(last))
-	if m.jvm.Flags == "" && regions > 0 && regions != least && regions != most && steady(young, length) {
+	if !m.jvm.HasCommandLine() && regions > 0 && regions != least && regions != most && steady(young, length) {
 		set(v, settings.Young, g.Bytes(regions))
 	}
 	// Only the unified log gives the survivor limit, which follows the length chosen a pause earlier.
@@ -221,38 +169,42 @@ func (m *Model) miss(o outcome) float64 {
 // tolerableMiss is how far a replay may be from the log when times size the spaces.
 const tolerableMiss = 0.25
 
-// guessFlags looks for a flag that would explain young sizes which G1's defaults do not. A pause goal
-// can be the cause only if the pauses are near it.
-func (m *Model) guessFlags() {
-	v := m.present.Settings
-	if !m.regional() || m.jvm.Flags != "" || settings.Young.Given(v) || m.miss(m.replayed) <= tolerableMiss {
-		return
+// Start is Baseline.Start, from which the model also learns what a log does not show, such as a pause goal.
+func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []string, err error) {
+	start, _ = m.Baseline.Start(given)
+	if start.Collector != m.jvm.Collector {
+		return start, nil, fmt.Errorf("the log is of %s, and cannot tell how to tune %s: record a log under that collector",
+			m.jvm.Collector, start.Collector)
 	}
-	var guesses []settings.Values
-	usual := time.Duration(m.logged().youngNs / m.logged().young)
-	for _, ms := range []time.Duration{1, 2, 5, 10, 20, 30, 50, 100, 150, 300, 500, 1000} {
-		if goal := ms * time.Millisecond; goal > usual/3 && goal < 3*usual {
-			guesses = append(guesses, settings.Values{settings.PauseGoal.Name: settings.PauseGoal.Format(goal)})
+	v := m.present.Settings.With(nil)
+	if !m.maxKnown && (settings.Heap.Given(given.Settings) || sizesMaximum(given.Settings) && m.memoryBytes > 0) {
+		m.maxKnown, v[settings.Heap.Name] = true, start.Settings[settings.Heap.Name]
+	}
+	shown := []*settings.Info{settings.MinHeap.Info, settings.Young.Info, settings.RegionSize.Info}
+	for _, info := range settings.All() {
+		if info.Given(given.Settings) && info.Given(start.Settings) && !info.Given(v) && !slices.Contains(shown, info) {
+			v[info.Name] = given.Settings[info.Name]
 		}
 	}
-	least, most := 100, 1
-	for _, c := range m.cohorts {
-		if c.event.Kind == results.Young && youngLength(c) > 0 {
-			percent := min(100, int(math.Round(100*float64(youngLength(c))/float64(c.event.After.CapacityBytes))))
-			least, most = min(least, percent), max(most, percent)
+	// They may also be flags to try, which the log did not have, and under which it is then replayed worse.
+	o := m.replayOf(v)
+	nearer, likeLog := m.miss(m.replayed)-m.miss(o), math.Abs(o.promoted-m.replayed.promoted) <= variation*m.replayed.promoted
+	if !m.jvm.HasCommandLine() && o.young > 0 && (nearer > variation/2 || nearer >= -variation/2 && (likeLog || m.regional())) {
+		m.settle(v, o)
+	}
+	start, added = m.Baseline.Start(given)
+	return start, added, nil
+}
+
+// Rewrite is that of start, but for a young size beyond any that the log saw. If the heap's maximum is not
+// known, young may be free to grow further still, so that is written as its first size.
+func (m *Model) Rewrite(start, to jvmflags.Options) (words []string, edits []jvmflags.Edit, err error) {
+	words, edits, err = start.Rewrite(to)
+	for _, edit := range edits {
+		if edit.Setting == settings.Young.Name && !m.maxKnown && settings.Young.In(to.Settings) > m.cohorts[0].sizes.Young() {
+			first := "-XX:" + settings.InitialYoung.XX + "=" + to.Settings[edit.Setting]
+			words[slices.Index(words, edit.Add[0])], edit.Add[0] = first, first
 		}
 	}
-	bounds := settings.Values{}
-	set(bounds, settings.MinYoungPercent, min(least, most))
-	set(bounds, settings.MaxYoungPercent, most)
-	for _, guess := range append(guesses, bounds) {
-		if o := m.replayOf(v.With(guess)); m.miss(o) < m.miss(m.replayed)-tolerableMiss/4 {
-			m.settle(v.With(guess), o)
-		}
-	}
-	for name, value := range m.present.Settings {
-		if v[name] != value {
-			m.guesses[name] = value
-		}
-	}
+	return words, edits, err
 }

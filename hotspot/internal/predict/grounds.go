@@ -113,10 +113,5 @@ func (m *Model) fittedValues() (rows [][3]string) {
 	}
 	row("Old collection", fmt.Sprintf("%.1f times the cost of copying the live set",
 		m.prices.perLiveByte/max(1e-9, m.prices.perByte)), basis(m.prices.fullMeasured, inferred, assumed))
-	for _, info := range settings.All() {
-		if info.Given(m.guesses) && m.guesses[info.Name] == m.present.Settings[info.Name] {
-			row(info.XX, "about "+m.guesses[info.Name], inferred)
-		}
-	}
 	return rows
 }

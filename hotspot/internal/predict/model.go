@@ -14,7 +14,6 @@ import (
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
-	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
@@ -28,14 +27,12 @@ const (
 
 // Model is an application as its log shows it.
 type Model struct {
+	Baseline
 	log *gclog.Log
 	// stretch is the part of the log that was fitted, and scale extends it to the whole.
 	stretch gclog.Stretch
 	scale   float64
-	jvm     gclog.JVM
-	// jdk is the release that flags are meant for, and loggedJDK the one that wrote the log.
-	jdk, loggedJDK int
-	cohorts        []cohort
+	cohorts []cohort
 	// lacksSpaceSizes is set for a log that shows only the whole heap.
 	hasAgeTables, lacksSpaceSizes bool
 	// fill is the share of Eden in use when it counts as full.
@@ -44,16 +41,6 @@ type Model struct {
 	packing float64
 	// humongous is the bytes of humongous regions taken for each byte allocated in Eden.
 	humongous float64
-
-	// present is the flags of the log. Its Words are those that are certain.
-	present jvmflags.Options
-	// guesses are the settings of present that only its replay speaks for.
-	guesses settings.Values
-	// maxKnown is false if the heap of present is only the most that the JVM was seen to commit.
-	maxKnown    bool
-	memoryBytes int64
-	// acceptedWords are the last that the JDK was found to take. A search asks again for each candidate.
-	acceptedWords []string
 
 	// tail is how far the p99 of young pauses in the log is above that of its replay, which has no
 	// noise. scatterNs is how far that share of them is above their prices.
@@ -100,7 +87,7 @@ func (c *cohort) full() bool { return c.event.Kind == results.Full }
 // collect instead. The model writes flags for a JDK release; 0 is the log's own.
 func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	stretch := longestStretch(log)
-	m := &Model{log: log, stretch: stretch, jvm: stretch.JVM, memoryBytes: stretch.JVM.MemoryBytes}
+	m := &Model{log: log, stretch: stretch, Baseline: BaselineOf(stretch.JVM, jdk)}
 	switch collector := m.jvm.Family(); {
 	case !collector.Known():
 		return nil, fmt.Errorf("the log does not name its collector: record one with %s", m.jvm.Logging())
@@ -108,8 +95,6 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 		return nil, fmt.Errorf("%s has no Eden and survivor spaces to model: record the application under a "+
 			"collector that has", collector.Title)
 	}
-	m.loggedJDK = releaseOf(m.jvm)
-	m.jdk = cmp.Or(jdk, m.loggedJDK)
 	m.lacksSpaceSizes = !slices.ContainsFunc(stretch.Collections, func(c results.Collection) bool {
 		return c.Tenuring != nil
 	})
@@ -129,7 +114,6 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	}
 	m.prices = m.fitPrices()
 	m.settle(m.present.Settings, m.replayOf(m.present.Settings))
-	m.guessFlags()
 	return m, nil
 }
 
@@ -137,20 +121,6 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 func (m *Model) settle(v settings.Values, replayed outcome) {
 	m.present.Settings, m.replayed = v, replayed
 	m.tail = m.logged().youngP99() / max(1, replayed.youngP99())
-}
-
-// releaseOf returns the release that a log names, or else a usual one for its format.
-func releaseOf(jvm gclog.JVM) int {
-	const lastLegacy, firstLongTerm = 8, 11
-	switch {
-	case jvm.Major() > 0:
-		return jvm.Major()
-	case !jvm.Unified:
-		return lastLegacy
-	case jvm.Family().UsualJDK() == lastLegacy:
-		return firstLongTerm
-	}
-	return family.DefaultJDK
 }
 
 // JDK returns the release that the model's flags are meant for.

@@ -100,13 +100,8 @@ func (m *Model) Predict(given jvmflags.Options) (Prediction, error) {
 	likeliest := m.replay(p, central)
 	counts := m.counts(likeliest, &p.Collector)
 	counts.PromotedLow, counts.PromotedHigh = m.promotionRange(p, likeliest)
-	words, refused := m.accepted(o)
-	prediction := Prediction{JVMFlags: jvmflags.Join(words), Counts: &counts, OutOfMemory: likeliest.outOfMemory,
-		Ignored: m.ignored(o, p), Notes: slices.Concat(given.Warnings, m.notes(p, likeliest, counts))}
-	if len(refused) > 0 {
-		prediction.Notes = append(prediction.Notes,
-			fmt.Sprintf("Left out, since JDK %d refuses them: %s.", m.jdk, jvmflags.Join(refused)))
-	}
+	prediction := Prediction{JVMFlags: jvmflags.Join(o.Words), Counts: &counts, OutOfMemory: likeliest.outOfMemory,
+		Ignored: m.ignored(o, p), Notes: slices.Concat(o.Warnings, m.notes(p, likeliest, counts))}
 	unmoved := likeliest.young == m.replayed.young && likeliest.promoted == m.replayed.promoted
 	if len(prediction.Ignored) > 0 && unmoved {
 		prediction.Counts, prediction.Notes = nil, given.Warnings

@@ -1,7 +1,6 @@
 package predict
 
 import (
-	"maps"
 	"math"
 	"math/rand/v2"
 
@@ -63,10 +62,9 @@ func (m *Model) readTLABs() *tlabModel {
 	size := int64(buffers / lines / refills)
 	perEden := float64(t.eden) / float64(max(1, size))
 	limited := size > m.largestTLAB(v).Bytes()/4 || size < 4*settings.MinTLABSize.In(v)
-	if m.jvm.Flags == "" && !limited && (perEden > 3*target*float64(t.threads) || perEden < target/3) {
-		set(m.guesses, settings.ResizeTLAB, false)
-		set(m.guesses, settings.TLABSize, policy.Down(size, units.KiB))
-		maps.Copy(v, m.guesses)
+	if !m.jvm.HasCommandLine() && !limited && (perEden > 3*target*float64(t.threads) || perEden < target/3) {
+		set(v, settings.ResizeTLAB, false)
+		set(v, settings.TLABSize, policy.Down(size, units.KiB))
 	}
 	if settings.ResizeTLAB.In(v) {
 		t.threads = min(t.threads, int(max(1, math.Round(perEden/target))))
