@@ -27,6 +27,8 @@ type Options struct {
 	Java string
 	// FullTimeline keeps every pause and collection, however many there are.
 	FullTimeline bool
+	// ByClass counts the bytes of a capture's classes, which makes its times meaningless.
+	ByClass bool
 }
 
 const maxWarmup = 1000
@@ -58,10 +60,14 @@ func Check(cfg results.Config, opts Options) (results.Config, error) {
 	if err != nil {
 		return cfg, err
 	}
-	if _, err := engine.Prepare(cfg, engine.Options(opts)); err != nil {
+	program, err := engine.Prepare(cfg, engine.Options(opts))
+	if err != nil {
 		return cfg, err
 	}
 	cfg.Inputs = inputs(cfg.Params)
+	if program.Capture != nil {
+		cfg.Inputs = map[string]string{engine.WorkloadInput: program.Capture.Digest}
+	}
 	return engine.Check(cfg, engine.Options(opts))
 }
 

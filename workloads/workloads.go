@@ -20,6 +20,8 @@ type Workload struct {
 	Name    string
 	Summary string
 	Params  []Param
+	// Captured is set if it replays a capture of a real program.
+	Captured bool
 	// Prepare is called once to check the setup, and again for each run. It must be quick.
 	Prepare func(Setup) (Program, error)
 }
@@ -59,6 +61,8 @@ type Program struct {
 	SetUpOps int64
 	// Latency, if set, is called after the threads have ended.
 	Latency func() *results.Latency
+	// Capture is set if the program replays one.
+	Capture *Capture
 }
 
 // All returns the built-in workloads.
@@ -70,8 +74,12 @@ func All() []Workload {
 	}
 }
 
-// Find returns the workload with a name, in any letter case, from extra or the built-in ones.
+// Find returns the workload with a name, in any letter case, from extra or the built-in ones. The path
+// of a capture names its replay.
 func Find(name string, extra ...Workload) (Workload, error) {
+	if IsCapture(name) {
+		return capturedFile(strings.TrimSpace(name)), nil
+	}
 	var names []string
 	for _, w := range slices.Concat(extra, All()) {
 		if strings.EqualFold(w.Name, strings.TrimSpace(name)) {

@@ -20,6 +20,7 @@ func commands() []namedCommand {
 		{"suite", "Run many trials, and write a report with plots.", &suiteCommand{}},
 		{"report", "Write tables, plots and HTML from stored trials.", &reportCommand{}},
 		{"compare", "Say what changed between two sets of trials, and whether it is significant.", &compareCommand{}},
+		{"capture", "Record a Java program's heap, to replay it as a workload.", &captureCommand{}},
 		{"tune", "Search TLAB and survivor settings.", &tuneCommand{}},
 		{"log", "Read HotSpot GC logs, and diagnose them.", &logCommand{}},
 		{"predict", "Predict from a GC log what other flags would do.", &predictCommand{}},

@@ -30,7 +30,9 @@ type item struct {
 	HotSpot string `json:"hotspot,omitempty"`
 	// Groups are the groups of settings that a collector obeys, or the one that a setting is in.
 	Groups []settings.Group `json:"groups,omitempty"`
-	Params []item           `json:"params,omitempty"`
+	// Captured is set for a workload that replays a real program.
+	Captured bool   `json:"captured,omitempty"`
+	Params   []item `json:"params,omitempty"`
 }
 
 func (c *listCommand) run(e *env) error {
@@ -74,7 +76,7 @@ func itemsOf(topic string, e *env) (items []item, err error) {
 		}
 	case "workloads":
 		for _, w := range slices.Concat(workloads.All(), e.workloads) {
-			listed := item{Name: w.Name, Summary: w.Summary}
+			listed := item{Name: w.Name, Summary: w.Summary, Captured: w.Captured}
 			for _, param := range w.Params {
 				listed.Params = append(listed.Params,
 					item{Name: param.Name, Summary: param.Help, Default: param.Default})

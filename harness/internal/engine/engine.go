@@ -22,6 +22,9 @@ const DefaultCollector = "serial"
 // FileParam is the parameter by which a workload names a file that describes it.
 const FileParam = "file"
 
+// WorkloadInput is the key of a capture's digest among a configuration's inputs.
+const WorkloadInput = "workload"
+
 // Engine is something that can run a workload.
 type Engine interface {
 	Facts() Facts
@@ -51,6 +54,7 @@ type Options struct {
 	Workloads    []workloads.Workload
 	Java         string
 	FullTimeline bool
+	ByClass      bool
 }
 
 // Names returns the names of the engines, the default first.
@@ -106,8 +110,14 @@ func Prepare(cfg results.Config, opts Options) (workloads.Program, error) {
 		return workloads.Program{}, err
 	}
 	program, err := workload.Prepare(workloads.Setup{Threads: cfg.Threads, Seed: cfg.Seed, Params: cfg.Params})
+	if err == nil && opts.ByClass && program.Capture == nil {
+		err = fmt.Errorf("--by-class needs a capture, and %s has no Java classes", workload.Name)
+	}
 	if cfg.Steady {
 		program.Ops -= program.SetUpOps
+	}
+	if program.Capture != nil {
+		program.Capture.FromSteady = cfg.Steady
 	}
 	return program, err
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -79,6 +80,20 @@ func checkSizes(info collectors.Info, v settings.Values) error {
 	return nil
 }
 
+// withCapturedJDK sizes a capture's heap by the rules of the JDK that it ran on, unless another is named,
+// or the collector is one that later JDKs lack.
+func withCapturedJDK(cfg results.Config, opts Options) settings.Values {
+	workload, _ := workloads.Find(cfg.Workload, opts.Workloads...) // checked
+	if !workload.Captured || (hotspot.FlagSet{Collector: cfg.Collector}).UsualJDK() == int(policy.JDK8) {
+		return cfg.Settings
+	}
+	program, err := Prepare(cfg, opts)
+	if err != nil || program.Capture == nil {
+		return cfg.Settings
+	}
+	return settings.Values{settings.JDK.Name: strconv.Itoa(program.Capture.JDK)}.With(cfg.Settings)
+}
+
 type watcherKey struct{}
 
 // WithWatcher has the trials that run in this process, on heaplab's own heap, followed for a replay.
@@ -94,13 +109,21 @@ func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error
 	if passed, err := checkWorkload(ctx, trial, opts); !passed {
 		return err
 	}
-	options := vm.Options{Settings: trial.Settings, FullTimeline: opts.FullTimeline}
+	options := vm.Options{Settings: withCapturedJDK(trial.Config, opts), FullTimeline: opts.FullTimeline}
 	if settings.Verify.In(trial.Settings) {
 		options.Verifier, options.Chaos.Poison, trial.Machine.Checked = verify.New, true, true
 	}
 	if watcher, ok := ctx.Value(watcherKey{}).(func(*vm.Runtime) vm.Watcher); ok {
 		options.Watcher = watcher
 		trial.Machine.Checked = true
+	}
+	var classes *census
+	if opts.ByClass {
+		if options.Watcher != nil {
+			return errors.New("--by-class and --replay each look through the heap: give one of them")
+		}
+		classes, trial.Machine.Checked = &census{promotes: info.Obeys(settings.GroupGenerations)}, true
+		options.Watcher = classes.watch
 	}
 	rt, err := vm.New(info, options)
 	if failure, ok := errors.AsType[*vm.Failure](err); ok {
@@ -116,7 +139,7 @@ func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error
 	go func() {
 		defer func() { ended <- err }()
 		defer rt.Close()
-		err = measure(rt, &measured, opts)
+		err = measure(rt, &measured, opts, classes)
 	}()
 	select {
 	case err := <-ended:
@@ -135,11 +158,15 @@ func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error
 	}
 }
 
-func measure(rt *vm.Runtime, trial *results.Trial, opts Options) error {
+// measure counts by class too, unless classes is nil.
+func measure(rt *vm.Runtime, trial *results.Trial, opts Options, classes *census) error {
 	for run := 0; ; run++ {
 		program, err := Prepare(trial.Config, opts)
 		if err != nil {
 			return err
+		}
+		if classes != nil {
+			classes.follow(program.Capture)
 		}
 		collections := goCollections()
 		rt.StartRun(run > 0)
@@ -157,6 +184,12 @@ func measure(rt *vm.Runtime, trial *results.Trial, opts Options) error {
 			if program.Latency != nil {
 				trial.Latency = program.Latency()
 			}
+			if program.Capture != nil {
+				trial.Replay = program.Capture.Cost()
+			}
+		}
+		if classes != nil {
+			trial.Classes = classes.heaviest()
 		}
 		return nil
 	}

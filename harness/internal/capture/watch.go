@@ -1,0 +1,282 @@
+package capture
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/heaplab/heaplab/harness/internal/launch"
+	"github.com/heaplab/heaplab/internal/capture"
+	"github.com/heaplab/heaplab/internal/hprof"
+	"github.com/heaplab/heaplab/internal/units"
+)
+
+const (
+	// shortestEpoch is the allocation between two collections, while the heap is small. Beyond that an epoch
+	// is half as long as the last dump of the live objects, so that each byte allocated costs the same.
+	shortestEpoch = 4 * units.MiB
+	// The program runs on while dumps are read, unless they are this large.
+	largeDumps = 256 * units.MiB
+)
+
+// watch makes one JVM collect at the end of each epoch, and records its dumps.
+type watch struct {
+	launch.JVM
+	*session
+	socket attachment
+	log    gcLog
+	// dumps counts the JVM's dumps that were dealt with, and length is that of the next epoch.
+	dumps  int
+	length int64
+
+	draft    *os.File
+	buffer   *bufio.Writer
+	recorder *recorder
+	// recorded has a value while no epoch is being recorded: nil, or why one could not be.
+	recorded chan error
+}
+
+// recording is what came of a JVM.
+type recording struct {
+	main, path string
+	capture.Summary
+	unseen int64
+	// cut, if it is set, is why the capture ends before the program did.
+	cut error
+}
+
+var (
+	errEnded  = errors.New("the JVM ended")
+	errNoRoom = errors.New("a heap dump could not be written whole, so the disk is probably full: " +
+		"set TMPDIR to a folder with more room")
+)
+
+// record follows the JVM until it ends, or the work does. A JVM that allocates too little has no epochs.
+func (w *watch) record(working context.Context) (recording, error) {
+	w.length, w.recorded = shortestEpoch, make(chan error, 1)
+	w.recorded <- nil
+	cut := w.attach(working)
+	defer func() { w.log.file.Close() }()
+	if cut == nil && w.From > 0 {
+		cut = w.skipStartUp(working)
+	}
+	if cut == nil {
+		cut = w.follow(working)
+	}
+	if cut == errEnded && w.recorder != nil {
+		w.log.read()
+		cut = w.handOver(len(w.log.full), false)
+	}
+	if cut == errEnded {
+		cut = nil
+	}
+	cut = cmp.Or(<-w.recorded, cut)
+	if errors.Is(cut, hprof.ErrCutShort) || errors.Is(cut, fs.ErrNotExist) {
+		cut = errNoRoom
+	}
+	if cut != nil {
+		w.abandon()
+	}
+	w.removeDumps()
+	defer w.draft.Close()
+	r := recording{main: w.Main, cut: cut}
+	if w.recorder == nil || len(w.recorder.ends) == 0 || w.ctx.Err() != nil {
+		return r, cut
+	}
+	var tail int64
+	if cut == nil {
+		tail = w.log.tail()
+	}
+	summary, err := w.recorder.finish(w.Release, tail, w.From > 0)
+	r.path, r.Summary, r.unseen = w.draft.Name(), summary, w.recorder.unseen
+	if err := cmp.Or(err, w.buffer.Flush()); err != nil {
+		return recording{}, fmt.Errorf("cannot write the capture: %w", err)
+	}
+	return r, nil
+}
+
+// attach waits for the JVM's socket.
+func (w *watch) attach(working context.Context) (err error) {
+	if err := w.Require(requiredFlags); err != nil {
+		return err
+	}
+	w.socket = attachTo(w.PID)
+	var old space
+	const patience = time.Minute
+	for began := time.Now(); ; time.Sleep(time.Millisecond) {
+		if _, old, err = w.spaces(); err != errEnded {
+			break
+		}
+		if working.Err() != nil || !alive(w.PID) {
+			return errEnded
+		}
+		if time.Since(began) > patience {
+			return fmt.Errorf("the JVM takes no commands at %s", w.socket)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	name := fmt.Sprint(w.PID, ".log")
+	if w.Release <= 8 {
+		name = "pid" + name
+	}
+	if w.log.file, err = os.Open(filepath.Join(w.dir, name)); err != nil {
+		return errors.New("the JVM does not write the GC log that it was asked for")
+	}
+	if w.draft, err = os.CreateTemp(w.dir, "*"+capture.Extension); err != nil {
+		return err
+	}
+	w.buffer = bufio.NewWriter(w.draft)
+	w.recorder = newRecorder(w.buffer, old.bottom)
+	return nil
+}
+
+// spaces also shows that every collection in the log so far has finished its dumps.
+func (w *watch) spaces() (eden, old space, err error) {
+	text, err := w.socket.ask("jcmd", "GC.heap_info")
+	if err != nil || text == "" {
+		return eden, old, errEnded
+	}
+	return spacesIn(text)
+}
+
+// collect asks for a full collection. A JVM may run a young one instead, if native code holds an array.
+func (w *watch) collect() error {
+	command := "GC.run"
+	if w.Release <= 8 {
+		command = "GC.class_histogram" // there GC.run passes for the program's own System.gc
+	}
+	if _, err := w.socket.ask("jcmd", command); err != nil {
+		return errEnded
+	}
+	return nil
+}
+
+// skipStartUp lets the program run without dumps, and leaves only what it has kept.
+func (w *watch) skipStartUp(working context.Context) error {
+	select {
+	case <-time.After(time.Until(w.began.Add(w.From))):
+	case <-working.Done():
+		return errEnded
+	}
+	if err := w.collect(); err != nil {
+		return err
+	}
+	for _, flag := range dumpFlags {
+		if _, err := w.socket.ask("setflag", flag, "1"); err != nil {
+			return errEnded
+		}
+	}
+	// The program may have collected meanwhile, so count at a moment when it has not.
+	for settled := false; !settled; {
+		w.log.read()
+		w.log.full, w.log.unseen = nil, 0
+		w.dumps += w.removeDumps()
+		if _, _, err := w.spaces(); err != nil {
+			return err
+		}
+		w.log.read()
+		settled = len(w.log.full) == 0 && len(w.dumpFiles()) == 0
+	}
+	w.length = 0
+	return nil
+}
+
+func (w *watch) follow(working context.Context) error {
+	for last := false; w.ctx.Err() == nil; {
+		w.log.read()
+		finished := len(w.log.full)
+		eden, old, err := w.spaces()
+		switch {
+		case err != nil:
+			return err
+		case old.top > old.end-(old.end-old.bottom)/20:
+			return fmt.Errorf("the program keeps more than %s alive, which is the limit here",
+				units.Size(int64(old.end-old.bottom)))
+		case finished > 0:
+			if err := w.handOver(finished, true); err != nil || last {
+				return err
+			}
+		case eden.used()+w.log.unseen >= min(w.length, int64(eden.end-eden.bottom)/2) || working.Err() != nil:
+			last = working.Err() != nil
+			if err := w.collect(); err != nil {
+				return err
+			}
+		default:
+			const fastest = 2 // bytes a nanosecond
+			time.Sleep(min(max(time.Duration((w.length-eden.used())/fastest), time.Millisecond), 20*time.Millisecond))
+		}
+	}
+	return nil
+}
+
+// handOver has the next collections recorded. A JVM that runs is stopped while it would get ahead.
+func (w *watch) handOver(collections int, running bool) error {
+	resume := func() {}
+	defer func() { resume() }()
+	wait := func() error {
+		if running && len(w.recorded) == 0 {
+			running, resume = false, suspend(w.PID)
+		}
+		return <-w.recorded
+	}
+	for _, c := range w.log.full[:collections] {
+		c.before, c.after = w.nextDump(), w.nextDump()
+		bytes, after := sizeOf(c.before), sizeOf(c.after)
+		w.length = max(shortestEpoch, after/2)
+		if err := wait(); err != nil {
+			w.recorded <- err
+			return err
+		}
+		go func() {
+			err := w.recorder.record(c)
+			if err == nil {
+				w.show(w.recorder)
+			}
+			w.recorded <- err
+		}()
+		if bytes+after > largeDumps {
+			w.recorded <- wait()
+		}
+	}
+	w.log.full = w.log.full[collections:]
+	return nil
+}
+
+func (w *watch) stem() string { return filepath.Join(w.dir, fmt.Sprintf("java_pid%d.hprof", w.PID)) }
+
+func (w *watch) nextDump() string {
+	w.dumps++
+	if w.dumps == 1 {
+		return w.stem()
+	}
+	return fmt.Sprint(w.stem(), ".", w.dumps-1)
+}
+
+func (w *watch) dumpFiles() []string {
+	paths, _ := fs.Glob(os.DirFS(w.dir), filepath.Base(w.stem())+"*") // the pattern is valid
+	return paths
+}
+
+func (w *watch) removeDumps() (count int) {
+	for _, name := range w.dumpFiles() {
+		os.Remove(filepath.Join(w.dir, name))
+		count++
+	}
+	return count
+}
+
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0 // reading it will fail
+	}
+	return info.Size()
+}
