@@ -51,16 +51,16 @@ func (g *collector) rankCandidates(counted *census) {
 		group := &candidates.Groups[i]
 		group.Cards = counted.byBit[bits.TrailingZeros32(uint32(g.roles.ByRegion[group.Regions[0].Number]))]
 	}
-	g.planner.rememberedCards = counted.distinct
-	candidates.Rank(&g.planner.model)
+	g.planner.RememberedCards = counted.distinct
+	candidates.Rank(&g.planner.Model)
 }
 
 // takeCandidates returns the groups of a mixed collection. Unlike HotSpot, it postpones some that are
 // due if young alone would meet the goal, while more regions are left than the reserve.
 func (g *collector) takeCandidates(edenBytes int64) []policy.G1Group {
 	p, regions := g.planner, g.Committed()
-	mayPostpone := g.Pool.Free() > p.Reserve(regions) && p.model.Predict(p.work(edenBytes, nil)) < p.PauseGoal
+	mayPostpone := g.Pool.Free() > p.Reserve(regions) && p.Model.Predict(p.Work(edenBytes, nil)) < p.PauseGoal
 	return g.cycle.candidates.Take(regions, mayPostpone, func(groups []policy.G1Group) bool {
-		return p.model.Fits(p.work(edenBytes, groups), p.PauseGoal)
+		return p.Fits(p.Work(edenBytes, groups))
 	})
 }

@@ -34,7 +34,7 @@ type cycle struct {
 // wantsMarking reports whether a cycle should start, if so many more regions were in old.
 func (g *collector) wantsMarking(more int) bool {
 	p := g.planner
-	return g.cycle.stage == idle && p.Bytes(g.tenuredRegions()+more) > p.marking.Threshold(g.Committed())
+	return g.cycle.stage == idle && p.Bytes(g.tenuredRegions()+more) > p.Marking.Threshold(g.Committed())
 }
 
 // advanceCycle takes the step that follows a young collection with a name.
@@ -42,11 +42,11 @@ func (g *collector) advanceCycle(name string) {
 	c := &g.cycle
 	switch {
 	case name == nameConcurrentStart && c.stage == marking:
-		g.planner.marking.Started()
+		g.planner.Marking.Started()
 		c.thread.Wake()
 	case name == namePrepareMixed:
 		c.stage = mixing
-		g.planner.marking.Ended()
+		g.planner.Marking.Ended()
 	case name == nameMixed && len(c.candidates.Groups) == 0:
 		c.stage = idle
 	}
@@ -114,7 +114,7 @@ func (g *collector) remark(event *vm.Collection) (sources []source) {
 	}
 	event.Phase("Reclaim Empty Regions", 1)
 	g.applyFreeRatios(event, 0)
-	g.planner.growth.Record(g.planner.endPause(start))
+	g.planner.Growth.Record(g.planner.endPause(start))
 	return sources
 }
 
@@ -128,5 +128,5 @@ func (g *collector) cleanup(event *vm.Collection) {
 		c.stage = idle
 	}
 	g.rt.RecordCycle()
-	g.planner.growth.Record(g.planner.endPause(start))
+	g.planner.Growth.Record(g.planner.endPause(start))
 }

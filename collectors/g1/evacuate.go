@@ -17,7 +17,7 @@ import (
 // notes in done what that took.
 func (g *collector) evacuate(runs []heap.Span, done *policy.G1Pause) evacuate.Outcome {
 	p := g.planner
-	g.survivorLimit = g.Count(region.Survivor) + p.young.Survivors
+	g.survivorLimit = g.Count(region.Survivor) + p.Next.Survivors
 	survivorsBefore, oldBefore := g.usedBytes(region.Survivor), g.usedBytes(region.Regular)
 	start := host.Now()
 	outcome := g.evacuator.Run(evacuate.Plan{

@@ -25,7 +25,7 @@ func (g *collector) collectFull(event *vm.Collection, wanted int) {
 	}
 	g.old.Continue(g.marking.Compact(event)) // the last region has room for promotions
 	g.applyFreeRatios(event, wanted)
-	g.planner.growth.AfterFull(g.planner.endPause(start))
+	g.planner.Growth.AfterFull(g.planner.endPause(start))
 	g.planner.forgetYoung()
 	g.cycle.requested = g.wantsMarking(0)
 	g.planYoung(event)

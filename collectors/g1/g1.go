@@ -112,7 +112,7 @@ func (g *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
 	t.Shared.Lock(&g.Pool.Mu)
 	defer g.Pool.Mu.Unlock()
 	count := g.RegionsFor(n)
-	if g.wantsMarking(count) || g.Count(region.Eden) > 0 && g.planner.prevents(g.Count(region.Eden), g.Pool.Free()-count) {
+	if g.wantsMarking(count) || g.Count(region.Eden) > 0 && g.planner.MustPause(g.Count(region.Eden), g.Pool.Free()-count) {
 		return 0
 	}
 	return g.takeHumongous(n)
@@ -142,7 +142,7 @@ func (g *collector) Collect(request vm.Request) heap.Ref {
 }
 
 func (g *collector) youngCause(request vm.Request) string {
-	early := g.Count(region.Eden) < g.planner.young.Eden && g.Pool.Free() > 0
+	early := g.Count(region.Eden) < g.planner.Next.Eden && g.Pool.Free() > 0
 	switch {
 	case request.Cells == 0:
 		return request.Cause
@@ -192,10 +192,10 @@ func (g *collector) Usage() results.Usage {
 		used[r.Kind] += r.Used().Bytes()
 	}
 	p := g.planner
-	edenRegions := min(p.young.Eden, max(1, g.Count(region.Eden)+g.Pool.Free()))
+	edenRegions := min(p.Next.Eden, max(1, g.Count(region.Eden)+g.Pool.Free()))
 	u := results.Usage{
 		Eden:           results.Space{UsedBytes: used[region.Eden], CapacityBytes: p.Bytes(edenRegions)},
-		Survivor:       results.Space{UsedBytes: used[region.Survivor], CapacityBytes: p.Bytes(p.young.Survivors)},
+		Survivor:       results.Space{UsedBytes: used[region.Survivor], CapacityBytes: p.Bytes(p.Next.Survivors)},
 		HumongousBytes: p.Bytes(g.Count(region.Humongous)),
 	}
 	u.Old.UsedBytes = used[region.Regular] + u.HumongousBytes

@@ -38,7 +38,7 @@ func (g *collector) tenuredRegions() int       { return g.Count(region.Regular) 
 // growEden never grows the heap: a collection comes first.
 func (g *collector) growEden() int {
 	regions := g.Count(region.Eden)
-	if regions >= g.planner.young.Eden || regions > 0 && g.planner.prevents(regions, g.Pool.Free()-1) {
+	if regions >= g.planner.Next.Eden || regions > 0 && g.planner.MustPause(regions, g.Pool.Free()-1) {
 		return 0
 	}
 	return g.Assign(g.Pool.TakeHighest(), region.Eden)

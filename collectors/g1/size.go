@@ -43,9 +43,9 @@ func (g *collector) planYoung(event *vm.Collection) {
 	if g.cycle.stage == mixing {
 		due = g.cycle.candidates.Due()
 	}
-	before := p.young.Eden
+	before := p.Next.Eden
 	p.plan(g.Committed(), g.Pool.Free(), g.Count(region.Survivor), due)
-	if after := p.young; after.Eden != before && after.Reason != "" {
+	if after := p.Next; after.Eden != before && after.Reason != "" {
 		decision := fmt.Sprintf("Eden from %d to %d regions: %s", before, after.Eden, after.Reason)
 		event.Decisions = append(event.Decisions, decision)
 	}

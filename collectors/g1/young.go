@@ -43,7 +43,7 @@ func (g *collector) emptyCollectionSet(event *vm.Collection) {
 	if kind == results.Mixed {
 		groups = g.takeCandidates(event.Before.Eden.UsedBytes)
 	}
-	done := policy.G1Pause{G1Work: p.work(event.Before.Eden.UsedBytes, groups), Mixed: kind == results.Mixed}
+	done := policy.G1Pause{G1Work: p.Work(event.Before.Eden.UsedBytes, groups), Mixed: kind == results.Mixed}
 	set := g.chooseRegions(groups)
 	runs := g.takeDirtyCards()
 	for _, run := range runs {
@@ -74,17 +74,18 @@ func (g *collector) emptyCollectionSet(event *vm.Collection) {
 
 	mutated, paused := p.endPause(start)
 	done.Duration = paused
-	p.learn(done, promotedBytes)
+	p.Learn(done, p.mutated, promotedBytes+p.Bytes(max(0, p.humongousRegions)))
+	p.mutated, p.humongousRegions = 0, 0
 	p.ages = outcome.Ages
-	p.survivorBytes = g.usedBytes(region.Survivor)
-	g.resize(event, p.growth.AfterYoung(mutated, paused, g.Committed()), "gc-time-ratio")
+	p.SurvivorBytes = g.usedBytes(region.Survivor)
+	g.resize(event, p.Growth.AfterYoung(mutated, paused, g.Committed()), "gc-time-ratio")
 	g.advanceCycle(name)
 	g.planYoung(event)
 
 	event.CopiedBytes = outcome.CopiedBytes
 	event.Tenuring = &results.Tenuring{
 		Threshold:     p.threshold,
-		SurvivedBytes: p.survivorBytes,
+		SurvivedBytes: p.SurvivorBytes,
 		PromotedBytes: promotedBytes,
 		Overflow:      outcome.Overflow,
 		AgeBytes:      outcome.Ages.Rows(),

@@ -1,8 +1,10 @@
 package immix
 
 import (
+	"unsafe"
+
 	"github.com/heaplab/heaplab/collectors/internal/markregion"
-	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -12,20 +14,21 @@ var Info = vm.Info{
 	Name:    "immix",
 	Summary: "Marks in parallel, allocates in the free lines of blocks, and copies only to defragment",
 	Purpose: "Bump allocation with a small copy reserve, moving only to defragment",
-	Groups:  []settings.Group{settings.GroupWorkers, settings.GroupImmix},
+	Groups:  []settings.Group{settings.GroupWorkers, settings.GroupImmix, settings.GroupUnneededBarrier},
 	Traits:  vm.Traits{Moving: vm.InPauses},
-	New:     func(rt *vm.Runtime) (vm.Collector, error) { return collector{markregion.New(rt)}, nil },
+	New:     newCollector,
 }
 
-type collector struct{ *markregion.Space }
-
-func allocatorOf(t *vm.Thread) *markregion.Allocator { return t.Local.(*markregion.Allocator) }
-
-func (c collector) Attach(t *vm.Thread) { t.Local = c.NewAllocator(t) }
-func (c collector) Detach(t *vm.Thread) { allocatorOf(t).Close() }
-
-func (c collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref { return allocatorOf(t).Allocate(n) }
-
-func (c collector) Collect(request vm.Request) heap.Ref {
-	return c.CollectFull(request, allocatorOf(request.Thread))
+// newCollector may turn on a barrier whose findings nothing uses, so that its cost can be measured alone.
+func newCollector(rt *vm.Runtime) (vm.Collector, error) {
+	space := markregion.New(rt)
+	switch settings.UnneededBarrier.In(rt.Settings) {
+	case "cards":
+		rt.SetBarrier(vm.Barrier{Store: vm.CardMarking, Cards: unsafe.SliceData(rt.CardTable())})
+	case "slots":
+		space.Log = slotlog.New(rt)
+	case "loads":
+		rt.SetBarrier(vm.Barrier{Moving: &vm.Table[byte](rt, int(rt.Span.End>>vm.MovingShift)+1)[0]})
+	}
+	return space, nil
 }

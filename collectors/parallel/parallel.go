@@ -129,7 +129,7 @@ func (c *collector) Collect(request vm.Request) heap.Ref {
 func (c *collector) collect(request vm.Request) {
 	modern := c.Bounds.Release >= policy.JDK25
 	scavenged := !(request.Full && modern) && c.YoungIsSafe() && c.CollectYoung(request.Cause)
-	nextWouldFail := c.Bounds.Release == policy.JDK8 && c.Guarantee.Expected() > c.PromotionRoom()
+	nextWouldFail := c.Bounds.LooksAhead() && c.Guarantee.Expected() > c.PromotionRoom()
 	switch {
 	case request.Full:
 		c.collectFull(request.Cause, true)

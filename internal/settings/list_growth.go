@@ -25,8 +25,8 @@ var (
 		Default: "50", Max: 100, Stress: "- - - - 80",
 		Help: "Despite its name, the maximum heap: it replaces max-ram-percent when it gives under 125m."})
 	JDK = integer(Info{Name: "jdk", Group: GroupHeap, Min: 6, Max: 99,
-		Stress: "- 8 25",
-		Help: "JDK release whose rules apply: those of 8, of 17 (for 9 to 22), or of 25. " +
+		Stress: "- 8 11 21 25",
+		Help: "JDK release whose rules apply: 8, 11, 17, 21 or 25; another gets the nearest, with a warning. " +
 			"By default 17, or 8 for cms and parnew."})
 	Processors = integer(Info{Name: "processors", XX: "ActiveProcessorCount", Group: GroupHeap, Min: 1, Max: 4096,
 		Stress: "- - 1 3",

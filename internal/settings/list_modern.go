@@ -4,8 +4,9 @@ import "time"
 
 // The groups of the Immix collectors and of Shenandoah.
 const (
-	GroupImmix      Group = "immix"
-	GroupShenandoah Group = "shenandoah"
+	GroupImmix           Group = "immix"
+	GroupUnneededBarrier Group = "unneeded barrier"
+	GroupShenandoah      Group = "shenandoah"
 )
 
 // Settings of immix and stickyimmix.
@@ -14,6 +15,11 @@ var (
 		Name: "immix-headroom", Group: GroupImmix, Max: 50, Stress: "- - 1 2.5 10",
 		Help: "Percentage of the heap kept as free blocks to copy into; 0 never defragments. " +
 			"By default 2.5, and more while partly live lines waste more.",
+	})
+	UnneededBarrier = choice(Info{
+		Name: "unneeded-barrier", Group: GroupUnneededBarrier, Default: "none",
+		Choices: []string{"none", "cards", "slots", "loads"},
+		Help:    "A barrier to run for no purpose, which measures its cost: none, cards, slots or loads.",
 	})
 )
 

@@ -1,6 +1,7 @@
 package markregion
 
 import (
+	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -8,11 +9,12 @@ import (
 // aheadCells is how far past a hole memory is prefetched. The runtime prefetches only inside one.
 const aheadCells = 512
 
-// Allocator is one thread's way through the holes, which are runs of free lines. The thread's buffer
+// allocator is one thread's way through the holes, which are runs of free lines. The thread's buffer
 // is the current hole. Only that thread uses it, outside pauses.
-type Allocator struct {
-	s *Space
-	t *vm.Thread
+type allocator struct {
+	s   *Space
+	t   *vm.Thread
+	log *slotlog.Buffer
 
 	holeEnd    heap.Ref
 	prefetched heap.Ref
@@ -24,39 +26,47 @@ type Allocator struct {
 	noFreeBlock bool
 }
 
-// NewAllocator returns the allocator of a thread that is starting.
-func (s *Space) NewAllocator(t *vm.Thread) *Allocator {
-	a := &Allocator{s: s, t: t}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.allocators[a] = struct{}{}
-	return a
+func allocatorOf(t *vm.Thread) *allocator { return t.Local.(*allocator) }
+
+// Attach implements vm.Attacher.
+func (s *Space) Attach(t *vm.Thread) {
+	a := &allocator{s: s, t: t}
+	if s.Log != nil {
+		a.log = s.Log.Open()
+	}
+	t.Local = a
 }
 
-// Close is called by a thread that is ending.
-func (a *Allocator) Close() {
-	a.release()
-	a.s.mu.Lock()
-	defer a.s.mu.Unlock()
-	delete(a.s.allocators, a)
+// Detach implements vm.Attacher.
+func (s *Space) Detach(t *vm.Thread) {
+	allocatorOf(t).release()
+	if s.Log != nil {
+		s.Log.Close(allocatorOf(t).log)
+	}
+}
+
+// StoreSlow implements vm.SlowStorer, once there is a Log.
+func (s *Space) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
+	s.Log.Store(t, allocatorOf(t).log, slot, value)
 }
 
 // release gives up the allocator's blocks, and leaves their holes walkable.
-func (a *Allocator) release() {
+func (a *allocator) release() {
 	h := a.s.rt.Heap
 	h.Fill(a.overflow)
 	for hole := range a.s.lines.Gaps(a.lines) {
 		h.Fill(inCells(hole, lineCells))
 	}
-	*a = Allocator{s: a.s, t: a.t}
+	*a = allocator{s: a.s, t: a.t, log: a.log}
 }
 
-// Allocate is the whole of vm.Collector.Allocate.
-func (a *Allocator) Allocate(n heap.Cells) heap.Ref {
+// Allocate implements vm.Collector.
+func (s *Space) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
+	a := allocatorOf(t)
 	if n > largeCells {
-		a.t.Shared.Lock(&a.s.mu)
-		defer a.s.mu.Unlock()
-		return a.s.takePages(n, a.s.headroom)
+		t.Shared.Lock(&s.mu)
+		defer s.mu.Unlock()
+		return s.takePages(n, s.headroom)
 	}
 	for {
 		// A hole with a line left is worth keeping, and only an object of over a line can miss it.
@@ -78,7 +88,7 @@ func (a *Allocator) Allocate(n heap.Cells) heap.Ref {
 	}
 }
 
-func (a *Allocator) nextHole() heap.Span {
+func (a *allocator) nextHole() heap.Span {
 	s := a.s
 	first := s.lines.NextClear(a.lines.Start, a.lines.End)
 	if first == a.lines.End {
@@ -99,7 +109,7 @@ func (a *Allocator) nextHole() heap.Span {
 	return hole
 }
 
-func (a *Allocator) takeOverflow(n heap.Cells) heap.Ref {
+func (a *allocator) takeOverflow(n heap.Cells) heap.Ref {
 	if n > a.overflow.Cells() {
 		if a.noFreeBlock {
 			return 0

@@ -1,7 +1,6 @@
 package markregion
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
@@ -11,35 +10,38 @@ import (
 const nameDefrag = "Defrag"
 
 // Retry returns the cells that a request wants, after a collection, or 0.
-func (a *Allocator) Retry(request vm.Request) heap.Ref {
+func (s *Space) Retry(request vm.Request) heap.Ref {
 	if request.Cells == 0 {
 		return 0
 	}
-	r := a.Allocate(request.Cells)
-	if s := a.s; r == 0 && s.headroom > s.leastHeadroom {
+	r := s.Allocate(request.Thread, request.Cells)
+	if r == 0 && s.headroom > s.leastHeadroom {
 		s.headroom = s.leastHeadroom
-		r = a.Allocate(request.Cells)
+		r = s.Allocate(request.Thread, request.Cells)
 	}
 	return r
 }
 
-// Collect is one collection: it takes the threads' blocks away, lets trace change the marks, and sweeps.
-func (s *Space) Collect(kind results.Kind, cause string, trace func(*vm.Collection)) {
-	for a := range s.allocators {
-		a.release()
+// Run is one collection: it takes the threads' blocks away, lets trace change the marks, and sweeps.
+func (s *Space) Run(kind results.Kind, cause string, trace func(*vm.Collection)) {
+	for _, t := range s.rt.Threads() {
+		allocatorOf(t).release()
 	}
 	s.rt.Collect(kind, cause, func(event *vm.Collection) {
 		trace(event)
+		if s.Log != nil {
+			s.Log.Rearm()
+			s.Log.Clear()
+		}
 		s.sweep(kind == results.Full)
 		event.Phase("Sweep", s.gang.Size())
 	})
 }
 
-// TraceNew keeps the marks, and so all that is old. It traces from the roots and from a log, which
-// must name every slot of a marked object that refers to one that is not.
-func (s *Space) TraceNew(event *vm.Collection, log []*slotlog.Buffer) {
+// TraceNew keeps the marks, and so all that is old. It traces from the roots and the logged slots.
+func (s *Space) TraceNew(event *vm.Collection) {
 	s.choose(block.isNew)
-	s.copier.run(event, log)
+	s.copier.run(event, s.Log.Buffers)
 }
 
 func (s *Space) traceAll(event *vm.Collection, fragmented bool) {
@@ -54,11 +56,11 @@ func (s *Space) traceAll(event *vm.Collection, fragmented bool) {
 	event.Phase("Mark", s.gang.Size())
 }
 
-// CollectFull is the whole of vm.Collector.Collect for the thread that a belongs to. While that
-// thread's object does not fit, it goes on evacuating for as long as that frees blocks.
-func (s *Space) CollectFull(request vm.Request, a *Allocator) heap.Ref {
+// Collect implements vm.Collector with a full collection. While the object does not fit, it goes on
+// evacuating for as long as that frees blocks.
+func (s *Space) Collect(request vm.Request) heap.Ref {
 	fragmented := request.Full || s.starved || s.wasteful()
-	s.Collect(results.Full, request.Cause, func(event *vm.Collection) { s.traceAll(event, fragmented) })
+	s.Run(results.Full, request.Cause, func(event *vm.Collection) { s.traceAll(event, fragmented) })
 	s.starved = false
 	if s.freeBlocks < s.leastHeadroom/2 && s.wasteful() {
 		s.lastResort(vm.Request{Cause: request.Cause}) // or no later collection would have room to copy
@@ -66,7 +68,7 @@ func (s *Space) CollectFull(request vm.Request, a *Allocator) heap.Ref {
 
 	for mostFree := -1; ; {
 		freeBlocks := s.freeBlocks
-		r := a.Retry(request)
+		r := s.Retry(request)
 		if r != 0 || request.Cells == 0 || !s.couldFit(request.Cells) {
 			return r
 		}
@@ -96,7 +98,7 @@ func (s *Space) couldFit(n heap.Cells) bool {
 
 // lastResort follows a collection in the same pause, so the holes are known and copies can go there.
 func (s *Space) lastResort(request vm.Request) {
-	s.Collect(results.Full, request.Cause, func(event *vm.Collection) {
+	s.Run(results.Full, request.Cause, func(event *vm.Collection) {
 		event.Name = nameDefrag
 		if request.Cells > largeCells {
 			s.chooseRun(int((request.Cells-1)/blockCells) + 1)

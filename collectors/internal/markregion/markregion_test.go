@@ -4,34 +4,17 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/heaplab/heaplab/collectors/epsilon"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"
 )
 
-// bare is a collector that only allocates, over a Space that a test marks and sweeps.
-type bare struct {
-	vm.Collector
-	space *Space
-}
-
-func (b *bare) Attach(t *vm.Thread) { t.Local = b.space.NewAllocator(t) }
-func (b *bare) Detach(*vm.Thread)   {}
-
-func (b *bare) Allocate(t *vm.Thread, n heap.Cells) heap.Ref { return t.Local.(*Allocator).Allocate(n) }
-
 // sweptSpace returns a heap in whose first block the spans, given in cells from its start, are live.
 func sweptSpace(t *testing.T, live ...heap.Span) (*vm.Runtime, *Space) {
-	b := new(bare)
-	info := vm.Info{Name: "bare", New: func(rt *vm.Runtime) (collector vm.Collector, err error) {
-		b.Collector, err = epsilon.Info.New(rt)
-		b.space = New(rt)
-		return b, err
-	}}
+	info := vm.Info{Name: "bare", New: func(rt *vm.Runtime) (vm.Collector, error) { return New(rt), nil }}
 	rt := vmtest.New(t, info, "heap=2m pre-touch=false gc-threads=1", vm.Chaos{})
-	s := b.space
+	s := rt.Collector.(*Space)
 	start := s.takeFree(0).Start
 	for _, span := range live {
 		s.Marks.Set(heap.Span{Start: start + span.Start, End: start + span.End})

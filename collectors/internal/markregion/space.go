@@ -6,10 +6,12 @@
 package markregion
 
 import (
+	"errors"
 	"iter"
 	"sync"
 
 	"github.com/heaplab/heaplab/collectors/internal/gang"
+	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -66,12 +68,12 @@ func inCells(s heap.Span, unit heap.Ref) heap.Span {
 	return heap.Span{Start: s.Start * unit, End: s.End * unit}
 }
 
-// Space is the whole heap. A collector embeds it, and adds Allocate and Collect.
+// Space is the whole heap. As New makes it, it is a complete vm.Collector.
 type Space struct {
 	// Marks covers the objects that have survived a collection. Only collections change it.
 	Marks *trace.Marks
-	// Swept, if set, is told by any worker about each block whose marks may have changed.
-	Swept func(heap.Span)
+	// Log, if a constructor sets it, has the stores into marked objects since the last collection.
+	Log *slotlog.Log
 
 	rt     *vm.Runtime
 	gang   *gang.Gang
@@ -92,7 +94,6 @@ type Space struct {
 	copiedNew heap.Cells
 
 	mu            sync.Mutex // guards the rest, outside pauses
-	allocators    map[*Allocator]struct{}
 	blocks        []block
 	recyclable    []int // a part of allRecyclable
 	allRecyclable []int
@@ -116,7 +117,6 @@ func New(rt *vm.Runtime) *Space {
 		first:      blockOf(rt.Span.Start),
 		lines:      newBitmap(rt, lineCells),
 		moving:     vm.Table[bool](rt, end),
-		allocators: map[*Allocator]struct{}{},
 		blocks:     vm.Table[block](rt, end),
 		largeSpace: largeSpace{pages: newBitmap(rt, pageCells), starts: newBitmap(rt, pageCells)},
 	}
@@ -249,4 +249,25 @@ func mapUnits(m vm.Map, block heap.Span, used heap.Bitmap, unit heap.Ref) {
 func (s *Space) ResetFigures() { s.gang.ResetFigures() }
 
 // Report implements vm.Reporter.
-func (s *Space) Report(trial *results.Trial) { trial.GC.Workers = s.gang.Figures() }
+func (s *Space) Report(trial *results.Trial) {
+	trial.GC.Workers = s.gang.Figures()
+	if s.Log != nil {
+		*trial.Heap.SideTableBytes += s.Log.PeakBytes()
+	}
+}
+
+// CheckObject implements vm.Checker. An object that a trace missed is already not among Objects.
+func (s *Space) CheckObject(heap.Ref) error { return nil }
+
+// CheckSlot implements vm.Checker.
+func (s *Space) CheckSlot(slot heap.Slot, target heap.Ref) error {
+	switch {
+	case s.Log == nil || !s.Marks.Has(slot.Cell()):
+		return nil
+	case s.Log.Escapes(slot):
+		return errors.New("stores into it would pass the barrier unseen")
+	case !s.Marks.Has(target) && s.Log.Unlogged.Has(slot):
+		return errors.New("lost object: it refers from old to new, but is not logged")
+	}
+	return nil
+}

@@ -51,8 +51,8 @@ func (s *Space) sweepBlock(number int) {
 			s.rt.Freed(gap)
 		}
 	}
-	if s.Swept != nil {
-		s.Swept(span)
+	if s.Log != nil {
+		s.Log.Arm(span, s.Marks.Bitmap)
 	}
 }
 
