@@ -112,6 +112,8 @@ type Plan struct {
 	// Question is what the trial's case is there to answer, and Metric the figure that answers it.
 	Question string `json:"question,omitempty"`
 	Metric   string `json:"metric,omitempty"`
+	// Claims are the statements that the trial's case tests.
+	Claims []Claim `json:"claims,omitempty"`
 	// Place counts the trial's case from 1, which orders the questions.
 	Place int `json:"place,omitempty"`
 	// HeapFactor is the heap as a multiple of the workload's minimum heap, when given that way.

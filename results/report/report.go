@@ -171,6 +171,7 @@ func (s study) terminalPage() page.Page {
 		warnings = append(warnings[:mostWarnings], fmt.Sprintf("The report has %d lesser warnings.", extra))
 	}
 	return s.page(
+		claimsSection(s.Set),
 		page.Section{Blocks: []page.Block{a.findings, a.doubt, a.notes, ranking, each}},
 		peerSection(s.Set),
 		page.Section{Title: "Failures", Blocks: []page.Block{failuresTable(s.Set, mostFailures)}},
@@ -206,6 +207,7 @@ func (s study) fullPage() page.Page {
 	}
 	return s.page(slices.Concat(
 		[]page.Section{
+			claimsSection(s.Set),
 			{Blocks: []page.Block{a.findings, a.doubt, a.notes, s.replay, overviewChart(s.Set, s.chosen)},
 				Opening: true},
 			{Title: "Failures", Blocks: []page.Block{failures}},

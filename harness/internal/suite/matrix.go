@@ -172,7 +172,7 @@ func (s *Suite) merge(tables []table, on engine.Facts, workload, collector strin
 	m := matrix{label: c.label, place: c.place, engine: on, workload: workload, axes: map[string]axis{}}
 	if s.asksTheSame() {
 		m.asked.Question, m.asked.Metric = cmp.Or(c.question, s.top.question), cmp.Or(c.metric, s.top.metric)
-		m.asked.Place = c.number
+		m.asked.Place, m.asked.Claims = c.number, slices.Concat(s.top.claims, c.claims)
 		m.filmed = on.Name == results.EngineHeaplab && slices.Contains(c.replay, collector)
 	}
 	m.collector, _ = collectors.Find(cmp.Or(collector, engine.DefaultCollector)) // another engine's has no facts

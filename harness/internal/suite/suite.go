@@ -210,10 +210,12 @@ func (s *Suite) readCaseKey(t *table, n *node, otherKeys ...string) (err error) 
 		if err == nil {
 			err = report.CheckMetric(t.metric)
 		}
+	case "claim":
+		t.claims, err = readClaims(n)
 	case "optional":
 		t.optional, err = boolean(n.key, strings.Join(n.values, ", "))
 	default:
-		err = s.readKey(t, n, append(otherKeys, "question", "metric", "optional")...)
+		err = s.readKey(t, n, append(otherKeys, "question", "metric", "claim", "optional")...)
 	}
 	return err
 }

@@ -42,6 +42,7 @@ type table struct {
 	label string
 	// question is what its trials are there to answer, and metric the figure that answers it.
 	question, metric string
+	claims           []results.Claim
 	// number counts the cases from 1.
 	number int
 	// replay names the collectors whose heaps are filmed.
