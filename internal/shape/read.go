@@ -3,17 +3,14 @@ package shape
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/internal/tomlfile"
 	"github.com/heaplab/heaplab/internal/units"
 )
 
@@ -21,20 +18,11 @@ const maxFileBytes = 256 * units.KiB
 
 // Read reads a file.
 func Read(path string) (Shape, error) {
-	file, err := os.Open(path)
+	text, err := tomlfile.Read(path, "a custom workload", maxFileBytes)
 	if err != nil {
 		return Shape{}, err
 	}
-	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
-	if err != nil {
-		return Shape{}, err
-	}
-	if len(text) > maxFileBytes {
-		return Shape{}, fmt.Errorf("%s is over %s, the limit for a custom workload", path, units.Size(maxFileBytes))
-	}
-	return Parse(string(text), path)
+	return Parse(text, path)
 }
 
 // table is a TOML table whose values still know their lines.
@@ -55,13 +43,9 @@ var (
 // Parse reads the text of a file. Errors name the source and the line.
 func Parse(text, source string) (Shape, error) {
 	var written table
-	meta, err := toml.Decode(text, &written)
-	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
-		return Shape{}, fmt.Errorf(`%s:%d: not valid TOML: %s (a size needs quotes, as in live-set = "20m")`,
-			source, syntax.Position.Line, syntax.Message)
-	}
+	meta, err := tomlfile.Decode(text, source, `a size needs quotes, as in live-set = "20m"`, &written)
 	if err != nil {
-		return Shape{}, fmt.Errorf("%s: %w", source, err)
+		return Shape{}, err
 	}
 	p := parser{source: source, meta: meta}
 	given, err := p.normalise(written)

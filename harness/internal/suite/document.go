@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	"github.com/heaplab/heaplab/internal/tomlfile"
 )
 
 // node is a key of a TOML document, with its place. It holds values, keys or a list of tables.
@@ -78,13 +79,9 @@ type document struct {
 
 func parseDocument(text, source string) (*node, error) {
 	var decoded map[string]any
-	meta, err := toml.Decode(text, &decoded)
-	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
-		return nil, fmt.Errorf(`%s:%d: not valid TOML: %s (text and sizes need quotes, as in heap = "64m")`,
-			source, syntax.Position.Line, syntax.Message)
-	}
+	meta, err := tomlfile.Decode(text, source, `text and sizes need quotes, as in heap = "64m"`, &decoded)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+		return nil, err
 	}
 	d := document{source, keyLines(text, meta.Keys())}
 	root := &node{place: source, line: 1}

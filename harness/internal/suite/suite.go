@@ -6,20 +6,16 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/internal/suggest"
+	"github.com/heaplab/heaplab/internal/tomlfile"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results/report"
 )
@@ -70,20 +66,14 @@ func Text(nameOrPath string) (string, error) {
 		text, err := builtin.ReadFile("builtin/" + strings.ToLower(nameOrPath) + ".toml")
 		return string(text), err
 	}
-	file, err := os.Open(nameOrPath)
+	text, err := tomlfile.Read(nameOrPath, "a suite file", maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrPath, `./\`) {
 		return "", suggest.Unknown("suite", nameOrPath, Names())
 	}
-	if err != nil {
+	if _, unread := errors.AsType[*fs.PathError](err); unread {
 		return "", fmt.Errorf("%w: give a TOML file, or one of %s", err, strings.Join(Names(), ", "))
 	}
-	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
-	if len(text) > maxFileBytes {
-		return "", fmt.Errorf("%s is larger than %s, the limit for a suite file", nameOrPath, units.Size(maxFileBytes))
-	}
-	return string(text), err
+	return text, err
 }
 
 func isBuiltin(name string) bool { return slices.Contains(Names(), strings.ToLower(name)) }
