@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"regexp"
 	"slices"
 	"syscall"
@@ -65,7 +66,9 @@ func dispatch(e *env, args []string) error {
 		Force   bool             `help:"Replace files that heaplab did not write, or that were changed."`
 		Version kong.VersionFlag `help:"Print the version and its commit."`
 	}
+	e.lists = switchLists{}
 	options := []kong.Option{
+		kong.KindMapper(reflect.Bool, e.lists),
 		kong.Name("heaplab"),
 		kong.Description(description),
 		kong.Vars{"version": version(e.json)},
@@ -89,6 +92,11 @@ func dispatch(e *env, args []string) error {
 		return badInput(fmt.Errorf("%w\nRun %q for usage", err, helpCommand(err)))
 	}
 	e.json, e.force, e.command = global.JSON, global.Force, parsed.Selected().Name
+	for name := range e.lists {
+		if e.command != "suite" {
+			return badInput(fmt.Errorf(`--%s takes one value here: to compare several use "heaplab suite"`, name))
+		}
+	}
 	chosen := slices.IndexFunc(all, func(c namedCommand) bool { return c.name == e.command })
 	return all[chosen].run(e)
 }
@@ -112,6 +120,8 @@ type env struct {
 	json bool
 	// force is set by --force, which files obeys.
 	force bool
+	// lists are the switches that were given several values.
+	lists switchLists
 	// command is the name of the one that runs.
 	command string
 	// exit ends the program with the outcome of its command.

@@ -22,7 +22,7 @@ import (
 // TestMain puts a heaplab on PATH that has been extended with workloads, as another module would.
 func TestMain(m *testing.M) {
 	os.Setenv("GORACE", "atexit_sleep_ms=0") // or every child lingers for a second
-	testscript.Main(m, map[string]func(){"heaplab": func() { Main(answer, stuck) }})
+	testscript.Main(m, map[string]func(){"heaplab": func() { Main(answer, faulty, stuck) }})
 }
 
 var answer = workloads.Workload{
@@ -30,6 +30,32 @@ var answer = workloads.Workload{
 	Params: []workloads.Param{{Name: "n", Default: "42", Max: 99}},
 	Prepare: func(s workloads.Setup) (workloads.Program, error) {
 		return workloads.Program{Thread: func(*mutator.Mutator, int) uint64 { return uint64(s.Int("n")) }}, nil
+	},
+}
+
+var faulty = workloads.Workload{
+	Name: "faulty", Summary: "Does what $FAULT says",
+	Prepare: func(workloads.Setup) (workloads.Program, error) {
+		return workloads.Program{Thread: func(m *mutator.Mutator, _ int) uint64 {
+			switch os.Getenv("FAULT") {
+			case "stale":
+				roots := m.Enter(1)
+				defer m.Leave(roots)
+				roots[0] = m.NewRefs(1)
+				stale := m.NewLongs(3)
+				for range 400_000 {
+					m.NewBytes(64)
+				}
+				m.StoreAt(roots[0], 0, stale)
+			case "exit":
+				os.Exit(0)
+			case "print":
+				fmt.Println(`{"Refusal":"not the record"}`)
+			case "fickle":
+				return uint64(os.Getpid())
+			}
+			return 1
+		}}, nil
 	},
 }
 

@@ -24,9 +24,8 @@ type compareCommand struct {
 
 func (*compareCommand) Help() string {
 	return `Exits with status 1 if a cost grew significantly and by more than the threshold,
-a configuration began to fail, or a checksum changed.
-
-Two GC logs are set side by side, and never exit with status 1.
+a configuration began to fail, or a checksum changed. Exits with status 3 if it could not
+conclude: there are too few trials, or configurations are missing from the new side.
 
 Examples:
 
@@ -51,6 +50,9 @@ func (c *compareCommand) run(e *env) error {
 		return badInput(errors.New("--from, --to and --only choose a part of a GC log: give two logs, or leave them " +
 			"out"))
 	}
+	if err := e.checkOut(c.Out); err != nil {
+		return err
+	}
 	before, _, oldErr := e.readTrials(c.Old)
 	after, _, newErr := e.readTrials(c.New)
 	if err := cmp.Or(oldErr, newErr); err != nil {
@@ -66,6 +68,9 @@ func (c *compareCommand) run(e *env) error {
 	err = e.respond(response{page: comparison.Page(), object: comparison, markdown: c.markdown(), dir: c.Out})
 	if err == nil && comparison.Regressed {
 		return errors.New("the new trials are a regression")
+	}
+	if err == nil && comparison.Inconclusive != "" {
+		return inconclusive(comparison.Inconclusive)
 	}
 	return err
 }

@@ -79,14 +79,18 @@ func (e *env) checkOut(dir string) error {
 
 func (e *env) writeReport(dir string, trials []results.Trial, opts report.Options) error {
 	opts.Files = e.pages()
-	failed, remark := 0, ""
+	failed, all, remark := 0, 0, ""
 	for _, t := range trials {
+		if t.Plan != nil && t.Plan.Reference {
+			continue
+		}
+		all++
 		if t.Status != results.OK {
 			failed++
 		}
 	}
 	if failed > 0 {
-		remark = fmt.Sprintf(" (%d of %d trials failed)", failed, len(trials))
+		remark = fmt.Sprintf(" (%d of %d trials failed)", failed, all)
 	}
 	return e.draw(dir, remark, func() error { return report.Write(dir, trials, opts) })
 }

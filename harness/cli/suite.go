@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -25,7 +26,7 @@ type suiteCommand struct {
 	Print  bool        `help:"Print the suite's TOML, to start your own from."`
 
 	Metric      string `placeholder:"NAME" help:"The figure that leads the tables, the ranking and the first plot, by compare's names."`
-	FailOnError bool   `help:"Exit with status 1 if a trial fails, or checksums disagree."`
+	FailOnError bool   `help:"Exit with status 1 also if a trial runs out of memory or time."`
 
 	Collector []string `group:"Trial" placeholder:"NAME" help:"Collectors; see \"heaplab list\"."`
 	Workload  []string `group:"Trial" placeholder:"NAME" help:"Workloads; see \"heaplab list\"."`
@@ -43,6 +44,8 @@ type suiteCommand struct {
 func (*suiteCommand) Help() string {
 	return `Each trial runs in a fresh process and is stored as it ends.
 If the suite is interrupted, the same command resumes it.
+
+Exits with status 1 if a trial crashed, checksums differ, or no trial finished.
 
 A flag replaces the suite's key of that name, and takes a list with commas.
 A heap may also be a multiple of the workload's minimum, such as 2x.
@@ -106,14 +109,15 @@ func (c *suiteCommand) run(e *env) error {
 		return err
 	}
 	runner.Finish(folder.Dir)
-	if !c.FailOnError {
-		return nil
-	}
-	if corrupt := report.Corrupt(trials); len(corrupt) > 0 {
-		return fmt.Errorf("wrong checksums under %s", strings.Join(corrupt, ", "))
-	}
-	if outcome.Failed > 0 {
+	switch {
+	case outcome.Crash != "":
+		return fmt.Errorf("a trial crashed: %s", page.Printable(outcome.Crash))
+	case outcome.ChecksumsDiffer || len(report.Corrupt(trials)) > 0:
+		return errors.New("trials of the same work gave different checksums")
+	case outcome.Failed > 0 && c.FailOnError:
 		return fmt.Errorf("%d of %d trials failed", outcome.Failed, plan.Trials())
+	case outcome.Failed == plan.Trials():
+		return errors.New("no trial finished")
 	}
 	return nil
 }
@@ -151,6 +155,7 @@ func (c *suiteCommand) plan(e *env) (*suite.Plan, error) {
 	if c.Steady != nil {
 		flags["steady"] = []string{fmt.Sprint(*c.Steady)}
 	}
+	maps.Copy(flags, e.lists)
 	params, err := c.params()
 	if err != nil {
 		return nil, err

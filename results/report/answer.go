@@ -17,30 +17,50 @@ type answer struct {
 	findings page.Findings
 	// doubt says what was looked for and not found.
 	doubt page.Text
+	// grave are the warnings that may undo the findings, and lesser the rest.
+	grave, lesser page.Warnings
 	// notes are true as counted, with no test behind them.
 	notes page.List
 }
 
-func answerOf(s *analysis.Set, chosen *analysis.Metric) answer {
-	findings, open := s.Findings(chosen)
-	a := answer{findings: findings, notes: s.Counted()}
-	enough := slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) >= analysis.FewestToFind })
-	ranking := s.Overall(chosen)
+func (s study) answer() answer {
+	findings, open := s.Findings(s.chosen)
+	a := answer{findings: findings, notes: append(s.Counted(), s.Unheeded()...)}
+	a.grave, a.lesser = s.Set.Warnings()
+	a.lesser = slices.Concat(s.Options.Warnings, a.lesser)
+	some := func(test func(*analysis.Cell) bool) bool { return slices.ContainsFunc(s.Cells, test) }
+	ranking := s.Overall(s.chosen)
 	switch {
-	case len(s.Questions(chosen)) == 0:
-	case !enough:
-		a.doubt = page.Text(fmt.Sprintf("Too few trials to tell a difference from chance: that takes at least %d "+
-			"rounds.",
+	case !some(func(c *analysis.Cell) bool { return len(c.OK) > 0 }):
+	case !some(func(c *analysis.Cell) bool { return len(c.OK) > 0 && !c.First().Machine.Checked }):
+		a.doubt = "Times were not compared, because the checks were on and they slow every trial."
+	case len(s.Questions(s.chosen)) == 0:
+	case len(ranking.Others) > 0 && len(ranking.Ranked) < 2 && len(s.Sweeps) == 0:
+		a.doubt = page.Text("The collectors could not be compared." + unranked(ranking))
+	case !some(func(c *analysis.Cell) bool { return len(c.OK) >= analysis.FewestToFind }):
+		a.doubt = page.Text(fmt.Sprintf("Too few trials to tell a difference from chance: that takes at least %d rounds.",
 			analysis.FewestToFind))
 	case len(findings) == 0 && len(ranking.Leaders()) < len(ranking.Ranked):
 		a.doubt = "No difference is clear enough for a finding. More rounds may confirm the ranking."
 	case len(findings) == 0:
-		a.doubt = page.Text(fmt.Sprintf("No difference found: none is significant and over %s.",
-			page.Share.Format(analysis.Margin)))
-	case len(open) > 0:
+		a.doubt = page.Text(fmt.Sprintf("No difference found: none is significant and over %s.%s",
+			page.Share.Format(analysis.Margin), unranked(ranking)))
+	case len(open) > 0 && len(ranking.Others) == 0:
 		a.doubt = page.Text("No difference found for: " + strings.Join(open, " "))
+	case len(open) > 0:
+		a.doubt = page.Text("Among those that could be ranked, nothing was found for: " + strings.Join(open, " "))
 	}
 	return a
+}
+
+func (a answer) blocks() []page.Block { return []page.Block{a.findings, a.doubt, a.grave, a.notes} }
+
+func unranked(r analysis.Ranking) string {
+	if len(r.Others) == 0 {
+		return ""
+	}
+	reasons := mapped(r.Others, func(s *analysis.Standing) string { return s.Collector + " (" + s.Unranked + ")" })
+	return " Not ranked: " + strings.Join(reasons, ", ") + "."
 }
 
 func (a answer) sentences() []string {
@@ -88,12 +108,7 @@ func rankingTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	if len(r.Others) > 0 {
-		reasons := mapped(r.Others, func(st *analysis.Standing) string {
-			return st.Collector + " (" + st.Unranked + ")"
-		})
-		table.Note += " Not ranked: " + strings.Join(reasons, ", ") + "."
-	}
+	table.Note += unranked(r)
 	return table
 }
 
@@ -137,7 +152,7 @@ func tallyLine(s *analysis.Set) page.Text {
 	}
 	line := fmt.Sprintf("%s, %d failed.", analysis.Plural(trials, "trial"), failed)
 	if len(s.Corrupt) > 0 {
-		line += " Wrong checksums: " + strings.Join(s.Corrupt, ", ") + "."
+		line += " Checksums wrong or in doubt: " + strings.Join(s.Corrupt, ", ") + "."
 	}
 	return page.Text(line)
 }

@@ -82,9 +82,9 @@ func TestCompareSaysWhatItCouldNotSee(t *testing.T) {
 		noisy[i].WallNs = noisy[i].WallNs * int64(1+i/2%2*3) / 2
 	}
 	for want, after := range map[string][]results.Trial{
-		"Nothing can be concluded":               rounds(2, 2, serial, g1),
-		"1 old (such as g1 on cache), 0 new":     rounds(2, 6, serial),
-		"Noise could hide a growth of wall time": noisy,
+		"Could not conclude: there are too few trials":     rounds(2, 2, serial, g1),
+		"lacks 1 of 2 configurations, such as g1 on cache": rounds(2, 6, serial),
+		"Noise could hide a growth of wall time":           noisy,
 	} {
 		got, err := Compare(before, after, CompareOptions{Threshold: 0.05})
 		if err != nil || got.Regressed {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -34,10 +35,12 @@ func judged(name string) (*results.Metric, error) {
 type Comparison struct {
 	// Regressed is set when a cost grew significantly and by more than the threshold, a
 	// configuration began to fail, or a checksum changed.
-	Regressed bool     `json:"regressed"`
-	Threshold float64  `json:"threshold"`
-	Changes   []Change `json:"changes"`
-	Warnings  []string `json:"warnings,omitempty"`
+	Regressed bool `json:"regressed"`
+	// Inconclusive says why, without a regression, the new trials cannot be said to pass.
+	Inconclusive string   `json:"inconclusive,omitempty"`
+	Threshold    float64  `json:"threshold"`
+	Changes      []Change `json:"changes"`
+	Warnings     []string `json:"warnings,omitempty"`
 
 	page page.Page
 }
@@ -69,19 +72,19 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		return nil, err
 	}
 	c := &Comparison{Threshold: opts.Threshold}
-	if len(olds.Cells)+len(news.Cells) > 2*len(matches) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("Configurations without a match on the same kind of machine "+
-			"were left out: %s, %s.",
-			unmatched(olds, matches, "old"), unmatched(news, matches, "new")))
+	var doubts []string
+	if len(olds.Cells) > len(matches) {
+		doubts = append(doubts, "the new side lacks "+unmatched(olds, matches))
+	}
+	if len(news.Cells) > len(matches) {
+		c.Warnings = append(c.Warnings, "The old side lacks "+unmatched(news, matches)+".")
 	}
 	checked := func(m analysis.Match) bool { return m.Old.First().Machine.Checked || m.New.First().Machine.Checked }
-	if slices.ContainsFunc(matches, checked) {
-		c.Warnings = append(c.Warnings, "Verification, a replay or the race detector was on, so times mean nothing.")
-	}
 	if len(opts.Metrics) == 0 {
 		opts.Metrics = []string{"wall"}
 	}
 	tally := map[analysis.Verdict]int{}
+	var moved []movement
 	var absent []string
 	for _, name := range opts.Metrics {
 		m, err := judged(name)
@@ -93,6 +96,9 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 			absent = append(absent, fmt.Sprintf("no configuration has the figure %q on both sides", m.Name))
 			continue
 		}
+		if m.Unit != string(page.Count) && m.Unit != string(page.Bytes) && slices.ContainsFunc(matches, checked) {
+			doubts = append(doubts, "checks were on, so the "+m.Label+" means nothing")
+		}
 		if warning != "" {
 			c.Warnings = append(c.Warnings, warning)
 		}
@@ -103,7 +109,10 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 			c.Warnings = append(c.Warnings, stallsBeside(matches, m)...)
 		}
 		for i, row := range slices.Concat(rows, pooled) {
-			tally[row.Verdict]++
+			if i < len(rows) || row.Verdict.Regression() {
+				tally[row.Verdict]++
+				moved = append(moved, movement{m, row})
+			}
 			c.Regressed = c.Regressed || row.Verdict.Regression()
 			c.Changes = append(c.Changes, Change{m.Key, row.Case, row.Collector, i >= len(rows),
 				row.Old.Value, row.New.Value, row.Ratio.Value, row.P, string(row.Verdict)})
@@ -115,22 +124,67 @@ func Compare(before, after []results.Trial, opts CompareOptions) (*Comparison, e
 		return nil, fmt.Errorf("%s: choose another metric", absent[0])
 	}
 	c.Warnings = append(c.Warnings, absent...)
-	ending := page.Section{Blocks: []page.Block{page.Warnings(c.Warnings), c.conclusion(tally)}}
-	c.page.Sections = append(c.page.Sections, ending)
+	if n := tally[analysis.TooFew]; n > 0 {
+		doubts = append(doubts, fmt.Sprintf("there are too few trials for %s, which take %d a side",
+			analysis.Plural(n, "comparison"), analysis.FewestToFind))
+	}
+	if tally[analysis.MayBeWorse] > 0 {
+		doubts = append(doubts, "a cost may have grown past the threshold, which more rounds would settle")
+	}
+	if tally[analysis.StillFails] == len(moved) {
+		doubts = append(doubts, "nothing finished on either side")
+	}
+	if !c.Regressed {
+		c.Inconclusive = strings.Join(doubts, "; ")
+	} else if len(doubts) > 0 {
+		c.Warnings = append(c.Warnings, "Besides, "+strings.Join(doubts, "; ")+".")
+	}
+	opening := page.Section{Blocks: []page.Block{c.verdict(tally), movements(moved), page.Warnings(c.Warnings)}}
+	c.page.Title, c.page.Sections = "Old against new", slices.Insert(c.page.Sections, 0, opening)
 	return c, nil
 }
 
 // unmatched counts the configurations of one side that were left out, and names the first.
-func unmatched(s *analysis.Set, matches []analysis.Match, side string) string {
+func unmatched(s *analysis.Set, matches []analysis.Match) string {
 	matched := map[*analysis.Cell]bool{}
 	for _, m := range matches {
 		matched[m.Old], matched[m.New] = true, true
 	}
 	left := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return matched[c] })
-	if len(left) == 0 {
-		return "0 " + side
+	return fmt.Sprintf("%d of %s, such as %s", len(left), analysis.Plural(len(s.Cells), "configuration"), left[0])
+}
+
+type movement struct {
+	metric *analysis.Metric
+	analysis.Change
+}
+
+// movements lists what got worse, what may have, and what got better, the largest of each first.
+func movements(all []movement) (list page.List) {
+	const most = 5
+	size := func(m movement) float64 { return math.Abs(math.Log(m.Ratio.Value)) }
+	slices.SortStableFunc(all, func(a, b movement) int { return cmp.Compare(size(b), size(a)) })
+	for _, verdict := range []analysis.Verdict{analysis.WrongResult, analysis.NowFails, analysis.Worse,
+		analysis.MayBeWorse, analysis.TooFew, analysis.NowFinishes, analysis.Better} {
+		var lines []string
+		for _, m := range all {
+			line := fmt.Sprintf("%s on %s: %s", m.Collector, m.Case, verdict)
+			if m.Ratio.N > 0 && verdict != analysis.WrongResult && verdict != analysis.NowFails {
+				line += fmt.Sprintf(", with %s the %s", page.Ratio.Format(m.Ratio.Value), m.metric.Label)
+			}
+			if m.Old.N > 0 && m.New.N > 0 && verdict != analysis.WrongResult {
+				line += fmt.Sprintf(" (%s to %s)", m.metric.Format(m.Old.Value), m.metric.Format(m.New.Value))
+			}
+			if m.Verdict == verdict && !slices.Contains(lines, line+".") {
+				lines = append(lines, line+".")
+			}
+		}
+		if len(lines) > most+1 {
+			lines = append(lines[:most], fmt.Sprintf("%d more: %s.", len(lines)-most, verdict))
+		}
+		list = append(list, lines...)
 	}
-	return fmt.Sprintf("%d %s (such as %s)", len(left), side, left[0])
+	return list
 }
 
 // doubtOf warns of the largest regression that noise could have hidden, lest a pass be taken as proof.
@@ -173,11 +227,6 @@ func stallsBeside(matches []analysis.Match, m *analysis.Metric) []string {
 		most.New, stalled.Name)}
 }
 
-// concludes reports whether the row says anything. A pool that finds nothing does not clear its members.
-func (c Change) concludes() bool {
-	return c.Verdict != string(analysis.TooFew) && !(c.Pooled && c.Verdict == string(analysis.NoDifference))
-}
-
 // Page returns the comparison for heaplab's own commands to present.
 func (c *Comparison) Page() page.Page { return c.page }
 
@@ -187,20 +236,19 @@ func (c *Comparison) WriteText(w io.Writer) error { return PrintPage(w, c.page, 
 // WriteMarkdown prints the comparison as Markdown.
 func (c *Comparison) WriteMarkdown(w io.Writer) error { return PrintPage(w, c.page, Markdown) }
 
-func (c *Comparison) conclusion(tally map[analysis.Verdict]int) page.Text {
+func (c *Comparison) verdict(tally map[analysis.Verdict]int) page.Verdict {
 	var counts []string
 	for _, verdict := range slices.Sorted(maps.Keys(tally)) {
 		counts = append(counts, fmt.Sprintf("%s: %d", verdict, tally[verdict]))
 	}
-	lead := "No regression found"
+	summary := fmt.Sprintf(" at a threshold of %s (%s).", page.Share.Format(c.Threshold), strings.Join(counts, ", "))
 	switch {
 	case c.Regressed:
-		lead = "Regression"
-	case !slices.ContainsFunc(c.Changes, Change.concludes):
-		lead = "Nothing can be concluded"
+		return page.Verdict{Text: "Regression" + summary, Tone: page.Bad}
+	case c.Inconclusive != "":
+		return page.Verdict{Text: "Could not conclude: " + c.Inconclusive + "."}
 	}
-	return page.Text(fmt.Sprintf("%s at a threshold of %s (%s).", lead, page.Share.Format(c.Threshold),
-		strings.Join(counts, ", ")))
+	return page.Verdict{Text: "No regression found" + summary, Tone: page.Good}
 }
 
 func changeTable(title string, m *analysis.Metric, rows []analysis.Change) page.Table {

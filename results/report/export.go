@@ -184,12 +184,12 @@ func writeJSON(w io.Writer, s study) error {
 		Warnings       []string        `json:"warnings,omitempty"`
 		Configurations []configuration `json:"configurations"`
 	}
-	a, ranking := answerOf(s.Set, s.chosen), s.Overall(s.chosen)
+	a, ranking := s.answer(), s.Overall(s.chosen)
 	out.Findings, out.Notes = a.sentences(), a.notes
 	if a.doubt != "" {
 		out.Notes = slices.Insert(out.Notes, 0, string(a.doubt))
 	}
-	out.Corrupt, out.Warnings = s.Corrupt, s.warnings()
+	out.Corrupt, out.Warnings = s.Corrupt, append(a.grave, a.lesser...)
 	for _, st := range slices.Concat(ranking.Ranked, ranking.Others) {
 		out.RankedBy = ranking.Metric.Key
 		out.Ranking = append(out.Ranking, standing{st.Collector, int(rankCell(ranking, st).Value), st.Figure,

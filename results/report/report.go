@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/internal/output"
@@ -31,6 +32,8 @@ type Options struct {
 	PDF bool
 	// Sections are for heaplab's own commands. They come before the plots.
 	Sections []page.Section
+	// Epoch, if set, is when the one trial began. Its plots then give dates.
+	Epoch time.Time
 	// Files is for them too. By default only an unchanged report of trials is replaced.
 	Files output.Writer
 }
@@ -145,19 +148,21 @@ func Summary(w io.Writer, trial results.Trial) error {
 	return PrintPage(w, s.page(s.loneSummary()), Text)
 }
 
-// Corrupt returns the collectors whose checksum differs from the others' for the same case.
+// Corrupt returns the collectors whose checksum is wrong, or in doubt because others differ from it.
 func Corrupt(trials []results.Trial) []string { return arrange(trials).Corrupt }
+
+// Unheeded returns the settings of a trial that did not run as they were given. Each has the value
+// that was used instead, or "" if it had no effect at all.
+func Unheeded(t *results.Trial) map[string]string { return analysis.Unheeded(t) }
 
 func (s study) page(sections ...page.Section) page.Page {
 	return page.Page{Title: title(s.Set, s.Options), Subtitle: subtitle(s.Set), Collectors: s.Collectors,
 		Sections: sections}
 }
 
-func (s study) warnings() page.Warnings { return slices.Concat(s.Options.Warnings, s.Set.Warnings()) }
-
 func (s study) terminalPage() page.Page {
 	const mostFailures, mostListed, mostWarnings = 8, 24, 2
-	a := answerOf(s.Set, s.chosen)
+	a := s.answer()
 	ranking, each := rankingTable(s.Set, s.chosen), terminalTable(s.Set, s.chosen)
 	if !slices.ContainsFunc(s.Questions(s.chosen), analysis.Question.ComparesCollectors) {
 		ranking.Rows = nil
@@ -166,16 +171,42 @@ func (s study) terminalPage() page.Page {
 	if repeats || len(each.Rows) > mostListed && len(a.findings) > 0 {
 		each.Rows = nil // it would push the answer off the screen, and the report has it
 	}
-	warnings := s.warnings()
+	warnings := a.lesser
 	if extra := len(warnings) - mostWarnings; extra > 1 && len(a.findings) > 0 {
 		warnings = append(warnings[:mostWarnings], fmt.Sprintf("The report has %d lesser warnings.", extra))
 	}
 	return s.page(
 		claimsSection(s.Set),
-		page.Section{Blocks: []page.Block{a.findings, a.doubt, a.notes, ranking, each}},
+		page.Section{Blocks: append(a.blocks(), ranking, each)},
 		peerSection(s.Set),
 		page.Section{Title: "Failures", Blocks: []page.Block{failuresTable(s.Set, mostFailures)}},
 		page.Section{Blocks: []page.Block{warnings, tallyLine(s.Set)}})
+}
+
+// adapt drops the plots that a command's own sections replace, and gives the rest their dates.
+func (s study) adapt(plots []page.Section) {
+	own := map[string]bool{}
+	for _, section := range s.Sections {
+		for _, block := range section.Blocks {
+			if chart, ok := block.(page.Chart); ok {
+				own[chart.Name] = true
+			}
+		}
+	}
+	for _, section := range plots {
+		for i, block := range section.Blocks {
+			chart, _ := block.(page.Chart)
+			if own[chart.Name] {
+				section.Blocks[i] = nil
+			}
+			for j, panel := range chart.Panels {
+				if xy, ok := panel.(page.XY); ok && xy.X.Label == timeAxis.Label {
+					xy.X.Epoch = s.Epoch
+					chart.Panels[j] = xy
+				}
+			}
+		}
+	}
 }
 
 func (s study) fullPage() page.Page {
@@ -189,10 +220,11 @@ func (s study) fullPage() page.Page {
 		}
 		plots := chartSections(s.Set)
 		slices.Reverse(plots) // the timeline says the most about one run
+		s.adapt(plots)
 		return s.page(slices.Concat(opening, plots, []page.Section{setup})...)
 	}
-	a := answerOf(s.Set, s.chosen)
-	failures, warnings := failuresTable(s.Set, mostRows), s.warnings()
+	a := s.answer()
+	failures, warnings := failuresTable(s.Set, mostRows), a.lesser
 	setup.Blocks = append(setup.Blocks, casesTable(s.Set))
 	details := slices.Concat(
 		[]page.Section{{Title: fmt.Sprintf("Warnings (%d)", len(warnings)), Blocks: []page.Block{warnings}}},
@@ -208,7 +240,7 @@ func (s study) fullPage() page.Page {
 	return s.page(slices.Concat(
 		[]page.Section{
 			claimsSection(s.Set),
-			{Blocks: []page.Block{a.findings, a.doubt, a.notes, s.replay, overviewChart(s.Set, s.chosen)},
+			{Blocks: append(a.blocks(), s.replay, overviewChart(s.Set, s.chosen)),
 				Opening: true},
 			{Title: "Failures", Blocks: []page.Block{failures}},
 			{Title: "Collectors", Blocks: []page.Block{rankingTable(s.Set, s.chosen), purposeTable(s.Set)}},

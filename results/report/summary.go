@@ -136,7 +136,8 @@ func (s study) loneSummary() page.Section {
 	if len(kinds.Rows) < 2 {
 		kinds.Rows = nil // it would repeat the line on pauses
 	}
-	return page.Section{Blocks: []page.Block{facts(t), kinds, classesTable(t), s.warnings()}}
+	a := s.answer()
+	return page.Section{Blocks: []page.Block{facts(t), kinds, classesTable(t), a.notes, append(a.grave, a.lesser...)}}
 }
 
 func title(s *analysis.Set, opts Options) string {

@@ -183,7 +183,6 @@ func leadersTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 }
 
 func failuresTable(s *analysis.Set, most int) page.Table {
-	const longestCause = 200
 	table := page.Table{Columns: []string{"case", "collector", "failure", "cause"}}
 	failed := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return c.Failed() == "" })
 	if len(failed) > most {
@@ -191,10 +190,7 @@ func failuresTable(s *analysis.Set, most int) page.Table {
 		failed = failed[:most]
 	}
 	for _, c := range failed {
-		cause, _, _ := strings.Cut(c.Trials[len(c.OK)].Error, "\n")
-		table.Rows = append(table.Rows, []page.Cell{page.Word(c.Case.Label), page.Word(c.Collector),
-			page.Word(c.Failed()),
-			page.Word(fmt.Sprintf("%.*s", longestCause, cause))})
+		table.Rows = append(table.Rows, mapped([]string{c.Case.Label, c.Collector, c.Failed(), c.Cause()}, page.Word))
 	}
 	return table
 }

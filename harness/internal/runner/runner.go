@@ -109,7 +109,14 @@ func (r *Runner) Holds(id string) bool {
 }
 
 // Count returns the number of planned trials that are stored.
-func (r *Runner) Count() int { return len(r.known) }
+func (r *Runner) Count() (n int) {
+	for _, t := range r.known {
+		if !t.Plan.Reference {
+			n++
+		}
+	}
+	return n
+}
 
 // Run returns a job's trial: the stored one, or else a new one, which it stores. Plan.ElapsedNs is
 // how long the trial took when it ran. Errors are as for Execute.

@@ -23,6 +23,8 @@ import (
 
 const (
 	maxHeapFactor = 1000
+	// ownMinimum, as a heap, is the smallest in which each configuration finishes.
+	ownMinimum = "min"
 	// heapStep is what every heap is a multiple of.
 	heapStep = 2 * units.MiB
 	// A search for a heap that is large enough starts here and goes up to the largest there is.
@@ -46,6 +48,7 @@ func heapFactor(text string) (factor float64, ok bool) {
 // which any of the suite's collectors finishes.
 type heapSearch struct {
 	candidates []results.Config // one for each collector
+	own        bool             // it is for one configuration alone
 	done       bool
 	bytes      int64 // 0 if none finishes in any heap
 	failure    results.Trial
@@ -61,12 +64,15 @@ func work(cfg results.Config) results.Config {
 func (p *Plan) groupSearches() {
 	searches := map[string]*heapSearch{}
 	for _, e := range p.entries {
-		if e.factor == 0 || e.minHeap != 0 {
+		if !e.tightest && (e.factor == 0 || e.minHeap != 0) {
 			continue
 		}
 		key := runner.Digest(work(e.config))
+		if e.tightest {
+			key = e.key
+		}
 		if searches[key] == nil {
-			searches[key] = &heapSearch{}
+			searches[key] = &heapSearch{own: e.tightest}
 		}
 		e.search = searches[key]
 		listed := slices.ContainsFunc(e.search.candidates, func(c results.Config) bool {
@@ -108,7 +114,7 @@ func (z *sizer) prepare(ctx context.Context, e *entry) (err error) {
 		return nil
 	case e.sized:
 		err = z.fitAllocation(ctx, e)
-	case e.factor != 0:
+	case e.factor != 0 || e.tightest:
 		err = z.multiply(ctx, e)
 	}
 	e.ready = err == nil
@@ -128,7 +134,7 @@ func (z *sizer) multiply(ctx context.Context, e *entry) error {
 			return nil
 		}
 	}
-	z.setHeap(e, int64(math.Round(e.factor*float64(e.minHeap)/heapStep))*heapStep)
+	z.setHeap(e, int64(math.Round(max(e.factor, 1)*float64(e.minHeap)/heapStep))*heapStep)
 	return nil
 }
 
@@ -169,7 +175,11 @@ func (z *sizer) findMinimum(ctx context.Context, s *heapSearch) error {
 	}
 	s.done = true
 	if s.bytes > 0 {
-		z.note(fmt.Sprintf("The minimum heap of %s is %s.", describeWork(s.candidates[0]), units.Size(s.bytes)))
+		subject := describeWork(s.candidates[0])
+		if s.own {
+			subject = describe(s.candidates[0])
+		}
+		z.note(fmt.Sprintf("The minimum heap of %s is %s.", subject, units.Size(s.bytes)))
 	}
 	return nil
 }

@@ -306,6 +306,8 @@ func (s *Suite) entry(m matrix, point map[string]string) *entry {
 			e.config.Steady = value == "true"
 		case key == keyMinHeap:
 			e.minHeap = settings.Heap.In(settings.Values{settings.Heap.Name: value})
+		case key == settings.Heap.Name && value == ownMinimum:
+			e.tightest = true
 		case key == settings.Heap.Name && isFactor:
 			e.factor = factor
 		case m.axes[key].flags != nil:
@@ -313,6 +315,9 @@ func (s *Suite) entry(m matrix, point map[string]string) *entry {
 		default:
 			own[key] = value
 		}
+	}
+	if e.factor == 0 {
+		e.minHeap = 0
 	}
 	e.config.Settings = engine.Overrule(m.sizeAsJVM(implied), own)
 	return e

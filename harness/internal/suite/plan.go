@@ -37,13 +37,16 @@ type entry struct {
 
 	factor  float64 // the heap as a multiple of the minimum, or 0
 	minHeap int64   // the minimum, if the suite gives it
-	search  *heapSearch
-	sized   bool // it never collects, and gets the heap that it needs
+	// tightest is set if the heap is the smallest in which this very configuration finishes.
+	tightest bool
+	search   *heapSearch
+	sized    bool // it never collects, and gets the heap that it needs
 
 	// Set once the heap has been found.
 	ready   bool
 	warning string
 	failure *results.Trial // stands for every trial, when there is no heap to run them in
+	skipped bool           // the failure is that of its workload's check
 }
 
 // Shard is part Index of Count, counted from 1. The zero value is the whole suite.
@@ -142,7 +145,7 @@ func (p *Plan) Configurations() int { return len(p.entries) }
 // whose heap has not been found is left out.
 func (p *Plan) Replays() (configs []results.Config) {
 	for _, e := range p.entries {
-		hasHeap := e.ready && e.failure == nil || e.factor == 0 && !e.sized
+		hasHeap := e.ready && e.failure == nil || e.factor == 0 && !e.sized && !e.tightest
 		listed := slices.ContainsFunc(configs, func(c results.Config) bool { return c.Collector == e.config.Collector })
 		if e.filmed && hasHeap && !listed {
 			configs = append(configs, e.config)

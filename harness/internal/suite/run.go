@@ -1,10 +1,12 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heaplab/heaplab/harness/internal/runner"
@@ -25,6 +27,10 @@ type Outcome struct {
 	Ran, Reused int
 	// Failed counts those of either kind whose status is not OK.
 	Failed int
+	// Crash is the cause of the first crash, if there was one.
+	Crash string
+	// ChecksumsDiffer is set if two trials of the same work computed different things.
+	ChecksumsDiffer bool
 }
 
 // OpenFolder locks the folder for a plan. Without a dir it takes the one under results/runs in
@@ -50,26 +56,34 @@ func (p *Plan) OpenFolder(dir string) (f Folder, err error) {
 
 // outline is what a suite needs of a stored trial. A million whole ones would not fit in memory.
 func outline(t results.Trial) results.Trial {
-	return results.Trial{Status: t.Status, Error: t.Error, Plan: t.Plan,
+	return results.Trial{Status: t.Status, Error: t.Error, Plan: t.Plan, Checksum: t.Checksum,
 		WallNs: t.WallNs, AllocatedBytes: t.AllocatedBytes}
 }
 
 // Run runs the trials that the folder lacks. A trial that fails is a result, and the suite goes on.
 func (p *Plan) Run(ctx context.Context, f Folder, observer runner.Observer) (outcome Outcome, err error) {
-	pace := newPace()
+	pace, held, due := newPace(), 0, map[*entry]bool{}
 	for e, plan := range p.trials() {
 		t, stored := f.Stored(plan.ID)
 		pace.plan(e)
+		due[e] = due[e] || !stored
+		if f.Holds(plan.ID) {
+			held++
+		}
 		if stored {
 			outcome.Reused++
-			outcome.count(t.Status)
+			outcome.count(t)
 			pace.finish(e, time.Duration(t.Plan.ElapsedNs))
 		}
 	}
-	for _, note := range f.notes(outcome.Reused, p.Trials()) {
+	for _, note := range f.notes(held, outcome.Reused, p.Trials()) {
 		observer.Note(note)
 	}
 	show := func(doing string) { observer.Show(pace.progress(doing)) }
+	toRun := slices.DeleteFunc(slices.Clone(p.entries), func(e *entry) bool { return !due[e] })
+	if err := p.checkWorkloads(ctx, toRun, show); err != nil {
+		return outcome, err
+	}
 	z := &sizer{options: p.Options, note: observer.Note, show: show}
 	if slices.ContainsFunc(p.entries, func(e *entry) bool { return e.sized || e.search != nil }) {
 		z.probes, err = runner.OpenFile(filepath.Join(f.Dir, probesFile), p.Options, outline)
@@ -86,21 +100,26 @@ func (p *Plan) Run(ctx context.Context, f Folder, observer runner.Observer) (out
 			return outcome, err
 		}
 		show(describe(e.config))
+		plan.MinHeapBytes, plan.Skipped = e.minHeap, e.skipped
 		measure := func(ctx context.Context) (results.Trial, error) { return p.measure(ctx, e) }
 		t, err := f.Runner.Run(ctx, runner.Job{Plan: plan, Measure: measure})
 		if err != nil {
 			return outcome, err
 		}
 		outcome.Ran++
-		outcome.count(t.Status)
+		outcome.count(t)
 		pace.finish(e, time.Duration(t.Plan.ElapsedNs))
 	}
-	return outcome, nil
+	outcome.ChecksumsDiffer, err = p.settleDoubts(ctx, f, observer)
+	return outcome, err
 }
 
-func (o *Outcome) count(status results.Status) {
-	if status != results.OK {
+func (o *Outcome) count(t results.Trial) {
+	if t.Status != results.OK {
 		o.Failed++
+	}
+	if t.Status == results.Crash && o.Crash == "" {
+		o.Crash, _, _ = strings.Cut(cmp.Or(t.Error, "no cause is recorded"), "\n")
 	}
 }
 
@@ -116,7 +135,7 @@ func (p *Plan) measure(ctx context.Context, e *entry) (results.Trial, error) {
 }
 
 // notes say what the folder already holds.
-func (f Folder) notes(reused, planned int) (notes []string) {
+func (f Folder) notes(held, reused, planned int) (notes []string) {
 	for _, warning := range f.Warnings {
 		notes = append(notes, "warning: "+warning)
 	}
@@ -125,7 +144,10 @@ func (f Folder) notes(reused, planned int) (notes []string) {
 	} else if reused > 0 {
 		notes = append(notes, fmt.Sprintf("Resuming: %d of %d trials are already there.", reused, planned))
 	}
-	if others := f.Count() - reused; others > 0 {
+	if held > reused {
+		notes = append(notes, fmt.Sprintf("Trials to run again, since they were skipped or had less time: %d.", held-reused))
+	}
+	if others := f.Count() - held; others > 0 {
 		const note = "Trials in the folder that this command did not plan: %d. The report covers them too."
 		notes = append(notes, fmt.Sprintf(note, others))
 	}

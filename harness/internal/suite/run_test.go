@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,7 @@ var testWorkloads = []workloads.Workload{{Name: "keeps9m", Prepare: func(workloa
 		for i := range frame {
 			frame[i] = m.NewBytes(1 << 20)
 		}
+		m.Leave(frame)
 		return 0
 	}}, nil
 }}}
@@ -146,5 +148,17 @@ func TestAFolderOfTheFirstReleaseResumes(t *testing.T) {
 	}
 	if after, _ := os.ReadFile(filepath.Join(dir, probesFile)); len(after) != len(probes) {
 		t.Error("the minimum was searched for again")
+	}
+}
+
+func TestEachCollectorCanHaveItsOwnMinimumHeap(t *testing.T) {
+	const text = "workload = 'keeps9m'\ncollector = ['semispace', 'markcompact']\nheap = 'min'\nrounds = 1"
+	_, _, trials := runPlan(t, mustPlan(t, text), t.TempDir())
+	heaps := map[string]string{}
+	for _, trial := range trials {
+		heaps[trial.Collector] = trial.Settings["heap"]
+	}
+	if fmt.Sprint(heaps) != "map[markcompact:10m semispace:20m]" {
+		t.Errorf("got %v", heaps)
 	}
 }

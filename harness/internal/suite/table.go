@@ -144,6 +144,9 @@ func (s *Suite) canonical(key, text string) (string, error) {
 	case keyMinHeap:
 		key = settings.Heap.Name
 	case settings.Heap.Name:
+		if strings.EqualFold(text, ownMinimum) {
+			return ownMinimum, nil
+		}
 		if factor, isFactor := heapFactor(text); isFactor {
 			if !(factor >= 1 && factor <= maxHeapFactor) {
 				return "", fmt.Errorf("heap: %q is not a multiple of the minimum heap from 1x to %dx",

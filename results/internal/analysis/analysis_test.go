@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -119,7 +120,7 @@ func TestACollectorThatFailedHasNoRank(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("g1", "1g", 100, 1)}
 	trials[0].Threads, trials[1].Machine.Checked, trials[1].Warnings = 3, true, []string{"the machine was busy"}
-	got := strings.Join(New(trials).Warnings(), "\n")
+	got := fmt.Sprint(New(trials).Warnings())
 	for _, want := range []string{"times mean nothing (g1", "waiting for a core (serial", "too few for an interval",
 		"too few to judge", "p99 is just the longest", "busy (g1"} {
 		if !strings.Contains(got, want) {

@@ -3,80 +3,105 @@ package analysis
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
 
-// checkSums marks the cells of a case that computed something else than the rest. Where there is no
-// majority, it marks all that disagree.
-func (c *Case) checkSums() {
-	finished := where(c.Cells, func(cell *Cell) bool { return len(cell.OK) > 0 && cell.OK[0].Checksum != "" })
-	// A collector has one vote, if its trials agree. When none does, each trial has one.
-	votes := mapped(where(finished, (*Cell).repeatable), func(cell *Cell) *results.Trial { return cell.OK[0] })
-	byTrial := len(votes) == 0
-	if byTrial {
-		votes = slices.Concat(mapped(finished, func(cell *Cell) []*results.Trial { return cell.OK })...)
-	}
-	camps := groupBy(votes, func(t *results.Trial) string { return t.Checksum })
-	slices.SortStableFunc(camps, func(a, b []*results.Trial) int { return len(b) - len(a) })
-	switch {
-	case len(camps) == 0:
-		return
-	case byTrial && 2*len(camps[0]) <= len(votes):
-		c.unrepeatable = true
-		return
-	case len(camps) == 1 || len(camps[0]) > len(camps[1]):
-		c.checksum = camps[0][0].Checksum
-	}
-	for _, cell := range finished {
-		if len(c.wrong(cell)) > 0 {
-			c.corrupt = append(c.corrupt, cell)
+const wrongResult, wrongWorkload = "wrong result", "wrong workload"
+
+// workKey is equal for trials that must compute the same, whatever their collector and settings.
+func workKey(t *results.Trial) string {
+	return dimsOf(&results.Trial{Config: results.Config{
+		Workload: t.Workload, Params: t.Params, Inputs: t.Inputs, Threads: t.Threads, Seed: t.Seed,
+	}}).key()
+}
+
+// distrust marks the cells whose results are wrong or in doubt, and says why. A majority decides
+// nothing, since a workload's mistake can mislead most collectors alike. Only a checked trial does.
+func (s *Set) distrust(references []*results.Trial) {
+	wrong := map[string]bool{}
+	for _, cells := range groupBy(s.Cells, func(c *Cell) string { return workKey(c.First()) }) {
+		key := workKey(cells[0].First())
+		finding, guilty := dispute(cells, where(references, func(t *results.Trial) bool { return workKey(t) == key }))
+		if finding.Claim != "" && !slices.Contains(s.disputes, finding) {
+			s.disputes = append(s.disputes, finding)
+		}
+		for _, c := range guilty {
+			wrong[c.Collector] = true
 		}
 	}
-}
-
-func (c *Case) wrong(cell *Cell) []*results.Trial {
-	return where(cell.OK, func(t *results.Trial) bool { return t.Checksum != c.checksum })
-}
-
-func (c *Cell) repeatable() bool {
-	return !slices.ContainsFunc(c.OK, func(t *results.Trial) bool { return t.Checksum != c.OK[0].Checksum })
-}
-
-// distrust finds the collectors that gave a wrong result anywhere, and marks all their cells.
-func (s *Set) distrust() {
-	suspect := map[string]bool{}
-	for _, c := range s.Cases {
-		c.checkSums()
-		for _, cell := range c.corrupt {
-			suspect[cell.Collector] = true
-		}
-	}
-	s.Corrupt = where(s.Collectors, func(name string) bool { return suspect[name] })
 	for _, c := range s.Cells {
-		c.distrusted = suspect[c.Collector]
+		if wrong[c.Collector] {
+			c.distrusted = wrongResult
+		}
 	}
+	doubted := collectorsOf(where(s.Cells, func(c *Cell) bool { return c.distrusted == wrongResult }))
+	s.Corrupt = where(s.Collectors, func(name string) bool { return slices.Contains(doubted, name) })
 }
 
-// corruption is the finding that comes before all others.
-func (s *Set) corruption() (page.Finding, bool) {
-	cases := where(s.Cases, func(c *Case) bool { return len(c.corrupt) > 0 })
-	if len(cases) == 0 {
-		return page.Finding{}, false
+// dispute judges the cells of one piece of work. It marks those in doubt, and returns those whose
+// collector is proven wrong.
+func dispute(cells []*Cell, references []*results.Trial) (finding page.Finding, guilty []*Cell) {
+	doubt := func(reason string) {
+		for _, c := range cells {
+			c.distrusted = reason
+		}
 	}
-	c, names := cases[0], listed(s.Corrupt, 6)
-	cell := c.corrupt[0]
-	wrong := c.wrong(cell)
-	finding := page.Finding{
-		Claim: fmt.Sprintf("WRONG RESULT from %s: not ranked, and not to be trusted.", names),
-		Cause: fmt.Sprintf("On %s, %d of %s's %s gave a checksum such as %s, where the others gave %s.",
-			c.Label, len(wrong), cell.Collector, Plural(len(cell.OK), "trial"), wrong[0].Checksum, c.checksum),
+	trials := slices.Concat(append(mapped(cells, func(c *Cell) []*results.Trial { return c.Trials }), references)...)
+	name := cells[0].Case.Workload()
+	if i := slices.IndexFunc(trials, (*results.Trial).WorkloadAtFault); i >= 0 {
+		doubt(wrongWorkload)
+		mistake, _, _ := strings.Cut(strings.TrimPrefix(trials[i].Error, results.WorkloadError), "\n")
+		return page.Finding{
+			Claim: fmt.Sprintf("WRONG WORKLOAD: %s has a mistake, so no collector is ranked on it, or blamed.", name),
+			Cause: "A checked trial found: " + mistake,
+		}, nil
 	}
-	if c.checksum == "" {
-		finding.Claim = fmt.Sprintf("WRONG RESULT from at least one of %s: none of them is ranked.", names)
-		finding.Cause = fmt.Sprintf("On %s their checksums differ, and none has a majority.", c.Label)
+	summed := where(trials, func(t *results.Trial) bool { return t.Status == results.OK && t.Checksum != "" })
+	camps := groupBy(summed, checksumOf)
+	if len(camps) < 2 {
+		return page.Finding{}, nil
 	}
-	finding.Cause += " Run it with --verify to find where the heap breaks."
-	return finding, true
+	finding.Cause = "Checksums on " + name + ": " + strings.Join(mapped(camps[:min(len(camps), 4)], testimony), "; ") + "."
+	truths := groupBy(where(summed, verified), checksumOf)
+	if len(truths) != 1 {
+		doubt(wrongResult)
+		finding.Claim = fmt.Sprintf("WRONG RESULT: trials of the same work disagree, so none is ranked on %s.", name)
+		finding.Cause += " Run it with --verify to tell whether the workload or a collector is at fault."
+		return finding, nil
+	}
+	finished := where(cells, func(c *Cell) bool { return len(c.OK) > 0 })
+	guilty = where(finished, func(c *Cell) bool {
+		return slices.ContainsFunc(c.OK, func(t *results.Trial) bool { return t.Checksum != truths[0][0].Checksum })
+	})
+	if len(guilty) == len(finished) {
+		doubt(wrongWorkload)
+		finding.Claim = fmt.Sprintf("WRONG RESULT, probably from the workload: no collector always gives the checksum "+
+			"of a checked trial, so none is ranked on %s.", name)
+		return finding, nil
+	}
+	finding.Claim = fmt.Sprintf("WRONG RESULT from %s, unlike a checked trial's: not ranked, and not to be trusted.",
+		listed(collectorsOf(guilty), 6))
+	return finding, guilty
+}
+
+func checksumOf(t *results.Trial) string { return t.Checksum }
+
+func verified(t *results.Trial) bool { return settings.Verify.In(t.Settings) }
+
+// testimony says who gave a checksum.
+func testimony(camp []*results.Trial) string {
+	return listed(distinct(mapped(camp, func(t *results.Trial) string {
+		if verified(t) {
+			return "a checked trial"
+		}
+		return collectorName(t, "")
+	})), 3) + " gave " + camp[0].Checksum
+}
+
+func collectorsOf(cells []*Cell) []string {
+	return distinct(mapped(cells, func(c *Cell) string { return c.Collector }))
 }

@@ -21,6 +21,7 @@ const (
 	Within       Verdict = "within threshold"
 	Better       Verdict = "better"
 	Worse        Verdict = "worse"
+	MayBeWorse   Verdict = "may be worse"
 	NowFails     Verdict = "now fails"
 	NowFinishes  Verdict = "now finishes"
 	StillFails   Verdict = "fails in both"
@@ -157,7 +158,7 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Chan
 // outcome returns a verdict that does not depend on times, or "".
 func (m Match) outcome() Verdict {
 	failedBefore, failsNow := m.Old.Failed() != "", m.New.Failed() != ""
-	sameWork := exactKey(m.Old) == exactKey(m.New) && m.Old.repeatable() && m.New.repeatable()
+	sameWork := workKey(m.Old.First()) == workKey(m.New.First())
 	switch {
 	case failsNow && (!failedBefore || len(m.New.OK) == 0 && len(m.Old.OK) > 0):
 		return NowFails
@@ -165,9 +166,7 @@ func (m Match) outcome() Verdict {
 		return StillFails
 	case len(m.Old.OK) == 0:
 		return NowFinishes
-	case slices.Contains(m.New.Case.corrupt, m.New) && !m.Old.distrusted:
-		return WrongResult
-	case sameWork && m.Old.OK[0].Checksum != m.New.OK[0].Checksum:
+	case sameWork && slices.ContainsFunc(m.New.OK, func(t *results.Trial) bool { return t.Checksum != m.Old.OK[0].Checksum }):
 		return WrongResult
 	}
 	return ""
@@ -219,9 +218,12 @@ func judge(family []*Change, m *Metric, threshold float64) (short int) {
 		if m.Better == results.Higher {
 			grew, shrank = shrank, grew
 		}
+		past := c.Ratio.Bounded && (c.Ratio.Low > 1+threshold || c.Ratio.High < 1/(1+threshold))
 		switch {
 		case !significant && n < min(needed, FewestToFind):
 			c.Verdict = TooFew
+		case !significant && grew && past: // by itself it is, though not after the correction
+			c.Verdict = MayBeWorse
 		case !significant:
 			c.Verdict = NoDifference
 		case grew:

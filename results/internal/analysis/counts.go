@@ -23,6 +23,9 @@ func (s *Set) Counted() []string {
 
 func (c *Cell) shown(m *Metric) string { return m.Format(c.Median(m).Value) }
 
+// counts reports whether the cell's counts may bear advice on a setting.
+func (c *Cell) counts(d Dim) bool { return c.distrusted == "" && !c.Ignores(d) && c.Capped(d) == "" }
+
 // lowest orders cells by one metric, and breaks ties by another.
 func lowest(first, then *Metric) func(a, b *Cell) int {
 	return func(a, b *Cell) int {
@@ -35,7 +38,7 @@ func (s *Set) tlabFindings() (findings []string) {
 	for _, sweep := range slices.Concat(s.Over(Dim(settings.TLABSize.Name)), s.Over(Dim(settings.TLABPercent.Name))) {
 		for _, collector := range sweep.Collectors {
 			cells := slices.DeleteFunc(mapped(sweep.Steps, func(step Step) *Cell { return step.Case.Cell(collector) }),
-				func(c *Cell) bool { return c == nil || c.Guest || c.Median(Waste).N == 0 })
+				func(c *Cell) bool { return c == nil || c.Guest || c.Median(Waste).N == 0 || !c.counts(sweep.Dim) })
 			if len(cells) < 2 {
 				continue
 			}
@@ -56,18 +59,22 @@ func (s *Set) tlabFindings() (findings []string) {
 			findings = append(findings, finding)
 		}
 	}
-	return findings
+	return distinct(findings)
 }
 
 // promotionFindings names the settings of the generations that promote least, and that copy least.
 func (s *Set) promotionFindings() (findings []string) {
 	swept := where(s.Swept(), Dim.steersSurvivors)
-	counted := where(s.Cells, func(c *Cell) bool { return c.Median(Promoted).N > 0 && c.Median(Copied).N > 0 })
-	unswept := func(c *Cell) string { return c.Collector + "\x00" + c.dims.key(swept...) }
+	counted := where(s.Cells, func(c *Cell) bool {
+		return c.Median(Promoted).N > 0 && c.Median(Copied).N > 0 && c.distrusted == ""
+	})
+	heeded := func(c *Cell) []Dim { return where(swept, c.counts) }
+	unswept := func(c *Cell) string { return c.Collector + "\x00" + c.dims.key(heeded(c)...) }
 	for _, cells := range groupBy(counted, unswept) {
 		if len(cells) < 2 {
 			continue
 		}
+		swept := heeded(cells[0])
 		describe := func(c *Cell) string {
 			name := cmp.Or(c.dims.label(swept), "the defaults")
 			equal := func(other *Cell) bool { return other != c && lowest(Promoted, Copied)(other, c) == 0 }

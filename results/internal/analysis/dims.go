@@ -119,6 +119,9 @@ func dimsOf(t *results.Trial) dims {
 			d[Dim(name)] = value
 		}
 	}
+	if t.Plan != nil && t.Plan.MinHeapBytes > 0 && t.Plan.HeapFactor == 0 {
+		d[DimHeap] = "min" // each collector's own, so that they meet in one case
+	}
 	return d
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/results"
 )
 
 // MostFindings is as many as a reader takes in at a glance.
@@ -22,7 +23,7 @@ func (s *Set) Findings(chosen *Metric) (findings page.Findings, open []string) {
 		question, turn int
 	}
 	var candidates []candidate
-	if finding, ok := s.corruption(); ok {
+	for _, finding := range s.failures() {
 		candidates = append(candidates, candidate{finding, -1, -1})
 	}
 	for i, q := range s.Questions(chosen) {
@@ -57,9 +58,9 @@ func (q Question) findings() []page.Finding {
 			found = append(found, a.peerFinding())
 			continue
 		}
-		found = append(found, Rank(a.Cases, a.Metric).finding())
+		found = append(found, contestFindings(a.Cases, a.Metric)...)
 		if other := Counterweight(a.Metric); other != nil && a.Cases[0].Has(other) {
-			finding := Rank(a.Cases, other).finding()
+			finding := contestFindings(a.Cases, other)[0]
 			if q.Text != "" {
 				finding.Question = "And the " + noun(other) + "?"
 			}
@@ -67,6 +68,62 @@ func (q Question) findings() []page.Finding {
 		}
 	}
 	return where(found, func(f page.Finding) bool { return f.Claim != "" })
+}
+
+// contestFindings tells who leads over the cases. If the workloads have different winners, or their
+// mean hides what each shows, that comes first.
+func contestFindings(cases []*Case, m *Metric) []page.Finding {
+	overall := Rank(cases, m)
+	parts := groupBy(cases, (*Case).Workload)
+	if len(parts) == 1 {
+		parts = groupBy(cases, func(c *Case) *Case { return c })
+	}
+	rankings := mapped(parts, func(own []*Case) Ranking { return Rank(own, m) })
+	decided := where(rankings, func(r Ranking) bool { return len(r.beaten()) > 0 })
+	leadsAll := slices.ContainsFunc(overall.Leaders(), func(s *Standing) bool {
+		return !slices.ContainsFunc(decided, func(r Ranking) bool { return !slices.Contains(r.leaders(), s.Collector) })
+	})
+	if len(decided) == 0 || leadsAll && overall.finding().Claim != "" {
+		return []page.Finding{overall.finding()}
+	}
+	if len(decided) == 1 {
+		return []page.Finding{decided[0].finding(), overall.finding()}
+	}
+	wins := mapped(groupBy(decided, func(r Ranking) string { return fmt.Sprint(r.leaders()) }), func(same []Ranking) string {
+		return listed(same[0].leaders(), 3) + " on " + listed(mapped(same, Ranking.subject), 3)
+	})
+	split := page.Finding{
+		Claim: fmt.Sprintf("The %s depends on the case. The best is %s.", noun(m), strings.Join(wins, "; ")),
+		Cause: strings.Join(mapped(decided[:2], func(r Ranking) string { return r.finding().Claim }), " "),
+	}
+	return []page.Finding{split, overall.finding()}
+}
+
+func (r Ranking) leaders() []string {
+	return mapped(r.Leaders(), func(s *Standing) string { return s.Collector })
+}
+
+// failures are the findings that come before all others: wrong results, and collectors that never finished.
+func (s *Set) failures() page.Findings {
+	findings := slices.Clone(s.disputes[:min(len(s.disputes), 2)])
+	cells := where(s.Cells, func(c *Cell) bool { return c.distrusted != wrongWorkload })
+	finished := collectorsOf(where(cells, func(c *Cell) bool { return len(c.OK) > 0 }))
+	crashed := where(cells, func(c *Cell) bool { return strings.Contains(c.Failed(), string(results.Crash)) })
+	dead := where(cells, func(c *Cell) bool { return !slices.Contains(finished, c.Collector) })
+	tell := func(claim string, c *Cell) {
+		findings = append(findings, page.Finding{Claim: claim, Cause: fmt.Sprintf("The cause for %s: %s", c, c.Cause())})
+	}
+	if len(dead) > 0 {
+		who := listed(collectorsOf(dead), 6) + " failed in every trial"
+		if len(dead) == len(s.Cells) {
+			who = "Every trial failed"
+		}
+		tell(fmt.Sprintf("%s: %s.", who, listed(distinct(mapped(dead, (*Cell).Failed)), 3)), dead[0])
+	}
+	if crashed = without(crashed, dead...); len(crashed) > 0 {
+		tell(listed(collectorsOf(crashed), 6)+" crashed.", crashed[0])
+	}
+	return findings
 }
 
 // finding names all that tie for the lead, and one that is clearly behind. It never calls that one
@@ -83,9 +140,8 @@ func (r Ranking) finding() page.Finding {
 	}
 	lead := fmt.Sprintf("%s has the %s %s, %s", best.Collector, end, noun(m), m.Format(best.Figure.Value))
 	if len(leaders) > 1 {
-		names := mapped(leaders, func(s *Standing) string { return s.Collector })
 		figures := mapped(leaders, func(s *Standing) float64 { return s.Figure.Value })
-		lead = fmt.Sprintf("%s tie for the %s %s, %s", listed(names, 6), end, noun(m),
+		lead = fmt.Sprintf("%s tie for the %s %s, %s", listed(r.leaders(), 6), end, noun(m),
 			UnitOf(m).Range(slices.Min(figures), slices.Max(figures)))
 	}
 	behind := m.Format(last.Figure.Value)
@@ -122,10 +178,20 @@ func (r Ranking) pairFinding() page.Finding {
 }
 
 func (r Ranking) place() string {
-	if len(r.Cases) > 1 {
+	if workloads := distinct(mapped(r.Cases, (*Case).Workload)); len(workloads) > 1 {
 		return fmt.Sprintf("Over %d cases", len(r.Cases))
+	} else if len(r.Cases) > 1 {
+		return fmt.Sprintf("Over %d cases of %s", len(r.Cases), workloads[0])
 	}
 	return "On " + r.Cases[0].Label
+}
+
+// subject names the cases of a ranking within one workload.
+func (r Ranking) subject() string {
+	if len(r.Cases) > 1 {
+		return r.Cases[0].Workload()
+	}
+	return r.Cases[0].Label
 }
 
 // why takes the cause from the case in which the two are furthest apart, which shows it best.
@@ -171,7 +237,7 @@ func (s *Sweep) effects(m *Metric) []*effect {
 	for _, collector := range s.Collectors {
 		steps := where(s.Course(), func(step Step) bool {
 			cell := step.Case.Cell(collector)
-			return cell != nil && cell.sound() && !cell.Guest && len(cell.Values(m)) > 0
+			return cell != nil && cell.sound() && !cell.Guest && len(cell.Values(m)) > 0 && cell.counts(s.Dim)
 		})
 		if len(steps) > 2 && (s.Dim == DimThreads || s.Dim.SizesHeap()) {
 			steps = []Step{steps[0], steps[len(steps)-1]} // the ends tell the story, and keep the family small

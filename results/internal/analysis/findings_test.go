@@ -139,41 +139,42 @@ func TestASmallInitialHeapIsSetAgainstAFixedOne(t *testing.T) {
 		"initial-heap=8m instead of 1g takes the wall time of a from", "pauses 997 times (against 1)")
 }
 
-func TestAWrongChecksumComesFirstAndTakesNoRank(t *testing.T) {
+func TestOnlyACheckedTrialSettlesWhoseChecksumIsWrong(t *testing.T) {
 	for name, c := range map[string]struct {
-		times   []float64
-		wrong   func(round, collector int) string
-		corrupt string
+		checksums       string // of a, b and c
+		reference       results.Trial
+		claim, corrupt  string
+		rankedElsewhere int
 	}{
-		"always": {[]float64{100, 200, 300}, func(_, c int) string { return []string{"7", "42", "42"}[c] },
-			"[a]"},
-		"once":         {[]float64{100, 200}, func(r, c int) string { return fmt.Sprint(r == 3 && c == 0) }, "[a]"},
-		"alone":        {[]float64{100}, func(r, _ int) string { return fmt.Sprint(r == 3) }, "[a]"},
-		"no majority":  {[]float64{100, 200}, func(_, c int) string { return fmt.Sprint(c) }, "[a b]"},
-		"unrepeatable": {[]float64{100, 200}, func(r, c int) string { return fmt.Sprint(r, c) }, "[]"},
+		"no check":              {"7 42 42", results.Trial{}, "trials of the same work disagree", "[a b c]", 3},
+		"the majority is wrong": {"7 42 42", results.Trial{Status: results.OK, Checksum: "7"}, "from b and c", "[b c]", 1},
+		"all are wrong":         {"7 42 42", results.Trial{Status: results.OK, Checksum: "1"}, "probably from the workload", "[]", 3},
+		"the workload is": {"7 42 42", results.Trial{Status: results.Crash, Error: results.WorkloadError + "a stale Ref"},
+			"WRONG WORKLOAD", "[]", 3},
 	} {
-		trials := noisy(1, 6, 0.01, c.times...)
+		trials := noisy(1, 6, 0.01, 100, 200, 300)
 		for i := range trials {
-			trials[i].Checksum = c.wrong(i/len(c.times), i%len(c.times))
+			trials[i].Checksum = strings.Fields(c.checksums)[i%3]
+			if i%3 == 0 {
+				trials[i].Settings["pause-goal"] = "5ms" // a case of its own
+			}
 		}
-		for _, sound := range noisy(2, 6, 0.01, c.times...) {
+		if r := c.reference; r.Status != "" {
+			r.Config, r.Plan = trials[0].Config, &results.Plan{Reference: true}
+			r.Settings = map[string]string{"verify": "true"}
+			trials = append(trials, r)
+		}
+		for _, sound := range noisy(2, 6, 0.01, 100, 200, 300) {
 			sound.Workload = "other"
 			trials = append(trials, sound)
 		}
 		s := New(trials)
-		if fmt.Sprint(s.Corrupt) != c.corrupt {
-			t.Errorf("%s: corrupt %v, want %s", name, s.Corrupt, c.corrupt)
+		wantIn(t, findingsOf(trials)[0].Claim, c.claim)
+		if ranked := len(Rank(s.Cases[:1], Wall).Ranked); fmt.Sprint(s.Corrupt) != c.corrupt || ranked != c.rankedElsewhere {
+			t.Errorf("%s: corrupt %v, and %d ranked on other work", name, s.Corrupt, ranked)
 		}
-		if len(s.Corrupt) == 0 {
-			wantIn(t, s.Warnings(), "results cannot be checked")
-			continue
-		}
-		wantIn(t, findingsOf(trials)[0].Claim, "WRONG RESULT")
-		for _, own := range s.Cases {
-			r := Rank([]*Case{own}, Wall)
-			if len(r.Others) != len(s.Corrupt) || r.Others[0].Unranked != "wrong result" {
-				t.Errorf("%s: on %s, %d have no rank", name, own.Label, len(r.Others))
-			}
+		if ranked := Rank(s.Cases[1:2], Wall).Ranked; len(ranked) > 0 {
+			t.Errorf("%s: %s is ranked on the disputed work", name, ranked[0].Collector)
 		}
 	}
 }

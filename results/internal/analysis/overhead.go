@@ -14,7 +14,7 @@ func setOverheads(cells []*Cell) {
 		steering := where(c.dims.names(), func(d Dim) bool { return d.setting() != nil || d == DimVariant })
 		return string(c.First().Engine) + "\x00" + c.dims.key(steering...)
 	}
-	trusted := where(cells, func(c *Cell) bool { return !c.distrusted })
+	trusted := where(cells, func(c *Cell) bool { return c.distrusted == "" })
 	for _, peers := range groupBy(trusted, work) {
 		// An open loop waits between requests, so pauses do not add to its total.
 		if len(peers) < 2 || slices.ContainsFunc(peers, func(c *Cell) bool { return c.Case.OpenLoop() }) {

@@ -46,7 +46,7 @@ func (s *Set) Questions(chosen *Metric) []Question {
 			q.Angles = append(q.Angles, angle)
 		}
 		// Where most collectors ran on both engines, it is the engines that are being compared.
-		pairs, field := pairsOf(cases), fitting(contested(cases))
+		pairs, field := pairsOf(cases), fitting(contested(preferring(cases, (*Case).rankable)))
 		if len(field) > 0 && 4*len(pairs) > len(field[0].Cells) {
 			q.Angles = append(q.Angles, Angle{Metric: m, Pairs: pairs})
 		} else if len(field) > 0 {

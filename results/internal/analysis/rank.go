@@ -89,7 +89,7 @@ func Rank(cases []*Case, m *Metric) Ranking {
 	for _, own := range groupBy(cells, func(c *Cell) string { return c.Collector }) {
 		s := &Standing{Collector: own[0].Collector, Cells: own, values: Pooled(own, m)}
 		s.Figure = sample.Median(s.values)
-		s.Unranked = s.objection(len(cases), m)
+		s.Unranked = s.objection(cases, m)
 		if s.Unranked == "" {
 			r.Ranked = append(r.Ranked, s)
 		} else {
@@ -132,11 +132,11 @@ func (s *Standing) tiesWith(rank []*Standing) bool {
 	return gapOf(rank[0].values, s.values).tied() && !slices.ContainsFunc(rank[1:], differs)
 }
 
-func (s *Standing) objection(cases int, m *Metric) string {
+func (s *Standing) objection(cases []*Case, m *Metric) string {
 	for _, c := range s.Cells {
 		switch {
-		case c.distrusted:
-			return "wrong result"
+		case c.distrusted != "":
+			return c.distrusted
 		case c.Failed() != "":
 			return c.Failed() + " on " + c.Case.Label
 		case c.Guest:
@@ -145,8 +145,13 @@ func (s *Standing) objection(cases int, m *Metric) string {
 			return "checks were on"
 		}
 	}
+	for _, c := range cases {
+		if s.Cells[0].Ignores(c.uneven) {
+			return "ignores " + c.uneven.String()
+		}
+	}
 	switch {
-	case len(s.Cells) < cases:
+	case len(s.Cells) < len(cases):
 		return "did not run every case"
 	case s.Figure.N == 0:
 		return "no " + m.Label
@@ -213,18 +218,28 @@ func contested(cases []*Case) []*Case {
 	return where(cases, func(c *Case) bool { return field(c) == most })
 }
 
-// fitting leaves out the cases with more threads than cores, unless that is all of them.
+// fitting leaves out the uneven cases, and then those with more threads than cores, unless that is all.
 func fitting(cases []*Case) []*Case {
-	if fit := where(cases, func(c *Case) bool { return !c.Crowded() }); len(fit) > 0 {
-		return fit
+	return preferring(even(cases), func(c *Case) bool { return !c.Crowded() })
+}
+
+func even(cases []*Case) []*Case {
+	return preferring(cases, func(c *Case) bool { return c.uneven == "" })
+}
+
+// preferring returns the items that pass a test, or all if none does.
+func preferring[T any](items []T, test func(T) bool) []T {
+	if passed := where(items, test); len(passed) > 0 {
+		return passed
 	}
-	return cases
+	return items
 }
 
 // Overall ranks the collectors over the cases that have a core for each thread, and that the metric
 // can judge. Without a metric it takes the one that all questions share, or else wall time.
 func (s *Set) Overall(m *Metric) Ranking {
-	cases := where(s.Cases, func(c *Case) bool { return !c.Crowded() })
+	cases := even(where(s.Cases, func(c *Case) bool { return !c.Crowded() }))
+	cases = preferring(cases, (*Case).rankable)
 	asked := groupBy(contested(cases), func(c *Case) *Metric { return c.JudgedBy(nil) })
 	if m == nil && len(asked) == 1 {
 		m = asked[0][0].JudgedBy(nil)
@@ -232,6 +247,9 @@ func (s *Set) Overall(m *Metric) Ranking {
 	m = cmp.Or(m, Wall)
 	return Rank(contested(where(cases, func(c *Case) bool { return c.Has(m) })), m)
 }
+
+// rankable is false for a case in which nothing finished with a result that can be trusted.
+func (c *Case) rankable() bool { return slices.ContainsFunc(c.Cells, (*Cell).sound) }
 
 // Has reports whether a metric can judge the case. The rate of an open loop sets its times.
 func (c *Case) Has(m *Metric) bool {

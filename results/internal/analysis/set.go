@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 )
@@ -24,8 +25,10 @@ type Set struct {
 	Sweeps []*Sweep
 	// Collectors holds every Cell.Collector, in order.
 	Collectors []string
-	// Corrupt holds those that gave a wrong checksum.
+	// Corrupt holds those that gave a wrong checksum, or one that is in doubt.
 	Corrupt []string
+
+	disputes page.Findings
 }
 
 // Cell holds the samples of one thing.
@@ -44,8 +47,9 @@ type Cell struct {
 
 	dims  dims
 	order int // by collector
-	// distrusted is set if its collector gave a wrong checksum anywhere.
-	distrusted bool
+	// distrusted says why its result cannot be trusted, if it cannot.
+	distrusted string
+	unheeded   map[string]string
 	alone      bool // its one trial is all there is
 }
 
@@ -61,27 +65,35 @@ type Case struct {
 	labels []Dim
 	sweeps map[Dim]*Sweep // that it is part of
 	plan   results.Plan
-	// checksum is the one that most collectors gave, if there is one, and corrupt those that did not.
-	checksum string
-	corrupt  []*Cell
-	// unrepeatable is set when the workload gives another checksum each time.
-	unrepeatable bool
+	// uneven is a setting that handicaps only some of its collectors, if there is one.
+	uneven Dim
 }
 
 // New arranges trials, and keeps pointers into the slice. Collectors come in the order of known,
 // each before its namesakes on other engines, and then the others by name.
 func New(trials []results.Trial, known ...string) *Set {
 	s := &Set{}
-	cells := cellsOf(trials)
+	var timed, references []*results.Trial
+	for i, t := range trials {
+		if t.Plan != nil && t.Plan.Reference {
+			references = append(references, &trials[i])
+		} else {
+			timed = append(timed, &trials[i])
+		}
+	}
+	if timed == nil {
+		timed = references
+	}
+	cells := cellsOf(timed)
 	place := func(c *Cell) uint { return uint(slices.Index(known, c.First().Collector)) } // -1 goes last
 	slices.SortStableFunc(cells, func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a.Collector, b.Collector))
 	})
 	for i, c := range cells {
-		c.order = i
+		c.order, c.unheeded = i, Unheeded(c.Typical())
 	}
 	s.Collectors = slices.Compact(mapped(cells, func(c *Cell) string { return c.Collector }))
-	if len(trials) == 1 {
+	if len(timed) == 1 {
 		cells[0].alone = true
 	}
 	s.Cases = casesOf(cells)
@@ -93,8 +105,11 @@ func New(trials []results.Trial, known ...string) *Set {
 			}
 		}
 	}
-	s.distrust()
+	s.distrust(references)
 	s.Sweeps = sweepsOf(s.Cases)
+	for _, c := range s.Cases {
+		c.markUneven()
+	}
 	setOverheads(s.Cells)
 	return s
 }
@@ -131,6 +146,13 @@ func (c *Cell) Failed() string {
 	return strings.Join(parts, ", ")
 }
 
+// Cause returns the first line of the error of a trial that failed.
+func (c *Cell) Cause() string {
+	const longest = 200
+	cause, _, _ := strings.Cut(c.Trials[len(c.OK)].Error, "\n")
+	return fmt.Sprintf("%.*s", longest, cmp.Or(cause, c.Failed()))
+}
+
 // Typical returns the finished trial of median wall time, or else one that failed.
 func (c *Cell) Typical() *results.Trial {
 	if len(c.OK) == 0 {
@@ -161,7 +183,7 @@ func (c *Cell) String() string { return c.Collector + " on " + c.Case.Label }
 
 // sound reports whether every trial finished and its times mean something.
 func (c *Cell) sound() bool {
-	return len(c.OK) == len(c.Trials) && c.dims[dimChecked] == "" && !c.distrusted
+	return len(c.OK) == len(c.Trials) && c.dims[dimChecked] == "" && c.distrusted == ""
 }
 
 func (c *Cell) neverCollected() bool {
@@ -235,12 +257,11 @@ func collectorName(t *results.Trial, jdk string) string {
 	return t.Collector + " (" + strings.TrimSpace(string(t.Engine)+" "+jdk) + ")"
 }
 
-func cellsOf(trials []results.Trial) []*Cell {
+func cellsOf(trials []*results.Trial) []*Cell {
 	var finished, failed []*results.Trial
 	jdks := map[string]bool{}
 	var usual results.Machine
-	for i := range trials {
-		t := &trials[i]
+	for _, t := range trials {
 		if t.Status != results.OK {
 			failed = append(failed, t)
 			continue
@@ -374,4 +395,9 @@ func where[T any](items []T, keep func(T) bool) []T {
 
 func without[T comparable](items []T, unwanted ...T) []T {
 	return where(items, func(item T) bool { return !slices.Contains(unwanted, item) })
+}
+
+// distinct keeps the first of equal items.
+func distinct[T comparable](items []T) []T {
+	return mapped(groupBy(items, func(item T) T { return item }), func(same []T) T { return same[0] })
 }

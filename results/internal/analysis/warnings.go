@@ -16,9 +16,8 @@ const (
 	mostRecorded = 8
 )
 
-// Warnings says what limits the trust that the figures deserve, the weightiest first.
-func (s *Set) Warnings() []string {
-	var warnings []string
+// Warnings says what limits the trust that the figures deserve. The grave ones may undo the findings.
+func (s *Set) Warnings() (grave, warnings []string) {
 	warn := func(text string, applies func(*Cell) bool) {
 		cells := slices.DeleteFunc(slices.Clone(s.Cells), func(c *Cell) bool { return len(c.OK) == 0 || !applies(c) })
 		if len(cells) > 0 {
@@ -30,20 +29,25 @@ func (s *Set) Warnings() []string {
 	}
 	warn("Verification, a replay or the race detector was on, so times mean nothing",
 		func(c *Cell) bool { return c.First().Machine.Checked })
-	warn("The checksum changes from trial to trial, so results cannot be checked",
-		func(c *Cell) bool { return c.Case.unrepeatable })
 	warn("Trials of different commits were pooled", func(c *Cell) bool {
 		return len(groupBy(c.OK, func(t *results.Trial) string { return t.Machine.Commit })) > 1
 	})
+	// The load is sampled every few seconds, so the trials that carry the warning stand for those around them.
+	busy := func(t *results.Trial) bool { return slices.Contains(t.Warnings, results.BusyWarning) }
+	if slices.ContainsFunc(s.Cells, func(c *Cell) bool { return slices.ContainsFunc(c.Trials, busy) }) {
+		warnings = append(warnings, "Other programs kept the machine busy, which can change who leads in time, and "+
+			"in pauses most. Counts still hold. Run it again on a quiet machine before you cite a time.")
+	}
+	warn("Requests queued faster than they were served, so latency grows with the length of the run: lower the rate",
+		(*Cell).overloaded)
+	warn("Old was never collected, so latency leaves out the longest pauses: raise ops or shrink the heap",
+		(*Cell).oldUntouched)
+	grave, warnings = warnings, nil
 	if len(s.Cells) > 1 || len(s.Cells) == 1 && len(s.Cells[0].Trials) > 1 {
 		warn(fmt.Sprintf("Fewer than %d trials finished, too few for an interval", sample.MinForInterval),
 			func(c *Cell) bool { return len(c.OK) < sample.MinForInterval })
 	}
 	warnings = append(warnings, s.recorded()...)
-	warn("Requests queued faster than they were served, so latency grows with the length of the run: lower the rate",
-		(*Cell).overloaded)
-	warn("Old was never collected, so latency leaves out the longest pauses: raise ops or shrink the heap",
-		(*Cell).oldUntouched)
 	warn("There were more threads than cores, so times include waiting for a core", (*Cell).crowded)
 	warn(fmt.Sprintf("There were fewer than %d pauses in a trial, too few to judge a collector by", fewCollections),
 		below(Pauses, fewCollections))
@@ -56,7 +60,7 @@ func (s *Set) Warnings() []string {
 		warnings = append(warnings,
 			fmt.Sprintf("The trials ran on %d kinds of machine, whose times are never pooled.", n))
 	}
-	return warnings
+	return grave, warnings
 }
 
 // overloaded reports whether the median request waited longer than any one pause explains.
@@ -91,7 +95,7 @@ func (s *Set) recorded() []string {
 	var remarks []remark
 	for _, c := range where(s.Cells, func(c *Cell) bool { return !c.Guest }) { // no conclusion rests on a guest
 		for _, t := range c.Trials {
-			for _, text := range t.Warnings {
+			for _, text := range without(t.Warnings, results.BusyWarning) {
 				remarks = append(remarks, remark{text, c})
 			}
 		}
