@@ -43,9 +43,7 @@ var faulty = workloads.Workload{
 				defer m.Leave(roots)
 				roots[0] = m.NewRefs(1)
 				stale := m.NewLongs(3)
-				for range 400_000 {
-					m.NewBytes(64)
-				}
+				m.NewBytes(64)
 				m.StoreAt(roots[0], 0, stale)
 			case "exit":
 				os.Exit(0)

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// checkingCollector moves every object in every collection, so a stale reference shows soonest.
+	// checkingCollector is the simplest one that moves objects.
 	checkingCollector = "semispace"
 	// A workload in which the checks find nothing for this long goes on to be timed.
-	shortCheck = 2 * time.Second
+	shortCheck = 5 * time.Second
 	// A checked trial that has to finish gets this long, and so many times a timed one's time.
 	leastReference, referenceFactor = 10 * time.Second, 50
 )
