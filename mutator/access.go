@@ -16,8 +16,7 @@ type LongField struct{ field }
 
 type field struct {
 	offset uintptr
-	// notShape is the complement of the class's shape, so that no object has the zero field.
-	notShape heap.Shape
+	shape  heap.Shape
 }
 
 // IntField returns the class's 4-byte field number i.
@@ -25,7 +24,7 @@ func (m *Mutator) IntField(c Class, i int) IntField {
 	if i < 0 || i >= c.ints() {
 		panic(vm.Misuse("the class has no int field %d", i))
 	}
-	return IntField{field{uintptr(heap.FieldsOffset + 4*(c.word().Refs()+i)), ^c.word().Shape()}}
+	return IntField{field{uintptr(heap.FieldsOffset + 4*(c.word().Refs()+i)), c.word().Shape()}}
 }
 
 // LongField returns the class's 8-byte field number i.
@@ -33,7 +32,7 @@ func (m *Mutator) LongField(c Class, i int) LongField {
 	if i < 0 || i >= c.longs() {
 		panic(vm.Misuse("the class has no long field %d", i))
 	}
-	return LongField{field{uintptr(int(c.word().Cells())-c.longs()+i) * heap.CellBytes, ^c.word().Shape()}}
+	return LongField{field{uintptr(int(c.word().Cells())-c.longs()+i) * heap.CellBytes, c.word().Shape()}}
 }
 
 // Int reads a 4-byte field.
@@ -58,8 +57,12 @@ func (m *Mutator) atHeader(object Ref, access func(*heap.Header)) {
 
 func (m *Mutator) field(object Ref, f field) (address unsafe.Pointer) {
 	m.atHeader(object, func(header *heap.Header) {
-		if !header.Shape().Extends(^f.notShape) {
-			panic(m.badField(object, f))
+		if header.Shape() != f.shape {
+			for m.cold.Load() {
+			}
+			if f.shape == 0 || !header.Shape().Extends(f.shape) {
+				panic(m.badField(object, f))
+			}
 		}
 		address = unsafe.Add(unsafe.Pointer(header), f.offset)
 	})

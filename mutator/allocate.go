@@ -1,8 +1,6 @@
 package mutator
 
 import (
-	"unsafe"
-
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -34,60 +32,58 @@ func (m *Mutator) Define(layout Layout) Class {
 }
 
 // New allocates a zeroed instance. It is a safepoint.
-func (m *Mutator) New(c Class) Ref { return m.bump(heap.Class(c.bits), (*Mutator).newSlow) }
-
-func (m *Mutator) bump(c heap.Class, slow func(*Mutator, heap.Class) Ref) Ref {
-	r := m.t.Top
-	top := r + heap.Ref(uint8(c))
-	if top >= m.t.Limit { // without a buffer even the zero Class, which has no size, is refused
-		return slow(m, c)
-	}
-	m.t.Top = top
-	(*heap.Header)(m.t.Address(uintptr(r) * 8)).Class = c
-	return Ref(r)
+func (m *Mutator) New(c Class) (r Ref) {
+	bump(m.t.Top, uint8(c.bits), func(end heap.Ref) {
+		if end >= m.t.Limit { // without a buffer even the zero Class, which has no size, is refused
+			for m.cold.Load() {
+			}
+			r = Ref(m.t.Allocate(c.word(), 0))
+			return
+		}
+		r, m.t.Top = Ref(m.t.Top), end
+		(*heap.Header)(m.t.Address(uintptr(r) * 8)).Class = heap.Class(c.bits)
+	})
+	return
 }
 
-//go:noinline
-func (m *Mutator) newSlow(c heap.Class) Ref { return Ref(m.t.Allocate(c, 0)) }
+func bump(top heap.Ref, cells uint8, take func(end heap.Ref)) { take(top + heap.Ref(cells)) }
 
 // NewBytes allocates a zeroed array of bytes. Like the three below, it is a safepoint.
 func (m *Mutator) NewBytes(length int) Ref {
-	return m.newArray(heap.ByteArray, length, (*Mutator).bumpArray, (*Mutator).newArraySlow)
+	return m.newArray(heap.ByteArray, uintptr(length), length)
 }
 
 // NewInts allocates a zeroed array of 4-byte integers.
 func (m *Mutator) NewInts(length int) Ref {
-	return m.newArray(heap.IntArray, length, (*Mutator).bumpArray, (*Mutator).newArraySlow)
+	return m.newArray(heap.IntArray, uintptr(length)*4, length)
 }
 
 // NewLongs allocates a zeroed array of 8-byte integers.
 func (m *Mutator) NewLongs(length int) Ref {
-	return m.newArray(heap.LongArray, length, (*Mutator).bumpArray, (*Mutator).newArraySlow)
+	return m.newArray(heap.LongArray, uintptr(length)*8, length)
 }
 
 // NewRefs allocates an array of null references.
 func (m *Mutator) NewRefs(length int) Ref {
-	return m.newArray(heap.RefArray, length, (*Mutator).bumpArray, (*Mutator).newArraySlow)
+	return m.newArray(heap.RefArray, uintptr(length)*4, length)
 }
 
-func (m *Mutator) newArray(c heap.Class, length int, fast func(*Mutator, heap.Class, uint8, int) Ref, slow func(*Mutator, heap.Class, int) Ref) (r Ref) {
-	if r = fast(m, c, uint8(c>>8&3), length); r == 0 {
-		r = slow(m, c, length)
-	}
+func (m *Mutator) newArray(c heap.Class, bytes uintptr, length int) (r Ref) {
+	bumpArray(m.t.Top, m.t.ArrayRounding+bytes, func(end uintptr) {
+		if end > uintptr(m.t.Limit) || uint(length) > heap.MaxLength {
+			for m.cold.Load() {
+			}
+			r = m.newArraySlow(c, length)
+			return
+		}
+		r, m.t.Top = Ref(m.t.Top), heap.Ref(end)
+		header := (*heap.Header)(m.t.Address(uintptr(r) * 8))
+		header.Class, header.Length = c, uint32(length)
+	})
 	return
 }
 
-// bumpArray returns 0 if the array does not fit.
-func (m *Mutator) bumpArray(c heap.Class, shift uint8, length int) Ref {
-	r := uintptr(m.t.Top)
-	top := r + (m.t.ArrayRounding+uintptr(length)<<shift)/8
-	if top > uintptr(m.t.Limit) || uint(length) > heap.MaxLength {
-		return 0
-	}
-	m.t.Top = heap.Ref(top)
-	*(*[2]uint32)(unsafe.Add(m.t.Address(r*8), heap.ClassOffset)) = [2]uint32{uint32(c), uint32(length)}
-	return Ref(r)
-}
+func bumpArray(top heap.Ref, bytes uintptr, take func(end uintptr)) { take(uintptr(top) + bytes/8) }
 
 func (m *Mutator) newArraySlow(c heap.Class, length int) Ref {
 	if length < 0 || length > heap.MaxLength {

@@ -46,7 +46,7 @@ func (m *Mutator) badField(object Ref, f field) *vm.Failure {
 		return vm.Misuse("a field is used that IntField or LongField did not make")
 	}
 	return vm.Misuse("a field of another class is used: it belongs to %s, and the object is %s",
-		describe(^f.notShape), describe(m.classOf(object).Shape()))
+		describe(f.shape), describe(m.classOf(object).Shape()))
 }
 
 func (m *Mutator) badIndex(array Ref, i int) *vm.Failure {

@@ -11,6 +11,8 @@ package mutator
 
 import (
 	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
@@ -21,6 +23,9 @@ import (
 // takes 57, but a closure that is called once up to 800, and does not count that against the function
 // around it. So each fast path is a closure, handed to a small function that calls it. An inlined call
 // leaves a no-op behind unless its line does other work, which is why that function finds an address.
+//
+// Go lays a slow path out in line, so that the fast path has to jump over it, unless the slow path starts
+// with a loop. That is all that the loops on Mutator.cold are for. They never turn.
 
 // Ref refers to an object. 0 is null, and using it crashes the trial.
 type Ref uint32
@@ -28,6 +33,7 @@ type Ref uint32
 // Mutator is one thread's access to the heap. Only that thread's goroutine may use it.
 type Mutator struct {
 	t        vm.Thread
+	cold     atomic.Bool // never set
 	hashes   uint32
 	locks    []Handle // those held, on a checked thread
 	children sync.WaitGroup
@@ -54,13 +60,17 @@ func (m *Mutator) Go(body func(*Mutator)) <-chan struct{} {
 }
 
 // Poll is a safepoint. A loop that does not allocate must call it, or it holds up every pause.
-func (m *Mutator) Poll() { m.poll((*vm.Thread).Poll) }
-
-func (m *Mutator) poll(slow func(*vm.Thread)) {
-	if m.t.Armed.Load() != 0 {
-		slow(&m.t)
-	}
+func (m *Mutator) Poll() {
+	readPoll((*uint32)(unsafe.Pointer(m.t.Armed)), func(armed uint32) {
+		if armed != 0 {
+			for m.cold.Load() {
+			}
+			m.t.Poll()
+		}
+	})
 }
+
+func readPoll(word *uint32, poll func(uint32)) { poll(atomic.LoadUint32(word)) }
 
 // Block runs wait, which may block but must not touch the heap or any root. Pauses go ahead
 // meanwhile, so it is a safepoint. A wait on another thread must also end when Done is closed.

@@ -2,6 +2,7 @@ package mutator_test
 
 import (
 	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -100,20 +101,23 @@ func TestFastPathsAllocateNothingOnGosHeap(t *testing.T) {
 	}
 }
 
-// The compiled reference workloads may call into this package only on slow paths.
+// The compiled workloads may call into this package only on slow paths, and call none of its closures.
 func TestFastPathsInline(t *testing.T) {
 	if runtime.GOARCH != "amd64" || testing.Short() {
 		t.Skip("inlining costs are tuned for amd64")
 	}
-	out, err := exec.Command("go", "build", "-gcflags=-m", "../workloads").CombinedOutput()
+	out, err := exec.Command("go", "build", "-gcflags=-S", "../workloads").CombinedOutput()
 	if err != nil {
-		t.Fatalf("%v: %s", err, out)
+		t.Fatalf("%v: %.1000s", err, out)
 	}
-	const methods = `New bump NewBytes NewRefs newArray bumpArray Long SetLong Bytes Poll poll Enter push Leave
-		Load LoadAt load Store StoreAt store`
-	for method := range strings.FieldsSeq(methods) {
-		if !strings.Contains(string(out), "inlining call to mutator.(*Mutator)."+method+"\n") {
-			t.Errorf("%s does not inline", method)
+	if !strings.Contains(string(out), "mutator.(*Mutator).storeSlow") {
+		t.Fatal("the listing has no slow paths")
+	}
+	const fast = `(New|NewBytes|NewRefs|newArray|Long|SetLong|field|Len|Bytes|Poll|Enter|Leave|Load|LoadAt|load|Store|StoreAt|store)`
+	calls := regexp.MustCompile(`CALL\s+\S*\(\*Mutator\)\.` + fast + `(\.func\d+)?\(SB\)`)
+	for line := range strings.Lines(string(out)) {
+		if calls.MatchString(line) && !strings.Contains(line, "deferwrap") {
+			t.Errorf("not inlined: %s", line)
 		}
 	}
 }

@@ -17,32 +17,40 @@ const (
 )
 
 // Load returns an instance's reference number i, through the collector's barrier.
-func (m *Mutator) Load(object Ref, i int) Ref { return m.load(object, i, firstField) }
+func (m *Mutator) Load(object Ref, i int) Ref {
+	return m.load(object, i, firstField, m.t.Moving != nil)
+}
 
 // LoadAt returns element i of an array of references, through the collector's barrier.
-func (m *Mutator) LoadAt(array Ref, i int) Ref { return m.load(array, i, firstItem) }
+func (m *Mutator) LoadAt(array Ref, i int) Ref { return m.load(array, i, firstItem, m.t.Moving != nil) }
 
 // Store sets an instance's reference number i, through the collector's barrier.
-func (m *Mutator) Store(object Ref, i int, value Ref) { m.store(object, i, firstField, value) }
+func (m *Mutator) Store(object Ref, i int, value Ref) {
+	m.store(object, i, firstField, value, m.t.Path)
+}
 
 // StoreAt sets element i of an array of references, through the collector's barrier.
-func (m *Mutator) StoreAt(array Ref, i int, value Ref) { m.store(array, i, firstItem, value) }
+func (m *Mutator) StoreAt(array Ref, i int, value Ref) { m.store(array, i, firstItem, value, m.t.Path) }
 
-func atSlot(object Ref, n uintptr, access func(slot uintptr)) { access(uintptr(object)*2 + n) }
+func atSlot(object, n uintptr, access func(slot uintptr)) { access(object + n) }
 
-func (m *Mutator) load(object Ref, i int, first uintptr) (r Ref) {
-	atSlot(object, first+uintptr(i), func(slot uintptr) {
+func (m *Mutator) load(object Ref, i int, first uintptr, barrier bool) (r Ref) {
+	atSlot(uintptr(object)*2, first+uintptr(i), func(slot uintptr) {
 		t := &m.t
 		if first == firstItem && uint(i) >= uint((*heap.Header)(t.Address(uintptr(object)*8)).Length) {
 			panic(m.badIndex(object, i))
 		}
-		if t.Moving == nil {
+		if heap.PlainOrder {
+			r = *(*Ref)(t.Address(slot * 4))
+		} else {
 			r = Ref(heap.LoadRef((*heap.Ref)(t.Address(slot * 4))))
-			return
 		}
-		r = Ref(heap.LoadRef((*heap.Ref)(t.Address(slot * 4))))
-		if *(*byte)(unsafe.Add(unsafe.Pointer(t.Moving), r>>vm.MovingShift)) != 0 {
-			r = m.loadSlow(object, i, first)
+		if barrier {
+			for m.cold.Load() {
+			}
+			if *(*byte)(unsafe.Add(unsafe.Pointer(t.Moving), uintptr(r)>>vm.MovingShift)) != 0 {
+				r = m.loadSlow(object, i, first)
+			}
 		}
 	})
 	return
@@ -60,13 +68,12 @@ func slotOf(object Ref, i int, first uintptr) heap.Slot {
 	return heap.Ref(object).Slot() + heap.Slot(first+uintptr(i))*heap.RefBytes
 }
 
-func (m *Mutator) store(object Ref, i int, first uintptr, value Ref) {
-	atSlot(object, first+uintptr(i), func(slot uintptr) {
+func (m *Mutator) store(object Ref, i int, first uintptr, value Ref, path vm.StorePath) {
+	atSlot(uintptr(object)*2, first+uintptr(i), func(slot uintptr) {
 		t := &m.t
 		if first == firstItem && uint(i) >= uint((*heap.Header)(t.Address(uintptr(object)*8)).Length) {
 			panic(m.badIndex(object, i))
 		}
-		path := t.Path
 		if path >= vm.PathPlain {
 			if heap.PlainOrder {
 				*(*Ref)(t.Address(slot * 4)) = value
@@ -104,6 +111,8 @@ func (m *Mutator) store(object Ref, i int, first uintptr, value Ref) {
 		heap.StoreRef((*heap.Ref)(t.Address(slot*4)), heap.Ref(value))
 		return
 	slow:
+		for m.cold.Load() {
+		}
 		m.storeSlow(object, i, first, value)
 	})
 }

@@ -17,28 +17,32 @@ type Frame []Ref
 const linkSlots = 2
 
 // Enter pushes a frame of n null references. If the stack is full, the trial ends with a stack overflow.
-func (m *Mutator) Enter(n int) Frame { return m.push(n+linkSlots, (*vm.Thread).StackOverflow)[:n:n] }
-
-func (m *Mutator) push(n int, overflow func(*vm.Thread) *vm.Failure) (frame Frame) {
-	if m.t.SP+uintptr(n)*4 > m.t.StackEnd {
-		panic(overflow(&m.t))
-	}
-	frame = (*[anyLength]Ref)(m.t.StackAt(m.t.SP))[:n:n]
-	m.t.SP += uintptr(n) * 4
-	clear(frame)
+func (m *Mutator) Enter(n int) (f Frame) {
+	push(m.t.SP, n, func(end uintptr) {
+		if end > m.t.StackEnd {
+			panic(m.t.StackOverflow())
+		}
+		f = (*[anyLength]Ref)(m.t.StackAt(m.t.SP))[:n&^1+linkSlots]
+		m.t.SP = end
+		clear(f)
+		f = f[:n:n]
+	})
 	return
 }
 
+func push(start uintptr, n int, upTo func(end uintptr)) { upTo(start + uintptr(n&^1+linkSlots)*4) }
+
 // Leave pops f, which must be the frame entered last.
 func (m *Mutator) Leave(f Frame) {
-	m.pop(uintptr(unsafe.Pointer(unsafe.SliceData(f))), len(f)+linkSlots, (*Mutator).leftOutOfOrder)
-}
-
-func (m *Mutator) pop(start uintptr, slots int, outOfOrder func(*Mutator)) {
-	if start+uintptr(slots)*4 != m.t.SP {
-		outOfOrder(m)
-	}
-	m.t.SP = start
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(f)))
+	push(start, len(f), func(end uintptr) {
+		if end != m.t.SP {
+			for m.cold.Load() {
+			}
+			m.leftOutOfOrder()
+		}
+		m.t.SP = start
+	})
 }
 
 // leftOutOfOrder lets a deferred Leave pass, whose callees were cut short by a panic.

@@ -16,10 +16,12 @@ const LineCells = 8
 
 // A buffer is zeroed a slice at a time, while memory further ahead is prefetched: the processor's own
 // prefetching stops at each page. A longer slice asks for more lines at once than the processor can wait
-// for, and the mutator then stands still.
+// for, and the mutator then stands still. The second-level cache can wait for more lines than the first,
+// so memory is fetched into it from far ahead, and into the first only a slice ahead.
 const (
 	SliceCells Cells = 16 * LineCells
-	AheadCells       = 2 * SliceCells
+	AheadCells       = SliceCells
+	farCells         = 4 * SliceCells
 )
 
 type slice [SliceCells]uint64

@@ -57,6 +57,7 @@ loop:
 	RET
 
 #define ZERO_LINE(at) \
+	PREFETCHT1 (const_farCells*8+at)(AX);   \
 	PREFETCHT0 (const_AheadCells*8+at)(AX); \
 	VMOVUPS    Y0, (at)(AX);                \
 	VMOVUPS    Y0, (at+32)(AX)
