@@ -32,13 +32,8 @@ func recordWorkload(name, summary string, fills float64, run func(*records) uint
 		ops, entries, every := s.Int("ops"), s.Int("entries"), s.Int("every")
 		setUp := int(min(fills*float64(entries)*float64(every), float64(ops/2)))
 		program := perThread(s, func(m *mutator.Mutator, thread int) uint64 {
-			class := m.Define(cellLayout)
-			f := m.Enter(recordRoots)
-			defer m.Leave(f)
-			r := &records{m: m, class: class, value: m.LongField(class, 0),
-				f: (*[recordRoots]mutator.Ref)(f), dice: newDice(s, thread),
-				ops: ops, setUp: setUp, entries: entries, every: every, size: s.Int("size")}
-			return run(r)
+			r := &records{m: m, dice: newDice(s, thread), ops: ops, setUp: setUp, entries: entries, every: every, size: s.Int("size")}
+			return r.inFrame(run)
 		})
 		program.SetUpOps = int64(setUp) * int64(s.Threads)
 		return program, nil
@@ -65,6 +60,17 @@ const (
 	rootTail
 	recordRoots
 )
+
+func (r *records) inFrame(run func(*records) uint64) uint64 {
+	m := r.m
+	r.class = m.Define(cellLayout)
+	r.value = m.LongField(r.class, 0)
+	f := m.Enter(recordRoots)
+	r.f = (*[recordRoots]mutator.Ref)(f)
+	sum := run(r)
+	m.Leave(f)
+	return sum
+}
 
 // record returns a cell with a payload of 1 to size bytes. The payload is allocated first.
 func (r *records) record(i int) mutator.Ref {

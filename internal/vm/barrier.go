@@ -22,8 +22,6 @@ type Barrier struct {
 	// Moving has a byte for every 1<<MovingShift cells of the arena, and changes only in pauses. A
 	// loaded reference goes to SlowLoader.LoadSlow unless its byte is 0, as that of null must be.
 	Moving *byte
-
-	Filter, Dirties bool // being replaced by Store
 }
 
 // StoreBarrier is how a collector learns of stores.
@@ -88,9 +86,6 @@ func (b *Barrier) MayMove(r heap.Ref) bool {
 
 // SetBarrier changes what loads and stores do, from a constructor or with the world stopped.
 func (rt *Runtime) SetBarrier(b Barrier) {
-	if b.Dirties {
-		b.Store = CardMarking
-	}
 	switch {
 	case b.Store == CardMarking && b.Cards != unsafe.SliceData(rt.cards):
 		panic("a barrier that marks cards must use Runtime.CardTable")
@@ -109,7 +104,7 @@ func (b *Barrier) path() StorePath {
 	switch {
 	case b.SATB && b.Store == CardFilter:
 		return PathCardFilterSATB
-	case b.SATB || b.Filter:
+	case b.SATB:
 		return PathSATB
 	}
 	return [...]StorePath{PathPlain, PathCardMark, PathCardFilter, PathSlotFilter}[b.Store]
@@ -125,9 +120,6 @@ func (t *Thread) adoptBarrier() {
 
 // needsCollector is the fast path's filter, spelled out.
 func (b *Barrier) needsCollector(slot heap.Slot, value heap.Ref) bool {
-	if b.Filter {
-		return heap.LoadByte(b.card(slot)) != CardDirty
-	}
 	switch b.Store {
 	case CardFilter:
 		return heap.LoadByte(b.card(slot)) != CardDirty && value != 0 && (slot.Cell()^value)&b.regionMask() != 0

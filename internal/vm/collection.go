@@ -23,14 +23,13 @@ type Collection struct {
 // makes every buffer walkable, and takes the buffers away unless the kind is results.Old. When work
 // returns, every space must be walkable again.
 func (rt *Runtime) Collect(kind results.Kind, cause string, work func(*Collection)) *Collection {
-	c := rt.Begin(kind, cause)
+	c := rt.begin(kind, cause)
 	work(c)
-	c.End()
+	c.end()
 	return c
 }
 
-// Begin is being replaced by Collect.
-func (rt *Runtime) Begin(kind results.Kind, cause string) *Collection {
+func (rt *Runtime) begin(kind results.Kind, cause string) *Collection {
 	c := &Collection{rt: rt}
 	c.Kind, c.Cause = kind, cause
 	c.Before = rt.usage()
@@ -77,8 +76,7 @@ func (c *Collection) Elapsed() time.Duration {
 	return time.Duration(c.rt.recorder.since(host.Now()) - c.StartNs)
 }
 
-// End records the collection. Every space must be walkable again.
-func (c *Collection) End() {
+func (c *Collection) end() {
 	rt := c.rt
 	c.After = rt.usage()
 	if c.tookBuffers {

@@ -35,7 +35,6 @@ const (
 
 // Traits say what a collector may do. Its figures count what it did, whatever they say.
 type Traits struct {
-	Moves      bool // being replaced by Moving
 	Moving     When // it copies or slides objects
 	Mixed      bool // some young collections take part of old along
 	Concurrent bool // it collects old in cycles of its own, beside the mutators

@@ -87,7 +87,7 @@ func (rt *Runtime) gcFigures() *results.GC {
 		gc.ConcurrentCPUNs = new(int64(r.concurrentCPU))
 		gc.Stalls, gc.StallNs = new(r.counters.Stalls), new(int64(r.counters.StallTime))
 	}
-	if rt.barrier.Filter || rt.barrier.Store >= CardFilter || r.counters.BarrierSlows > 0 {
+	if rt.barrier.Store >= CardFilter || r.counters.BarrierSlows > 0 {
 		gc.BarrierSlowPaths = new(r.counters.BarrierSlows)
 	}
 	return gc

@@ -93,9 +93,6 @@ type Runtime struct {
 
 // New builds a runtime around a collector. The caller must Close it.
 func New(info Info, opts Options) (_ *Runtime, err error) {
-	if info.Traits.Moves {
-		info.Traits.Moving = Concurrently
-	}
 	rt := &Runtime{
 		Settings:    opts.Settings,
 		Chaos:       opts.Chaos,

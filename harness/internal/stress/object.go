@@ -70,7 +70,7 @@ func (w *worker) try(bytes int, allocate func()) bool {
 	switch {
 	case err == nil:
 		return true
-	case bytes > smallBytes && !w.info.Traits.Moves && w.info.Traits.Moving == vm.Never:
+	case bytes > smallBytes && w.info.Traits.Moving == vm.Never:
 	case w.leaks():
 		w.starved = true
 	default:
