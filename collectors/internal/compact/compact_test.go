@@ -62,7 +62,7 @@ func (c *threeSpaces) Objects(visit func(heap.Ref)) {
 }
 
 func (c *threeSpaces) run(t *testing.T, workers int, body func(*mutator.Mutator)) results.Trial {
-	info := vm.Info{Traits: vm.Traits{Moves: true}, New: func(rt *vm.Runtime) (vm.Collector, error) {
+	info := vm.Info{Traits: vm.Traits{Moving: vm.InPauses}, New: func(rt *vm.Runtime) (vm.Collector, error) {
 		rt.MapHeap(3*spaceBytes, 0)
 		rest := rt.Span
 		for i := range c.spaces {
