@@ -28,6 +28,9 @@ func (m *Mutator) Define(layout Layout) Class {
 	if err != nil {
 		panic(vm.Misuse("%v", err))
 	}
+	if m.t.Runtime.Traits().WideReferences {
+		word = m.t.Widen(word, layout.Ints, layout.Longs)
+	}
 	return Class{uint64(word) | uint64(layout.Longs)<<32 | uint64(layout.Ints)<<48}
 }
 
@@ -65,7 +68,7 @@ func (m *Mutator) NewLongs(length int) Ref {
 
 // NewRefs allocates an array of null references.
 func (m *Mutator) NewRefs(length int) Ref {
-	return m.newArray(heap.RefArray, uintptr(length)*4, length)
+	return m.newArray(m.t.RefArray, uintptr(length)<<(m.t.RefArray>>8&3), length)
 }
 
 func (m *Mutator) newArray(c heap.Class, bytes uintptr, length int) (r Ref) {

@@ -51,6 +51,7 @@ func (m *Mutator) load(object Ref, i int, first uintptr, barrier bool) (r Ref) {
 			if *(*byte)(unsafe.Add(unsafe.Pointer(t.Moving), uintptr(r)>>vm.MovingShift)) != 0 {
 				r = m.loadSlow(object, i, first)
 			}
+			r &= Ref(t.AddressMask)
 		}
 	})
 	return
@@ -93,6 +94,7 @@ func (m *Mutator) store(object Ref, i int, first uintptr, value Ref, path vm.Sto
 			if atomic.LoadUint64((*uint64)(unsafe.Add(unsafe.Pointer(t.Unlogged), slot/heap.WordSlots*8)))&(1<<(slot%heap.WordSlots)) != 0 {
 				goto slow
 			}
+			value |= Ref(t.Colour)
 		} else {
 			if path != vm.PathSATB && heap.LoadByte((*byte)(unsafe.Add(unsafe.Pointer(t.Cards), slot>>slotsToCards))) != vm.CardDirty &&
 				heap.Ref(Ref(slot/2)^value)&t.RegionMask != 0 && value != 0 {

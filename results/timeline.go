@@ -6,6 +6,9 @@ type Timeline struct {
 	Collections []Collection `json:"collections,omitempty"`
 	// Concurrent holds the phases that ran beside the mutators.
 	Concurrent []Phase `json:"concurrent,omitempty"`
+	// Cycles and Stalls are given by zgc, whose pauses say little. They are in the order of their ends.
+	Cycles []Cycle `json:"cycles,omitempty"`
+	Stalls []Phase `json:"stalls,omitempty"`
 	// Truncated is set when a list was cut short. The trial's sums still cover everything.
 	Truncated bool `json:"truncated,omitempty"`
 }
@@ -92,6 +95,18 @@ type Phase struct {
 	CPUNs int64 `json:"cpu_ns,omitempty"`
 	// Workers is how many GC threads could take part, when that is more than one.
 	Workers int `json:"workers,omitempty"`
+}
+
+// Cycle is a whole concurrent collection, or its part in one generation.
+type Cycle struct {
+	Phase
+	Cause string `json:"cause,omitempty"`
+	// BeforeBytes and AfterBytes are the heap's use.
+	BeforeBytes int64 `json:"before_bytes"`
+	AfterBytes  int64 `json:"after_bytes"`
+	// LiveBytes is what a generation's marking found, and AllocatedBytes what mutators took meanwhile.
+	LiveBytes      int64 `json:"live_bytes,omitempty"`
+	AllocatedBytes int64 `json:"allocated_bytes,omitempty"`
 }
 
 // Usage is the state of the heap. The spaces are given by generational collectors.

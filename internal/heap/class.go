@@ -27,6 +27,8 @@ const (
 	IntArray  = tagPrimitives | kindPrimitives | 2<<8
 	LongArray = tagPrimitives | kindPrimitives | 3<<8
 	RefArray  = tagRefs | kindRefs | 2<<8
+	// WideRefArray is padded to 8 bytes an element. Its slots still lie 4 apart.
+	WideRefArray = tagRefs | kindRefs | 3<<8
 
 	fillerArray = tagFiller | 3<<8
 
@@ -68,6 +70,12 @@ func (h Heap) Instance(refs, ints, longs int) (Class, error) {
 	return tagInstance | Class(refs<<8|cells), nil
 }
 
+// Widen returns an instance's class padded as if its references took 8 bytes, up to the largest size.
+func (h Heap) Widen(c Class, ints, longs int) Class {
+	cells := (int(h.instanceHeader)+4*ints+7)/CellBytes + c.Refs() + longs
+	return c&^maxInstanceField | Class(min(cells, maxInstanceField))
+}
+
 // Cells returns the size of an instance, or 0 for an array class.
 func (c Class) Cells() Cells { return Cells(uint8(c)) }
 
@@ -82,7 +90,7 @@ func (c Class) Valid() bool {
 	if c&tagMask == tagInstance {
 		return c.Refs()/2 < int(c.Cells())
 	}
-	return c == ByteArray || c == IntArray || c == LongArray || c == RefArray
+	return c == ByteArray || c == IntArray || c == LongArray || c == RefArray || c == WideRefArray
 }
 
 // ArrayHeader returns the bytes that an array takes besides its elements, before rounding.
@@ -110,7 +118,7 @@ func (h Heap) SlotsAs(r Ref, c Class) (first, end Slot) {
 	if uint8(c) != 0 {
 		return first, first + Slot(uint8(c>>8))*RefBytes
 	}
-	if c != RefArray {
+	if c|1<<8 != WideRefArray {
 		return 0, 0
 	}
 	// The length lies where an instance's fields start, and the elements follow it.

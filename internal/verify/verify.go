@@ -169,7 +169,7 @@ func (v *verifier) visit(r heap.Ref, g *graph) error {
 			g.add(uint64(value))
 			continue
 		}
-		value = v.rt.Current(value)
+		value = v.rt.Target(slot)
 		err := v.reach(value, g)
 		if err == nil && value != 0 && v.checker != nil {
 			err = v.checker.CheckSlot(slot, value)

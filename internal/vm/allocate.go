@@ -117,6 +117,10 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 func (t *Thread) Collect(cause string, full bool) {
 	t.mustBeRunning()
 	rt := t.Runtime
+	if director, ok := rt.Collector.(Director); ok {
+		director.Request(Request{Thread: t, Cause: cause, Full: full})
+		return
+	}
 	if cycler, ok := rt.Collector.(Cycler); ok && cause == CauseExplicit {
 		cycler.AwaitCycle(t)
 		return

@@ -22,6 +22,11 @@ type Barrier struct {
 	// Moving has a byte for every 1<<MovingShift cells of the arena, and changes only in pauses. A
 	// loaded reference goes to SlowLoader.LoadSlow unless its byte is 0, as that of null must be.
 	Moving *byte
+	// Coloured says that a slot has a colour in its ColourBits. Moving is then indexed with the colour,
+	// a load strips it, and a store adds Colour. Roots have none, and no load barrier. It goes with
+	// SlotLogging, and the collector is a Decoder.
+	Coloured bool
+	Colour   heap.Ref
 }
 
 // StoreBarrier is how a collector learns of stores.
@@ -49,6 +54,9 @@ const (
 // MovingShift gives a byte of Barrier.Moving to every 256 KiB.
 const MovingShift = 15
 
+// ColourBits are those of a slot that a coloured barrier takes. The rest address 8 GiB.
+const ColourBits heap.Ref = 3 << 30
+
 // StorePath chooses among the inline paths of a store. One comparison with 0 finds either of the
 // first two.
 type StorePath int8
@@ -71,9 +79,11 @@ type InlineBarrier struct {
 	Path StorePath
 	// RegionMask has the bits of a Ref that number its region.
 	RegionMask heap.Ref
-	Cards      *byte
-	Unlogged   *uint64
-	Moving     *byte
+	// AddressMask has those that are not a colour.
+	Colour, AddressMask heap.Ref
+	Cards               *byte
+	Unlogged            *uint64
+	Moving              *byte
 	// SATBFree entries at the start of SATBBuffer are unused. At 0 a store takes the slow path.
 	SATBFree   uintptr
 	SATBBuffer *[satbRefs]heap.Ref
@@ -116,6 +126,10 @@ func (t *Thread) adoptBarrier() {
 	b := &t.Runtime.barrier
 	t.Path, t.RegionMask = b.path(), b.regionMask()
 	t.Cards, t.Unlogged, t.Moving = b.Cards, unsafe.SliceData(b.Unlogged), b.Moving
+	t.Colour, t.AddressMask = b.Colour, ^heap.Ref(0)
+	if b.Coloured {
+		t.AddressMask = ^ColourBits
+	}
 }
 
 // needsCollector is the fast path's filter, spelled out.
@@ -144,7 +158,7 @@ func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
 		t.Runtime.storer.StoreSlow(t, slot, value)
 		return
 	}
-	heap.StoreRef(t.At(slot), value)
+	heap.StoreRef(t.At(slot), value|b.Colour)
 	if b.Store == CardMarking {
 		heap.StoreByte(b.card(slot), CardDirty)
 	}
@@ -175,7 +189,7 @@ func (t *Thread) LoadSlow(slot heap.Slot) heap.Ref {
 	rt := t.Runtime
 	r := heap.LoadRef(t.At(slot))
 	if rt.barrier.Moving == nil || !rt.barrier.MayMove(r) {
-		return r
+		return r & t.AddressMask
 	}
 	t.BarrierSlows++
 	return rt.loader.LoadSlow(t, t.At(slot), r)
@@ -184,15 +198,23 @@ func (t *Thread) LoadSlow(slot heap.Slot) heap.Ref {
 // LoadRoot reads a handle through the load barrier, for any running thread.
 func (rt *Runtime) LoadRoot(root *heap.Ref) heap.Ref {
 	r := heap.LoadRef(root)
-	if rt.barrier.Moving != nil && rt.barrier.MayMove(r) {
+	if rt.barrier.Moving != nil && !rt.barrier.Coloured && rt.barrier.MayMove(r) {
 		return rt.loader.LoadSlow(nil, root, r)
 	}
 	return r
 }
 
+// Target is Current for the reference in a slot.
+func (rt *Runtime) Target(slot heap.Slot) heap.Ref {
+	if rt.barrier.Coloured {
+		return rt.Collector.(Decoder).Decode(slot)
+	}
+	return rt.Current(*rt.Heap.At(slot))
+}
+
 // Current returns the copy of r that the program would use, and makes none. The world must be stopped.
 func (rt *Runtime) Current(r heap.Ref) heap.Ref {
-	if rt.barrier.Moving == nil || !rt.Span.Has(r) || !rt.barrier.MayMove(r) {
+	if rt.barrier.Moving == nil || rt.barrier.Coloured || !rt.Span.Has(r) || !rt.barrier.MayMove(r) {
 		return r
 	}
 	if mark := *rt.Heap.Mark(r); mark.Forwarded() {

@@ -38,6 +38,8 @@ type Traits struct {
 	Moving     When // it copies or slides objects
 	Mixed      bool // some young collections take part of old along
 	Concurrent bool // it collects old in cycles of its own, beside the mutators
+	// WideReferences pads objects to the sizes that they have with references of 8 bytes.
+	WideReferences bool
 	// NeverCollects tells a suite to give it room for all that is allocated.
 	NeverCollects bool
 }
@@ -111,6 +113,21 @@ type SlowLoader interface {
 	// returns the copy that the program must use, and may mend the slot. It must not reach a
 	// safepoint. For a handle t is nil, since a handle does not know which running thread reads it.
 	LoadSlow(t *Thread, slot *heap.Ref, r heap.Ref) heap.Ref
+}
+
+// Decoder is a collector whose slots are coloured.
+type Decoder interface {
+	// Decode returns the object that a load from a slot would give, but copies and heals nothing. The
+	// world is stopped.
+	Decode(slot heap.Slot) heap.Ref
+}
+
+// Director is a collector that collects only on a thread of its own. Its Collect is asked for nothing
+// but a last try at an allocation.
+type Director interface {
+	// Request has a running thread ask for a collection. It waits for a full one to end, and for any
+	// other to start. It is a safepoint.
+	Request(Request)
 }
 
 // Cycler is a collector that answers an explicit request with a concurrent cycle.

@@ -132,6 +132,28 @@ func (rt *Runtime) RecordCycle() {
 	rt.recorder.sums.Cycles++
 }
 
+// RecordSpan adds to the timeline a cycle, or the part of one in a generation, that began at start, by
+// host.Now, and ends now. The caller is running.
+func (rt *Runtime) RecordSpan(start time.Duration, cycle results.Cycle) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if r := &rt.recorder; start >= r.start && r.keeps(len(r.timeline.Cycles), MaxCollections) {
+		cycle.Phase = r.phase(cycle.Name, start, host.Now())
+		r.timeline.Cycles = append(r.timeline.Cycles, cycle)
+	}
+}
+
+// NamedStall is Stall, and also adds the stall to the timeline.
+func (t *Thread) NamedStall(name string, f func()) {
+	rt, start := t.Runtime, host.Now()
+	t.Stall(f)
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if r := &rt.recorder; start >= r.start && r.keeps(len(r.timeline.Stalls), MaxPauses) {
+		r.timeline.Stalls = append(r.timeline.Stalls, r.phase(name, start, host.Now()))
+	}
+}
+
 // Traced counts bytes that a collection marked, or copied without marking them first. Any thread may
 // call it, but not for each object.
 func (rt *Runtime) Traced(bytes int64) { rt.traced.Add(bytes) }

@@ -11,12 +11,7 @@ func (rt *Runtime) StartRun(warm bool) {
 	rt.steady = nil
 	if warm {
 		t := new(Thread)
-		rt.Run(t, 0, func() {
-			rt.Pause(t.self, func() {
-				rt.shared = sharedRoots{}
-				rt.Collector.Collect(Request{Thread: t, Cause: CauseExplicit, Full: true, AfterWarmup: true})
-			})
-		})
+		rt.Run(t, 0, t.collectWarmup)
 	}
 	if rt.tlabs != nil && rt.info.Obeys(settings.GroupGenerations) {
 		rt.runServiceThreads()
@@ -27,6 +22,21 @@ func (rt *Runtime) StartRun(warm bool) {
 		}
 		rt.startRecording()
 	})
+}
+
+func (t *Thread) collectWarmup() {
+	rt := t.Runtime
+	request := Request{Thread: t, Cause: CauseExplicit, Full: true, AfterWarmup: true}
+	director, directs := rt.Collector.(Director)
+	rt.Pause(t.self, func() {
+		rt.shared = sharedRoots{}
+		if !directs {
+			rt.Collector.Collect(request)
+		}
+	})
+	if directs {
+		director.Request(request)
+	}
 }
 
 func (rt *Runtime) resetFigures() {

@@ -22,6 +22,8 @@ type Thread struct {
 	heap.Heap
 	// ArrayRounding plus the bytes of an array's elements, divided by the size of a cell, is its size.
 	ArrayRounding uintptr
+	// RefArray is the class of an array of references.
+	RefArray heap.Class
 	InlineBarrier
 	Armed *atomic.Uint32
 	Stack
@@ -113,6 +115,10 @@ func (rt *Runtime) attach(t *Thread, family int) (stack host.Memory) {
 	t.Stack = newStack(stack.Bytes)
 	t.Heap, t.Armed, t.Runtime = rt.Heap, rt.safepoints.Armed(), rt
 	t.ArrayRounding = uintptr(t.ArrayHeader()) + heap.CellBytes - 1
+	t.RefArray = heap.RefArray
+	if rt.info.Traits.WideReferences {
+		t.RefArray = heap.WideRefArray
+	}
 	t.adoptBarrier()
 	if rt.inspector != nil {
 		t.leaveFastPaths()
