@@ -34,6 +34,9 @@ func (c *runCommand) replay(e *env) error {
 		return badInput(errors.New("--replay slows a trial, so its times are kept nowhere else: " +
 			"leave out --gc-log, --trace and --out, or make them in a run of their own"))
 	}
+	if c.ByClass {
+		return badInput(errors.New("--replay and --by-class each watch the heap: give one"))
+	}
 	var configs []results.Config
 	var opts harness.Options
 	for name := range strings.SplitSeq(c.Collector, ",") {

@@ -15,10 +15,11 @@ import (
 )
 
 type runCommand struct {
-	Out    string `placeholder:"DIR" help:"Add the trial to this folder, and write the folder's report."`
-	GCLog  string `name:"gc-log" placeholder:"FILE" help:"Write the collections as a HotSpot GC log."`
-	Trace  string `placeholder:"FILE" help:"Write a trace that Perfetto opens."`
-	Replay string `placeholder:"FILE" help:"Write a web page that replays the heap. --collector may then list several."`
+	Out     string `placeholder:"DIR" help:"Add the trial to this folder, and write the folder's report."`
+	GCLog   string `name:"gc-log" placeholder:"FILE" help:"Write the collections as a HotSpot GC log."`
+	Trace   string `placeholder:"FILE" help:"Write a trace that Perfetto opens."`
+	Replay  string `placeholder:"FILE" help:"Write a web page that replays the heap. --collector may then list several."`
+	ByClass bool   `help:"For a capture: say which classes are allocated, survive and are promoted most."`
 	trialFlags
 }
 
@@ -49,6 +50,7 @@ func (c *runCommand) run(e *env) error {
 			return badInput(err)
 		}
 	}
+	opts.ByClass = c.ByClass
 	opts.FullTimeline = c.GCLog != "" || c.Trace != ""
 	logs, traces := e.files(output.GCLog), e.files(output.Trace)
 	if c.GCLog != "" && filepath.Clean(c.GCLog) == filepath.Clean(c.Trace) {

@@ -25,6 +25,8 @@ const (
 	maxHeapFactor = 1000
 	// ownMinimum, as a heap, is the smallest in which each configuration finishes.
 	ownMinimum = "min"
+	// captureHeap is the default for a program of unknown size. Every collector has room in it.
+	captureHeap = "3x"
 	// heapStep is what every heap is a multiple of.
 	heapStep = 2 * units.MiB
 	// A search for a heap that is large enough starts here and goes up to the largest there is.

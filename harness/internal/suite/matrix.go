@@ -15,6 +15,7 @@ import (
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/workloads"
 )
 
 // matrix is the axes that apply to one case, workload, engine and collector.
@@ -195,6 +196,9 @@ func (s *Suite) merge(tables []table, on engine.Facts, workload, collector strin
 	delete(m.axes, keyCollector)
 	delete(m.axes, keyWorkload)
 	delete(m.axes, keyJVMFlags)
+	if _, given := m.axes[settings.Heap.Name]; !given && workloads.IsCapture(workload) {
+		m.axes[settings.Heap.Name] = axis{values: []string{captureHeap}, place: c.place}
+	}
 	m.shareOps()
 	return m
 }

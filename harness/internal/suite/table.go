@@ -96,7 +96,7 @@ func (s *Suite) readKey(t *table, n *node, otherKeys ...string) error {
 			values = append(values, ownCollectors()...)
 			continue
 		}
-		value, err := s.canonical(n.key, strings.TrimSpace(text))
+		value, err := s.canonical(t, n.key, strings.TrimSpace(text))
 		if err != nil {
 			return err
 		}
@@ -126,7 +126,10 @@ func (s *Suite) unknownKey(n *node, known []string) error {
 }
 
 // canonical checks one value of an axis.
-func (s *Suite) canonical(key, text string) (string, error) {
+func (s *Suite) canonical(t *table, key, text string) (string, error) {
+	if key == keyWorkload && workloads.IsCapture(text) {
+		return t.resolve(text), nil
+	}
 	switch key {
 	case keyEngine, keyCollector, keyWorkload:
 		names := s.names(key)
@@ -241,7 +244,7 @@ func (s *Suite) readWhen(t *table, when *node) error {
 			return kind.blame(usage)
 		}
 		for _, chosen := range kind.children {
-			name, err := s.canonical(kind.key, chosen.name)
+			name, err := s.canonical(t, kind.key, chosen.name)
 			if err != nil {
 				return chosen.blame(err)
 			}
