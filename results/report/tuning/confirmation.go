@@ -242,7 +242,9 @@ func FreshTrials(confirmations []Confirmation, advised bool) (sections []page.Se
 			if f.Ratio.N > 0 {
 				change = page.Cell{Text: Percent(f.Ratio.Value), Value: f.Ratio.Value, Numeric: true}
 			}
-			if !f.Significant {
+			if !f.Significant && c.Rounds < sample.RoundsNeeded(1) {
+				note = page.Word("too few trials to tell")
+			} else if !f.Significant {
 				note = page.Word("no difference found")
 			}
 			t.Rows = append(t.Rows, []page.Cell{page.Word(f.Label), f.Unit.Median(f.Before), f.Unit.Median(f.After),
