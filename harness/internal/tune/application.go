@@ -136,6 +136,9 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 	if a.goal.is(footprint) {
 		r.Container = advised.container()
 		r.Reason += " " + r.Container.String()
+		if factor := a.roomyCPU(); factor < 1 {
+			a.notes = append(a.notes, tuning.StartIsCramped(factor))
+		}
 	}
 	r.Runs, r.Tried, r.Notes = a.clock.trials, a.tried, a.notes
 	a.clock.record(r)
@@ -156,7 +159,7 @@ func (a *Application) begin() error {
 		return errors.New("--goal footprint needs the JVM's resident size, which cannot be measured here")
 	}
 	a.rule = hotspot.Rule{Start: a.flags, Evidence: hotspot.FromRuns, OutsideBytes: start.outsideHeap(),
-		MemoryBytes: cmp.Or(a.Limits.MemoryBytes, settings.MaxRAM.In(a.flags.Settings), a.log.MemoryBytes)}
+		MemoryBytes: cmp.Or(a.Limits.MemoryBytes, hotspot.MemoryOf(a.log, a.flags))}
 	isMemory := func(l limit) bool { return l.figure == resident }
 	if a.Limits.MemoryBytes > 0 && !slices.ContainsFunc(a.limits, isMemory) {
 		a.limits = append(a.limits, limit{figure: resident, most: float64(a.Limits.MemoryBytes)})
@@ -226,7 +229,13 @@ func (a *Application) decide(r *Result) (winner *point) {
 		winner = next
 		ruling := a.confirm(winner, attempt)
 		r.Verdict, r.Reason, r.Confirmations = verdictOf(ruling), ruling.String(), ruling.Confirmations
-		if r.Verdict != ChangeNothing || a.clock.left() < fewestRounds*a.round() {
+		if r.Verdict != ChangeNothing {
+			break
+		}
+		if a.clock.left() < (fewestRounds-1)*a.round() {
+			if ruling.Outcome == tuning.OverLimit && a.winner() != nil {
+				r.Verdict, r.Reason = CannotDecide, r.Reason+" "+tuning.NoTimeForAnother(a.winner().name(), a.needed())
+			}
 			break
 		}
 	}
@@ -302,7 +311,7 @@ func (a *Application) confirm(winner *point, attempt int) tuning.Ruling {
 		c.enough = throughput.share * start.figures[c.decisive] / 2
 	}
 	if a.goal.is(footprint) {
-		c.cpuFactor = a.allowedCPU()
+		c.cpuFactor, c.mostRounds = a.allowedCPU(), mostAppRounds/2 // so that a larger heap can be tried next
 	}
 	a.clock.observer.Note(tuning.Confirming(c.name))
 	ruling := c.run(attempt)

@@ -88,7 +88,7 @@ type point struct {
 
 // pointAt returns the point of some settings, which may have been run, or nil if the JVM cannot be given them.
 func (a *Application) pointAt(l *lane, v settings.Values, extra ...string) *point {
-	words, edits, err := hotspot.Rewrite(a.flags, hotspot.FlagSet{Collector: l.name, Settings: v}, a.jvm.Release)
+	words, edits, err := a.flags.Rewrite(hotspot.FlagSet{Collector: l.name, Settings: v})
 	for _, flag := range extra {
 		words, edits = append(slices.Clip(words), flag), append(edits, hotspot.Edit{Add: []string{flag}})
 	}
@@ -261,6 +261,9 @@ func (a *Application) ranked() []*point {
 func (a *Application) score(p *point) float64 {
 	const perFlag = 0.02
 	charge := math.Pow(1+perFlag, float64(p.changes))
+	if a.goal.is(footprint) { // of two that are as small now, the smaller heap needs the smaller container
+		return (p.figures[resident] + float64(p.unusedHeap())/8) * charge
+	}
 	if !a.goal.is(throughput) {
 		return a.goal.of(p.figures) * charge
 	}

@@ -78,9 +78,7 @@ func (a *Application) describe(outcome launch.Outcome) (err error) {
 	}
 	a.flags.Collector = cmp.Or(jvm.Collector(), a.log.Collector)
 	for _, size := range []settings.Setting[int64]{settings.Heap, settings.InitialHeap} {
-		if !size.Given(a.flags.Settings) {
-			a.flags.Settings[size.Name] = size.Format(jvm.Number(size.XX))
-		}
+		a.flags.Settings[size.Name] = size.Format(jvm.Number(size.XX))
 	}
 	if n := len(outcome.JVMs); n > 1 {
 		i := slices.IndexFunc(outcome.JVMs, func(j launch.JVM) bool { return j.PID == jvm.PID })
@@ -118,7 +116,8 @@ func lastChanged(paths []string) (last time.Time) {
 // Given returns the options that the user gave the working JVM on the command line, private ones too.
 func (a *Application) Given() (given hotspot.FlagSet) {
 	if a.jvm.Direct {
-		given, _ = hotspot.FlagsOf(hotspot.Command(a.Args).Options(), a.jvm.Release) // which the JVM has accepted
+		options := hotspot.JoinFlags(hotspot.Command(a.Args).Options())
+		given, _ = hotspot.ReadFlags(options, a.jvm.Release) // which the JVM has accepted
 	}
 	return given
 }

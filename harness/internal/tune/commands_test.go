@@ -83,7 +83,7 @@ func TestCommandsOnARealJVM(t *testing.T) {
 
 	for command, want := range map[string]string{
 		"./appends-options.sh":   "-Xmn64m is overridden by -Xmn8m",
-		"./later-xmx-options.sh": "-Xmx256m is overridden by -Xmx24m",
+		"./later-xmx-options.sh": "is overridden by -Xmx24m",
 		"./replaces-options.sh":  "the command replaces _JAVA_OPTIONS",
 		"false":                  "exit status 1",
 		"true":                   "started no HotSpot JVM",

@@ -2,7 +2,6 @@ package tune
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/heaplab/heaplab/hotspot"
@@ -40,7 +39,7 @@ func (a *Application) searchFootprint() {
 	for {
 		next := a.nextOnCurves()
 		if next == nil {
-			next = a.unsteady()
+			next = cmp.Or(a.unsteady(), a.nearMiss())
 		}
 		// Every CPU time is judged against the start's, so that is measured all along.
 		const runsPerStart = 7
@@ -51,6 +50,18 @@ func (a *Application) searchFootprint() {
 			return
 		}
 	}
+}
+
+// nearMiss returns a point that would lead but for a CPU time that one unlucky run could explain, or nil.
+func (a *Application) nearMiss() *point {
+	const noise, enoughRuns = 0.1, 3
+	ranked := a.ranked()
+	for _, p := range ranked[1:] {
+		if p.usable && p.aside == "" && p.excess < noise && len(p.runs) < enoughRuns && a.score(p) < a.score(ranked[0]) {
+			return p
+		}
+	}
+	return nil
 }
 
 // curves are in the order of their promise: the fewer threads and side tables a collector has, the less
@@ -143,7 +154,7 @@ func (a *Application) nextOn(c curve) *point {
 		}
 		ran++
 	}
-	const stride = 4
+	stride := 4 * min(ran, 2)
 	best := a.ranked()[0]
 	cannotWin := fails >= 0 && points[fails].usable && best.excess == 0 &&
 		points[fails].figures[resident] >= best.figures[resident]
@@ -159,9 +170,9 @@ func (a *Application) nextOn(c curve) *point {
 	case cannotWin && (ran >= fewestOnCurve || c.young > 0):
 		return nil
 	case fits == len(sizes):
-		next = fails + stride*ran
+		next = fails + stride
 	case fails < 0:
-		next = fits - stride*ran
+		next = fits - stride
 	case fits-fails == 1:
 		// The least heap that fits has no margin if the one below it failed to finish.
 		next = fits
@@ -212,7 +223,11 @@ func (a *Application) roomyCPU() float64 {
 		return 1
 	}
 	share := func(p *point) float64 { return min(0.9, pauseCPU(p.trial)/value(p.trial.CPUNs)) }
-	return min(1, (1-share(start))/(1-share(roomy)))
+	const unseen = 0.95 // a saving that one run of each cannot show
+	if factor := (1 - share(start)) / (1 - share(roomy)); factor < unseen {
+		return factor
+	}
+	return 1
 }
 
 func (a *Application) slowdown() float64 {
@@ -224,7 +239,7 @@ func (a *Application) allowedCPU() float64 { return a.roomyCPU() * (1 + a.slowdo
 
 // aimedCPU is inside the limit, so that fresh runs keep it, and further each time that they have not.
 func (a *Application) aimedCPU() float64 {
-	return a.roomyCPU() * (1 + a.slowdown()*math.Pow(margin, float64(1+2*a.rejected)))
+	return a.roomyCPU() * (1 + a.slowdown()*(margin-float64(a.rejected)/2))
 }
 
 // container returns the limit to set for a point. What a JVM takes beside its heap varies from run to run,
@@ -232,9 +247,12 @@ func (a *Application) aimedCPU() float64 {
 func (p *point) container() *tuning.Container {
 	const share, least, unit = 0.1, 16 * units.MiB, 8 * units.MiB
 	c := &tuning.Container{PeakBytes: int64(slices.Max(valuesOf(resident, p.runs)))}
-	c.UnusedBytes = max(0, heapOf(p)-p.usedBytes)
+	c.UnusedBytes = p.unusedHeap()
 	needed := c.PeakBytes + c.UnusedBytes
 	c.Bytes = policy.Up(needed+max(least, int64(share*float64(needed))), unit)
 	c.MarginBytes = c.Bytes - needed
 	return c
 }
+
+// unusedHeap returns the part of the heap that a point's run never filled, and a longer one may.
+func (p *point) unusedHeap() int64 { return max(0, heapOf(p)-p.usedBytes) }

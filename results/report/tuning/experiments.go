@@ -102,6 +102,17 @@ func NoTimeToTry(needed time.Duration) string {
 	return fmt.Sprintf("The budget leaves no time to try other flags. Give --budget %v or more.", needed)
 }
 
+// NoTimeForAnother follows the ruling on a winner that broke a limit.
+func NoTimeForAnother(next string, needed time.Duration) string {
+	return fmt.Sprintf("The budget left no time to confirm the next best, %s. Give --budget %v or more.", next, needed)
+}
+
+// StartIsCramped explains a limit on CPU time that is not --max-slowdown over the start's.
+func StartIsCramped(roomyFactor float64) string {
+	return fmt.Sprintf("A roomy heap changes the start's CPU time by %s, and --max-slowdown counts from there.",
+		Percent(roomyFactor))
+}
+
 // NoneGains is the reason when the start is as good as any flags that ran.
 func NoneGains(tried int) string {
 	return fmt.Sprintf("None of the %d other sets of flags that were run gains enough, within the limits, to be worth "+
