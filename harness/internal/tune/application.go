@@ -12,7 +12,6 @@ import (
 	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results/report/tuning"
@@ -60,11 +59,13 @@ type Application struct {
 	lanes  []*lane
 	points []*point
 	tried  []tuning.Run
+	// onCurves remembers the points that the search for footprint has considered.
+	onCurves map[curvePlace]*point
 	// blocked is set once the command has kept flags from its JVM, which ends the search.
 	blocked error
-	// rejected counts the winners that fresh runs did not bear out.
-	rejected int
-	notes    []string
+	// tooSlow counts the winners whose CPU time was over the limit beyond doubt.
+	tooSlow int
+	notes   []string
 }
 
 // NewApplication checks a request to tune a program. Its errors are the user's to fix.
@@ -86,7 +87,8 @@ func NewApplication(r Request, e Experiment) (*Application, error) {
 	if e.Timeout < 0 {
 		return nil, errors.New("--timeout must be positive, such as 5m")
 	}
-	a := &Application{Request: r, Experiment: e, goal: goal.forRuns(), limits: limits}
+	a := &Application{Request: r, Experiment: e, goal: goal.forRuns(), limits: limits,
+		onCurves: map[curvePlace]*point{}}
 	switch {
 	case goal.is(throughput):
 		a.goal.figure, a.goal.share = gcTime, measuredGain
@@ -316,10 +318,13 @@ func (a *Application) confirm(winner *point, attempt int) tuning.Ruling {
 	a.clock.observer.Note(tuning.Confirming(c.name))
 	ruling := c.run(attempt)
 	ruling.Needed = a.needed()
-	start.runs, winner.runs = append(start.runs, c.trials[0][0]...), append(winner.runs, c.trials[0][1]...)
+	start.add(c.trials[0][0]...)
+	winner.add(c.trials[0][1]...)
 	if verdictOf(ruling) == ChangeNothing {
 		winner.aside = tuning.NotConfirmed
-		a.rejected++
+	}
+	if f := ruling.Broken; f.Relative && f.Ratio.Low > f.Most {
+		a.tooSlow++
 	}
 	a.estimate()
 	return ruling
@@ -403,5 +408,3 @@ func (a *Application) page(r *Result, winner *point) page.Page {
 	shown.Title, shown.Subtitle = tuning.ProgramTitle(r.Goal, r.Runs, a.clock.spent)
 	return shown
 }
-
-func heapOf(p *point) int64 { return policy.HeapBytes(p.settings) }

@@ -48,7 +48,7 @@ func (a *Application) newLane(name string) (*lane, error) {
 	start := a.points[0]
 	if largest := a.rule.LargestHeap(); largest > 0 {
 		space.mostInitial = min(space.mostInitial, max(largest, policy.HeapRange(v).Initial))
-		space.mostHeap = min(space.mostHeap, max(largest, heapOf(start)))
+		space.mostHeap = min(space.mostHeap, max(largest, start.heapBytes))
 		if a.Limits.MemoryBytes > 0 && !space.pinned[settings.Heap.Info] {
 			space.mostHeap = min(space.mostHeap, largest)
 			space.leastHeap = min(space.leastHeap, space.mostHeap/2)
@@ -74,9 +74,13 @@ type point struct {
 	// edits lead from the user's flags to its own, and words are those.
 	edits []hotspot.Edit
 	words []string
+	// oldBytes is all of the maximum heap that no flag gives to young.
+	heapBytes, oldBytes int64
 	// key is the same for the same words in any order.
 	key  string
 	runs []results.Trial
+	// measured has the figures of each run.
+	measured []figures
 	// explored is set once all its neighbours have been run.
 	explored bool
 
@@ -95,15 +99,29 @@ func (a *Application) pointAt(l *lane, v settings.Values, extra ...string) *poin
 	if _, ok := a.deliver(edits); err != nil || !ok {
 		return nil
 	}
-	p := &point{candidate: candidate{settings: v, changes: len(edits)}, lane: l, collector: l.name,
-		extra: extra, edits: edits, words: words, key: keyOfWords(words)}
-	if i := slices.IndexFunc(a.points, p.equals); i >= 0 {
+	p := newPoint(l.name, v, words)
+	p.lane, p.extra, p.edits, p.changes = l, extra, edits, len(edits)
+	return a.known(p)
+}
+
+func newPoint(collector string, v settings.Values, words []string) *point {
+	heap := policy.HeapBytes(v)
+	young, _ := policy.YoungGiven(v)
+	return &point{candidate: candidate{settings: v}, collector: collector, words: words,
+		key: runner.Digest(slices.Sorted(slices.Values(words))), heapBytes: heap, oldBytes: heap - young}
+}
+
+// known returns the point with the same flags that has been run, or else p.
+func (a *Application) known(p *point) *point {
+	if i := slices.IndexFunc(a.points, func(other *point) bool { return p != nil && p.equals(other) }); i >= 0 {
 		return a.points[i]
 	}
 	return p
 }
 
-func keyOfWords(words []string) string { return runner.Digest(slices.Sorted(slices.Values(words))) }
+func (p *point) add(runs ...results.Trial) {
+	p.runs, p.measured = append(p.runs, runs...), append(p.measured, figuresOfEach(runs)...)
+}
 
 func (p *point) equals(other *point) bool { return p.key == other.key }
 
@@ -139,7 +157,7 @@ func (p *point) readLog(path string) {
 // touched, so it is no less than a small JVM's needs, with room for what compiling takes from run to run.
 func (p *point) outsideHeap() int64 {
 	const smallJVM = 48 * units.MiB
-	outside := max(smallJVM, int64(value(p.trial.PeakRSSBytes))-cmp.Or(p.committedBytes, heapOf(p)))
+	outside := max(smallJVM, int64(value(p.trial.PeakRSSBytes))-cmp.Or(p.committedBytes, p.heapBytes))
 	return outside + outside/3
 }
 
@@ -147,24 +165,24 @@ func (p *point) outsideHeap() int64 {
 //
 // The program's own time varies from run to run by more than most flags change it, and what slows it slows
 // its collections alike. So each run gives only the ratio of the two, and the program's own time is the
-// median of all runs under the collector.
+// median of the runs under the start's collector. Another has its own only once that is seen to differ.
 func (a *Application) estimate() {
 	usable := slices.DeleteFunc(slices.Clone(a.points), func(p *point) bool { return !p.usable })
 	for _, p := range usable {
 		p.figures = figures{}
 		for _, f := range allFigures {
-			if values := valuesOf(f, p.runs); values != nil {
+			if values := valuesOf(f, p.measured); values != nil {
 				p.figures[f] = sample.Median(values).Value
 			}
 		}
 	}
-	for _, l := range a.lanes {
-		own := slices.DeleteFunc(slices.Clone(usable), func(p *point) bool { return p.lane != l })
-		if !hotspot.MovesConcurrently(l.name) {
-			pool(own, wallTime, gcTime, func(t results.Trial) float64 { return figuresOf(t)[gcTime] })
-		}
-		if !hotspot.CollectsConcurrently(l.name) {
-			pool(own, cpuTime, nil, pauseCPU)
+	// A collector that moves objects concurrently does nearly all its work outside pauses.
+	pooled := slices.DeleteFunc(slices.Clone(usable), func(p *point) bool { return hotspot.MovesConcurrently(p.collector) })
+	a.pool(pooled, wallTime, gcTime, func(p *point, run int) float64 { return p.measured[run][gcTime] })
+	a.pool(pooled, cpuTime, nil, func(p *point, run int) float64 { return pauseCPU(p.runs[run]) })
+	for _, p := range pooled {
+		if p != a.points[0] && hotspot.CollectsConcurrently(p.collector) { // and so takes CPU time that no pause shows
+			p.figures[cpuTime] = max(p.figures[cpuTime], sample.Median(valuesOf(cpuTime, p.measured)).Value)
 		}
 	}
 	start := a.points[0]
@@ -189,22 +207,28 @@ func pauseCPU(t results.Trial) float64 {
 }
 
 // pool estimates a whole time of some points, and the part of it that is collection if that has a figure.
-func pool(points []*point, whole, part *figure, collecting func(results.Trial) float64) {
-	var own []float64
+func (a *Application) pool(points []*point, whole, part *figure, collecting func(p *point, run int) float64) {
+	own := map[*lane][]float64{}
 	ratios := make([][]float64, len(points))
 	for i, p := range points {
-		for _, run := range p.runs {
-			rest := figuresOf(run)[whole] - collecting(run)
+		for run, measured := range p.measured {
+			rest := measured[whole] - collecting(p, run)
 			if rest <= 0 {
-				return // a load that was shorter than the JVM's life
+				return // the time was not measured, or is that of a load which was shorter than the JVM's life
 			}
-			own, ratios[i] = append(own, rest), append(ratios[i], collecting(run)/rest)
+			own[p.lane], ratios[i] = append(own[p.lane], rest), append(ratios[i], collecting(p, run)/rest)
 		}
 	}
-	usual := sample.Median(own).Value
+	usual, ofStart := map[*lane]float64{}, own[a.lanes[0]]
+	for l, times := range own {
+		if l != a.lanes[0] && len(ofStart) > 0 && !sample.Compare(ofStart, times).Significant() {
+			times = ofStart
+		}
+		usual[l] = sample.Median(times).Value
+	}
 	for i, p := range points {
-		collected := usual * sample.Median(ratios[i]).Value
-		if p.figures[whole] = usual + collected; part != nil {
+		collected := usual[p.lane] * sample.Median(ratios[i]).Value
+		if p.figures[whole] = usual[p.lane] + collected; part != nil {
 			p.figures[part] = collected
 		}
 	}
@@ -213,7 +237,7 @@ func pool(points []*point, whole, part *figure, collecting func(results.Trial) f
 // live returns the most that is alive at once, or an upper bound on it: what the most thorough run kept.
 func (a *Application) live() int64 {
 	var known int64
-	bound := heapOf(a.points[0])
+	bound := a.points[0].heapBytes
 	for _, p := range a.points {
 		if p.usable && p.figures[youngGCs]+p.figures[oldGCs] >= fewestCollections && p.keptBytes > 0 {
 			known, bound = max(known, p.liveBytes), min(bound, p.keptBytes)
@@ -228,16 +252,10 @@ func (a *Application) harm(p *point) string {
 	const headroom = 1.25
 	rule, account := a.rule, cost.Account{ResidentBytes: int64(p.figures[resident])}
 	if !a.goal.is(footprint) {
-		rule.NeededOldBytes, rule.StartOldBytes = int64(headroom*float64(a.live())), roomInOld(a.points[0])
+		rule.NeededOldBytes, rule.StartOldBytes = int64(headroom*float64(a.live())), a.points[0].oldBytes
 	}
 	flags := hotspot.FlagSet{Collector: p.collector, Settings: p.settings}
-	return string(rule.Reject(hotspot.Candidate{Flags: flags, OldBytes: roomInOld(p), Cost: account}))
-}
-
-// roomInOld is all of the heap that no flag gives to young.
-func roomInOld(p *point) int64 {
-	young, _ := policy.YoungGiven(p.settings)
-	return heapOf(p) - young
+	return string(rule.Reject(hotspot.Candidate{Flags: flags, OldBytes: p.oldBytes, Cost: account}))
 }
 
 // ranked returns the points, the best first: by the limits, and then by the goal.
@@ -292,7 +310,7 @@ func (p *point) summary() tuning.Run {
 func (p *point) describe(t results.Trial, f figures) tuning.Run {
 	run := tuning.Run{Changes: p.name(), Collector: p.collector, Status: t.Status, Error: t.Error}
 	if t.Status == results.OK {
-		run.HeapBytes, run.PeakRSSBytes, run.Log = heapOf(p), int64(f[resident]), p.logName()
+		run.HeapBytes, run.PeakRSSBytes, run.Log = p.heapBytes, int64(f[resident]), p.logName()
 		run.WallNs, run.CPUNs, run.Collections = int64(f[wallTime]), int64(f[cpuTime]), t.GC.Pauses
 		run.PauseNs, run.PauseP99Ns, run.StalledNs = int64(f[gcTime]-f[stalled]), int64(f[p99]), int64(f[stalled])
 	}

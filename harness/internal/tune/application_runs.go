@@ -53,8 +53,7 @@ func (a *Application) identify() (*point, error) {
 	if err := a.describe(outcome); err != nil {
 		return nil, err
 	}
-	start := &point{candidate: candidate{settings: a.flags.Settings}, words: a.flags.Words, collector: a.flags.Collector,
-		key: keyOfWords(a.flags.Words)}
+	start := newPoint(a.flags.Collector, a.flags.Settings, a.flags.Words)
 	job := a.job(start)
 	job.Measure = func(context.Context) (results.Trial, error) { return a.record(start, job.Config, outcome) }
 	if !a.runJob(start, job) || !start.usable {
@@ -238,7 +237,7 @@ func (a *Application) runJob(p *point, job runner.Job) bool {
 		p.readLog(filepath.Join(a.clock.folder.Dir, p.logName()))
 		a.points = append(a.points, p)
 	}
-	p.runs = append(p.runs, trial)
+	p.add(trial)
 	if p.usable = trial.Status == results.OK; !p.usable {
 		p.trial = trial
 	}

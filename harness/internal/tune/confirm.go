@@ -175,8 +175,9 @@ func (c *confirmer) compare(before, after []results.Trial) tuning.Confirmation {
 	first := before[0]
 	on := tuning.Confirmation{Engine: first.Engine, JDK: first.Machine.JDK, Rounds: len(before),
 		Figures: map[string]tuning.Comparison{}}
+	ofStart, ofWinner := figuresOfEach(before), figuresOfEach(after)
 	for _, f := range allFigures {
-		a, b := valuesOf(f, before), valuesOf(f, after)
+		a, b := valuesOf(f, ofStart), valuesOf(f, ofWinner)
 		if f == allocated || a == nil || b == nil {
 			continue
 		}
@@ -194,10 +195,17 @@ func (c *confirmer) compare(before, after []results.Trial) tuning.Confirmation {
 	return on
 }
 
-// valuesOf returns a figure of each trial that has it. A run without stalls or pauses lost no time to them.
-func valuesOf(f *figure, trials []results.Trial) (values []float64) {
+func figuresOfEach(trials []results.Trial) (each []figures) {
 	for _, t := range trials {
-		if value, applies := figuresOf(t)[f]; applies || f == stalled || f == p99 {
+		each = append(each, figuresOf(t))
+	}
+	return each
+}
+
+// valuesOf returns a figure of each trial that has it. A run without stalls or pauses lost no time to them.
+func valuesOf(f *figure, trials []figures) (values []float64) {
+	for _, t := range trials {
+		if value, applies := t[f]; applies || f == stalled || f == p99 {
 			values = append(values, value)
 		}
 	}

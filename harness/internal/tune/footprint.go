@@ -65,23 +65,24 @@ func (a *Application) nearMiss() *point {
 }
 
 // curves are in the order of their promise: the fewer threads and side tables a collector has, the less
-// memory it takes. Other shares of young are then tried under the best so far.
+// memory it takes. Other shares of young are then tried under the first.
 func (a *Application) curves() (curves []curve) {
 	const firstCompact = 25 // before which they are experimental
 	compact := a.jvm.Release >= firstCompact && !settings.CompactHeaders.In(a.flags.Settings) &&
 		!a.lanes[0].space.pinned[settings.CompactHeaders.Info]
 	lanes := slices.SortedStableFunc(slices.Values(a.lanes), func(x, y *lane) int {
-		return slices.Index(everyCollector, x.name) - slices.Index(everyCollector, y.name)
+		rank := func(l *lane) int { return slices.Index(append(slices.Clip(everyCollector), l.name), l.name) }
+		return rank(x) - rank(y)
 	})
 	for _, l := range lanes {
 		curves = append(curves, curve{lane: l, compact: compact})
 	}
-	best := a.ranked()[0].lane
+	first := lanes[0]
 	if compact {
-		curves = append(curves, curve{lane: best})
+		curves = append(curves, curve{lane: first})
 	}
-	if best.space.knob(settings.Young.Info) != nil {
-		curves = append(curves, curve{best, compact, 1.0 / 2}, curve{best, compact, 1.0 / 6})
+	if first.space.knob(settings.Young.Info) != nil {
+		curves = append(curves, curve{first, compact, 1.0 / 2}, curve{first, compact, 1.0 / 6})
 	}
 	return curves
 }
@@ -100,6 +101,21 @@ func (a *Application) heapSizes() (sizes []int64) {
 
 // at returns a curve's point in a heap, or nil.
 func (a *Application) at(c curve, heap int64) *point {
+	place := curvePlace{c, heap}
+	p, built := a.onCurves[place]
+	if !built {
+		p = a.build(c, heap)
+	}
+	a.onCurves[place] = a.known(p)
+	return a.onCurves[place]
+}
+
+type curvePlace struct {
+	curve
+	heap int64
+}
+
+func (a *Application) build(c curve, heap int64) *point {
 	s := c.space
 	v := s.start.With(settings.Values{settings.Heap.Name: settings.Heap.Format(heap)})
 	if !s.pinned[settings.InitialHeap.Info] {
@@ -156,15 +172,14 @@ func (a *Application) nextOn(c curve) *point {
 	}
 	stride := 4 * min(ran, 2)
 	best := a.ranked()[0]
-	cannotWin := fails >= 0 && points[fails].usable && best.excess == 0 &&
-		points[fails].figures[resident] >= best.figures[resident]
+	cannotWin := fails >= 0 && points[fails].usable && best.excess == 0 && a.score(points[fails]) >= a.score(best)
 	next := (fails + fits) / 2
 	switch {
 	case ran == 0:
 		// A heap of twice the live data is seldom far from the knee, and another curve's knee is nearer still.
 		first := min(2*a.live(), int64(best.figures[resident])/2)
 		if best != a.points[0] {
-			first = heapOf(best)
+			first = best.heapBytes
 		}
 		next, _ = slices.BinarySearch(sizes, first)
 	case cannotWin && (ran >= fewestOnCurve || c.young > 0):
@@ -197,12 +212,12 @@ func (a *Application) tooSmall(p *point) bool {
 // hasMargin reports whether the program has also finished in a smaller heap than a point's, under the same
 // collector and with objects no smaller, or leaves half of this one free.
 func (a *Application) hasMargin(p *point) bool {
-	if p == a.points[0] || heapOf(p) >= heapOf(a.points[0]) || p.keptBytes <= heapOf(p)/2 {
+	if p == a.points[0] || p.heapBytes >= a.points[0].heapBytes || p.keptBytes <= p.heapBytes/2 {
 		return true
 	}
 	return slices.ContainsFunc(a.points, func(other *point) bool {
 		same := func(info *settings.Info) bool { return info.Given(other.settings) == info.Given(p.settings) }
-		return other.usable && other.lane == p.lane && heapOf(other) < heapOf(p) && roomInOld(other) < roomInOld(p) &&
+		return other.usable && other.lane == p.lane && other.heapBytes < p.heapBytes && other.oldBytes < p.oldBytes &&
 			same(settings.CompactHeaders.Info) && same(settings.Young.Info)
 	})
 }
@@ -239,14 +254,14 @@ func (a *Application) allowedCPU() float64 { return a.roomyCPU() * (1 + a.slowdo
 
 // aimedCPU is inside the limit, so that fresh runs keep it, and further each time that they have not.
 func (a *Application) aimedCPU() float64 {
-	return a.roomyCPU() * (1 + a.slowdown()*(margin-float64(a.rejected)/2))
+	return a.roomyCPU() * (1 + a.slowdown()*(margin-float64(a.tooSlow)/2))
 }
 
 // container returns the limit to set for a point. What a JVM takes beside its heap varies from run to run,
 // mostly with what it compiles.
 func (p *point) container() *tuning.Container {
 	const share, least, unit = 0.1, 16 * units.MiB, 8 * units.MiB
-	c := &tuning.Container{PeakBytes: int64(slices.Max(valuesOf(resident, p.runs)))}
+	c := &tuning.Container{PeakBytes: int64(slices.Max(valuesOf(resident, p.measured)))}
 	c.UnusedBytes = p.unusedHeap()
 	needed := c.PeakBytes + c.UnusedBytes
 	c.Bytes = policy.Up(needed+max(least, int64(share*float64(needed))), unit)
@@ -255,4 +270,4 @@ func (p *point) container() *tuning.Container {
 }
 
 // unusedHeap returns the part of the heap that a point's run never filled, and a longer one may.
-func (p *point) unusedHeap() int64 { return max(0, heapOf(p)-p.usedBytes) }
+func (p *point) unusedHeap() int64 { return max(0, p.heapBytes-p.usedBytes) }
