@@ -196,7 +196,24 @@ func (a *Application) estimate() {
 		if p != start && p.aside == "" {
 			p.aside = a.harm(p)
 		}
+		if p != start && p.aside == "" && a.collectsNoLess(p) {
+			p.aside = tuning.SameCounts
+		}
 	}
+}
+
+// collectsNoLess reports whether a point that only divides the heap otherwise has no count below the
+// start's. Counts repeat where times do not, so any time that it seems to gain is noise.
+func (a *Application) collectsNoLess(p *point) bool {
+	const repeats = 0.98
+	start, space := a.points[0], a.lanes[0].space
+	if !a.goal.is(throughput) || p.lane != start.lane || start.excess > 0 || p.extra != nil || start.figures[copied] == 0 {
+		return false
+	}
+	isKnob := func(info *settings.Info) bool { return space.knob(info) != nil }
+	fewer := func(f *figure) bool { return p.figures[f] < repeats*start.figures[f] }
+	return !slices.ContainsFunc(space.changes(p.settings), func(info *settings.Info) bool { return !isKnob(info) }) &&
+		!slices.ContainsFunc([]*figure{youngGCs, oldGCs, copied, promoted}, fewer)
 }
 
 func pauseCPU(t results.Trial) float64 {

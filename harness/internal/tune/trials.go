@@ -17,6 +17,7 @@ import (
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report"
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
@@ -261,7 +262,16 @@ func (t *Trials) price(usable []*candidate) basis {
 	return basis{t.prices.mutatorNs, t.prices.tripNs, headroom * t.prices.live}
 }
 
-func (t *Trials) doubt(*candidate) string { return "" }
+// doubt sets aside a candidate with a change that did not run as it was given, such as a TLAB above the cap.
+func (t *Trials) doubt(c *candidate) string {
+	unheeded := report.Unheeded(&c.trial)
+	for _, info := range t.space.changes(c.settings) {
+		if used, ok := unheeded[info.Name]; ok {
+			return tuning.Unheeded(info.Name, used)
+		}
+	}
+	return ""
+}
 
 // typical returns how long the next trial may be expected to take.
 func (t *Trials) typical() time.Duration {

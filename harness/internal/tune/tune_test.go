@@ -198,6 +198,50 @@ func TestContentionKeepsToWasteAndRange(t *testing.T) {
 	}
 }
 
+func TestATLABAboveTheCapIsNotAdvised(t *testing.T) {
+	source, err := request(contention, "churn", map[string]string{"ops": "200000"},
+		settings.Values{"heap": "16m", "young": "2m", "tlab-size": "16k", "resize-tlab": "false"}).open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for size, capped := range map[string]bool{"256k": false, "8m": true} {
+		c := &candidate{settings: source.space.start.With(settings.Values{"tlab-size": size})}
+		c.trial, err = harness.Run(t.Context(), source.job(results.EngineHeaplab, c.settings).Config, harness.Options{})
+		if doubt := source.doubt(c); err != nil || strings.HasPrefix(doubt, "tlab-size was cut to") != capped {
+			t.Errorf("%s: got %q, %v", size, doubt, err)
+		}
+	}
+}
+
+// madeUpSource gives every candidate the same figures, which are not the start's.
+type madeUpSource struct{ start, other figures }
+
+func (m madeUpSource) measure(c *candidate, _ int) error {
+	c.trial = results.Trial{Status: results.OK, Heap: &results.Heap{}, GC: &results.GC{Pauses: 10}}
+	c.figures = m.other
+	if len(c.settings) == 0 {
+		c.figures = m.start
+	}
+	return nil
+}
+
+func (madeUpSource) price([]*candidate) basis { return basis{} }
+func (madeUpSource) doubt(*candidate) string  { return "" }
+
+func TestAGainInsideTheLimitIsNotDenied(t *testing.T) {
+	serial, _ := collectors.Find("serial")
+	for wasted, denied := range map[float64]bool{0.0186: false, 0.021: true} {
+		goal, limits, _ := Request{Goal: "contention", Budget: time.Minute}.aims()
+		space, _ := newSpace(serial, settings.Values{}, Request{})
+		s := newSearch(goal, limits, space, madeUpSource{figures{trips: 1000, waste: 0.01}, figures{trips: 500, waste: wasted}})
+		s.evaluate(space.start, 0)
+		s.evaluate(settings.Values{"tlab-waste-target": "2"}, 0)
+		if objection := s.objection(s.simplest()); (objection != "") != denied {
+			t.Errorf("with waste of %v got %q", wasted, objection)
+		}
+	}
+}
+
 func TestTooLittleWorkCannotDecide(t *testing.T) {
 	got := run(t, request(throughput, "churn", map[string]string{"ops": "10"}, settings.Values{"heap": "8m"}), t.TempDir())
 	if got.Verdict != CannotDecide || !strings.Contains(got.Reason, "only 0 collections") || len(got.Page.Filled()) != 2 {

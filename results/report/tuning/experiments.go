@@ -149,6 +149,9 @@ func SeveralJVMs(worker, all int) string {
 // NotConfirmed is the note on flags that fresh runs did not bear out.
 const NotConfirmed = "not confirmed"
 
+// SameCounts is the note on flags whose gain, if they showed one, was noise.
+const SameCounts = "collects no less than the start"
+
 // OverALimit is the note on flags that break a limit with some figure.
 func OverALimit(figure string) string { return "over a limit: " + figure }
 

@@ -96,6 +96,14 @@ func TooFewCollections(n int64) string {
 	return fmt.Sprintf("The work causes only %d collections, too few to tune by: lengthen it with --param, or lower --young.", n)
 }
 
+// Unheeded is the note on a candidate whose setting ran with another value, or with no effect if that is "".
+func Unheeded(setting, used string) string {
+	if used == "" {
+		return setting + " had no effect"
+	}
+	return setting + " was cut to " + used
+}
+
 // Doubts are what a user should know before acting on the tuning of a workload.
 type Doubts struct {
 	// Dropped are the flags that the JDK would refuse.
