@@ -6,10 +6,15 @@ import (
 	"io"
 	"strings"
 
+	"github.com/heaplab/heaplab/collectors"
 	"github.com/heaplab/heaplab/harness"
 	"github.com/heaplab/heaplab/harness/internal/replay"
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/policy"
+	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -18,6 +23,9 @@ func (e *env) filmAll(path string, configs []results.Config, opts harness.Option
 	var films []*replay.Film
 	var trials []results.Trial
 	for _, cfg := range configs {
+		if info, _ := collectors.Find(cfg.Collector); info.Traits.NeverCollects && len(trials) > 0 {
+			cfg = withRoomFor(cfg, trials[0].AllocatedBytes)
+		}
 		film, err := replay.Record(e.ctx, cfg, opts)
 		if err != nil {
 			return nil, err
@@ -26,6 +34,32 @@ func (e *env) filmAll(path string, configs []results.Config, opts harness.Option
 		trials = append(trials, film.Trial)
 	}
 	return trials, e.files(output.Replay).Stream(path, func(w io.Writer) error { return replay.Write(w, films) })
+}
+
+// withRoomFor gives a collector that never collects a heap for all that the work allocates, if the
+// machine can spare that.
+func withRoomFor(cfg results.Config, allocated int64) results.Config {
+	heap := policy.Up(allocated+allocated/4+8*units.MiB, 2*units.MiB)
+	if heap > settings.Heap.In(cfg.Settings) && heap < host.TotalMemory()/2 {
+		cfg.Settings = settings.Values(cfg.Settings).With(settings.Values{settings.Heap.Name: settings.Heap.Format(heap)})
+	}
+	return cfg
+}
+
+// filmed returns the collectors that --collector lists. With all, those that never collect come last.
+func (c *runCommand) filmed() (names []string) {
+	if !strings.EqualFold(c.Collector, "all") {
+		return strings.Split(c.Collector, ",")
+	}
+	var last []string
+	for _, info := range collectors.All() {
+		if info.Traits.NeverCollects {
+			last = append(last, info.Name)
+		} else {
+			names = append(names, info.Name)
+		}
+	}
+	return append(names, last...)
 }
 
 // replay is the command with --replay, under which it takes several collectors.
@@ -39,7 +73,7 @@ func (c *runCommand) replay(e *env) error {
 	}
 	var configs []results.Config
 	var opts harness.Options
-	for name := range strings.SplitSeq(c.Collector, ",") {
+	for _, name := range c.filmed() {
 		flags := c.trialFlags
 		flags.Collector = strings.TrimSpace(name)
 		cfg, given, err := flags.trial(e)

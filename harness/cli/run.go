@@ -18,7 +18,7 @@ type runCommand struct {
 	Out     string `placeholder:"DIR" help:"Add the trial to this folder, and write the folder's report."`
 	GCLog   string `name:"gc-log" placeholder:"FILE" help:"Write the collections as a HotSpot GC log."`
 	Trace   string `placeholder:"FILE" help:"Write a trace that Perfetto opens."`
-	Replay  string `placeholder:"FILE" help:"Write a web page that replays the heap. --collector may then list several."`
+	Replay  string `placeholder:"FILE" help:"Write a web page that replays the heap. --collector may then list several, or be all."`
 	ByClass bool   `help:"For a capture: say which classes are allocated, survive and are promoted most."`
 	trialFlags
 }
@@ -37,7 +37,7 @@ func (c *runCommand) run(e *env) error {
 	if c.Replay != "" {
 		return c.replay(e)
 	}
-	if strings.Contains(c.Collector, ",") {
+	if strings.Contains(c.Collector, ",") || strings.EqualFold(c.Collector, "all") {
 		return badInput(errors.New(`run takes one collector, or several with --replay: ` +
 			`to compare them use "heaplab suite"`))
 	}

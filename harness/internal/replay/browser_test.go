@@ -156,6 +156,27 @@ func TestPlayingInABrowser(t *testing.T) {
 	b.click(".timeline", 0.01)
 	b.want(position, "0")
 
+	// The keys work after any control was clicked.
+	for _, control := range []string{"#position", "#views input", "#next"} {
+		b.click(control, 0.5)
+		b.do(chromedp.KeyEvent(kb.End))
+		b.do(chromedp.KeyEvent("3"))
+		b.want(position+" + $('#views :checked').parentElement.textContent", "1000Fullness")
+		b.do(chromedp.KeyEvent(kb.Home), chromedp.KeyEvent(kb.ArrowRight))
+		b.want("$('.now h3').textContent", "1 of")
+	}
+
+	// A tile's facts follow the film under a pointer that rests.
+	b.click(".map", 0.01)
+	b.do(chromedp.KeyEvent(kb.Home))
+	b.want("$('.facts').textContent", "The 16 KiB at 0 B: old, empty")
+	b.do(chromedp.KeyEvent(kb.End))
+	b.want("$('.facts').textContent", "The 16 KiB at 0 B: old, 100% in use")
+
+	// Choose among the collectors.
+	b.click("#collectors input", 0.5)
+	b.want("$('section').offsetHeight + ' ' + ($('section + section').offsetHeight > 0)", "0 true")
+
 	b.do(chromedp.EmulateViewport(360, 700))
 	b.want("document.documentElement.scrollWidth <= 360", "true")
 }

@@ -24,12 +24,13 @@ type camera struct {
 	taken  atomic.Int64 // bytes since the last moment
 
 	// mu guards the rest, which a trial that cannot be stopped may go on changing.
-	mu     sync.Mutex
-	reel   reel
-	ages   []uint8
-	before picture
-	stalls []stall
-	looks  []interval
+	mu   sync.Mutex
+	reel reel
+	ages []uint8
+	// before is the heap as the present collection began, and after as the last one ended.
+	before, after picture
+	stalls        []stall
+	looks         []interval
 }
 
 func newCamera(rt *vm.Runtime) *camera {
@@ -45,7 +46,7 @@ func newCamera(rt *vm.Runtime) *camera {
 
 func (c *camera) Restart() {
 	c.reel = newReel(c.rt.CommittedBytes() / firstMoments)
-	c.stalls, c.looks = nil, nil
+	c.stalls, c.looks, c.after = nil, nil, picture{}
 	c.moment()
 }
 
@@ -96,13 +97,17 @@ func (c *camera) After(event *vm.Collection) {
 	if event.Kind != results.Old || event.After.Eden.CapacityBytes == 0 {
 		clear(c.owners)
 	}
-	c.reel.addCollection(scene{
-		picture:     c.shoot(true),
-		before:      c.before,
-		event:       event.Collection,
-		copiedBytes: event.CopiedBytes,
-		inCycle:     c.rt.Traits().Concurrent,
-	})
+	traits := c.rt.Traits()
+	s := scene{before: c.before, event: event.Collection, copiedBytes: event.CopiedBytes, inCycle: traits.Concurrent}
+	// Such a collector reports in its next pause what it has copied beside the mutators.
+	if traits.Moving == vm.Concurrently && event.Kind != results.Full && event.Failure == "" && s.copiedBytes > 0 &&
+		c.after.tiles != nil {
+		c.reel.addCopying(scene{picture: c.before, before: c.after, copiedBytes: s.copiedBytes, copying: true})
+		s.copiedBytes = 0
+	}
+	c.after = c.shoot(true)
+	s.picture = c.after
+	c.reel.addCollection(s)
 }
 
 // shoot takes a picture. Ages change only in a collection, and can be read only in one.

@@ -27,7 +27,7 @@ type Film struct {
 	collections int
 }
 
-// scene is a collection, or a moment between two.
+// scene is a collection, a stretch of concurrent copying, or a moment.
 type scene struct {
 	picture
 	// The rest is a collection's. Its number counts from 1.
@@ -37,6 +37,8 @@ type scene struct {
 	copiedBytes int64
 	// inCycle is set under a collector whose pauses of old alone belong to concurrent cycles.
 	inCycle bool
+	// copying marks the time between two pauses in which objects moved. It has no number or event.
+	copying bool
 }
 
 type interval struct{ from, to time.Duration }

@@ -145,6 +145,22 @@ func TestSentencesNameWhatCanBeSeen(t *testing.T) {
 }
 
 // Random tiles do not compress, so this is the largest that a film can be.
+func TestConcurrentCopyingIsNotCreditedToAPause(t *testing.T) {
+	skipIfShort(t)
+	shown := record(t, config("shenandoah", "cache", 1, "ops=1500000 entries=20000 every=8 --heap=48m")).show()
+	between := 0
+	for _, s := range shown.Scenes {
+		if strings.HasPrefix(s.Sentence, "While the threads ran") {
+			between++
+		} else if strings.HasSuffix(s.Title, " pause") && strings.Contains(s.Sentence, "copied") {
+			t.Errorf("%s: %s", s.Title, s.Sentence)
+		}
+	}
+	if between == 0 || len(shown.Timeline.Copying) == 0 {
+		t.Errorf("%d scenes and %d marks of concurrent copying", between, len(shown.Timeline.Copying))
+	}
+}
+
 func TestALongRunIsThinnedAndKeepsWhatIsRare(t *testing.T) {
 	skipIfShort(t)
 	random := rand.New(rand.NewPCG(1, 2))

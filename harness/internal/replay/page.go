@@ -43,6 +43,9 @@ func Write(w io.Writer, films []*Film) error {
 	for _, name := range scripts {
 		script.WriteString(asset(name))
 	}
+	if len(names) > 4 {
+		names = []string{fmt.Sprint(len(names), " collectors")}
+	}
 	first := films[0].Trial.Config
 	return layout.Execute(w, map[string]any{
 		"Title":  first.Workload + " on " + list(names),
@@ -106,7 +109,7 @@ func (f *Film) show() shownFilm {
 	}
 	for _, s := range f.scenes {
 		next := shownScene{Allocated: s.allocatedBytes, Time: c.micros(s.at), Picture: f.showPicture(s.picture)}
-		if s.number > 0 {
+		if s.number > 0 || s.copying {
 			next.Number = s.number
 			next.Before = new(f.showPicture(s.before))
 			next.Title = s.title()

@@ -55,7 +55,12 @@ func (r *reel) end(s scene) { r.moments = append(r.moments, s) }
 func (r *reel) addCollection(s scene) {
 	r.collections++
 	s.number = r.collections
-	key := sort{s.event.Kind, s.event.Name, s.event.Failure, overflowed(s.event)}
+	r.add(s, sort{s.event.Kind, s.event.Name, s.event.Failure, overflowed(s.event)})
+}
+
+func (r *reel) addCopying(s scene) { r.add(s, sort{}) }
+
+func (r *reel) add(s scene, key sort) {
 	if r.sorts[key] == nil {
 		r.sorts[key] = &series{stride: 1}
 	}

@@ -14,6 +14,8 @@ import (
 func (s *scene) title() string {
 	c := s.event
 	switch {
+	case s.copying:
+		return "Concurrent copying"
 	case c.Kind == results.Old && c.Name != "":
 		return c.Name + " pause"
 	case c.Name != "" && !strings.EqualFold(c.Name, "normal") && !strings.EqualFold(c.Name, string(c.Kind)):
@@ -26,6 +28,10 @@ func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
 
 // sentence says why a collection ran and what it did, from its own figures.
 func (s *scene) sentence() string {
+	if s.copying {
+		return fmt.Sprintf("While the threads ran and allocated %s, it copied %s out of the regions that it had chosen.",
+			units.Size(s.allocatedBytes-s.before.allocatedBytes), units.Size(s.copiedBytes))
+	}
 	took := page.Nanoseconds.Format(float64(s.event.DurationNs))
 	return fmt.Sprintf("%s in %s it %s%s.", s.reason(), took, list(s.deeds()), s.aftermath())
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,6 +14,9 @@ const (
 	maxLanes      = 32
 )
 
+// copies matches the names that HotSpot gives to concurrent phases that move objects.
+var copies = regexp.MustCompile(`(?i)(evacuation|relocate)$`)
+
 // span is a time on the page, in microseconds.
 type span [2]int64
 
@@ -23,6 +27,8 @@ type timeline struct {
 	Pauses     []span `json:"pauses"`
 	FullPauses []span `json:"fullPauses"`
 	Concurrent []span `json:"concurrent"`
+	// Copying has the concurrent phases that move objects.
+	Copying []span `json:"copying"`
 }
 
 type lane struct {
@@ -77,7 +83,11 @@ func (f *Film) timeline(c clock) timeline {
 		}
 	}
 	for _, phase := range trial.Concurrent {
-		add(&line.Concurrent, c.span(phase.StartNs, phase.DurationNs))
+		if copies.MatchString(phase.Name) {
+			add(&line.Copying, c.span(phase.StartNs, phase.DurationNs))
+		} else {
+			add(&line.Concurrent, c.span(phase.StartNs, phase.DurationNs))
+		}
 	}
 	for _, m := range trial.Mutators[:min(len(trial.Mutators), maxLanes)] {
 		own := lane{Mutator: m.ID, Life: c.span(m.StartNs, m.EndNs-m.StartNs)}

@@ -3,14 +3,13 @@
 const films = await loadFilms();
 const control = (id) => document.getElementById(id);
 const end = Math.max(1, ...films.map((film) => film.scenes.at(-1)?.position ?? 0));
-const longest = Math.max(1, ...films.map((film) => film.timeline.length));
-const stops = films.flatMap((film) => film.stops.map((scene) => scene.position)).sort((a, b) => a - b);
-const panels = films.map((film) => new Panel(film, longest, pauseAt));
+const panels = films.map((film) => new Panel(film, pauseAt));
 // Long enough to read the collections of a short film, and never over two minutes.
 const playMillis = Math.min(120, Math.max(20, Math.max(...films.map((film) => film.stops.length)))) * 1000;
 
 let position = 0;
 let view = views[0];
+let stops = []; // the positions of the collections that are shown
 let playing = 0; // the request for the next frame
 
 function seek(to) {
@@ -62,9 +61,16 @@ function choose(index) {
   seek(position);
 }
 
+function showChosen() {
+  const shown = panels.filter((panel) => !panel.element.hidden);
+  stops = shown.flatMap(({ film }) => film.stops.map((scene) => scene.position)).sort((a, b) => a - b);
+  for (const panel of panels) panel.longest = Math.max(1, ...shown.map(({ film }) => film.timeline.length));
+  seek(position);
+}
+
 function onKey(event) {
-  const typing = event.target.matches("select, input") && event.key !== " ";
-  const pressing = event.target.matches("button, select") && event.key === " ";
+  const typing = event.target.matches("select");
+  const pressing = event.target.matches("button, [type=checkbox]") && event.key === " ";
   if (typing || pressing || event.ctrlKey || event.metaKey || event.altKey) return;
   const scrub = (share) => () => pauseAt(position + share * end);
   const action = {
@@ -87,6 +93,24 @@ views.forEach(({ name }, i) => {
   label.append(radio, name);
   control("views").append(label);
 });
+// Of many collectors, three that work in different ways are shown first.
+const first = films.filter((film) => ["serial", "g1", "immix"].includes(film.collector));
+for (const { film, element } of films.length > 1 ? panels : []) {
+  element.hidden = films.length > 4 && first.length > 1 && !first.includes(film);
+  const label = document.createElement("label");
+  const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: !element.hidden });
+  box.addEventListener("change", () => {
+    element.hidden = !box.checked;
+    showChosen();
+  });
+  label.append(box, film.collector);
+  control("collectors").append(label);
+}
+// A control that was clicked gives the keys back to the page.
+control("controls").addEventListener("click", (event) => {
+  if (event.detail && event.target.matches("button, input, label")) setTimeout(() => document.activeElement.blur());
+});
+control("speed").addEventListener("change", ({ target }) => target.blur());
 control("play").addEventListener("click", toggle);
 control("next").addEventListener("click", next);
 control("previous").addEventListener("click", previous);
@@ -96,5 +120,6 @@ window.addEventListener("resize", () => seek(position));
 control("panels").replaceChildren(...panels.map((panel) => panel.element));
 
 // It opens on the first collection that every film has reached, since an empty heap shows nothing.
-position = Math.max(0, ...films.map((film) => film.stops[0]?.position ?? 0));
+position = Math.max(0, ...panels.map(({ film, element }) => (!element.hidden && film.stops[0]?.position) || 0));
+showChosen();
 choose(0);

@@ -6,6 +6,7 @@ const marks = {
   fullPauses: { name: "full pause", colour: "#222222" },
   stalls: { name: "stalled", colour: "#cc79a7" },
   concurrent: { name: "concurrent phase", colour: "#009e73" },
+  copying: { name: "concurrent copying", colour: "#7a1f4f" },
 };
 const laneNamesWidth = 52;
 const axisHeight = 16;
@@ -38,6 +39,7 @@ function drawTimeline(canvas, { timeline }, now, longest) {
     if (i % Math.ceil(12 / step) === 0) write(`thread ${lane.mutator}`, 0, i * step + 6);
   });
   draw(timeline.concurrent, marks.concurrent, mutatorsHeight + 1, 11);
+  draw(timeline.copying, marks.copying, mutatorsHeight + 1, 11);
   draw(timeline.pauses, marks.pauses, 0, height - 1);
   draw(timeline.fullPauses, marks.fullPauses, 0, height - 1);
   write("collector", 0, mutatorsHeight + 7);
