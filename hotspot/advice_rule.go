@@ -49,7 +49,7 @@ type Candidate struct {
 
 // Reject returns how a candidate could harm the program, or "".
 func (r Rule) Reject(c Candidate) jvmlog.Harm {
-	from, to := settings.Values(r.Start.Settings), settings.Values(c.Flags.Settings)
+	from, to := r.Start.Settings, c.Flags.Settings
 	const disable = "-XX:+DisableExplicitGC"
 	switch {
 	case c.Cost.OutOfMemory:
@@ -64,9 +64,8 @@ func (r Rule) Reject(c Candidate) jvmlog.Harm {
 		return ""
 	case r.HeldDown && policy.HeapBytes(to) > policy.HeapBytes(from):
 		return jvmlog.HeldDown
-	case settings.MaxTenuring.In(to) < settings.MaxTenuring.In(from):
-		// An object that dies in old keeps all that it refers to alive: one node of a queue, every later node.
-		return jvmlog.LowerThreshold
+	case r.promotesSooner(c):
+		return jvmlog.PromotesSooner
 	case settings.RegionSize.In(to) > settings.RegionSize.In(from) && !r.hasRegionsToSpare(to):
 		return jvmlog.FewRegions
 	}
@@ -95,6 +94,20 @@ func (r Rule) outgrowsMemory(c Candidate) bool {
 	return to.Max > max(from.Max, largest) ||
 		to.Initial > max(from.Initial, largest) ||
 		to.Max > largest && youngAfter > youngBefore
+}
+
+// promotesSooner reports whether a candidate lowers the tenuring threshold, outright or by leaving survivors less
+// room. An object that dies in old keeps alive all that it refers to: for one node of a queue, every later node.
+func (r Rule) promotesSooner(c Candidate) bool {
+	from, to := r.Start.Settings, c.Flags.Settings
+	share := func(v settings.Values) float64 {
+		return float64(settings.TargetSurvivorRatio.In(v)) / float64(settings.SurvivorRatio.In(v)+2)
+	}
+	room := func(v settings.Values, oldBytes int64) float64 {
+		return float64(policy.HeapBytes(v)-oldBytes) * share(v)
+	}
+	return settings.MaxTenuring.Given(to) && settings.MaxTenuring.In(to) < settings.MaxTenuring.In(from) ||
+		c.OldBytes > 0 && share(to) < share(from) && room(to, c.OldBytes) < room(from, r.StartOldBytes)
 }
 
 // hasRegionsToSpare assumes the worst of the humongous objects, whose sizes a log does not give: that each

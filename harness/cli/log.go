@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/heaplab/heaplab/hotspot"
-	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // windowFlags choose a part of a GC log.
@@ -75,6 +74,9 @@ func (c *logCommand) run(e *env) error {
 	case len(c.Files) == 0:
 		c.Files = []string{"-"}
 	}
+	if err := e.checkOut(c.Out); err != nil {
+		return err
+	}
 	opts := c.options()
 	rows := pauseRows{Writer: csv.NewWriter(e.stdout)}
 	if format == "csv" {
@@ -84,14 +86,9 @@ func (c *logCommand) run(e *env) error {
 	if err != nil {
 		return err
 	}
-	if err := makeOut(c.Out); err != nil {
-		return err
-	}
-	p := logPage(log)
+	p := jvmtext.LogPage(&log.Log)
 	trials := []results.Trial{log.Trial}
-	// A trial's report has a table of pauses already.
-	sections := slices.DeleteFunc(slices.Clone(p.Sections), func(s page.Section) bool { return s.Title == "Pauses" })
-	options := report.Options{Title: p.Title, Sections: sections}
+	options := report.Options{Title: p.Title, Sections: p.Sections, Epoch: jvmtext.Epoch(&log.Log)}
 	if format != "csv" {
 		return e.respond(response{
 			page: p, object: log, markdown: format == "markdown", dir: c.Out, trials: trials, options: options,
@@ -102,16 +99,6 @@ func (c *logCommand) run(e *env) error {
 		return err
 	}
 	return e.writeReport(c.Out, trials, options)
-}
-
-func makeOut(dir string) error {
-	if dir == "" {
-		return nil
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return badInput(fmt.Errorf("--out: %w", err))
-	}
-	return nil
 }
 
 // pauseRows writes each pause as it is read, since a log may hold more than is kept.

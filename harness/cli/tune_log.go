@@ -16,18 +16,26 @@ import (
 
 func (c *tuneCommand) tuneLog(e *env, request tune.Request) error {
 	e.warn(c.unusedWithLog()...)
+	if err := e.checkOut(c.Out); err != nil {
+		return err
+	}
 	log, err := c.readLog(e, c.Log)
 	if err != nil {
 		return err
 	}
+	given, err := c.startingFlags(log, request.JDK)
+	if err != nil {
+		return badInput(err)
+	}
 	ctx, cancel := context.WithTimeout(e.ctx, request.Budget)
 	defer cancel()
-	result, err := tune.Log(ctx, request, log, c.startingFlags)
+	result, err := tune.Log(ctx, request, log, given)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the search did not finish in %v: raise --budget", request.Budget)
 	} else if err != nil {
 		return badInput(err)
 	}
+	restorePrivate(result, given)
 	return e.respond(response{page: result.Page, object: result, dir: c.Out})
 }
 
@@ -45,9 +53,9 @@ func (c *tuneCommand) unusedWithLog() (warnings []string) {
 	return warnings
 }
 
-// startingFlags returns --jvm-flags as a JDK release reads them, under heaplab's own flags.
-func (c *tuneCommand) startingFlags(jdk int) (hotspot.FlagSet, error) {
-	start, err := hotspot.ReadFlags(c.JVMFlags, jdk)
+// startingFlags returns --jvm-flags as the log's JVM reads them, under heaplab's own flags.
+func (c *tuneCommand) startingFlags(log *hotspot.Log, jdk int) (hotspot.FlagSet, error) {
+	start, err := hotspot.ReadFlagsFor(log, c.JVMFlags, jdk)
 	if err != nil {
 		return start, fmt.Errorf("--jvm-flags: %w", err)
 	}

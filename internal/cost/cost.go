@@ -35,6 +35,9 @@ type Account struct {
 	ResidentBytes int64 `json:"peak_rss_bytes,omitempty"`
 }
 
+// SlowPathNs is assumed for leaving compiled code to refill a TLAB, which no log times.
+const SlowPathNs = 200
+
 // A level is the share of the time lost, or spent in cycles, from which a cost counts.
 type level struct{ lost, cycling float64 }
 
@@ -44,8 +47,8 @@ var (
 	heavy      = level{lost: 0.05, cycling: 0.75}
 )
 
-// longStop is a wait that a person or a health check notices.
-const longStop = int64(500 * time.Millisecond)
+// LongStop is a wait that a person or a health check notices.
+const LongStop = int64(500 * time.Millisecond)
 
 // Matters reports whether a cause costs enough to mention, or a run enough to tune.
 func (a Account) Matters() bool { return a.reaches(noticeable) }
@@ -55,10 +58,10 @@ func (a Account) Heavy() bool { return a.reaches(heavy) }
 
 func (a Account) reaches(l level) bool {
 	switch {
-	case a.OutOfMemory, a.LongestNs >= longStop:
+	case a.OutOfMemory, a.LongestNs >= LongStop:
 		return true
 	case a.SpanNs == 0: // so only a total that would be long as one stop counts
-		return a.LostNs() >= longStop
+		return a.LostNs() >= LongStop
 	}
 	return a.Share(a.LostNs()+a.ConcurrentCPUNs) >= l.lost ||
 		a.Share(a.CyclingNs) >= l.cycling ||

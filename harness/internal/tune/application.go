@@ -14,6 +14,7 @@ import (
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
@@ -365,7 +366,7 @@ func (a *Application) needed() time.Duration {
 func (a *Application) changes(winner *point) []Change {
 	changes := asEdited(winner.lane.explain(&winner.candidate), winner.edits)
 	for i, c := range changes {
-		if info, _ := settings.Find(c.Setting); effects[info] == [2]effect{} && !c.Drop {
+		if !jvmtext.Explains(c.Setting) && !c.Drop {
 			changes[i].Why, changes[i].Reason = tuning.WhyByRuns, tuning.WhyByRuns
 		}
 	}

@@ -319,7 +319,7 @@ func (p *point) summary() tuning.Run {
 	run := p.describe(p.trial, p.figures)
 	run.Runs, run.Note = len(p.runs), p.aside
 	if run.Note == "" && p.excess > 0 {
-		run.Note = tuning.OverALimit(p.overstep)
+		run.Note = p.overstep
 	}
 	return run
 }

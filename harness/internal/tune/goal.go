@@ -13,6 +13,7 @@ import (
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // A figure is a row of the table of metrics, or the sum of a few, under its key in the tuner's JSON.
@@ -72,6 +73,10 @@ func (f *figure) counting(noun string) *figure {
 }
 
 func (f *figure) unit() page.Unit { return page.Unit(f.Unit) }
+
+func (f *figure) move(from, to float64) jvmtext.Move {
+	return jvmtext.Move{Label: f.Label, Unit: f.unit(), From: from, To: to}
+}
 
 // figures describe a trial, as measured or as priced from its counts. One that does not apply is absent.
 type figures map[*figure]float64

@@ -2,24 +2,23 @@ package tune
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 const (
 	// A trial with fewer collections says too little about survival.
 	fewestCollections = 3
-	// A candidate must keep this far inside a limit, so that it holds on fresh trials and on a JVM.
+	// If it can, a candidate keeps this far inside a limit, so that it holds on fresh trials and on a JVM.
 	margin = 0.8
 	// A figure that pays for a gain is worth a warning from this factor on.
 	wellAbove = 1.25
-
-	crampedOld = "too little room in old"
 )
 
 // A candidate is settings that a source has measured.
@@ -32,12 +31,15 @@ type candidate struct {
 	// excess sums the shares by which it oversteps limits, and overstep names one of them.
 	excess   float64
 	overstep string
-	// aside says why it cannot win whatever its figures, or is "".
+	// harm is why the rule rejects it, and aside why else it cannot win whatever its figures.
+	harm    jvmlog.Harm
 	aside   string
 	changes int // from the start
 	// scenarios keeps its figures under each scenario that a replay has been asked for.
 	scenarios map[hotspot.Scenario]figures
 }
+
+func (c *candidate) eligible() bool { return c.usable && c.harm == "" && c.aside == "" }
 
 // add judges a candidate that has its trial. The first is the start.
 func (s *search) add(c *candidate) *candidate {
@@ -52,24 +54,32 @@ func (s *search) add(c *candidate) *candidate {
 	s.known[keyOf(c.settings)] = c
 	s.basis = s.source.price(s.usable())
 	s.judge()
-	if c != s.start && c.usable && !s.behind(c, s.leader()) {
+	if c != s.start && !s.behind(c, s.leader()) {
 		c.aside = s.source.doubt(c)
 	}
 	return c
 }
 
-// judge holds every candidate against the limits.
+// judge holds every candidate against the limits and the rule.
 func (s *search) judge() {
+	s.space.rule.NeededOldBytes, s.space.rule.StartOldBytes = int64(s.basis.oldNeeded), int64(oldBytes(s.start.trial))
 	for _, c := range s.usable() {
 		if c == s.start {
 			c.weigh(s.limits, c.figures, 1)
 			continue
 		}
-		c.weigh(s.aim, s.start.figures, 1/margin)
-		old := oldBytes(c.trial)
-		if old < min(s.basis.oldNeeded, oldBytes(s.start.trial)) {
-			c.excess += s.basis.oldNeeded/max(1, old) - 1
-			c.overstep = crampedOld
+		c.weigh(s.aim, s.start.figures, s.caution)
+		c.harm = s.space.harm(c.settings, int64(oldBytes(c.trial)))
+	}
+}
+
+// relax gives up the margin, where that alone stands between a gain and the user's limits.
+func (s *search) relax() {
+	s.caution = 1
+	s.judge()
+	for _, c := range s.usable() {
+		if c != s.start && c.eligible() && c.excess == 0 {
+			c.aside = s.source.doubt(c)
 		}
 	}
 }
@@ -78,17 +88,13 @@ func (s *search) judge() {
 func (c *candidate) weigh(limits []limit, start figures, caution float64) {
 	c.excess, c.overstep = 0, ""
 	for _, l := range limits {
-		caution := caution
-		if l.figure == waste { // a count, which repeats
-			caution = 1
-		}
 		if l.soft {
 			l.most = max(l.most, start[l.figure]*(1+l.slack)*caution)
 		}
 		value := c.figures[l.figure]
 		if value*caution > l.most {
 			c.excess += value*caution/l.most - 1
-			c.overstep = fmt.Sprintf("%s at %s", l.Label, l.Format(value))
+			c.overstep = jvmtext.OverLimit(l.move(value, l.most))
 		}
 	}
 }
@@ -100,7 +106,7 @@ func (s *search) usable() []*candidate {
 // behind reports whether a is clearly worse than b.
 func (s *search) behind(a, b *candidate) bool {
 	switch {
-	case !a.usable || a.aside != "":
+	case !a.eligible():
 		return true
 	case a.excess != b.excess:
 		return a.excess > b.excess*1.05
@@ -123,7 +129,7 @@ func (s *search) byPrice(a, b *candidate) int {
 
 // front returns the candidates that are as good as the best.
 func (s *search) front() []*candidate {
-	all := slices.DeleteFunc(s.usable(), func(c *candidate) bool { return c.aside != "" })
+	all := slices.DeleteFunc(s.usable(), func(c *candidate) bool { return !c.eligible() })
 	if len(all) == 0 {
 		return []*candidate{s.start}
 	}
@@ -153,29 +159,19 @@ func (s *search) gains(c *candidate) bool {
 func (s *search) objection(winner *candidate) string {
 	switch {
 	case winner.excess > 0:
-		return fmt.Sprintf("none of the %d settings tried keeps safely within the limits; the nearest is %s, with %s",
-			len(s.tried), s.describe(winner), winner.overstep)
-	case winner == s.start, s.start.excess == 0 && !s.gains(winner):
-		return fmt.Sprintf("none of the %d other settings tried gains enough to be worth a change%s",
-			len(s.tried)-1, s.nearMiss())
-	}
-	return ""
-}
-
-// nearMiss names the candidate that would have been worth a change but for a limit or a doubt, if any.
-func (s *search) nearMiss() string {
-	gainers := slices.DeleteFunc(s.usable(), func(c *candidate) bool { return !s.gains(c) })
-	if len(gainers) == 0 {
+		return jvmtext.NoneWithinLimits(len(s.tried), s.describe(winner), winner.overstep)
+	case winner != s.start && (s.start.excess > 0 || s.gains(winner)):
 		return ""
+	}
+	// One that gains is named if a limit or a doubt stands in its way, but not if the rule does.
+	gainers := slices.DeleteFunc(s.usable(), func(c *candidate) bool {
+		return !s.gains(c) || c.harm != "" || c.aside == forTheMap || c.aside+c.overstep == ""
+	})
+	if len(gainers) == 0 {
+		return jvmtext.NoneGains(len(s.tried)-1, "", "")
 	}
 	best := slices.MinFunc(gainers, func(a, b *candidate) int {
 		return cmp.Or(cmp.Compare(a.excess, b.excess), s.byGoal(a, b))
 	})
-	switch {
-	case best.excess > 0:
-		return fmt.Sprintf(" within the limits; %s would, with %s", s.describe(best), best.overstep)
-	case best.aside != "" && best.aside != forTheMap:
-		return fmt.Sprintf(" for certain; %s might, but %s", s.describe(best), best.aside)
-	}
-	return ""
+	return jvmtext.NoneGains(len(s.tried)-1, s.describe(best), sentence(cmp.Or(best.overstep, best.aside)))
 }

@@ -20,8 +20,6 @@ type knob struct {
 	ladder []int64
 	// ranged is set when the user chose the ladder's ends.
 	ranged bool
-	// only is 1 for a knob that may only rise, and -1 for one that may only fall.
-	only int
 }
 
 // defaultKnobs are in the order of the search, the strongest first. The ladders of the heap's sizes

@@ -9,6 +9,7 @@ import (
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
@@ -80,7 +81,7 @@ func (c *candidate) note() string {
 	case !c.usable:
 		return "too few collections"
 	}
-	return cmp.Or(c.aside, c.overstep)
+	return cmp.Or(jvmtext.Harm(c.harm), c.aside, c.overstep)
 }
 
 func (f *figure) moved(from, to float64) string {

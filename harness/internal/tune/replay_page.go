@@ -8,24 +8,6 @@ import (
 	"github.com/heaplab/heaplab/internal/page"
 )
 
-// logPage puts the answer first, and then what no heap flag cures.
-func logPage(log *hotspot.Log, r *Result, evidence ...page.Section) page.Page {
-	var problems, beyond page.Findings
-	for _, f := range r.Findings {
-		finding := page.Finding{Claim: sentence(f.Name) + " " + f.Evidence, Cause: f.Remedy}
-		if f.BeyondFlags {
-			beyond = append(beyond, finding)
-		} else if !r.Changed {
-			problems = append(problems, finding)
-		}
-	}
-	return page.Page{Title: "Advice from a GC log", Subtitle: log.String(), Sections: append([]page.Section{
-		r.advice(),
-		{Title: "Heap flags will not cure this", Blocks: []page.Block{beyond}},
-		{Title: "Diagnosis", Blocks: []page.Block{problems}},
-	}, evidence...)}
-}
-
 // PredictionPage presents one prediction of a log's model.
 func PredictionPage(log *hotspot.Log, model *hotspot.Model, p hotspot.Prediction) page.Page {
 	g := model.Grounds()

@@ -27,7 +27,11 @@ func readLog(t testing.TB, path string) *hotspot.Log {
 func advise(t testing.TB, log *hotspot.Log, r Request, flags string) *Result {
 	t.Helper()
 	r.Budget = time.Hour
-	result, err := Log(t.Context(), r, log, func(jdk int) (hotspot.FlagSet, error) { return hotspot.ReadFlags(flags, jdk) })
+	given, err := hotspot.ReadFlagsFor(log, flags, r.JDK)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := Log(t.Context(), r, log, given)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,19 +53,22 @@ func TestOwnAdviceChangesNothing(t *testing.T) {
 }
 
 func TestAdviceKeepsHeapPinsAndOtherFlags(t *testing.T) {
-	r := Request{Goal: "throughput", Pins: []string{"young"}}
-	a := advise(t, readLog(t, fitted+"javac.log.gz"), r, "-Dshop=1 -XX:+ExitOnOutOfMemoryError")
-	for _, flag := range []string{"-Xmx1g", "-Xmn64m", "-XX:+ExitOnOutOfMemoryError"} {
+	log := readLog(t, fitted+"javac.log.gz")
+	a := advise(t, log, Request{Goal: "throughput", Pins: []string{"survivor-ratio"}}, "-Dshop=1 -XX:+ExitOnOutOfMemoryError")
+	for _, flag := range []string{"-Xmx1g", "-XX:SurvivorRatio=2", "-XX:+ExitOnOutOfMemoryError"} {
 		if !a.Changed || !slices.Contains(strings.Fields(a.JVMFlags), flag) {
 			t.Errorf("%s is missing from %s (%s)", flag, a.JVMFlags, a.Verdict)
 		}
 	}
+	if a := advise(t, log, Request{Goal: "throughput", Pins: []string{"young"}}, ""); !strings.Contains(a.JVMFlags, "-Xmn64m") {
+		t.Errorf("a pinned young generation gave %s", a.JVMFlags)
+	}
 }
 
 func TestRefusalsSayWhy(t *testing.T) {
-	for name, want := range map[string]string{"jdk17-zgc": "no Eden", "jdk17-g1-plain": "Record a log with -Xlog"} {
+	for name, want := range map[string]string{"jdk17-zgc": "allow it with --max-heap", "jdk17-g1-plain": "Record a log with -Xlog"} {
 		a := advise(t, readLog(t, recorded+name+".log.gz"), Request{Goal: "throughput"}, "")
-		if a.Verdict != CannotDecide || !strings.Contains(a.Reason, want) {
+		if a.Verdict != CannotDecide || !strings.Contains(fmt.Sprint(a.Reason, a.Notes), want) {
 			t.Errorf("%s: %s: %s", name, a.Verdict, a.Reason)
 		}
 	}
@@ -85,7 +92,7 @@ func withTLABs(t testing.TB, tlabs string) *hotspot.Log {
 			"DefNew: 0K(73728K)->0K(73728K) Eden: 65536K(65536K)->0K(65536K) From: 1024K(8192K)->1024K(8192K)",
 			"Tenured: 0K(163840K)->0K(163840K)", "Pause Young (Allocation Failure) 64M->1M(232M) 2.000ms",
 		} {
-			text += fmt.Sprintf("[%d.%d00s] GC(%d) %s\n", 1+i/10, i%10, i, line)
+			text += fmt.Sprintf("[%.3fs] GC(%d) %s\n", 0.025*float64(i+1), i, line)
 		}
 	}
 	log, err := hotspot.ReadLog([]string{"-"}, strings.NewReader(text), hotspot.LogOptions{})

@@ -45,6 +45,8 @@ type search struct {
 	basis basis
 	// aim is the limits on priced figures, which tighten if measured ones prove higher.
 	aim []limit
+	// caution scales a candidate's figures before they are held against the limits.
+	caution float64
 	// thorough is set for a source so cheap that no rung need be skipped.
 	thorough bool
 	// cut is set once a candidate was left out for lack of time.
@@ -54,7 +56,7 @@ type search struct {
 
 func newSearch(g goal, limits []limit, space *space, source source) *search {
 	return &search{goal: g, limits: limits, aim: slices.Clone(limits), space: space, source: source,
-		known: map[string]*candidate{}}
+		caution: 1 / margin, known: map[string]*candidate{}}
 }
 
 // run returns the simplest of the best candidates. Each group of settings is also tried together,
@@ -72,7 +74,12 @@ func (s *search) run(groups ...[]*settings.Info) *candidate {
 			s.descend()
 		}
 	}
-	return s.mapSurvivors()
+	winner := s.mapSurvivors()
+	if slices.ContainsFunc(s.limits, func(l limit) bool { return !l.soft }) && s.objection(winner) != "" {
+		s.relax()
+		winner = s.simplify()
+	}
+	return winner
 }
 
 // mapSurvivors ends a search with the grid that the report draws, which may still hold a winner.

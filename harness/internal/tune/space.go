@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 // space is the settings that can be reached from a start.
@@ -19,35 +21,24 @@ type space struct {
 	start     settings.Values
 	knobs     []*knob
 	pinned    map[*settings.Info]bool
+	rule      hotspot.Rule
 	// The maximum heap stays between the first two, and the first size goes no higher than the third.
 	leastHeap, mostHeap, mostInitial int64
 }
 
 // newSpace leaves out the knobs that a source cannot judge.
 func newSpace(collector collectors.Info, start settings.Values, r Request, without ...*settings.Info) (*space, error) {
-	s := &space{collector: collector, start: start, pinned: map[*settings.Info]bool{}}
+	pinned, err := r.pinned()
+	if err != nil {
+		return nil, err
+	}
+	s := &space{collector: collector, start: start, pinned: pinned}
+	s.rule = hotspot.Rule{Start: hotspot.FlagSet{Settings: start}, Evidence: hotspot.FromCounts}
 	heap := policy.HeapBytes(start)
 	s.leastHeap, s.mostHeap = heap, max(heap, policy.Down(r.MaxHeap, 2*units.MiB))
 	s.mostInitial = s.mostHeap
 	if strings.EqualFold(r.Goal, footprint.name) {
 		s.leastHeap = min(heap, 8*units.MiB)
-	}
-	for _, name := range r.Pins {
-		if setting, _, valued := strings.Cut(name, "="); valued {
-			return nil, fmt.Errorf("--pin takes a name: write --%s --pin %s", name, setting)
-		}
-		info, err := settings.Find(name)
-		if err != nil {
-			return nil, fmt.Errorf("--pin: %w", err)
-		}
-		s.pinned[info] = true
-	}
-	young := []*settings.Info{settings.Young.Info, settings.NewRatio.Info, settings.InitialYoung.Info,
-		settings.MaxYoung.Info, settings.MinYoungPercent.Info, settings.MaxYoungPercent.Info}
-	if s.pinned[settings.Young.Info] || s.pinned[settings.NewRatio.Info] {
-		for _, info := range young {
-			s.pinned[info] = true
-		}
 	}
 	s.knobs = slices.DeleteFunc(defaultKnobs(s.hasRegions()), func(k *knob) bool {
 		return s.pinned[k.Info] || !collector.Obeys(k.Group) || slices.Contains(without, k.Info)
@@ -60,6 +51,28 @@ func newSpace(collector collectors.Info, start settings.Values, r Request, witho
 	return s, nil
 }
 
+func (r Request) pinned() (map[*settings.Info]bool, error) {
+	pinned := map[*settings.Info]bool{}
+	for _, name := range r.Pins {
+		if setting, _, valued := strings.Cut(name, "="); valued {
+			return nil, fmt.Errorf("--pin takes a name: write --%s --pin %s", name, setting)
+		}
+		info, err := settings.Find(name)
+		if err != nil {
+			return nil, fmt.Errorf("--pin: %w", err)
+		}
+		pinned[info] = true
+	}
+	young := []*settings.Info{settings.Young.Info, settings.NewRatio.Info, settings.InitialYoung.Info,
+		settings.MaxYoung.Info, settings.MinYoungPercent.Info, settings.MaxYoungPercent.Info}
+	if pinned[settings.Young.Info] || pinned[settings.NewRatio.Info] {
+		for _, info := range young {
+			pinned[info] = true
+		}
+	}
+	return pinned, nil
+}
+
 func (s *space) hasRegions() bool { return s.collector.Obeys(settings.GroupG1) }
 
 // keepWithin shortens a knob's ladder, unless the user chose it.
@@ -69,21 +82,21 @@ func (s *space) keepWithin(info *settings.Info, low, high int64) {
 	}
 }
 
-// usableMemory is the share of a machine that a heap may take. The JVM needs the rest, as may others.
-const usableMemory = 0.8
+// obey puts the space under a rule, and ends the ladders of the heap's sizes at the largest that it accepts.
+func (s *space) obey(rule hotspot.Rule) {
+	s.rule = rule
+	if heap, largest := policy.HeapRange(s.start), rule.LargestHeap(); largest > 0 {
+		s.mostHeap = max(heap.Max, min(s.mostHeap, round(float64(largest))))
+		s.mostInitial = max(heap.Initial, min(s.mostHeap, round(float64(largest))))
+		if heap.Max > rule.MemoryBytes { // which says nothing of what the user can spare
+			s.mostInitial = heap.Initial
+		}
+	}
+}
 
-// fitInto keeps the heap within a machine's memory, which is 0 if it is not known. A heap that may
-// already outgrow the machine is left as it is.
-func (s *space) fitInto(memory int64) {
-	if memory == 0 {
-		return
-	}
-	heap, usable := policy.HeapRange(s.start), round(usableMemory*float64(memory))
-	s.mostHeap = max(heap.Max, min(s.mostHeap, usable))
-	s.mostInitial = max(heap.Initial, min(s.mostHeap, usable))
-	if heap.Max > memory {
-		s.mostInitial = heap.Initial
-	}
+// harm asks the rule about some settings. oldBytes is 0 until they have been measured.
+func (s *space) harm(v settings.Values, oldBytes int64) jvmlog.Harm {
+	return s.rule.Reject(hotspot.Candidate{Flags: hotspot.FlagSet{Settings: v}, OldBytes: oldBytes})
 }
 
 // knob returns the knob of a setting, or nil if it is not to be moved.
@@ -94,7 +107,7 @@ func (s *space) knob(info *settings.Info) *knob {
 	return nil
 }
 
-// permits reports whether the heap keeps its bounds, and no knob has moved the way that it must not.
+// permits reports whether the heap keeps its bounds, and the rule finds no harm in the settings alone.
 func (s *space) permits(v settings.Values) bool {
 	heap := policy.HeapRange(v)
 	if heap.Max < s.leastHeap || heap.Max > s.mostHeap || heap.Initial > s.mostInitial {
@@ -103,10 +116,7 @@ func (s *space) permits(v settings.Values) bool {
 	if settings.Young.Given(v) && !settings.Young.Given(s.start) && heap.Initial < heap.Max {
 		return false // it would stop young from growing with the heap
 	}
-	return !slices.ContainsFunc(s.knobs, func(k *knob) bool {
-		known := s.effective(v, k.Info) != "" && s.effective(s.start, k.Info) != ""
-		return known && k.only*cmp.Compare(s.at(v, k.Info), s.at(s.start, k.Info)) < 0
-	})
+	return s.harm(v, 0) == ""
 }
 
 func (s *space) at(v settings.Values, info *settings.Info) int64 {

@@ -76,8 +76,12 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 	}
 	space, err := newSpace(collector, start.Settings, r, // one trial of these turns on the clock, or repeats young
 		settings.IHOP.Info, settings.CMSOccupancy.Info, settings.MinYoungPercent.Info, settings.MaxYoungPercent.Info)
+	if err != nil {
+		return nil, err
+	}
+	space.obey(hotspot.Rule{Start: space.rule.Start, Evidence: hotspot.FromCounts, MemoryBytes: r.Limits.MemoryBytes})
 	t.search = newSearch(goal, limits, space, t)
-	return t, err
+	return t, nil
 }
 
 // Identity is equal for requests that make the same search.

@@ -1,75 +1,69 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
-// What a collection can be blamed on. Each but the first is the name of a finding.
-const (
-	allocation       = ""
-	metaspace        = "metaspace"
-	codeCache        = "code cache"
-	locker           = "GC locker"
-	explicit         = "explicit collections"
-	inspection       = "heap inspection"
-	dump             = "heap dumps"
-	preventive       = "preventive collections"
-	humongous        = "humongous pressure"
-	pinned           = "pinned regions"
-	degenerated      = "degenerated collections"
-	fragmentation    = "fragmentation"
-	modeFailure      = "concurrent mode failure"
-	promotionFailure = "promotion failure"
-)
+// allocation is to blame for an ordinary collection. All else is blamed on a finding, by its name.
+const allocation = ""
+
+const humongousAllocation = "G1 Humongous Allocation"
 
 // blameCause returns what a cause names, if that has nothing to do with how full the heap is.
 func blameCause(cause string) string {
 	switch {
 	case strings.HasPrefix(cause, "Metadata GC"), cause == "Last ditch collection",
 		cause == "Permanent Generation Full":
-		return metaspace
+		return jvmlog.Metaspace
 	case strings.HasPrefix(cause, "CodeCache GC"):
-		return codeCache
+		return jvmlog.CodeCache
 	case cause == "Heap Inspection Initiated GC":
-		return inspection
+		return jvmlog.Inspection
 	case cause == "Heap Dump Initiated GC":
-		return dump
+		return jvmlog.Dumps
+	case cause == "G1 Periodic Collection", cause == gclog.Timer:
+		return jvmlog.Periodic
 	case gclog.Requested(cause):
-		return explicit
+		return jvmlog.Explicit
 	}
 	return allocation
 }
 
-// blame returns the one thing to blame for collection i.
+// blame returns the one thing to blame for collection i, so that no pause is explained twice.
 func (s *subject) blame(i int) string {
-	c := &s.collections[i]
+	c := s.collections[i]
 	if name := blameCause(c.Cause); name != allocation {
 		return name
 	}
 	switch {
 	case c.Failure == results.Degenerated, c.Kind == results.Full && s.family.MovesConcurrently:
-		return degenerated
+		return jvmlog.Degenerated
 	case c.Failure == results.Pinned:
-		return pinned
+		return jvmlog.Pinned
+	case c.Failure == results.EvacuationFailure && s.lacks(pinning) && heapAfter(c) < crowded:
+		return jvmlog.Pinned // which a recording shows as a failure that had no lack of room
 	case s.hadRoom(c):
-		return fragmentation
+		return jvmlog.Fragmentation
 	case c.Failure == results.ConcurrentModeFailure:
-		return modeFailure
+		return jvmlog.ModeFailure
 	case c.Failure != "":
-		return promotionFailure
-	case c.Kind == results.Full && i > 0 && !c.AfterGap && forcedFull(&s.collections[i-1], c):
+		return jvmlog.PromotionFailure
+	case c.Kind == results.Full && i > 0 && !c.AfterGap && forcedFull(s.collections[i-1], c):
 		return s.blame(i - 1)
-	case c.Cause == "G1 Humongous Allocation":
-		return humongous
+	case c.Cause == humongousAllocation:
+		return jvmlog.Humongous
 	case c.Cause == "G1 Preventive Collection":
-		return preventive
+		return jvmlog.Preventive
 	case c.Cause == "GCLocker Initiated GC" && c.Kind != results.Full:
-		return locker
+		return jvmlog.Locker
 	}
 	return allocation
 }
@@ -85,11 +79,10 @@ func (s *subject) hadRoom(c *results.Collection) bool {
 	switch {
 	case s.family.Sweeps && c.Failure != "" && gclog.Detailed(c):
 		// Even if all of young had survived, it would have fitted twice over.
-		free := c.Before.Old.CapacityBytes - c.Before.Old.UsedBytes
 		young := c.Before.Eden.UsedBytes + c.Before.Survivor.UsedBytes
-		return free > 2*young && free > c.Before.Old.CapacityBytes/10
+		return freeInOld(c) > 2*young && freeInOld(c) > c.Before.Old.CapacityBytes/10
 	case s.family.Layout == family.Regions && c.Kind == results.Full && gclog.Sized(c):
-		return c.Before.UsedBytes < c.Before.CapacityBytes/10*6
+		return heapBefore(c) < 0.6
 	}
 	return false
 }
@@ -97,83 +90,75 @@ func (s *subject) hadRoom(c *results.Collection) bool {
 // group is some collections, in order.
 type group []*results.Collection
 
-func (s *subject) filter(keep func(*results.Collection) bool) (kept group) {
-	for i := range s.collections {
-		if keep(&s.collections[i]) {
-			kept = append(kept, &s.collections[i])
-		}
-	}
-	return kept
-}
-
-func (g group) filter(keep func(*results.Collection) bool) (kept group) {
-	for _, c := range g {
-		if keep(c) {
-			kept = append(kept, c)
-		}
-	}
-	return kept
-}
-
-func (g group) only(kind results.Kind) group {
-	return g.filter(func(c *results.Collection) bool { return c.Kind == kind })
-}
-
-// totalNs leaves out the dumps inside the pauses, which have a finding of their own.
-func (g group) totalNs() (ns int64) {
-	for _, c := range g {
-		ns += gclog.CollectingNs(c)
-	}
-	return ns
-}
-
-func (g group) longestNs() (ns int64) {
-	for _, c := range g {
-		ns = max(ns, gclog.CollectingNs(c))
-	}
-	return ns
+func (g group) filter(keep func(*results.Collection) bool) group {
+	return slices.DeleteFunc(slices.Clone(g), func(c *results.Collection) bool { return !keep(c) })
 }
 
 // median is 0 for no collections.
-func (g group) median(figure func(*results.Collection) int64) int64 {
-	if len(g) == 0 {
-		return 0
-	}
-	values := make([]int64, len(g))
+func median[T cmp.Ordered](g group, figure func(*results.Collection) T) (middle T) {
+	values := make([]T, len(g))
 	for i, c := range g {
 		values[i] = figure(c)
 	}
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
-}
-
-// percentBefore and percentAfter say how full the heap was.
-func percentBefore(c *results.Collection) int64 { return percent(c.Before.Space) }
-func percentAfter(c *results.Collection) int64  { return percent(c.After.Space) }
-
-func percent(space results.Space) int64 {
-	return (100*space.UsedBytes + space.CapacityBytes/2) / max(1, space.CapacityBytes)
-}
-
-// summary counts and times a group that is not empty.
-func (s *subject) summary(g group, what string) outcome {
-	o := found(g.totalNs(), "%s %d of %s", what, len(g), count(len(s.collections), "collection"))
-	if fulls := len(g.only(results.Full)); fulls > 0 {
-		o = o.also("(%d full)", fulls)
+	if slices.Sort(values); len(values) > 0 {
+		middle = values[(len(values)-1)/2]
 	}
-	o.Evidence += ", first at " + s.when(g[0]) + "."
-	return o.also("They took %s, %s of all pause time.", duration(g.totalNs()), share(g.totalNs(), s.pausedNs))
+	return middle
 }
 
-// fullness adds how full old, or else the heap, usually was when a group's collections began.
-func (o outcome) fullness(g group) outcome {
-	switch {
-	case len(g) == 0 || !gclog.Sized(g[0]):
-		return o
-	case g[0].Kind == results.Full && g[0].Before.Old.CapacityBytes > 0:
-		return o.also("Old was %d%% full.", g.median(func(c *results.Collection) int64 {
-			return percent(c.Before.Old)
-		}))
+func isFull(c *results.Collection) bool     { return c.Kind == results.Full }
+func usedAfter(c *results.Collection) int64 { return c.After.UsedBytes }
+func freeInOld(c *results.Collection) int64 {
+	return c.Before.Old.CapacityBytes - c.Before.Old.UsedBytes
+}
+func heapBefore(c *results.Collection) float64 { return fullness(c.Before.Space) }
+func heapAfter(c *results.Collection) float64  { return fullness(c.After.Space) }
+func oldBefore(c *results.Collection) float64  { return fullness(c.Before.Old) }
+func oldAfter(c *results.Collection) float64   { return fullness(c.After.Old) }
+
+func fullness(space results.Space) float64 { return share(space.UsedBytes, space.CapacityBytes) }
+
+func share(part, whole int64) float64 {
+	if whole <= 0 {
+		return 0
 	}
-	return o.also("The heap was %d%% full.", g.median(percentBefore))
+	return float64(part) / float64(whole)
+}
+
+// charge returns a finding that explains all of some pauses.
+func (s *subject) charge(g group) finding { return s.chargePart(g, gclog.CollectingNs) }
+
+// chargeShare returns a finding that explains a share of each of some pauses.
+func (s *subject) chargeShare(g group, part float64) finding {
+	return s.chargePart(g, func(c *results.Collection) int64 { return int64(part * float64(gclog.CollectingNs(c))) })
+}
+
+func (s *subject) chargePart(g group, partNs func(*results.Collection) int64) finding {
+	if len(g) == 0 {
+		return finding{}
+	}
+	seen := jvmlog.Figures{
+		Count: int64(len(g)), Full: int64(len(g.filter(isFull))), Cause: g[0].Cause,
+		At:     s.When(s.LoggedAt(g[0].StartNs, g[0].DurationNs)),
+		Before: median(g, heapBefore), After: median(g, heapAfter),
+	}
+	if seen.Full == seen.Count && g[0].Before.Old.CapacityBytes > 0 {
+		seen.OfOld, seen.Before, seen.After = true, median(g, oldBefore), median(g, oldAfter)
+	}
+	return finding{Cost: g.cost(partNs), Seen: seen}
+}
+
+// recurring returns f only if it is a pattern, or too long a stop to need one.
+func recurring(f finding) finding {
+	if f.Seen.Count+f.Seen.Cycles < repeated && f.Cost.LongestNs < cost.LongStop {
+		return finding{}
+	}
+	return f
+}
+
+// dropping returns those of some flags that the JVM may have had. Most logs do not give its command line.
+func (s *subject) dropping(names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return s.JVM.HasCommandLine() && !strings.Contains(s.JVM.Flags, name)
+	})
 }

@@ -1,104 +1,107 @@
 package diagnose
 
-// These checks are of concurrent cycles that do not keep up.
+// These checks are of concurrent cycles that do not keep up, or that run for no need.
 
 import (
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
-// fallsBehind gives the remedy for a collector that frees memory more slowly than it is used.
-func (o outcome) fallsBehind() outcome {
-	return o.remedy("The collector frees memory more slowly than the application takes it: raise -Xmx. " +
-		"If CPUs are idle, a higher ConcGCThreads helps too.").raise(maxHeap)
+const softMax = "SoftMaxHeapSize"
+
+// fallingBehind proposes generations where they are an option, and a heap that holds the live set and
+// what is allocated during three cycles: one runs, one's garbage floats, and one is the margin.
+func (s *subject) fallingBehind(f finding) finding {
+	f = s.needingRoom(f)
+	if s.family.GenerationsFlag != "" && s.family.GenerationsOptional.Has(s.JVM.Major()) && !s.JVM.Generational {
+		f.Set = []string{s.family.GenerationsFlag}
+	}
+	if running := s.Trial.WallNs - s.Cost.LostNs(); running > 0 && len(s.Cycles) > 0 && len(s.floors) > 0 {
+		perCycle := float64(s.Trial.AllocatedBytes) * share(s.Cost.CyclingNs/int64(len(s.Cycles)), running)
+		needed := lowest(s.floors[len(s.floors)/2:]).Bytes + int64(3*perCycle)
+		f.HeapBytes = min(max(f.HeapBytes, needed), 4*f.HeapBytes)
+	}
+	return f
 }
 
-func allocationStalls(s *subject) outcome {
-	for _, stop := range s.Stops {
-		waited := duration(stop.TotalNs)
-		if s.Trial.WallNs > 0 {
-			waited += " of " + duration(s.Trial.WallNs)
-		}
-		switch {
-		case stop.Kind != gclog.Stall:
-		case stop.Cause == gclog.Pacing: // Shenandoah's everyday brake, where a stall is always a shortage
-			if s.ofTheTime(stop.TotalNs) > 2*heavyShare {
-				return found(stop.TotalNs, "Pacing held back threads that allocate for %s, and no pause "+
-					"figure includes that.",
-					waited).fallsBehind()
-			}
-		case stop.MaxNs >= int64(10*time.Millisecond) || s.ofTheTime(stop.TotalNs) > heavyShare/5:
-			return found(stop.TotalNs, "Threads waited for memory %s, for %s, and no pause figure includes that.",
-				count(stop.Count, "time"), waited).
-				also("The longest wait was %s, at %s.", duration(stop.MaxNs), s.When(stop.MaxAtNs)).fallsBehind()
-		}
-	}
-	return outcome{}
+func allocationStalls(s *subject) finding {
+	return s.fallingBehind(stopped(s.Stops, func(stop gclog.Stop) bool { return stop.Kind == gclog.Stall }))
 }
 
-func degeneratedCollections(s *subject) outcome {
-	g := s.blamed[degenerated]
-	if len(g) == 0 {
-		return outcome{}
-	}
-	return found(g.totalNs(), "The heap ran out during %s, first at %s.", count(len(g), "cycle"), s.when(g[0])).
-		also("They were finished with the application stopped (%d in full), for %s, and left %d%% of the heap in use.",
-			len(g.only(results.Full)), duration(g.totalNs()), g.median(percentAfter)).fallsBehind()
+func degenerated(s *subject) finding { return s.fallingBehind(s.charge(s.blamed[jvmlog.Degenerated])) }
+
+// started charges the pauses and the cycles that one thing set off.
+func (s *subject) started(name string) finding {
+	f := s.charge(s.blamed[name])
+	cycles := slices.DeleteFunc(slices.Clone(s.Cycles), func(c gclog.Cycle) bool { return blameCause(c.Cause) != name })
+	f.Seen.Cycles, f.Cost.CyclingNs = int64(len(cycles)), cyclingNs(cycles)
+	return recurring(f)
 }
 
-func continuousCycles(s *subject) outcome {
-	// A concurrent collector runs a few cycles back to back while it learns the application.
-	needed, busyShare := 5, 0.6
-	if s.family.MovesConcurrently {
-		needed, busyShare = 15, 0.8
+func periodicCollections(s *subject) finding {
+	f := s.started(jvmlog.Periodic)
+	f.Drop, f.BeyondFlags = s.dropping(s.family.Timers...), true
+	return f
+}
+
+// softLimit finds cycles that start because the heap is near a limit below its maximum.
+func softLimit(s *subject) finding {
+	limit := s.JVM.SoftMaxHeapBytes
+	if limit == 0 || limit >= s.Cost.HeapBytes {
+		return finding{}
 	}
-	cycles := s.Cycles
-	if len(cycles) < needed || !s.Timed {
-		return outcome{}
+	f := s.started(allocation)
+	f.Seen.Bytes, f.Seen.OfBytes, f.Drop = limit, s.Cost.HeapBytes, []string{softMax}
+	return f
+}
+
+// continuousCycles looks for what starts them before it blames the size of the heap.
+func continuousCycles(s *subject) finding {
+	const needed = 5 // a collector runs a few back to back while it learns the application
+	if len(s.Cycles) < needed || !s.Timed {
+		return finding{}
 	}
-	cycles, last := cycles[:len(cycles)-1], cycles[len(cycles)-1] // which the log may not see out
-	var busyNs, until int64
-	for _, c := range cycles { // a major cycle has minor ones inside it
-		busyNs += max(0, c.StartNs+c.DurationNs-max(c.StartNs, until))
-		until = max(until, c.StartNs+c.DurationNs)
+	earlier, last := s.Cycles[:len(s.Cycles)-1], s.Cycles[len(s.Cycles)-1] // which the log may not see out
+	busy := cost.Account{SpanNs: last.StartNs - earlier[0].StartNs, CyclingNs: cyclingNs(earlier)}
+	if !busy.Heavy() {
+		return finding{}
 	}
-	spanNs := last.StartNs - cycles[0].StartNs
-	if float64(busyNs) <= busyShare*float64(spanNs) || spanNs*5 < s.Trial.WallNs {
-		return outcome{}
+	f := s.charge(s.collections.filter(func(c *results.Collection) bool { return c.Kind == results.Old }))
+	f.Cost.CyclingNs = s.Cost.CyclingNs
+	f.Seen = jvmlog.Figures{Cycles: int64(len(s.Cycles)), Share: min(1, busy.Share(busy.CyclingNs))}
+	switch timer, soft := periodicCollections(s), softLimit(s); {
+	case 2*timer.Cost.CyclingNs > f.Cost.CyclingNs:
+		f.Drop, f.BeyondFlags, f.Seen.Number = timer.Drop, true, timer.Seen.Cycles
+	case soft.Drop != nil:
+		f.Drop, f.Seen.Bytes, f.Seen.OfBytes = soft.Drop, soft.Seen.Bytes, soft.Seen.OfBytes
+	case s.family.Occupancy == nil:
+		return s.fallingBehind(f)
+	default:
+		return s.aboveTheTrigger(f)
 	}
-	n := int64(len(cycles))
-	o := found(s.filter(func(c *results.Collection) bool { return c.Kind == results.Old }).totalNs(),
-		"%d concurrent cycles ran for %s in every %s, taking CPU from the application.",
-		n+1, duration(busyNs/n), duration(spanNs/n))
-	if s.family.Occupancy == nil {
-		return o.fallsBehind()
-	}
-	// What a cycle leaves shows in the young collections between cycles.
-	young := s.filter(func(c *results.Collection) bool {
-		return gclog.Evacuates(c) && gclog.Sized(c) && c.StartNs > cycles[0].StartNs+cycles[0].DurationNs
+	return f
+}
+
+// aboveTheTrigger proposes a trigger above what a cycle leaves, which shows in the young collections between cycles.
+func (s *subject) aboveTheTrigger(f finding) finding {
+	young := s.collections.filter(func(c *results.Collection) bool {
+		return gclog.Evacuates(c) && gclog.Sized(c) && c.StartNs > s.Cycles[0].StartNs+s.Cycles[0].DurationNs
 	})
-	space, left := "The heap", young.median(percentAfter)
-	if s.family.Sweeps && len(young) > 0 && gclog.Detailed(young[0]) {
-		space, left = "Old", young.median(func(c *results.Collection) int64 { return percent(c.After.Old) })
-	}
-	setting := s.family.Occupancy.XX
-	trigger := s.JVM.Flag(setting)
-	if trigger > 0 {
-		o = o.also("%s stays %d%% full, against a trigger of %d.", space, left, trigger)
-	} else if left > 0 {
-		o = o.also("%s stays %d%% full.", space, left)
+	f.Seen.After = median(young, heapAfter)
+	if s.family.Sweeps && s.Detailed {
+		f.Seen.After, f.Seen.OfOld = median(young, oldAfter), true
 	}
 	const headroom, step = 15, 5
-	if left == 0 || left > crowded-step || trigger > left {
-		return o.remedy("Each frees too little to wait for the next: raise -Xmx, or keep less.").raise(maxHeap)
+	left, setting := int64(100*f.Seen.After+0.5), s.family.Occupancy.XX
+	movesItself := !s.family.Sweeps && s.JVM.Unified // G1's adaptive trigger
+	if left == 0 || left > 100*crowded-step || s.JVM.Flag(setting) > left || movesItself {
+		return s.needingRoom(f)
 	}
-	flags := []string{fmt.Sprintf("-XX:%s=%d", setting, (left+headroom)/step*step)}
-	if !s.family.Sweeps && s.JVM.Unified { // which otherwise moves the trigger itself
-		return o.remedy("Raise -Xmx, or put the trigger above what stays: %s -XX:-G1UseAdaptiveIHOP.", flags[0]).
-			raise(maxHeap)
-	}
-	return o.remedy("Raise the trigger above what stays: %s.", flags[0]).set(flags...)
+	f.Set = []string{fmt.Sprintf("-XX:%s=%d", setting, (left+headroom)/step*step)}
+	return f
 }

@@ -1,69 +1,49 @@
-// Package diagnose names what is wrong in a GC log, with the evidence and the remedy.
+// Package diagnose finds what collection cost a JVM, and the causes of that cost.
 //
-// Each collection is first blamed on one thing (blame.go), so that no pause is explained twice. A
-// check then raises its finding only if the evidence bears it out, and if it costs enough to matter.
+// A check recognises one cause, charges it its part of the account, and proposes flags. It never asks
+// whether that part is large, which is for the gate in package cost; nor whether the flags are safe,
+// which is for the rule in package hotspot; and it writes no words.
 package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
-	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
-// Finding is a problem that the log shows. hotspot.Finding documents its fields.
-type Finding struct {
-	Name        string
-	Evidence    string
-	Remedy      string
-	BeyondFlags bool
-	CostNs      int64
+const (
+	// A pattern must show this often, so that start-up alone raises nothing.
+	repeated = 3
+	// crowded is the share of a space in use at which only more room helps.
+	crowded = 0.75
+)
 
-	Set   []string
-	Drop  []string
-	Raise []string
-	Lower []string
-}
+type finding = jvmlog.Finding
 
-func (f Finding) String() string {
-	return strings.ToUpper(f.Name[:1]) + f.Name[1:] + ". " + f.Evidence + " " + f.Remedy
-}
-
-// Unchecked is a problem that the log has no data on.
-type Unchecked struct {
-	Name string
-	// Needs is the logging flag, or the kind of log, that would show it.
-	Needs string
-}
-
-// Diagnosis is the outcome of every check that applies to a log's collector.
+// Diagnosis is the account of a log, with the causes that pass the gate, gravest first.
 type Diagnosis struct {
-	// Verdict is a sentence. Healthy is set when it is "No problem found."
-	Verdict   string
-	Healthy   bool
-	Findings  []Finding
-	Unchecked []Unchecked
-	// Growth is nil unless the live set grows.
-	Growth *Growth
-}
-
-// outcome is a finding without its name, or what a check needs. The zero outcome means all is well.
-type outcome struct {
-	Finding
-	needs string
+	Cost      cost.Account
+	Findings  []finding
+	Unchecked []jvmlog.Unchecked
+	Leak      *jvmlog.Leak
+	// KeptBytes is what collections usually leave, of which HumongousBytes is in humongous regions.
+	KeptBytes, HumongousBytes int64
+	// HeldDown is set if a flag keeps the JVM from using the heap that it has.
+	HeldDown bool
 }
 
 type check struct {
 	name string
 	// applies says which collectors can have the problem.
 	applies func(*family.Collector) bool
-	run     func(*subject) outcome
+	// find returns the zero finding, which costs nothing, if the cause is absent.
+	find  func(*subject) finding
+	needs data
 	// explainedBy lists findings of which this one would be only a symptom.
 	explainedBy []string
 }
@@ -78,226 +58,115 @@ func withCycles(f *family.Collector) bool   { return f.Cycles }
 func concurrent(f *family.Collector) bool   { return f.MovesConcurrently }
 func oneThread(f *family.Collector) bool    { return f.Generational() && !f.Workers }
 
-// The findings that others refer to.
-const (
-	leak           = "growing live set"
-	thrashing      = "full-collection thrash"
-	belowMaximum   = "heap below its maximum"
-	smallYoung     = "small young generation"
-	singleThreaded = "single-threaded collector"
-	stalls         = "allocation stalls"
-	stalledPauses  = "stalled pauses"
-)
-
 var (
-	cramped    = []string{belowMaximum, smallYoung, thrashing}
-	oldTrouble = []string{
-		leak, thrashing, belowMaximum, singleThreaded, modeFailure, promotionFailure, fragmentation, humongous,
-		stalledPauses, "system time", "reference processing",
+	noRoom     = []string{jvmlog.OutOfMemory, jvmlog.FreeRatios, jvmlog.Thrash}
+	cramped    = append([]string{jvmlog.BelowMaximum, jvmlog.SmallYoung}, noRoom...)
+	oldTrouble = append([]string{
+		jvmlog.GrowingLiveSet, jvmlog.BelowMaximum, jvmlog.SingleThreaded, jvmlog.ModeFailure, jvmlog.PromotionFailure,
+		jvmlog.Fragmentation, jvmlog.Humongous, jvmlog.StalledPauses, jvmlog.SystemTime, jvmlog.References,
+	}, noRoom...)
+	startsCycles = []string{
+		jvmlog.OutOfMemory, jvmlog.GrowingLiveSet, jvmlog.Humongous, jvmlog.Stalls, jvmlog.Degenerated,
+		jvmlog.Metaspace, jvmlog.Explicit,
 	}
 )
 
 // checks run in this order, so a cause comes before its symptoms.
 var checks = []check{
-	{"out of memory", all, outOfMemory, nil},
-	{leak, all, growingLiveSet, nil},
-	{thrashing, all, thrash, nil},
-	{belowMaximum, generational, heapBelowMaximum, []string{thrashing}},
-	{stalls, concurrent, allocationStalls, nil},
-	{degenerated, concurrent, degeneratedCollections, nil},
-	{modeFailure, withSweeps, concurrentModeFailures, nil},
-	{promotionFailure, generational, promotionFailures, nil},
-	{fragmentation, generational, fragmented, nil},
-	{pinned, withRegions, pinnedRegions, nil},
-	{humongous, withRegions, humongousPressure, nil},
-	{preventive, withRegions, preventiveCollections, nil},
-	{metaspace, all, metaspaceCollections, nil},
-	{codeCache, all, codeCacheCollections, nil},
-	{locker, all, lockerCollections, nil},
-	{explicit, all, explicitCollections, nil},
-	{inspection, all, heapInspection, nil},
-	{dump, all, heapDumps, nil},
-	{"stops outside GC", all, stopsOutsideGC, nil},
-	{"slow safepoints", all, slowSafepoints, nil},
-	{stalledPauses, generational, pausesWithoutCPU, nil},
-	{"system time", generational, systemTime, nil},
-	{"reference processing", generational, referenceProcessing, nil},
-	{singleThreaded, oneThread, largeSerialHeap, []string{stalledPauses}},
-	{"long full collections", generational, longFullCollections, oldTrouble},
-	{"continuous cycles", withCycles, continuousCycles,
-		[]string{leak, humongous, stalls, degenerated, metaspace, explicit}},
-	{smallYoung, withRegions, youngAtItsLeast, []string{belowMaximum, humongous, preventive, promotionFailure}},
-	{"survivor overflow", generational, overflow, cramped},
-	{"early promotion", withAges, earlyPromotion, cramped},
-	{"needless copying", withAges, needlessCopying, []string{leak}},
-	{"TLAB waste", generational, tlabWaste, nil},
-	{"allocation outside TLABs", generational, outsideTLABs, nil},
+	{jvmlog.OutOfMemory, all, outOfMemory, nothing, nil},
+	{jvmlog.GrowingLiveSet, all, growingLiveSet, floors, nil},
+	{jvmlog.FreeRatios, generational, freeRatios, nothing, noRoom},
+	{jvmlog.Thrash, all, thrash, clock, []string{jvmlog.FreeRatios}},
+	{jvmlog.BelowMaximum, generational, belowMaximum, nothing, noRoom},
+	{jvmlog.Stalls, concurrent, allocationStalls, stalls, nil},
+	{jvmlog.Degenerated, concurrent, degenerated, nothing, nil},
+	{jvmlog.ModeFailure, withSweeps, modeFailures, failures, nil},
+	{jvmlog.PromotionFailure, generational, promotionFailures, details, []string{jvmlog.OutOfMemory}},
+	{jvmlog.Fragmentation, generational, fragmentation, nothing, nil},
+	{jvmlog.Pinned, withRegions, pinnedRegions, pinning, nil},
+	{jvmlog.Humongous, withRegions, humongousPressure, details, []string{jvmlog.OutOfMemory}},
+	{jvmlog.Preventive, withRegions, preventiveCollections, nothing, []string{jvmlog.OutOfMemory}},
+	{jvmlog.Metaspace, all, metaspaceCollections, nothing, nil},
+	{jvmlog.CodeCache, all, codeCacheCollections, nothing, nil},
+	{jvmlog.Locker, all, lockerCollections, nothing, nil},
+	{jvmlog.Explicit, all, explicitCollections, nothing, nil},
+	{jvmlog.Inspection, all, heapInspection, nothing, nil},
+	{jvmlog.Dumps, all, heapDumps, nothing, nil},
+	{jvmlog.OtherStops, all, stopsOutsideGC, operations, nil},
+	{jvmlog.SlowSafepoints, all, slowSafepoints, safepoints, nil},
+	{jvmlog.StalledPauses, generational, pausesWithoutCPU, details, nil},
+	{jvmlog.SystemTime, generational, systemTime, details, nil},
+	{jvmlog.References, generational, referenceProcessing, nothing, nil},
+	{jvmlog.SingleThreaded, oneThread, largeSerialHeap, nothing, []string{jvmlog.StalledPauses}},
+	{jvmlog.LongFulls, generational, longFullCollections, nothing, oldTrouble},
+	{jvmlog.ContinuousCycles, withCycles, continuousCycles, nothing, startsCycles},
+	{jvmlog.Periodic, withCycles, periodicCollections, nothing, []string{jvmlog.ContinuousCycles}},
+	{jvmlog.SoftLimit, concurrent, softLimit, nothing, []string{jvmlog.ContinuousCycles, jvmlog.Periodic}},
+	{jvmlog.SmallYoung, withRegions, youngAtItsLeast, nothing,
+		[]string{jvmlog.BelowMaximum, jvmlog.Humongous, jvmlog.Preventive, jvmlog.PromotionFailure}},
+	{jvmlog.Overflow, generational, overflow, survivors, cramped},
+	{jvmlog.EarlyPromotion, withAges, earlyPromotion, ages, cramped},
+	{jvmlog.NeedlessCopying, withAges, needlessCopying, ages, []string{jvmlog.OutOfMemory, jvmlog.GrowingLiveSet}},
+	{jvmlog.ShortThreads, generational, shortLivedThreads, tlabs, nil},
+	{jvmlog.TLABWaste, all, tlabWaste, tlabs, []string{jvmlog.ShortThreads}},
+	{jvmlog.OutsideTLABs, all, outsideTLABs, tlabs, []string{jvmlog.ShortThreads}},
 }
 
 // subject is a log with what every check asks of it.
 type subject struct {
 	*gclog.Log
+	Diagnosis
 	family      *family.Collector
-	collections []results.Collection
+	collections group
 	// blamed holds the collections by what is to blame for them.
 	blamed map[string]group
-	// pausedNs is the time in collections, and stoppedNs all the time that the application was held up.
-	pausedNs, stoppedNs int64
-	growth              *Growth
+	floors []Floor
 }
 
-// Log runs the checks. The findings come gravest first.
+// Log diagnoses a log.
 func Log(log *gclog.Log) Diagnosis {
-	s := &subject{Log: log, family: log.JVM.Family(), collections: log.Trial.Collections, blamed: map[string]group{}}
-	for i := range s.collections {
-		c := &s.collections[i]
-		s.pausedNs += c.DurationNs
+	s := &subject{Log: log, family: log.JVM.Family(), blamed: map[string]group{}, floors: Floors(log)}
+	for i := range log.Trial.Collections {
+		s.collections = append(s.collections, &log.Trial.Collections[i])
+	}
+	for i, c := range s.collections {
 		name := s.blame(i)
 		s.blamed[name] = append(s.blamed[name], c)
 	}
-	for _, stop := range log.Stops {
-		s.stoppedNs += stop.TotalNs
-	}
-	d := Diagnosis{Findings: []Finding{}}
-	if len(s.collections) == 0 && len(log.Cycles) > 0 {
-		d.Unchecked = append(d.Unchecked, Unchecked{"pauses", s.lacksDetails().needs})
+	s.Cost = s.account()
+	s.KeptBytes = median(s.collections.filter(gclog.Sized), usedAfter)
+	s.HumongousBytes = median(s.collections, func(c *results.Collection) int64 { return c.After.HumongousBytes })
+	if !Coverage(log).Pauses {
+		s.Unchecked = append(s.Unchecked, jvmlog.Unchecked{Name: "pauses", Needs: s.logging(details)})
 	}
 	for _, c := range checks {
-		explains := func(f Finding) bool { return slices.Contains(c.explainedBy, f.Name) }
-		if !c.applies(s.family) || slices.ContainsFunc(d.Findings, explains) {
-			continue
-		}
-		switch o := c.run(s); {
-		case o.Evidence != "":
-			o.Name = c.name
-			d.Findings = append(d.Findings, o.Finding)
-		case o.needs != "" && len(s.collections) > 0:
-			d.Unchecked = append(d.Unchecked, Unchecked{c.name, o.needs})
+		explains := func(f finding) bool { return slices.Contains(c.explainedBy, f.Name) }
+		if c.applies(s.family) && !slices.ContainsFunc(s.Findings, explains) {
+			s.run(c)
 		}
 	}
-	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return cmp.Compare(gravity(b), gravity(a)) })
-	d.Growth = s.growth
-	d.Verdict, d.Healthy = s.verdict(d.Findings)
-	return d
+	slices.SortStableFunc(s.Findings, func(a, b finding) int { return cmp.Compare(gravity(b), gravity(a)) })
+	return s.Diagnosis
 }
 
-// gravity puts first what will end the process, and then what stops it longest.
-func gravity(f Finding) int64 {
-	if f.Name == "out of memory" || f.Name == leak {
+func (s *subject) run(c check) {
+	f := c.find(s)
+	f.Name, f.CostNs, f.Cost.SpanNs = c.name, f.Cost.LostNs(), s.Cost.SpanNs
+	if s.Trial.Truncated && f.Cost.SpanNs > 0 && len(s.collections) > 0 { // only the last collections were kept
+		f.Cost.SpanNs -= s.collections[0].StartNs
+	}
+	if f.Cost.Matters() {
+		s.Findings = append(s.Findings, f)
+		s.HeldDown = s.HeldDown || c.name == jvmlog.FreeRatios || slices.Contains(f.Drop, softMax)
+	} else if len(s.collections) > 0 && s.lacks(c.needs) {
+		s.Unchecked = append(s.Unchecked, jvmlog.Unchecked{Name: c.name, Needs: s.logging(c.needs)})
+	}
+}
+
+// gravity puts first what ends the process, and then what holds it up longest.
+func gravity(f finding) int64 {
+	if f.Cost.OutOfMemory {
 		return 1 << 62
 	}
 	return f.CostNs
-}
-
-// Stops are small while they stay under both of these.
-const (
-	heavyShare = 0.05
-	longStop   = int64(500 * time.Millisecond)
-)
-
-func (s *subject) verdict(findings []Finding) (text string, healthy bool) {
-	var longest int64
-	for _, stop := range s.Stops {
-		longest = max(longest, stop.MaxNs)
-	}
-	const tune = ` "heaplab tune --log" looks for flags that cut it.`
-	switch {
-	case len(findings) > 0:
-		var names []string
-		for _, f := range findings {
-			names = append(names, f.Name)
-		}
-		return "Found: " + strings.Join(names, "; ") + ".", false
-	case s.ofTheTime(s.stoppedNs) > heavyShare:
-		return "No check found a fault, yet stops took " + share(s.stoppedNs,
-			s.Trial.WallNs) + " of the time." + tune, false
-	case longest >= longStop:
-		return "No check found a fault, yet one stop took " + duration(longest) + "." + tune, false
-	case len(s.Doubts) > 0:
-		return "What was read shows no fault, but the log is incomplete or was not all understood.", false
-	case len(s.collections) == 0 && len(s.Cycles) > 0:
-		return "No thread waited for memory. The log does not show pauses: they need -Xlog:gc*.", false
-	case len(s.collections) == 0:
-		return "The log holds no collection, so there is nothing to judge.", false
-	case !s.Timed:
-		return "No check found a fault, but without time stamps the log cannot show how much time pauses take.", false
-	}
-	return "No problem found.", true
-}
-
-// ofTheTime returns a time as a share of the log's span, or 0 if that is unknown.
-func (s *subject) ofTheTime(ns int64) float64 {
-	if s.Trial.WallNs == 0 {
-		return 0
-	}
-	return float64(ns) / float64(s.Trial.WallNs)
-}
-
-// matters reports whether stops are worth a finding: one is long, or together they are a fair part of all.
-func (s *subject) matters(totalNs, longestNs int64) bool {
-	const noticeable = int64(200 * time.Millisecond)
-	return longestNs >= noticeable || totalNs > 0 && totalNs*5 >= s.stoppedNs
-}
-
-// heapBytes returns the heap's maximum, or failing that the largest size seen.
-func (s *subject) heapBytes() int64 {
-	if s.Trial.Heap == nil {
-		return 0
-	}
-	return s.Trial.Heap.TotalBytes
-}
-
-func found(costNs int64, format string, args ...any) outcome {
-	return outcome{Finding: Finding{CostNs: costNs, Evidence: fmt.Sprintf(format, args...)}}
-}
-
-func (o outcome) also(format string, args ...any) outcome {
-	o.Evidence += " " + fmt.Sprintf(format, args...)
-	return o
-}
-
-// remedy gives the remedy in words. The methods below give it as flags.
-func (o outcome) remedy(format string, args ...any) outcome {
-	o.Remedy = fmt.Sprintf(format, args...)
-	return o
-}
-
-func (o outcome) set(flags ...string) outcome   { o.Set = flags; return o }
-func (o outcome) drop(names ...string) outcome  { o.Drop = names; return o }
-func (o outcome) raise(names ...string) outcome { o.Raise = names; return o }
-func (o outcome) lower(names ...string) outcome { o.Lower = names; return o }
-func (o outcome) beyondHeapFlags() outcome      { o.BeyondFlags = true; return o }
-
-// maxHeap is the flag behind -Xmx.
-const maxHeap = "MaxHeapSize"
-
-// lacks names the logging flag that the log was written without.
-func (s *subject) lacks(unified, legacy string) outcome {
-	if s.JVM.Unified {
-		return outcome{needs: "-Xlog:" + unified}
-	}
-	return outcome{needs: "-XX:+" + legacy}
-}
-
-func (s *subject) lacksDetails() outcome { return s.lacks("gc*", "PrintGCDetails") }
-
-func size(bytes int64) string { return page.Bytes.Format(float64(bytes)) }
-
-func duration(ns int64) string { return page.Nanoseconds.Format(float64(ns)) }
-
-func share[T int | int64](part, whole T) string {
-	return page.Share.Format(float64(part) / float64(max(1, whole)))
-}
-
-// count writes "1 pause" or "2 pauses".
-func count[T int | int64](n T, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// when places a collection so that it can be found in the log.
-func (s *subject) when(c *results.Collection) string {
-	return s.When(s.LoggedAt(c.StartNs, c.DurationNs))
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 func names(d Diagnosis) (found []string) {
@@ -43,9 +44,9 @@ func TestRecordedProblems(t *testing.T) {
 }
 
 func TestMissingDataNamesItsFlag(t *testing.T) {
-	for name, want := range map[string]Unchecked{
-		"jdk17-g1-plain": {"TLAB waste", "-Xlog:gc+tlab=debug"},
-		"jdk8-cms-plain": {"early promotion", "-XX:+PrintTenuringDistribution"},
+	for name, want := range map[string]jvmlog.Unchecked{
+		"jdk17-g1-plain": {Name: "TLAB waste", Needs: "-Xlog:gc+tlab=debug"},
+		"jdk8-cms-plain": {Name: "early promotion", Needs: "-XX:+PrintTenuringDistribution"},
 	} {
 		if got := recorded(t, name).Unchecked; !slices.Contains(got, want) {
 			t.Errorf("%s: %v; want %v", name, got, want)
@@ -78,7 +79,7 @@ Total time for which application threads were stopped: 0.1001 seconds, Stopping 
 		"":                         spoil("", ""),
 		"needless copying":         spoil("- age   1:      10240 bytes,      10240 total\n", ages),
 		"TLAB waste":               spoil("0.1% gc: 0B", "12.0% gc: 1000000B"),
-		"allocation outside TLABs": spoil("slow allocs: 0", "slow allocs: 900"),
+		"allocation outside TLABs": spoil("slow allocs: 0", "slow allocs: 90000"),
 		"slow safepoints":          spoil("0.1001 seconds, Stopping threads took: 0.0001", "0.4 seconds, Stopping threads took: 0.3"),
 		"system time":              spoil("user=0.10 sys=0.00", "user=0.01 sys=0.09"),
 		"promotion failure":        spoil("[DefNew", "[DefNew (promotion failed) "),
@@ -128,7 +129,7 @@ func g1Cycles(live func(minute int) int) func(int) string {
 func TestLeakUnderG1(t *testing.T) {
 	const header = "[0.1s] Using G1\n[0.1s] Heap Max Capacity: 1000M"
 	d := diagnosed(t, header, 20, g1Cycles(func(minute int) int { return 410 + 10*minute }))
-	if g := d.Growth; g == nil || math.Abs(g.BytesPerSecond*60/(10<<20)-1) > 0.01 || g.LeftNs/60e9 != 39 && g.LeftNs/60e9 != 40 {
+	if g := d.Leak; g == nil || math.Abs(g.BytesPerSecond*60/(10<<20)-1) > 0.01 || g.LeftNs/60e9 != 39 && g.LeftNs/60e9 != 40 {
 		t.Errorf("10 MiB a minute, with 400 left, gave %+v: %v", g, d.Findings)
 	}
 	for name, live := range map[string]func(int) int{
@@ -136,7 +137,7 @@ func TestLeakUnderG1(t *testing.T) {
 		"warm-up":             func(minute int) int { return 100 + 100*min(minute, 4) },
 		"a cache that filled": func(minute int) int { return 100 + 35*min(minute, 13) },
 	} {
-		if d := diagnosed(t, header, 20, g1Cycles(live)); !d.Healthy {
+		if d := diagnosed(t, header, 20, g1Cycles(live)); len(d.Findings) > 0 {
 			t.Errorf("%s: %v", name, d.Findings)
 		}
 	}
@@ -152,17 +153,18 @@ func TestKindsOfTrouble(t *testing.T) {
 		event  func(int) string
 		want   string
 	}{
-		{g1, pause("Young (Concurrent Start) (CodeCache GC Threshold) 90M->60M(900M) 9.000ms"), "code cache"},
-		{g1, pause("Young (Concurrent Start) (Metadata GC Threshold) 90M->60M(900M) 9.000ms"), "metaspace -XX:MetaspaceSize=256m"},
+		{g1, pause("Young (Concurrent Start) (CodeCache GC Threshold) 90M->60M(900M) 90.000ms"), "code cache"},
+		{g1, pause("Young (Concurrent Start) (Metadata GC Threshold) 90M->60M(900M) 90.000ms"), "metaspace -XX:MetaspaceSize=256m"},
 		{g1, pause("Full (Metadata GC Clear Soft References) 90M->60M(900M) 90.000ms"), "metaspace"},
 		{g1, pause("Full (Heap Dump Initiated GC) 90M->60M(900M) 90.000ms"), "heap dumps"},
 		{g1, pause("Full (Diagnostic Command) 90M->60M(900M) 90.000ms"), "explicit collections"},
 		{g1, pause("Full (System.gc()) 90M->60M(900M) 90.000ms"), "explicit collections -XX:+ExplicitGCInvokesConcurrent"},
 		{g1, pause("Full (G1 Compaction Pause) 300M->290M(900M) 90.000ms"), "fragmentation"},
 		{g1, pause("Full (G1 Compaction Pause) 890M->600M(900M) 90.000ms"), "long full collections"},
-		{g1, pause("Young (Normal) (G1 Evacuation Pause) (Evacuation Failure: Allocation / Pinned) 890M->800M(900M) 9.000ms"),
+		{g1, pause("Young (Normal) (G1 Evacuation Pause) (Evacuation Failure: Allocation / Pinned) 890M->800M(900M) 90.000ms"),
 			"promotion failure"},
-		{serial, pause("Young (Allocation Failure) 7M->5M(8M) 300.000ms"), "heap below its maximum -Xms32m"},
+		{g1, pause("Young (Concurrent Start) (Metadata GC Threshold) 90M->60M(900M) 9.000ms"), ""},
+		{serial, pause("Young (Allocation Failure) 7M->5M(8M) 300.000ms"), "heap below its maximum"},
 		{serial, pause("Young (Allocation Failure) 7M->5M(8M) 3.000ms"), ""},
 		{g1, func(i int) string {
 			return fmt.Sprintf("[%d.000s] Entering safepoint region: BulkRevokeBias\n"+
@@ -175,21 +177,6 @@ func TestKindsOfTrouble(t *testing.T) {
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s gave %q; want %q", c.event(0), got, c.want)
-		}
-	}
-}
-
-func TestOnlySmallStopsThatWereUnderstoodAreHealthy(t *testing.T) {
-	for event, want := range map[string]string{
-		"%d.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.01 secs]":                       "No problem found.",
-		"%d.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.40 secs]":                       "heaplab tune --log",
-		"%d00.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.90 secs]":                     "one stop took 900 ms",
-		"%d.000: [GC (Allocation Failure)  9202K->1010K(31744K), 0.01 secs]\n9K->1K(30K), 1 secs]": "not all understood",
-		"[GC (Allocation Failure)  9202K->1010K(31744K), 0.01%d secs]":                             "without time stamps",
-	} {
-		d := diagnosed(t, "", 20, func(i int) string { return fmt.Sprintf(event, i+1) })
-		if !strings.Contains(d.Verdict, want) || d.Healthy != (want == "No problem found.") {
-			t.Errorf("%s gave %q; want %q", event, d.Verdict, want)
 		}
 	}
 }
@@ -212,8 +199,8 @@ func TestRealApplicationsInARoomyHeapRaiseNothing(t *testing.T) {
 
 func TestProvokedOnARealJVM(t *testing.T) {
 	for name, want := range map[string]string{
-		"metaspace": metaspace, "thread-dumps": "stops outside GC", "zgc-stalls": stalls, "degenerated": degenerated,
-		"g1-leak": leak, "small-start": belowMaximum,
+		"metaspace": jvmlog.Metaspace, "thread-dumps": jvmlog.OtherStops, "zgc-stalls": jvmlog.Stalls,
+		"degenerated": jvmlog.Degenerated, "g1-leak": jvmlog.GrowingLiveSet, "small-start": jvmlog.BelowMaximum,
 	} {
 		log, err := gclog.ReadFiles([]string{"../../testdata/provoked/" + name + ".log.gz"}, nil, gclog.Options{})
 		if err != nil {

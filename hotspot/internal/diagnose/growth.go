@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,14 +10,8 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
-
-// Growth is how fast the live set grows.
-type Growth struct {
-	BytesPerSecond float64
-	// LeftNs is the time from the end of the log until the heap is full.
-	LeftNs int64
-}
 
 // Floor bounds the live set at a moment.
 type Floor struct{ AtNs, Bytes int64 }
@@ -86,11 +79,10 @@ func lowest(floors []Floor) Floor {
 }
 
 // rise returns the floors that count: those after start-up, and before the heap was full.
-func (s *subject) rise(floors []Floor, startNs int64) (rising []Floor, full bool) {
-	end := floors[len(floors)-1]
+func (s *subject) rise(startNs int64) (rising []Floor, full bool) {
+	floors, end := s.floors, s.floors[len(s.floors)-1]
 	// A leak levels off when the heap can take no more.
-	top := lowest(floors[max(0, len(floors)-repeated):]).Bytes
-	if s.isFull(top) {
+	if top := lowest(floors[len(floors)-repeated:]).Bytes; top >= s.roomBytes()/100*85 {
 		reached := slices.IndexFunc(floors, func(f Floor) bool { return f.Bytes >= top-top/25 })
 		if (floors[reached].AtNs-startNs)*4 >= end.AtNs-startNs {
 			floors, full = floors[:reached+1], true
@@ -101,64 +93,68 @@ func (s *subject) rise(floors []Floor, startNs int64) (rising []Floor, full bool
 	return slices.DeleteFunc(slices.Clone(floors), func(f Floor) bool { return f.AtNs < settled }), full
 }
 
-// isFull reports whether a live set leaves the heap, or an old generation of fixed size, no room.
-func (s *subject) isFull(liveBytes int64) bool { return liveBytes >= s.roomBytes()/100*85 }
-
+// roomBytes is what the live set can grow to: the heap, or an old generation that cannot grow.
 func (s *subject) roomBytes() int64 {
-	heap := s.Trial.Heap
-	if len(s.collections) > 0 && !s.family.MovesConcurrently && s.family.Layout != family.Regions {
-		last := s.filter(gclog.Detailed)
-		if n := len(last); n > 0 && gclog.Committed(last[n-1], s.family) >= heap.TotalBytes/10*9 {
-			return last[n-1].After.Old.CapacityBytes
-		}
+	last := s.collections.filter(gclog.Detailed)
+	if n := len(last); n > 0 && s.family.Layout != family.Regions &&
+		gclog.Committed(last[n-1], s.family) >= s.Cost.HeapBytes/10*9 {
+		return last[n-1].After.Old.CapacityBytes
 	}
-	return heap.TotalBytes
+	return s.Cost.HeapBytes
 }
 
-func growingLiveSet(s *subject) outcome {
-	floors := Floors(s.Log)
-	const few, enough = 3, 6
-	lacking := outcome{needs: fmt.Sprintf("a run with at least %d collections of the old generation; this has %d",
-		enough, len(floors))}
-	if len(floors) >= enough {
-		lacking = outcome{}
+// enoughFloors show a trend even if it is slow.
+const enoughFloors = 6
+
+// outlastsStartUp reports whether the log is long enough to tell a leak from a program that is loading its data.
+func (s *subject) outlastsStartUp() bool {
+	return s.Cost.SpanNs >= int64(10*time.Second) || s.Cost.OutOfMemory || !s.Timed
+}
+
+func (s *subject) showsTrend() bool {
+	if s.family.MovesConcurrently { // whose first cycles leave much garbage
+		return s.outlastsStartUp() && len(s.floors) >= 2*enoughFloors
 	}
-	// A concurrent collector's first cycles come while the application starts, and leave much garbage.
-	const learning = 10 * time.Second
-	if s.family.MovesConcurrently && (len(floors) < 2*enough || s.Trial.WallNs < int64(learning)) {
-		return outcome{needs: fmt.Sprintf("a run of at least %v and %d cycles", learning, 2*enough)}
-	}
-	if len(floors) < few || s.heapBytes() == 0 {
-		return lacking
+	return s.outlastsStartUp() && len(s.floors) >= enoughFloors
+}
+
+func growingLiveSet(s *subject) (f finding) {
+	heap := s.Cost.HeapBytes
+	few := len(s.floors) >= repeated && s.outlastsStartUp() && !s.family.MovesConcurrently
+	if heap == 0 || !few && !s.showsTrend() {
+		return f
 	}
 	var startNs int64
 	if i := slices.IndexFunc(s.Stretches, func(st gclog.Stretch) bool { return st.Run == lastRun(s.Log) }); i > 0 {
 		startNs = s.Stretches[i].Collections[0].StartNs
 	}
-	rising, full := s.rise(floors, startNs)
-	third, last := len(rising)/3, floors[len(floors)-1]
+	rising, full := s.rise(startNs)
+	third, last := len(rising)/3, s.floors[len(s.floors)-1]
 	if third == 0 || (last.AtNs-startNs)*2 < s.Trial.WallNs-startNs {
-		return lacking
+		return f
 	}
 	// The lowest floor of each third must rise. A few floors must rise far, and high.
-	early, late := lowest(rising[:third]), lowest(rising[len(rising)-third:])
-	middle := lowest(rising[third : len(rising)-third])
-	grown := late.Bytes - early.Bytes
-	steady := middle.Bytes > early.Bytes+early.Bytes/50 && late.Bytes > middle.Bytes+middle.Bytes/50
-	large := grown > early.Bytes/10 && grown > s.heapBytes()/50
-	if len(floors) < enough {
-		large = grown > s.heapBytes()/10 && late.Bytes > s.heapBytes()/2
+	early, late := lowest(rising[:third]).Bytes, lowest(rising[len(rising)-third:]).Bytes
+	middle := lowest(rising[third : len(rising)-third]).Bytes
+	steady := middle > early+early/50 && late > middle+middle/50
+	large := late-early > max(early/10, heap/50)
+	if !s.showsTrend() {
+		large = late-early > heap/10 && late > heap/2
 	}
 	if !steady || !large || !full && levelledOff(rising) {
-		return lacking
+		return f
 	}
-	o := found(0, "What collections of old left rose from %s through %s to %s over %d of them.",
-		size(early.Bytes), size(middle.Bytes), size(rising[len(rising)-1].Bytes), len(rising))
 	if rate := slope(rising); s.Timed && rate > 0 {
-		o = s.forecast(o, rate, last, full)
+		const century = 100 * 365 * 24 * 3600
+		leftNs := int64(1e9*min(century, float64(s.roomBytes()-last.Bytes)/rate)) - (s.Trial.WallNs - last.AtNs)
+		s.Leak = &jvmlog.Leak{BytesPerSecond: rate}
+		if !full && !s.Cost.OutOfMemory {
+			s.Leak.LeftNs = max(0, leftNs)
+		}
 	}
-	return o.remedy("If the application has finished warming up, this is a leak: compare two heap dumps.").
-		beyondHeapFlags()
+	f.Seen = jvmlog.Figures{Count: int64(len(rising)), OfBytes: early, Bytes: rising[len(rising)-1].Bytes}
+	f.Cost.OutOfMemory, f.BeyondFlags = true, true
+	return f
 }
 
 // levelledOff reports whether the last floors rise at less than a quarter of the rate of them all.
@@ -179,44 +175,4 @@ func slope(floors []Floor) float64 {
 		return 0
 	}
 	return covariance / variance
-}
-
-// forecast adds the rate and the time left.
-func (s *subject) forecast(o outcome, bytesPerSecond float64, last Floor, full bool) outcome {
-	const year = 365 * 24 * 3600
-	seconds := min(100*year, float64(s.roomBytes()-last.Bytes)/bytesPerSecond)
-	left := max(0, time.Duration(seconds*1e9)-time.Duration(s.Trial.WallNs-last.AtNs))
-	if full {
-		left = 0
-	}
-	s.growth = &Growth{bytesPerSecond, int64(left)}
-	rate := size(int64(bytesPerSecond*3600)) + " an hour"
-	if s.Trial.WallNs < int64(time.Hour) {
-		rate = size(int64(bytesPerSecond*60)) + " a minute"
-	}
-	room := "The heap"
-	if s.JVM.MaxHeapBytes == 0 {
-		room = "At its present size the heap"
-	}
-	if left == 0 {
-		return o.also("That is %s, and the heap is now full.", rate)
-	}
-	o = o.also("That is %s. %s will be full %s after the log ends", rate, room, roughly(left))
-	if date := s.Date(s.Trial.WallNs); !date.IsZero() && left > time.Hour {
-		o.Evidence += ", around " + date.Add(left).Format("2006-01-02 15:04 -0700")
-	}
-	o.Evidence += "."
-	return o
-}
-
-func roughly(d time.Duration) string {
-	switch {
-	case d >= 48*time.Hour:
-		return fmt.Sprintf("about %.0f days", d.Hours()/24)
-	case d >= 2*time.Hour:
-		return fmt.Sprintf("about %.0f hours", d.Hours())
-	case d >= 2*time.Minute:
-		return fmt.Sprintf("about %.0f minutes", d.Minutes())
-	}
-	return fmt.Sprintf("about %.0f s", d.Seconds())
 }

@@ -5,32 +5,77 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
+	"slices"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
-func outOfMemory(s *subject) outcome {
-	if s.OutOfMemoryErrors == 0 {
-		return outcome{}
-	}
-	return found(0, "The log reports an OutOfMemoryError %s.", count(s.OutOfMemoryErrors, "time")).
-		remedy("Its message says what ran out. If that is the heap, raise -Xmx or keep less.")
+// powerOfTwo rounds up.
+func powerOfTwo(bytes int64) int64 { return 1 << bits.Len64(uint64(max(1, bytes)-1)) }
+
+// needingRoom proposes twice the heap.
+func (s *subject) needingRoom(f finding) finding {
+	f.HeapBytes = 2 * s.Cost.HeapBytes
+	return f
 }
 
-func thrash(s *subject) outcome {
-	const needed = 5
-	fulls := s.filter(func(c *results.Collection) bool {
-		return c.Kind == results.Full && blameCause(c.Cause) == allocation
+// forced returns the collections of the whole heap that allocation forced.
+func (s *subject) forced() group {
+	return s.collections.filter(func(c *results.Collection) bool {
+		return (isFull(c) || c.Failure == results.Degenerated) && blameCause(c.Cause) == allocation && gclog.Sized(c)
 	})
-	if len(fulls) < needed {
-		return outcome{}
+}
+
+// outOfMemory finds a JVM's last resort, since only ZGC logs the error itself. When a collection of the
+// whole heap leaves no room for an allocation, the JVM at once runs another that also clears soft
+// references, and throws if that frees nothing either. Shenandoah does both inside one degenerated
+// pause, and may recover from it, so there the log must also end.
+func outOfMemory(s *subject) finding {
+	const slack, closing = 0.01, 5
+	var futile group
+	forced := s.forced()
+	for i, c := range forced {
+		nothing := int64(slack * float64(c.After.CapacityBytes))
+		retry := i > 0 && !c.AfterGap && c.Before.UsedBytes <= forced[i-1].After.UsedBytes &&
+			c.StartNs-forced[i-1].StartNs-forced[i-1].DurationNs <= c.DurationNs
+		if s.family.MovesConcurrently {
+			retry = slices.Contains(s.collections[max(0, len(s.collections)-closing):], c)
+			nothing = max(2*nothing, units.MiB)
+		}
+		if retry && c.Before.UsedBytes-c.After.UsedBytes <= nothing {
+			futile = append(futile, c)
+		}
 	}
-	if !s.Timed {
-		return s.lacks("gc*:file=gc.log:uptime", "PrintGCTimeStamps")
+	f := s.needingRoom(s.charge(futile))
+	f.Seen.Number, f.Seen.OfBytes, f.Seen.Bytes = s.OutOfMemoryErrors, s.Cost.HeapBytes, median(futile, usedAfter)
+	f.Cost = cost.Account{OutOfMemory: len(futile) > 0 || s.OutOfMemoryErrors > 0}
+	s.Cost.OutOfMemory = f.Cost.OutOfMemory
+	return f
+}
+
+// hasRoomToGrow reports whether a collection ran in a heap that could have been much larger.
+func (s *subject) hasRoomToGrow(c *results.Collection) bool {
+	size, most := c.Before.CapacityBytes, s.Cost.HeapBytes
+	switch {
+	case !gclog.Sized(c) || s.family.MovesConcurrently:
+		return false
+	case s.JVM.MaxHeapBytes == 0: // the maximum is then at least what the heap grew to
+		return size <= most/4*3
+	case isFull(c):
+		return size+c.Before.Survivor.CapacityBytes < most/10*9 && c.After.UsedBytes < most/2
 	}
-	// The longest series of full collections, each taking longer than the time since the one before.
+	return size <= most/2
+}
+
+// thrash finds the longest series of full collections that each take longer than the time since the last.
+func thrash(s *subject) finding {
+	const needed = 5
+	fulls := s.forced().filter(func(c *results.Collection) bool { return isFull(c) && !s.hasRoomToGrow(c) })
 	var longest group
 	for from, i := 0, 1; i <= len(fulls); i++ {
 		if i < len(fulls) && fulls[i].StartNs-fulls[i-1].StartNs-fulls[i-1].DurationNs < gclog.CollectingNs(fulls[i]) {
@@ -41,197 +86,124 @@ func thrash(s *subject) outcome {
 		}
 		from = i
 	}
-	if len(longest) < needed {
-		return outcome{}
+	if len(longest) < needed || !s.Timed {
+		return finding{}
 	}
-	first, last := longest[0], longest[len(longest)-1]
-	if last.After.CapacityBytes < s.JVM.MaxHeapBytes/2 {
-		return outcome{} // they are how the heap grows
-	}
-	return found(fulls.totalNs(), "From %s, %d full collections in a row took %s of the time.",
-		s.when(first), len(longest), share(longest.totalNs(), last.StartNs+last.DurationNs-first.StartNs)).
-		also("The last left %d%% of the heap in use.", percentAfter(last)).
-		remedy("The live set barely fits: give the old generation or the heap more room, or keep less.").raise(maxHeap)
+	f := s.charge(longest)
+	last := longest[len(longest)-1]
+	f.Seen.Share = share(f.Cost.StoppedNs, last.StartNs+last.DurationNs-longest[0].StartNs)
+	f.Cost = s.charge(fulls).Cost
+	return s.needingRoom(f)
 }
 
-func longFullCollections(s *subject) outcome {
-	g := s.blamed[allocation].only(results.Full)
-	// G1 and CMS exist to avoid them. For the others they are routine, until they cost much.
-	costly := len(g) >= repeated && s.ofTheTime(g.totalNs()) > heavyShare && g.totalNs()*2 > s.pausedNs
-	if g.longestNs() < 2*longStop && !costly && !(s.family.Cycles && len(g) >= repeated) {
-		return outcome{}
+// inSmallHeap charges the collections that a larger heap would have spared. A JVM keeps its heap small on
+// purpose while they take a percent or two of the time, so that much is no fault.
+func (s *subject) inSmallHeap() finding {
+	const many, intended = 20, 50
+	small := s.blamed[allocation].filter(s.hasRoomToGrow)
+	f := s.charge(small)
+	beyond := cost.Account{SpanNs: s.Cost.SpanNs, StoppedNs: f.Cost.StoppedNs - s.Cost.SpanNs/intended}
+	if f.Seen.Full < repeated && (f.Seen.Count < many || !beyond.Matters()) {
+		return finding{}
 	}
-	o := found(g.totalNs(), "%s, first at %s, took up to %s.",
-		count(len(g), "full collection"), s.when(g[0]), duration(g.longestNs())).fullness(g)
-	left := g.median(percentAfter)
-	if gclog.Sized(g[0]) {
-		o = o.also("They left %d%% of the heap in use.", left)
+	f.Seen.OfBytes = s.JVM.MaxHeapBytes
+	f.Seen.Bytes = median(small, func(c *results.Collection) int64 { return gclog.Committed(c, s.family) })
+	return f
+}
+
+func freeRatios(s *subject) finding {
+	const usualMin, usualMax = 40, 70
+	least, most := s.JVM.Flag("MinHeapFreeRatio"), s.JVM.Flag("MaxHeapFreeRatio")
+	if cmp.Or(least, usualMin) >= usualMin && cmp.Or(most, usualMax) >= usualMax {
+		return finding{}
 	}
+	f := s.inSmallHeap()
+	f.Drop = s.dropping("MinHeapFreeRatio", "MaxHeapFreeRatio")
+	return f
+}
+
+func belowMaximum(s *subject) finding {
+	f := s.inSmallHeap()
+	var peak int64
+	for _, c := range s.collections {
+		peak = max(peak, gclog.Committed(c, s.family))
+	}
+	// Enough to leave the small sizes behind, without claiming all of a very large maximum.
+	f.InitialBytes = min(s.Cost.HeapBytes, powerOfTwo(4*peak))
+	return f
+}
+
+func longFullCollections(s *subject) finding {
+	g := s.blamed[allocation].filter(isFull)
+	f := recurring(s.charge(g))
+	f.Cost.SpanNs = s.Cost.SpanNs
 	switch {
-	case gclog.Sized(g[0]) && g.median(percentBefore) < 50 && g[0].Cause == "":
-		return o.remedy("A full heap did not cause them: look for calls of System.gc(), and at the permanent " +
-			"generation.").
-			beyondHeapFlags()
-	case left >= 50:
-		return o.remedy("Old fills soon after each: raise -Xmx, or keep less.").raise(maxHeap)
+	case !s.family.Cycles && !f.Cost.Heavy(): // routine, but for the collectors that exist to avoid them
+		return finding{}
+	case f.Seen.Cause == "" && f.Seen.Before > 0 && median(g, heapBefore) < 0.5: // JDK 6 and 7 log no cause
+		f.BeyondFlags = true
+	case median(g, heapAfter) >= 0.5:
+		return s.needingRoom(f)
 	case s.family.Occupancy != nil:
-		return o.remedy("The concurrent cycle did not free old in time: start it earlier, or raise -Xmx.").
-			lower(s.family.Occupancy.XX).raise(maxHeap)
+		f.Lower = []string{s.family.Occupancy.XX}
+		return s.needingRoom(f)
 	}
-	return o.remedy("They last as long as the live set is large. Promote less to make them rarer, " +
-		"or use -XX:+UseG1GC, which collects old in parts.")
+	return f
 }
 
-func heapBelowMaximum(s *subject) outcome {
-	var peak int64
-	for i := range s.collections {
-		peak = max(peak, gclog.Committed(&s.collections[i], s.family))
+func modeFailures(s *subject) finding {
+	g := s.blamed[jvmlog.ModeFailure]
+	f := s.charge(g)
+	if median(g, oldAfter) >= crowded {
+		return s.needingRoom(f)
 	}
-	// Where the log names no maximum, it is at least what the heap has grown to.
-	most := cmp.Or(s.JVM.MaxHeapBytes, peak)
-	cramped := cmp.Or(s.JVM.MaxHeapBytes/2, peak/4*3)
-	small := s.blamed[allocation].filter(func(c *results.Collection) bool {
-		return gclog.Sized(c) && c.Before.CapacityBytes <= cramped
-	})
-	const many, busy = 20, 0.02
-	fulls := small.only(results.Full)
-	frequent := len(small) >= many && s.ofTheTime(small.totalNs()) > busy
-	if !frequent && len(fulls) < repeated || small.totalNs()*4 < s.pausedNs {
-		return outcome{}
-	}
-	start := cmp.Or(s.JVM.InitialHeapBytes, small[0].Before.CapacityBytes)
-	// Enough to leave the cramped sizes behind, without claiming all of a very large maximum.
-	initial := min(most, powerOfTwo(4*peak))
-	if s.JVM.MemoryBytes > 0 && most > s.JVM.MemoryBytes/10*9 {
-		initial = min(initial, s.JVM.MemoryBytes/2)
-	}
-	initial = initial / units.MiB * units.MiB
-	if initial < 2*start {
-		return outcome{}
-	}
-	o := found(small.totalNs(), "The heap began at %s and reached %s", size(start), size(peak))
-	if s.JVM.MaxHeapBytes > 0 {
-		o = o.also("of its maximum of %s", size(most))
-	}
-	o.Evidence += "."
-	flag := "-Xms" + units.ExactSize(initial)
-	return o.also("While under %s, it was collected %s (%d in full), for %s.",
-		size(cramped), count(len(small), "time"), len(fulls), duration(small.totalNs())).
-		remedy("Start it larger: %s.", flag).set(flag)
+	f.Lower = []string{s.family.Occupancy.XX}
+	return f
 }
 
-func concurrentModeFailures(s *subject) outcome {
-	g := s.blamed[modeFailure]
-	switch {
-	case len(g) > 0:
-	case s.JVM.Unified && s.FullPauses > 0:
-		return s.lacks("gc=debug", "")
-	case s.Trial.GC.PromotedBytes == nil && s.FullPauses > 0:
-		return s.lacksDetails()
-	default:
-		return outcome{}
-	}
-	o := s.summary(g, "Old ran out before the concurrent cycle had finished in").fullness(g)
-	left := g.median(func(c *results.Collection) int64 { return percent(c.After.Old) })
-	if left >= crowded {
-		return o.also("They left old %d%% full.", left).
-			remedy("No cycle can free enough: raise -Xmx, or keep less.").raise(maxHeap)
-	}
-	return o.remedy("Start cycles earlier with a lower CMSInitiatingOccupancyFraction, promote less, or enlarge old.").
-		lower(s.family.Occupancy.XX)
+func promotionFailures(s *subject) finding {
+	return s.needingRoom(s.charge(s.blamed[jvmlog.PromotionFailure]))
 }
 
-// crowded is the percentage of a space in use at which only more room helps.
-const crowded = 75
-
-func promotionFailures(s *subject) outcome {
-	g := s.blamed[promotionFailure]
-	if len(g) == 0 && s.Trial.GC.PromotedBytes == nil && s.FullPauses > 0 {
-		return s.lacksDetails()
-	}
-	if len(g) == 0 {
-		return outcome{}
-	}
-	return s.summary(g, "Survivors fitted nowhere in").fullness(g).
-		remedy("Old had no room for the survivors: enlarge the heap, promote less, or collect old earlier.").
-		raise(maxHeap)
-}
-
-func fragmented(s *subject) outcome {
-	g := s.blamed[fragmentation]
-	if len(g) == 0 {
-		return outcome{}
-	}
-	o := s.summary(g, "No free block was large enough in")
+func fragmentation(s *subject) finding {
+	g := s.blamed[jvmlog.Fragmentation]
+	f := s.charge(g)
 	if !s.family.Sweeps {
-		return o.fullness(g).remedy("A humongous object needs regions side by side: allocate it in pieces, or " +
-			"raise -Xmx.").
-			raise(maxHeap)
+		return s.needingRoom(f)
 	}
-	free := g.median(func(c *results.Collection) int64 { return c.Before.Old.CapacityBytes - c.Before.Old.UsedBytes })
-	return o.also("%s of old was free, far more than the survivors needed.", size(free)).beyondHeapFlags().
-		remedy("Only a full collection compacts old here. Promote fewer large arrays, or use -XX:+UseG1GC, " +
-			"which compacts as it goes.")
+	f.Seen.Bytes, f.BeyondFlags = median(g, freeInOld), true
+	return f
 }
 
-func pinnedRegions(s *subject) outcome {
-	g := s.blamed[pinned]
-	if len(g) < repeated && len(g)*5 <= len(s.collections) {
-		return outcome{}
-	}
-	return s.summary(g, "Native code held objects in place (JNI critical sections) during").fullness(g).
-		beyondHeapFlags().
-		remedy("Such regions go to old uncollected. It is no lack of memory: if old grows from it, give that " +
-			"code direct buffers.")
+func pinnedRegions(s *subject) finding {
+	f := recurring(s.charge(s.blamed[jvmlog.Pinned]))
+	f.Seen.Inferred, f.BeyondFlags = s.lacks(pinning), true
+	return f
 }
 
-func preventiveCollections(s *subject) outcome {
-	g := s.blamed[preventive]
-	if len(g) < repeated || len(g)*5 < len(s.collections) {
-		return outcome{}
+func preventiveCollections(s *subject) finding {
+	f := recurring(s.charge(s.blamed[jvmlog.Preventive]))
+	if f.Seen.After >= crowded {
+		return s.needingRoom(f)
 	}
-	left := g.median(percentAfter)
-	o := s.summary(g, "The fear of running out of regions set off").also("The heap was %d%% full after each.", left)
-	if left >= crowded {
-		return o.remedy("Little is left for Eden: raise -Xmx, or keep less.").raise(maxHeap)
-	}
-	flags := []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:-G1UsePreventiveGC"}
-	return o.remedy("There is room, so switch them off: %s %s.", flags[0], flags[1]).set(flags...)
+	f.Set = []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:-G1UsePreventiveGC"}
+	return f
 }
 
-func humongousPressure(s *subject) outcome {
-	g := s.blamed[humongous]
-	var caused int
-	var peak int64
-	for i := range s.collections {
-		c := &s.collections[i]
-		if c.Cause == "G1 Humongous Allocation" {
-			caused++
-		}
-		// Those that stay are no pressure, unless they leave little room for the rest.
-		if c.Before.HumongousBytes-c.After.HumongousBytes > s.heapBytes()/10 || percentAfter(c) >= crowded {
-			peak = max(peak, c.Before.HumongousBytes)
-		}
-	}
-	if (caused < repeated || caused*10 < len(s.collections)) && peak*5 <= s.heapBytes() {
-		if s.Trial.GC.PromotedBytes == nil && caused == 0 {
-			return s.lacksDetails()
-		}
-		return outcome{}
-	}
-	o := found(g.totalNs(), "Objects of over half a region started %d of %d pauses.", caused, len(s.collections))
-	if peak > 0 {
-		o = o.also("They held up to %s, %s of the heap.", size(peak), share(peak, s.heapBytes()))
-	}
+func humongousPressure(s *subject) finding {
+	g := s.collections.filter(func(c *results.Collection) bool { return c.Cause == humongousAllocation })
+	f := recurring(s.charge(g))
+	f.Seen.Bytes = median(g, func(c *results.Collection) int64 { return c.Before.HumongousBytes })
 	// The log does not show their size. G1 aims at 2048 regions, and needs a few dozen.
 	const largestRegion, fewestRegions, usualRegions = 32 * units.MiB, 32, 2048
-	region := cmp.Or(s.JVM.RegionBytes, max(units.MiB, powerOfTwo(s.heapBytes()/usualRegions)))
-	larger := min(largestRegion, 8*region, powerOfTwo(s.heapBytes()/fewestRegions+1)/2)
-	if larger <= region {
-		return o.remedy("Regions cannot usefully be larger: allocate these objects in pieces, or raise -Xmx.").
-			raise(maxHeap)
+	heap := s.Cost.HeapBytes
+	region := cmp.Or(s.JVM.RegionBytes, max(units.MiB, powerOfTwo(heap/usualRegions)))
+	larger := min(largestRegion, 8*region, powerOfTwo(heap/fewestRegions+1)/2)
+	if larger > region {
+		f.Set = []string{fmt.Sprintf("-XX:G1HeapRegionSize=%dm", larger/units.MiB)}
 	}
-	flag := fmt.Sprintf("-XX:G1HeapRegionSize=%dm", larger/units.MiB)
-	return o.remedy("%s makes those under %s ordinary objects. Allocate larger ones in pieces.", flag,
-		size(larger/2)).set(flag)
+	if larger <= region || f.Seen.After >= 0.5 {
+		return s.needingRoom(f)
+	}
+	return f
 }

@@ -6,129 +6,83 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/internal/tally"
-	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
 
 // youngAtItsLeast finds a G1 whose pause goal holds young at its lower bound, 5% of the heap.
-func youngAtItsLeast(s *subject) outcome {
-	young := s.filter(func(c *results.Collection) bool { return c.Kind == results.Young && gclog.EdenFilled(c) })
+func youngAtItsLeast(s *subject) finding {
+	// Pauses near the default goal of 200 ms explain it, and nothing is then to be gained.
+	const many, short = 20, int64(100 * time.Millisecond)
+	young := s.collections.filter(func(c *results.Collection) bool { return c.Kind == results.Young && gclog.EdenFilled(c) })
 	eden := func(c *results.Collection) int64 { return c.AllocatedBytes }
-	heap := func(c *results.Collection) int64 { return c.After.CapacityBytes }
 	squeezed := young.filter(func(c *results.Collection) bool {
-		return eden(c) > 0 && eden(c) <= heap(c)/16 && percentAfter(c) < crowded
+		return eden(c) > 0 && eden(c) <= c.After.CapacityBytes/16 && heapAfter(c) < crowded && c.DurationNs < short
 	})
-	const many = 20
-	pause := squeezed.median(func(c *results.Collection) int64 { return c.DurationNs })
-	// With the default goal of 200 ms, pauses as long as that explain it, and nothing is to be gained.
-	if len(squeezed) < many || len(squeezed)*3 < len(young)*2 || pause > int64(100*time.Millisecond) ||
-		s.ofTheTime(squeezed.totalNs()) < heavyShare {
-		return outcome{}
+	if len(squeezed) < many || len(squeezed)*3 < len(young)*2 {
+		return finding{}
 	}
-	return found(squeezed.totalNs(), "Eden was only about %s of the heap's %s in %d of %d young collections.",
-		size(squeezed.median(eden)), size(squeezed.median(heap)), len(squeezed), len(young)).
-		also("They take %s each, and %s of the time.", duration(pause), share(squeezed.totalNs(), s.Trial.WallNs)).
-		remedy("A pause goal that cannot be met does this: raise or drop MaxGCPauseMillis, and any small -Xmn.").
-		drop("MaxGCPauseMillis").raise("NewSize")
+	f := s.charge(squeezed)
+	f.Seen.Bytes, f.Drop = median(squeezed, eden), s.dropping("MaxGCPauseMillis")
+	return f
 }
 
-// promotionMatters reports whether promotion is enough to cause collections of old, now or soon.
-func (s *subject) promotionMatters(bytes int64) bool {
-	const negligible = 0.0005
-	if s.Timed && s.ofTheTime(s.pausedNs) < negligible {
-		return false
+// promotedEarly charges the copying into old that some young collections did, if it is a pattern and fills old.
+func (s *subject) promotedEarly(early func(*results.Tenuring) bool) (finding, group) {
+	young := s.collections.filter(func(c *results.Collection) bool { return c.Tenuring != nil })
+	g := young.filter(func(c *results.Collection) bool { return early(c.Tenuring) })
+	var promoted, survived int64
+	for _, c := range g {
+		promoted, survived = promoted+c.Tenuring.PromotedBytes, survived+c.Tenuring.SurvivedBytes
 	}
-	return bytes*20 >= s.Trial.AllocatedBytes || bytes*5 >= s.heapBytes()
+	fillsOld := promoted*20 >= s.Trial.AllocatedBytes || promoted*5 >= s.Cost.HeapBytes
+	if len(g) < repeated || len(g)*10 < len(young) || !fillsOld {
+		return finding{}, nil
+	}
+	f := s.chargeShare(g, share(promoted, promoted+survived))
+	f.Seen.Bytes, f.Seen.Number = promoted, int64(len(young))
+	return f, g
 }
 
-func overflow(s *subject) outcome {
-	young := s.filter(func(c *results.Collection) bool { return c.Tenuring != nil })
-	if len(young) == 0 {
-		return s.lacksDetails()
+func overflow(s *subject) finding {
+	f, g := s.promotedEarly(func(t *results.Tenuring) bool { return t.Overflow })
+	if g == nil {
+		return f
 	}
-	var overflowed, measured int
-	var spilled, promoted, capacity, eden int64
-	for _, c := range young {
-		promoted += c.Tenuring.PromotedBytes
-		if c.After.Survivor.CapacityBytes > 0 {
-			measured++
-		}
-		if c.Tenuring.Overflow {
-			overflowed++
-			spilled += c.Tenuring.PromotedBytes
-			capacity, eden = c.After.Survivor.CapacityBytes, c.After.Eden.CapacityBytes
-		}
-	}
-	if measured == 0 {
-		return s.lacksAges()
-	}
-	if overflowed < repeated || overflowed*10 < len(young) || !s.promotionMatters(spilled) {
-		return outcome{}
-	}
-	o := found(0, "The survivor space (%s) filled in %d of %d young collections.", size(capacity), overflowed,
-		len(young)).
-		also("They promoted %s, %s of all promotion.", size(spilled), share(spilled, promoted))
-	const flag, lopsided = "-XX:SurvivorRatio=8", 32
+	const lopsided = 32
+	spaces := g[len(g)-1].After
+	f.Seen.OfBytes = spaces.Survivor.CapacityBytes
 	switch {
-	case eden > lopsided*capacity && spilled > 10*capacity*int64(overflowed):
-		return o.remedy("The survivor spaces are tiny beside Eden. Restore the usual ratio: %s.", flag).
-			set(flag).lower("SurvivorRatio")
+	case spaces.Eden.CapacityBytes > lopsided*f.Seen.OfBytes && f.Seen.Bytes > 10*f.Seen.OfBytes*f.Seen.Count:
+		f.Set = []string{"-XX:SurvivorRatio=8"}
 	case s.family.Generational() && !s.family.HasAgeTable(): // whose policy overrides a ratio
-		return o.remedy("Enlarge the young generation, or fix larger survivor spaces with " +
-			"-XX:-UseAdaptiveSizePolicy and a lower SurvivorRatio.").raise("NewSize")
+		f.Raise = []string{"NewSize"}
+	default:
+		f.Lower = []string{"SurvivorRatio"}
 	}
-	return o.remedy("Enlarge the survivor spaces with a lower SurvivorRatio or a larger young generation.").
-		lower("SurvivorRatio")
+	return f
 }
 
-func (s *subject) lacksAges() outcome {
-	return s.lacks("gc*,gc+age=trace", "PrintTenuringDistribution")
+func earlyPromotion(s *subject) finding {
+	f, _ := s.promotedEarly(func(t *results.Tenuring) bool {
+		return t.Applied != nil && *t.Applied < t.MaxThreshold && t.PromotedBytes > 0
+	})
+	if needlessCopying(s).Seen.Count == 0 { // or they would live on anyway
+		f.Raise = []string{"TargetSurvivorRatio"}
+	}
+	return f
 }
 
-func earlyPromotion(s *subject) outcome {
-	young := s.filter(func(c *results.Collection) bool { return gclog.Applied(c) >= 0 })
-	if len(young) == 0 {
-		return s.lacksAges()
-	}
-	var early int
-	var promoted int64
-	var lowest *results.Tenuring
-	for _, c := range young {
-		t := c.Tenuring
-		if *t.Applied >= t.MaxThreshold || t.PromotedBytes == 0 {
-			continue
-		}
-		early++
-		promoted += t.PromotedBytes
-		if lowest == nil || *t.Applied < *lowest.Applied {
-			lowest = t
-		}
-	}
-	if early < repeated || early*5 < len(young) || !s.promotionMatters(promoted) {
-		return outcome{}
-	}
-	o := found(0, "Survivors exceeded the desired %s, which lowered the threshold from %d to as little as %d",
-		size(lowest.DesiredBytes), lowest.MaxThreshold, *lowest.Applied).
-		also("in %d of %d young collections. They promoted %s.", early, len(young), size(promoted))
-	if needlessCopying(s).Evidence != "" {
-		return o.remedy("Most of these objects live on, so keeping them young for longer would gain nothing.")
-	}
-	return o.remedy("If these objects die soon after, raise TargetSurvivorRatio or enlarge the survivor spaces.").
-		raise("TargetSurvivorRatio")
-}
-
-func needlessCopying(s *subject) (o outcome) {
-	ages := tally.Ages(s.collections)
-	if len(ages) == 0 {
-		return s.lacksAges()
-	}
+// needlessCopying finds the lowest age from which nearly everything lives on. It proposes no lower
+// threshold, which the rule would reject on a log's evidence.
+func needlessCopying(s *subject) (f finding) {
+	const nearlyAll = 0.8
+	ages := tally.Ages(s.Trial.Collections)
 	var total, beyond float64
 	for _, age := range ages {
 		total += age.Bytes
 	}
-	// Walk down from the oldest age for as long as nearly everything lives on to it.
-	const nearlyAll = 0.8
 	survival, oldest := 1.0, 0
 	for age := len(ages) - 1; age >= 1; age-- {
 		beyond += ages[age].Bytes
@@ -141,69 +95,72 @@ func needlessCopying(s *subject) (o outcome) {
 			break
 		}
 		if oldest-age >= repeated && beyond*3 >= total {
-			o = found(0, "Of what reaches age %d, %.0f%% is still alive at age %d.", age, 100*survival, oldest).
-				also("Copying it again is %s of all copying between survivor spaces.",
-					share(int64(beyond), int64(total))).
-				remedy("Lower MaxTenuringThreshold to %d.", age).lower("MaxTenuringThreshold")
+			f = s.chargeShare(s.collections.filter(gclog.Aged), beyond/total)
+			f.Seen.Number, f.Seen.Share = int64(age), survival
 		}
 	}
-	return o
+	return f
 }
 
-// steadyTLABs sums the TLAB lines of the collections that a full Eden started. The others, and the
-// first, retire buffers that were never meant to be used up.
-func (s *subject) steadyTLABs() (sum results.TLAB, wasteful, missed bool) {
-	var allocated int64
-	for _, stretch := range s.Stretches {
-		for i := range stretch.Collections {
-			c := &stretch.Collections[i]
-			if c.TLAB != nil && gclog.EdenFilled(c) && (i > 0 || !stretch.FromStart) {
-				tally.AddTLAB(&sum, *c.TLAB)
-				allocated += c.AllocatedBytes
-			}
+// steadyTLABs leaves out the first collection, and those that a full Eden did not start. They retire
+// buffers that were never meant to be used up.
+func (s *subject) steadyTLABs() (steady group, sum results.TLAB) {
+	if s.family.MovesConcurrently && s.Trial.TLAB != nil { // whose lines belong to no pause
+		return s.collections, *s.Trial.TLAB
+	}
+	for i, c := range s.collections {
+		if c.TLAB != nil && i > 0 && !c.AfterGap && gclog.EdenFilled(c) {
+			steady = append(steady, c)
+			tally.AddTLAB(&sum, *c.TLAB)
 		}
 	}
-	const many = 100
-	wasteful = (sum.GCWasteBytes+sum.RefillWasteBytes)*20 > sum.BufferBytes
-	// Objects that average a megabyte belong outside, and so few trips cost nothing.
-	frequent := sum.SlowAllocations >= max(many, allocated/units.MiB)
-	return sum, wasteful, frequent && sum.SlowAllocations*2 > sum.Refills
+	return steady, sum
 }
 
-// resizeTLABs is the one remedy for TLABs of the wrong size, too large or too small.
-func (o outcome) resizeTLABs(otherwise string) outcome {
-	return o.remedy("Let the JVM size TLABs: drop TLABSize and -XX:-ResizeTLAB. If neither is set, %s.", otherwise).
-		drop("TLABSize", "ResizeTLAB")
+func waste(t results.TLAB) float64 { return share(t.GCWasteBytes+t.RefillWasteBytes, t.BufferBytes) }
+
+// wasteful is five times what HotSpot aims at.
+const wasteful = 0.05
+
+// shortLivedThreads finds an Eden that fills with buffers of which the TLAB lines know nothing, since a
+// thread takes its figures with it when it ends. The few that are still there have hardly used theirs.
+func shortLivedThreads(s *subject) finding {
+	steady, _ := s.steadyTLABs()
+	unseen := func(c *results.Collection) float64 { return 1 - share(c.TLAB.BufferBytes, c.AllocatedBytes) }
+	telling := steady.filter(func(c *results.Collection) bool {
+		// Large objects would fill Eden unseen too. Their thread would have slow allocations and TLABs to match.
+		t := c.TLAB
+		idle := t.SlowAllocations <= t.Refills && 1000*t.BufferBytes < t.Refills*c.AllocatedBytes
+		return c.AllocatedBytes > 0 && unseen(c) > crowded && waste(*t) > wasteful && (t.SlowAllocations == 0 || idle)
+	})
+	if len(telling) < repeated || 3*len(telling) < len(steady) {
+		return finding{}
+	}
+	f := s.chargeShare(steady, median(telling, unseen))
+	f.Seen.Share, f.Set = median(telling, unseen), []string{"-XX:TLABSize=16k"}
+	return f
 }
 
-const spreadThin = "Eden is shared by too many threads: give the young generation more room, or use fewer threads"
-
-func tlabWaste(s *subject) outcome {
-	if s.Trial.TLAB == nil {
-		return s.lacks("gc+tlab=debug", "PrintTLAB")
-	}
-	t, wasteful, _ := s.steadyTLABs()
-	if !wasteful {
-		return outcome{}
-	}
-	return found(0, "%s of the buffers handed out was never used: %s left at collections and %s at refills.",
-		share(t.GCWasteBytes+t.RefillWasteBytes, t.BufferBytes), size(t.GCWasteBytes), size(t.RefillWasteBytes)).
-		also("HotSpot aims at 1%%.").resizeTLABs(spreadThin)
+// misfitTLABs charges the collections that waste brings on, and the time in the allocator's slow path.
+func (s *subject) misfitTLABs(steady group, t results.TLAB) finding {
+	f := s.chargeShare(steady, waste(t))
+	f.Cost.StalledNs = (t.Refills + t.SlowAllocations) * cost.SlowPathNs
+	f.Seen.Share, f.Seen.Number, f.Drop = waste(t), t.SlowAllocations, s.dropping("TLABSize", "ResizeTLAB")
+	return recurring(f)
 }
 
-func outsideTLABs(s *subject) outcome {
-	if s.Trial.TLAB == nil {
-		return s.lacks("gc+tlab=debug", "PrintTLAB")
+func tlabWaste(s *subject) finding {
+	if steady, t := s.steadyTLABs(); waste(t) > wasteful {
+		return s.misfitTLABs(steady, t)
 	}
-	t, wasteful, missed := s.steadyTLABs()
-	if !missed {
-		return outcome{}
+	return finding{}
+}
+
+func outsideTLABs(s *subject) finding {
+	// Objects that average a megabyte belong outside.
+	steady, t := s.steadyTLABs()
+	if t.SlowAllocations*2 > t.Refills && t.SlowAllocations >= max(100, s.Trial.AllocatedBytes>>20) {
+		return s.misfitTLABs(steady, t)
 	}
-	o := found(0, "%d objects missed their TLAB and went to the shared pointer, against %d refills.",
-		t.SlowAllocations, t.Refills)
-	if wasteful { // giving up buffers sooner would waste still more
-		return o.resizeTLABs(spreadThin)
-	}
-	return o.resizeTLABs("lower TLABRefillWasteFraction, so that a nearly full one is given up sooner").
-		lower("TLABRefillWasteFraction")
+	return finding{}
 }
