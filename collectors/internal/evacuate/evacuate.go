@@ -71,7 +71,7 @@ type Evacuator struct {
 func New(rt *vm.Runtime, g *gang.Gang) *Evacuator {
 	e := &Evacuator{rt: rt, gang: g, pool: gang.NewPool[heap.Slot](g)}
 	for id := range g.Size() {
-		w := &worker{id: id, rt: rt, h: rt.Heap, queue: e.pool.Queue(id), shared: g.Size() > 1}
+		w := &worker{id: id, rt: rt, h: rt.Heap, queue: e.pool.Queue(id), parallel: g.Size() > 1}
 		w.survivor.Worker, w.old.Worker = id, id
 		w.racy = rt.Chaos.Fault == vm.FaultRacyForwarding
 		e.workers = append(e.workers, w)
@@ -84,7 +84,7 @@ func (e *Evacuator) Run(plan Plan) Outcome {
 	for _, w := range e.workers {
 		w.Plan = plan
 		w.survivor.Destination, w.old.Destination = plan.Survivor, plan.Old
-		w.tally = tally{}
+		w.tally, w.shared = tally{}, w.parallel
 		w.regional = plan.Watcher != nil
 	}
 	dirty := cards.Runs{All: plan.Dirty}

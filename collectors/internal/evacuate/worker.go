@@ -35,7 +35,8 @@ type worker struct {
 	rt       *vm.Runtime
 	h        heap.Heap
 	queue    *gang.Queue[heap.Slot]
-	shared   bool
+	parallel bool
+	shared   bool // another worker may be copying
 	racy     bool // see vm.FaultRacyForwarding
 	regional bool // Roles says what to copy
 	started  time.Duration
@@ -106,6 +107,7 @@ func (w *worker) drain(keep int) {
 	}
 	for len(q.Stack) >= keep && !q.Empty() {
 		batch, ahead := q.Next()
+		w.shared = w.parallel && (keep > 0 || !q.Alone())
 		// In a list nothing else hides the wait for the next object, so it starts before the rest is copied.
 		inList := len(batch) <= gang.Burst && len(q.Stack) == 0
 		for i, slot := range batch {
@@ -194,7 +196,7 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 
 	first, end := h.SlotsAs(to, class)
 	if end-first > gang.LongArray {
-		w.queue.Split(gang.Slots{First: first, End: end})
+		w.split(first, end)
 		return to
 	}
 	if !w.regional {
@@ -217,6 +219,11 @@ func (w *worker) forward(r heap.Ref) heap.Ref {
 		w.Watcher.MetSlots(first, end, seen)
 	}
 	return to
+}
+
+func (w *worker) split(first, end heap.Slot) {
+	w.shared = w.parallel
+	w.queue.Split(gang.Slots{First: first, End: end})
 }
 
 // allocate finds room for an object that missed its buffer, in old if the survivor space has none.
@@ -249,7 +256,7 @@ func (w *worker) stay(r heap.Ref, mark heap.Mark, size heap.Cells) heap.Ref {
 		w.Watcher.Stayed(r)
 	}
 	if first, end := w.h.Slots(r); end-first > gang.LongArray {
-		w.queue.Split(gang.Slots{First: first, End: end})
+		w.split(first, end)
 	} else {
 		w.push(first, end)
 	}
