@@ -7,9 +7,6 @@ import (
 	"github.com/heaplab/heaplab/internal/heap"
 )
 
-// CheckObject implements vm.Checker.
-func (g *collector) CheckObject(r heap.Ref) error { return g.marking.CheckObject(r) }
-
 // CheckSlot implements vm.Checker: a pause must be able to find every reference from old that it needs.
 func (g *collector) CheckSlot(slot heap.Slot, target heap.Ref) error {
 	cell := slot.Cell()

@@ -57,11 +57,11 @@ func (g *collector) advanceCycle(name string) {
 func (g *collector) takeSnapshot() {
 	h := g.rt.Heap
 	g.cycle.stage = marking
-	g.marking.Start()
+	g.Marking.Start()
 	for r := range g.Each(region.Survivor, region.Survivor) {
 		h.Walk(r.Used(), func(object heap.Ref) {
 			for slot, end := h.Slots(object); slot < end; slot += heap.RefBytes {
-				g.marking.Push(*h.At(slot))
+				g.Marking.Push(*h.At(slot))
 			}
 		})
 	}
@@ -72,7 +72,7 @@ func (g *collector) runCycle(t *background.Thread) {
 	if g.cycle.stage != marking {
 		return
 	}
-	t.Phase("Mark", func() { g.marking.Run(t, func(heap.Cells) {}) })
+	t.Phase("Mark", func() { g.Marking.Run(t, func(heap.Cells) {}) })
 	var sources []source
 	t.Collect("", func(event *vm.Collection) { sources = g.remark(event) })
 	t.Phase("Rebuild Remembered Sets", func() { g.rebuild(t, sources) })
@@ -91,12 +91,12 @@ func (g *collector) remark(event *vm.Collection) (sources []source) {
 	c := &g.cycle
 	event.Name = nameRemark
 	start := host.Now()
-	g.marking.Finish()
+	g.Marking.Finish()
 	c.stage = rebuilding
 	event.Phase("Finalize Marking", g.gang.Size())
 
 	for r := range g.Tenured() {
-		sources = append(sources, source{Region: r, used: r.Used(), live: g.marking.Live(r)})
+		sources = append(sources, source{Region: r, used: r.Used(), live: g.Marking.Live(r)})
 	}
 	g.old.Reset() // nothing may be copied into a candidate
 	for _, s := range sources {

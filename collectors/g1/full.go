@@ -23,7 +23,7 @@ func (g *collector) collectFull(event *vm.Collection, wanted int) {
 			g.Assign(r.Number, region.Humongous)
 		}
 	}
-	g.old.Continue(g.marking.Compact(event)) // the last region has room for promotions
+	g.old.Continue(g.Marking.Compact(event)) // the last region has room for promotions
 	g.applyFreeRatios(event, wanted)
 	g.planner.Growth.AfterFull(g.planner.endPause(start))
 	g.planner.forgetYoung()

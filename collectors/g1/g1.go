@@ -60,9 +60,9 @@ type collector struct {
 
 	gang      *gang.Gang
 	evacuator *evacuate.Evacuator
-	marking   *region.Marking
-	cycle     cycle
-	planner   *planner
+	*region.Marking
+	cycle   cycle
+	planner *planner
 
 	// survivorLimit is the most survivor regions there may be during this pause, those being emptied included.
 	survivorLimit int
@@ -94,8 +94,8 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	g.old = g.Pool.NewChain(g.growOld)
 	rt.MaxTLAB = g.RegionCells() / 2
 	g.evacuator = evacuate.New(rt, g.gang)
-	g.marking = region.NewMarking(g.Heap, g.gang, vm.Barrier{Store: vm.CardFilter, Cards: &g.dirty[0], RegionCells: g.RegionCells()})
-	g.marking.Compactor.Settled = g.index.Record
+	g.Marking = region.NewMarking(g.Heap, g.gang, vm.Barrier{Store: vm.CardFilter, Cards: &g.dirty[0], RegionCells: g.RegionCells()})
+	g.Marking.Compactor.Settled = g.index.Record
 	p.plan(g.Committed(), g.Pool.Free(), 0, nil)
 	p.lastEnd = host.Now()
 	g.cycle.thread = background.Start(rt, g.runCycle)
@@ -182,9 +182,6 @@ func (g *collector) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
 	}
 }
 
-// Overwritten implements vm.SATBMarker.
-func (g *collector) Overwritten(_ *vm.Thread, refs []heap.Ref) { g.marking.Overwritten(refs) }
-
 // Usage implements vm.Collector. A humongous object counts with the wasted tail of its last region.
 func (g *collector) Usage() results.Usage {
 	var used [region.Kinds]int64
@@ -241,5 +238,5 @@ func (g *collector) ResetFigures() { g.gang.ResetFigures() }
 // Report implements vm.Reporter.
 func (g *collector) Report(trial *results.Trial) {
 	trial.GC.Workers = g.gang.Figures()
-	*trial.Heap.SideTableBytes += g.marking.TableBytes()
+	*trial.Heap.SideTableBytes += g.Marking.TableBytes()
 }

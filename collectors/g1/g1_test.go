@@ -278,12 +278,12 @@ func TestConcurrentMarkingLeavesNothingForRemark(t *testing.T) {
 		g := l.g
 		inPause(l.Mutator, g.rt, func() {
 			g.takeSnapshot()
-			for g.marking.Step(1) {
+			for g.Marking.Step(1) {
 			}
-			if marked, used := g.marking.Marks.Count(g.rt.Span).Bytes(), g.usedBytes(region.Regular); marked != used {
+			if marked, used := g.Marking.Marks.Count(g.rt.Span).Bytes(), g.usedBytes(region.Regular); marked != used {
 				t.Errorf("%d of %d bytes are marked", marked, used)
 			}
-			g.marking.Abandon()
+			g.Marking.Abandon()
 			g.cycle.stage = idle
 		})
 	})

@@ -13,22 +13,22 @@ import (
 // scrub makes the index forget a region's dead objects, and clears its marks. The concurrent thread
 // calls it after Remark, or a pause if that needs the region first.
 func (g *collector) scrub(r *region.Region) {
-	top := g.marking.Top(r)
+	top := g.Marking.Top(r)
 	if top == r.Start {
 		return
 	}
 	if g.rt.Chaos.Poison && r.Kind == region.Regular {
-		for dead := range g.marking.Marks.Gaps(heap.Span{Start: r.Start, End: top}) {
+		for dead := range g.Marking.Marks.Gaps(heap.Span{Start: r.Start, End: top}) {
 			g.rt.Freed(dead)
 		}
 	}
 	end := (top + heap.WordCells - 1) / heap.WordCells
-	g.marking.Marks.Set(heap.Span{Start: top, End: end * heap.WordCells})
+	g.Marking.Marks.Set(heap.Span{Start: top, End: end * heap.WordCells})
 	for word := r.Start / heap.WordCells; word < end; word++ {
-		g.index.Starts[word] &= g.marking.Marks.Bitmap[word]
+		g.index.Starts[word] &= g.Marking.Marks.Bitmap[word]
 	}
 	clear(g.rememberedIn(r.Span))
-	g.marking.Forget(r)
+	g.Marking.Forget(r)
 }
 
 // rebuildCells is how much the rebuild scans between polls.

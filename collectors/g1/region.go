@@ -82,7 +82,7 @@ func (g *collector) assigned(r *region.Region, was region.Kind) {
 		state.filtered = false
 	case was >= region.Regular:
 		g.index.Starts.Clear(r.Used())
-		g.marking.Forget(r)
+		g.Marking.Forget(r)
 	}
 }
 

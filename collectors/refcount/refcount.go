@@ -52,8 +52,7 @@ type collector struct {
 
 	cycles bool
 	// cyclesAt is the use of the heap above which trial deletion is due.
-	cyclesAt  heap.Cells
-	countings int64
+	cyclesAt heap.Cells
 }
 
 // local is a thread's own state.
@@ -167,7 +166,7 @@ func (c *collector) collect(cause string, full, thorough bool) {
 	if full {
 		kind, name = results.Full, ""
 	} else {
-		c.countings++
+		c.rt.RecordCycle()
 	}
 	c.counts.traced = 0
 	c.rt.Collect(kind, cause, func(event *vm.Collection) {
@@ -222,10 +221,9 @@ func (c *collector) Map(m vm.Map) {
 	c.space.unused(m.Unused)
 }
 
-func (c *collector) ResetFigures() { c.countings = 0 }
+func (c *collector) ResetFigures() {}
 
 func (c *collector) Report(trial *results.Trial) {
-	trial.GC.Old = new(c.countings)
 	*trial.Heap.SideTableBytes += c.log.PeakBytes() + c.counts.bufferBytes()
 	if free := c.space.free(); trial.GC.Pauses > 0 && free > 0 {
 		trial.GC.Fragmentation = new(1 - float64(c.space.largestHole())/float64(free))

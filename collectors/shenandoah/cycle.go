@@ -110,7 +110,7 @@ func (c *collector) runCycle(t *background.Thread) {
 	c.prefetchTops()
 	pause(c.initMark)
 	for c.stage == marking {
-		t.Phase("Concurrent marking", func() { c.marking.Run(t, c.pacer.earn) })
+		t.Phase("Concurrent marking", func() { c.Marking.Run(t, c.pacer.earn) })
 		c.prefetchTops()
 		pause(func() { c.finalMark(complete) })
 	}
@@ -193,7 +193,7 @@ func (c *collector) finalMark(complete func()) {
 }
 
 func (c *collector) endMarking(event *vm.Collection, complete func()) {
-	finished := c.marking.TryFinish(finalMarkSteps)
+	finished := c.Marking.TryFinish(finalMarkSteps)
 	event.Phase("Finish marking", 1)
 	if !finished {
 		event.Decisions = []string{"Marking goes on: the threads' logs led to too much for a pause"}

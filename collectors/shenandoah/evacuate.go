@@ -135,8 +135,8 @@ func (c *collector) startEvacuation(event *vm.Collection) (setBytes int64) {
 	survey.reset(c.freeBytes())
 	for r := range c.Tenured() {
 		used := r.Used()
-		live := c.marking.Live(r)
-		survey.markedBytes += c.marking.Marked(r).Bytes()
+		live := c.Marking.Live(r)
+		survey.markedBytes += c.Marking.Marked(r).Bytes()
 		c.updateTops[r.Number] = used.End
 		switch {
 		case live == 0:

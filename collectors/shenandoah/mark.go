@@ -6,13 +6,10 @@ import (
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
-// Overwritten implements vm.SATBMarker.
-func (c *collector) Overwritten(_ *vm.Thread, refs []heap.Ref) { c.marking.Overwritten(refs) }
-
 // resetMarks clears what the last marking left, and calls poll often.
 func (c *collector) resetMarks(poll func()) {
 	for i := range c.Regions {
-		c.marking.Forget(&c.Regions[i])
+		c.Marking.Forget(&c.Regions[i])
 		poll()
 	}
 }
@@ -21,7 +18,7 @@ func (c *collector) resetMarks(poll func()) {
 func (c *collector) startMarking(event *vm.Collection) {
 	c.startCycle()
 	c.stage = marking
-	c.marking.Start()
+	c.Marking.Start()
 	event.Phase("Roots", 1)
 }
 
@@ -30,12 +27,12 @@ func (c *collector) startMarking(event *vm.Collection) {
 func (c *collector) liveRuns(r *region.Region, top heap.Ref, visit func(heap.Span)) {
 	const batch = 16 // runs that are prefetched together
 	var starts, ends [batch]heap.Ref
-	markedTop := c.marking.Top(r)
-	for next := c.marking.Marks.NextSet(r.Start, markedTop); next < markedTop; {
+	markedTop := c.Marking.Top(r)
+	for next := c.Marking.Marks.NextSet(r.Start, markedTop); next < markedTop; {
 		n := 0
 		for ; n < batch && next < markedTop; n++ {
-			starts[n], ends[n] = next, c.marking.Marks.NextClear(next, markedTop)
-			next = c.marking.Marks.NextSet(ends[n], markedTop)
+			starts[n], ends[n] = next, c.Marking.Marks.NextClear(next, markedTop)
+			next = c.Marking.Marks.NextSet(ends[n], markedTop)
 		}
 		heap.PrefetchObjects(c.rt.Heap.Base, starts[:n])
 		for i := range n {

@@ -88,7 +88,7 @@ func (c *collector) allocateHumongous(n heap.Cells) heap.Ref {
 func (c *collector) assigned(r *region.Region, _ region.Kind) {
 	switch r.Kind {
 	case region.Free:
-		c.marking.Forget(r)
+		c.Marking.Forget(r)
 	case region.Trash:
 		c.updateTops[r.Number] = 0
 		c.trash = append(c.trash, r)

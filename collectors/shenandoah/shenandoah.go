@@ -42,9 +42,9 @@ type collector struct {
 	reserve    int
 	copiedInto []int
 
-	thread  *background.Thread
-	gang    *gang.Gang
-	marking *region.Marking
+	thread *background.Thread
+	gang   *gang.Gang
+	*region.Marking
 	// moving is the load barrier's table, which marks the collection set.
 	moving []byte
 
@@ -70,7 +70,7 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 		moving:     vm.Table[byte](rt, int(rt.Span.End>>vm.MovingShift)),
 	}
 	c.Heap = region.New(rt, heap.CellsOf(size), c.assigned)
-	c.marking = region.NewMarking(c.Heap, c.gang, vm.Barrier{})
+	c.Marking = region.NewMarking(c.Heap, c.gang, vm.Barrier{})
 	c.Resize(len(c.Regions))
 	c.updateTops = vm.Table[heap.Ref](rt, c.Number(rt.Span.End))
 	c.trash, c.set = make([]*region.Region, 0, len(c.Regions)), make([]*region.Region, 0, len(c.Regions))
@@ -165,9 +165,6 @@ func (c *collector) Map(m vm.Map) {
 	}
 }
 
-// CheckObject implements vm.Checker.
-func (c *collector) CheckObject(r heap.Ref) error { return c.marking.CheckObject(r) }
-
 // CheckSlot implements vm.Checker.
 func (c *collector) CheckSlot(slot heap.Slot, _ heap.Ref) error {
 	if c.stage == updating && slot.Cell() >= c.updateTops[c.Number(slot.Cell())] && c.isMoving(*c.rt.Heap.At(slot)) {
@@ -182,5 +179,5 @@ func (c *collector) ResetFigures() { c.gang.ResetFigures() }
 // Report implements vm.Reporter.
 func (c *collector) Report(trial *results.Trial) {
 	trial.GC.Workers = c.gang.Figures()
-	*trial.Heap.SideTableBytes += c.marking.TableBytes()
+	*trial.Heap.SideTableBytes += c.Marking.TableBytes()
 }

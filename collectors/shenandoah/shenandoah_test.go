@@ -278,10 +278,10 @@ func TestFinalMarkLeavesALongListToTheConcurrentThread(t *testing.T) {
 		}
 		d.advanceTo(marking)
 		m.Store(head.Get(), 0, 0) // only this thread's log leads to the rest
-		for d.marking.Step(1) {
+		for d.Marking.Step(1) {
 		}
 		d.pause(func() { d.finalMark(d.endCycle) })
-		if marked := d.marking.Marks.Count(d.rt.Span); d.stage != marking || marked > 1000 {
+		if marked := d.Marking.Marks.Count(d.rt.Span); d.stage != marking || marked > 1000 {
 			t.Errorf("the pause marked %d cells", marked)
 		}
 	})

@@ -46,7 +46,7 @@ func (c *collector) degenerate(event *vm.Collection) (enough bool) {
 		c.startMarking(event)
 	}
 	if c.stage == marking {
-		c.marking.Finish()
+		c.Marking.Finish()
 		event.Phase("Mark", c.gang.Size())
 		c.startEvacuation(event)
 	}
@@ -85,7 +85,7 @@ func (c *collector) compact(event *vm.Collection, request vm.Request) {
 	c.startCycle()
 	c.recycle(len(c.trash))
 	clear(c.updateTops)
-	c.eden.Continue(c.marking.Compact(event))
+	c.eden.Continue(c.Marking.Compact(event))
 	c.copies.Reset()
 	if n := request.Cells; n > c.RegionCells() && c.RegionsFor(n) <= c.Pool.Free() {
 		c.slideHumongous(event)

@@ -75,8 +75,8 @@ func (m *Marking) setSATB(on bool) {
 	m.heap.rt.SetBarrier(m.barrier)
 }
 
-// Overwritten is vm.SATBMarker's.
-func (m *Marking) Overwritten(refs []heap.Ref) {
+// Overwritten implements vm.SATBMarker.
+func (m *Marking) Overwritten(_ *vm.Thread, refs []heap.Ref) {
 	m.heap.rt.Jitter()
 	m.log.Add(m.tracer.Keep(refs))
 }
