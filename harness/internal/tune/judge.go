@@ -88,6 +88,10 @@ func (s *search) relax() {
 func (c *candidate) weigh(limits []limit, start figures, caution float64) {
 	c.excess, c.overstep = 0, ""
 	for _, l := range limits {
+		caution := caution
+		if l.figure == waste { // a count, which repeats
+			caution = 1
+		}
 		if l.soft {
 			l.most = max(l.most, start[l.figure]*(1+l.slack)*caution)
 		}
