@@ -62,7 +62,13 @@ func newReplay(ctx context.Context, a *advisor, from cure) (*replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.search = newSearch(a.goal.forModels(), a.limits, space, p)
+	limits, logged := slices.Clone(a.limits), figuresOf(a.log.Trial)
+	for i, l := range limits {
+		if l.soft { // the slack is over the log, or advice on advice would creep ever further
+			limits[i].most, limits[i].slack = max(l.most, logged[l.figure]*(1+l.slack)/margin), 0
+		}
+	}
+	p.search = newSearch(a.goal.forModels(), limits, space, p)
 	p.thorough = true
 	p.narrow()
 	if a.obstacle != "" {

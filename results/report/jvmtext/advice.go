@@ -74,8 +74,11 @@ func BrokenLimit(m Move) string {
 	return fmt.Sprintf("The start's %s of %s breaks the limit of %s.", m.Label, m.Unit.Format(m.From), m.Unit.Format(m.To))
 }
 
-// OverLimit is of a candidate whose figure is From.
+// OverLimit is of a candidate whose figure is From, under a limit of To.
 func OverLimit(m Move) string {
+	if m.From <= m.To {
+		return fmt.Sprintf("Its %s of %s is too near the limit.", m.Label, m.Unit.Format(m.From))
+	}
 	return fmt.Sprintf("Its %s of %s is over the limit.", m.Label, m.Unit.Format(m.From))
 }
 
