@@ -1,7 +1,7 @@
 package hotspot
 
 import (
-	"math/bits"
+	"cmp"
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/policy"
@@ -29,7 +29,7 @@ func RuleFor(log *Log, given FlagSet) Rule {
 func (l *Log) Advise(r Rule) (findings []Finding, worthTrying []string) {
 	findings = []Finding{}
 	for _, f := range l.diagnosis.Findings {
-		f = r.judgeFlags(r.judgeSizes(f, l.InitialHeapBytes))
+		f = r.judgeHeap(r.judgeFlags(r.judgeInitial(f)))
 		findings = append(findings, jvmtext.Describe(f, &l.Log))
 	}
 	const compact, offeredFrom, defaultFrom = "-XX:+UseCompactObjectHeaders", 25, 27
@@ -60,44 +60,44 @@ func (r Rule) judgeFlags(f Finding) Finding {
 	return f
 }
 
-// judgeSizes cuts the sizes that a finding asks for down to what fits, and leaves them out if too little remains.
-func (r Rule) judgeSizes(f Finding, initialBytes int64) Finding {
-	fitting := func(bytes int64) int64 {
-		if largest := r.LargestHeap(); largest > 0 {
-			bytes = min(bytes, largest)
-		}
-		return policy.Down(bytes, max(2*units.MiB, powerBelow(bytes)/8))
-	}
-	heap := policy.HeapBytes(r.Start.Settings)
-	if wanted := f.InitialBytes; wanted > 0 {
-		if wanted < heap || wanted > r.LargestHeap() && r.MemoryBytes > 0 {
-			wanted = fitting(wanted)
-		}
-		switch {
-		case settings.InitialHeap.In(r.Start.Settings) >= min(f.InitialBytes, heap):
-			f.LeftOut = jvmlog.AlreadySet
-		case wanted <= max(initialBytes, f.Seen.Bytes):
-			f.LeftOut = jvmlog.OverMemory
-		default:
-			f.Set = []string{"-Xms" + units.ExactSize(policy.Down(min(wanted, heap), units.MiB))}
-		}
-	}
-	if wanted := f.HeapBytes; wanted > 0 {
-		f.HeapBytes = fitting(wanted)
-		larger := r.Start.Settings.With(settings.Values{settings.Heap.Name: settings.Heap.Format(f.HeapBytes)})
-		switch f.LeftOut = r.Reject(Candidate{Flags: FlagSet{Settings: larger}}); {
-		case heap >= wanted:
-			f.LeftOut = jvmlog.AlreadySet
-		case f.HeapBytes <= heap:
-			f.LeftOut = jvmlog.OverMemory
-		}
-		if f.LeftOut == "" {
-			f.Raise = append(slices.Clone(f.Raise), jvmlog.MaxHeap)
-		} else {
-			f.HeapBytes = 0
-		}
+// judgeInitial cuts the first size that a finding asks for down to what fits, and leaves it out if no gain remains.
+func (r Rule) judgeInitial(f Finding) Finding {
+	wanted := min(f.InitialBytes, policy.HeapBytes(r.Start.Settings))
+	given, _ := r.Start.Value(settings.InitialHeap.XX)
+	initial, _ := units.ParseSize(given) // 0 if no flag gives it
+	switch size := r.fitting(wanted); {
+	case wanted == 0:
+	case initial >= wanted:
+		f.LeftOut = jvmlog.AlreadySet
+	case size <= max(initial, f.Seen.Bytes):
+		f.LeftOut = jvmlog.OverMemory
+	default:
+		f.Set = []string{"-Xms" + units.ExactSize(size)}
 	}
 	return f
 }
 
-func powerBelow(bytes int64) int64 { return 1 << (bits.Len64(uint64(max(1, bytes))) - 1) }
+// judgeHeap does the same for the maximum.
+func (r Rule) judgeHeap(f Finding) Finding {
+	if f.HeapBytes == 0 {
+		return f
+	}
+	heap, size := policy.HeapBytes(r.Start.Settings), r.fitting(policy.Up(f.HeapBytes, 8*units.MiB))
+	larger := r.Start.Settings.With(settings.Values{settings.Heap.Name: settings.Heap.Format(size)})
+	harm := r.Reject(Candidate{Flags: FlagSet{Settings: larger}})
+	if heap >= f.HeapBytes {
+		harm = jvmlog.AlreadySet
+	} else if size <= heap {
+		harm = jvmlog.OverMemory
+	}
+	if harm != "" {
+		f.HeapBytes, f.LeftOut = 0, harm
+		return f
+	}
+	f.HeapBytes, f.Raise = size, append(slices.Clone(f.Raise), jvmlog.MaxHeap)
+	return f
+}
+
+func (r Rule) fitting(bytes int64) int64 {
+	return policy.Down(min(bytes, cmp.Or(r.LargestHeap(), bytes)), units.MiB)
+}

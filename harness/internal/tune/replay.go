@@ -70,6 +70,9 @@ func newReplay(ctx context.Context, a *advisor, from cure) (*replay, error) {
 	}
 	p.search = newSearch(a.goal.forModels(), limits, space, p)
 	p.thorough = true
+	if len(from.changes) > 0 && a.goal.is(throughput) { // the flags change anyway, so one more need only earn its place
+		p.goal.share = p.goal.perChange
+	}
 	p.narrow()
 	if a.obstacle != "" {
 		return p, nil

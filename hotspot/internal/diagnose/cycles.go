@@ -24,7 +24,9 @@ func (s *subject) fallingBehind(f finding) finding {
 	if running := s.Trial.WallNs - s.Cost.LostNs(); running > 0 && len(s.Cycles) > 0 && len(s.floors) > 0 {
 		perCycle := float64(s.Trial.AllocatedBytes) * share(s.Cost.CyclingNs/int64(len(s.Cycles)), running)
 		needed := lowest(s.floors[len(s.floors)/2:]).Bytes + int64(3*perCycle)
-		f.HeapBytes = min(max(f.HeapBytes, needed), 4*f.HeapBytes)
+		if needed > f.HeapBytes {
+			f.HeapBytes = min(powerOfTwo(needed), 4*f.HeapBytes)
+		}
 	}
 	return f
 }

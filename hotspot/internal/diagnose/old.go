@@ -199,10 +199,13 @@ func humongousPressure(s *subject) finding {
 	heap := s.Cost.HeapBytes
 	region := cmp.Or(s.JVM.RegionBytes, max(units.MiB, powerOfTwo(heap/usualRegions)))
 	larger := min(largestRegion, 8*region, powerOfTwo(heap/fewestRegions+1)/2)
-	if larger > region {
+	// As ordinary objects, those that are alive would be copied at each collection, which may cost more than today's.
+	const arrayBytesPerNs = 4
+	costNs := f.Cost.StoppedNs + s.Cost.CyclingNs
+	if larger > region && f.Seen.Count*s.HumongousBytes/arrayBytesPerNs < costNs {
 		f.Set = []string{fmt.Sprintf("-XX:G1HeapRegionSize=%dm", larger/units.MiB)}
 	}
-	if larger <= region || f.Seen.After >= 0.5 {
+	if f.Set == nil || f.Seen.After >= 0.5 {
 		return s.needingRoom(f)
 	}
 	return f

@@ -95,7 +95,12 @@ func needlessCopying(s *subject) (f finding) {
 			break
 		}
 		if oldest-age >= repeated && beyond*3 >= total {
-			f = s.chargeShare(s.collections.filter(gclog.Aged), beyond/total)
+			f = s.chargePart(s.collections.filter(gclog.Aged), func(c *results.Collection) (bytes int64) {
+				for _, older := range c.Tenuring.AgeBytes[min(age, len(c.Tenuring.AgeBytes)):] {
+					bytes += older
+				}
+				return min(bytes, c.DurationNs) // small objects are copied at about a byte a nanosecond
+			})
 			f.Seen.Number, f.Seen.Share = int64(age), survival
 		}
 	}
@@ -137,7 +142,7 @@ func shortLivedThreads(s *subject) finding {
 		return finding{}
 	}
 	f := s.chargeShare(steady, median(telling, unseen))
-	f.Seen.Share, f.Set = median(telling, unseen), []string{"-XX:TLABSize=16k"}
+	f.Set = []string{"-XX:TLABSize=16k"}
 	return f
 }
 

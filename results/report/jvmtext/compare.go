@@ -173,7 +173,7 @@ func (c comparison) table() page.Table {
 		}
 		row := []page.Cell{page.Word(figure.name), figure.unit.Cell(before), figure.unit.Cell(after), {}}
 		if before > 0 && c.Inconclusive == "" {
-			row[3] = page.Cell{Text: fmt.Sprintf("%+.0f%%", 100*(after/before-1)), Value: after / before, Numeric: true}
+			row[3] = page.Cell{Text: fmt.Sprintf("%+d%%", int(math.Round(100*(after/before-1)))), Value: after / before, Numeric: true}
 		}
 		table.Rows = append(table.Rows, row)
 	}

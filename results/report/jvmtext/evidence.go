@@ -114,8 +114,8 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 		return fmt.Sprintf("Of what reaches age %d, %s lives on, and is copied again at each young collection.",
 			seen.Number, fullness(seen.Share))
 	case jvmlog.ShortThreads:
-		return fmt.Sprintf("Threads that ended before the next collection took %s of Eden as TLABs. Those that were "+
-			"still running had hardly used theirs, so most of it was wasted, over %s.", fullness(seen.Share), collections)
+		return fmt.Sprintf("In %s, nearly all of Eden went to the TLABs of threads that had ended by then. A thread "+
+			"that ends wastes the rest of its TLAB.", collections)
 	case jvmlog.TLABWaste:
 		return fmt.Sprintf("%s of the space in TLABs was never used, where HotSpot aims at 1%%.", percent(seen.Share))
 	case jvmlog.OutsideTLABs:

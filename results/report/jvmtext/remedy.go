@@ -69,7 +69,6 @@ func largerHeap(f jvmlog.Finding, log *jvmlog.Log) string {
 }
 
 const (
-	keepLess    = "Otherwise the application must keep less."
 	directInput = "Find the library, often one that compresses, and give it direct buffers."
 	trySizes    = `"heaplab tune --log" looks for the sizes.`
 	fewThreads  = "If the JVM already sizes its TLABs, too many threads share Eden: enlarge the young generation."
@@ -80,7 +79,7 @@ var byHandRemedies = map[string]string{
 	jvmlog.OutOfMemory: "If it runs out again, look for a leak, or for a request that keeps all that it reads: " +
 		"-XX:+HeapDumpOnOutOfMemoryError shows what was held.",
 	jvmlog.GrowingLiveSet: "If the application has finished warming up, this is a leak: compare two heap dumps.",
-	jvmlog.Thrash:         "The live set barely fits. " + keepLess,
+	jvmlog.Thrash:         "The live set barely fits, so keeping less helps too.",
 	jvmlog.Stalls:         "The collector frees memory more slowly than the application takes it.",
 	jvmlog.Degenerated:    "The collector frees memory more slowly than the application takes it.",
 	jvmlog.ModeFailure:    "Promoting less helps too.",

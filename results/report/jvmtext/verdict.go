@@ -56,6 +56,7 @@ func Account(log *jvmlog.Log) string {
 	return sentences(
 		when(c.StoppedNs > 0, "The application was stopped for %s.", of(c.StoppedNs)),
 		when(c.StalledNs > 0, "Threads waited for memory for %s.", of(c.StalledNs)),
+		when(!log.Source.Shows.Stalls, "The time that pacing held threads back is not recorded."),
 		when(c.CyclingNs > 0 && c.SpanNs > 0, "A concurrent cycle was running for %s of the time.",
 			percent(min(1, c.Share(c.CyclingNs)))),
 		longestStop(log))
@@ -67,7 +68,7 @@ func longestStop(log *jvmlog.Log) string {
 	}
 	stop := slices.MaxFunc(log.Stops, func(a, b jvmlog.Stop) int { return cmp.Compare(a.MaxNs, b.MaxNs) })
 	if log.Cost.LongestNs > stop.MaxNs {
-		return fmt.Sprintf("The longest stop was %s, and held more than one piece of work.", duration(log.Cost.LongestNs))
+		return fmt.Sprintf("The longest stop was %s, in which one collection followed another.", duration(log.Cost.LongestNs))
 	}
 	return fmt.Sprintf("The longest stop was %s (%s)%s.", duration(stop.MaxNs), stopLabel(stop),
 		when(moment(stop) != "", ", at %s", moment(stop)))
