@@ -52,6 +52,9 @@ func (p *replay) prediction(v settings.Values) *hotspot.Prediction {
 	flags.Words, _, _ = p.advisor.rewrite(v)
 	prediction, _ := p.advisor.model.Predict(flags) // of settings that rewrite has accepted
 	prediction.JVMFlags = hotspot.JoinFlags(flags.Words)
+	if p.grounds.Doubt != "" {
+		prediction.Counts = nil
+	}
 	return &prediction
 }
 

@@ -60,10 +60,11 @@ func (g group) cost(partNs func(*results.Collection) int64) (a cost.Account) {
 	return a
 }
 
+func byStart(a, b gclog.Cycle) int { return cmp.Compare(a.StartNs, b.StartNs) }
+
 // cyclingNs returns the time in which any cycle ran. A major cycle has minor ones inside it.
 func cyclingNs(cycles []gclog.Cycle) (ns int64) {
 	var until int64
-	byStart := func(a, b gclog.Cycle) int { return cmp.Compare(a.StartNs, b.StartNs) }
 	for _, c := range slices.SortedFunc(slices.Values(cycles), byStart) {
 		ns += max(0, c.StartNs+c.DurationNs-max(c.StartNs, until))
 		until = max(until, c.StartNs+c.DurationNs)

@@ -68,14 +68,17 @@ func continuousCycles(s *subject) finding {
 	if len(s.Cycles) < needed || !s.Timed {
 		return finding{}
 	}
-	earlier, last := s.Cycles[:len(s.Cycles)-1], s.Cycles[len(s.Cycles)-1] // which the log may not see out
-	busy := cost.Account{SpanNs: last.StartNs - earlier[0].StartNs, CyclingNs: cyclingNs(earlier)}
+	busy := cost.Account{CyclingNs: s.Cost.CyclingNs}
+	firstNs := slices.MinFunc(s.Cycles, byStart).StartNs
+	for _, c := range s.Cycles {
+		busy.SpanNs = max(busy.SpanNs, c.StartNs+c.DurationNs-firstNs)
+	}
 	if !busy.Heavy() {
 		return finding{}
 	}
 	f := s.charge(s.collections.filter(func(c *results.Collection) bool { return c.Kind == results.Old }))
 	f.Cost.CyclingNs = s.Cost.CyclingNs
-	f.Seen = jvmlog.Figures{Cycles: int64(len(s.Cycles)), Share: min(1, busy.Share(busy.CyclingNs))}
+	f.Seen = jvmlog.Figures{Cycles: int64(len(s.Cycles)), Share: busy.Share(busy.CyclingNs)}
 	switch timer, soft := periodicCollections(s), softLimit(s); {
 	case 2*timer.Cost.CyclingNs > f.Cost.CyclingNs:
 		f.Drop, f.BeyondFlags, f.Seen.Number = timer.Drop, true, timer.Seen.Cycles
