@@ -173,7 +173,7 @@ func (t *Trials) decide(r *Result) (winner *candidate) {
 		return t.start
 	}
 	winner = t.run([]*settings.Info{settings.SurvivorRatio.Info, settings.TargetSurvivorRatio.Info})
-	t.mapBuffers()
+	t.mapBuffers(winner)
 	verdict, reason := ChangeNothing, t.objection(winner)
 	if winner == t.start && t.cut && len(t.tried) <= len(t.space.knobs) {
 		verdict, reason = CannotDecide, tuning.TooFewTried(len(t.tried)-1, t.needed())

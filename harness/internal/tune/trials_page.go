@@ -48,15 +48,21 @@ func (t *Trials) charts(winner *candidate, advised bool) []page.Section {
 type bufferMap map[[2]int64]figures
 
 // mapBuffers runs short trials, since TLAB counts settle within a few collections.
-func (t *Trials) mapBuffers() {
+func (t *Trials) mapBuffers(winner *candidate) {
 	const collections = 4
 	if t.start.trial.TLAB == nil {
 		return
 	}
 	t.buffers = bufferMap{}
 	share, expected := min(1, collections/max(1, t.start.figures[youngGCs])), t.typical()
+	sizes := []int64{16 * units.KiB, 64 * units.KiB, 256 * units.KiB, units.MiB, 0}
+	for _, c := range []*candidate{t.start, winner} {
+		if size := c.shown().FixedTLABBytes; !slices.Contains(sizes, size) {
+			sizes = append(sizes, size)
+		}
+	}
 	for _, threads := range slices.Compact(slices.Sorted(slices.Values([]int64{1, 2, 8, int64(t.config.Threads)}))) {
-		for _, size := range []int64{16 * units.KiB, 64 * units.KiB, 256 * units.KiB, units.MiB, 0} {
+		for _, size := range sizes {
 			v := t.space.start.With(settings.Values{settings.TLAB.Name: "true",
 				settings.TLABSize.Name: units.ExactSize(size), settings.ResizeTLAB.Name: strconv.FormatBool(size == 0)})
 			delete(v, settings.TLABPercent.Name)

@@ -3,6 +3,7 @@ package tuning
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -107,9 +108,9 @@ func FrontChart(goal string, all []Candidate, marks Marks) page.Chart {
 // A grid holds candidates by row and column.
 type grid map[[2]int64]Candidate
 
-// values returns those that the cells have in their rows (0) or their columns (1).
-func (g grid) values(axis int) (values []int64) {
-	for at := range g {
+// values returns those that the cells, and some more places, have in their rows (0) or their columns (1).
+func (g grid) values(axis int, more ...[2]int64) (values []int64) {
+	for _, at := range slices.AppendSeq(more, maps.Keys(g)) {
 		values = append(values, at[axis])
 	}
 	slices.Sort(values)
@@ -119,7 +120,10 @@ func (g grid) values(axis int) (values []int64) {
 // heatMap draws a measure, and marks the cells of the start and of the best.
 func (g grid) heatMap(m measure, rowName func(int64) string, marks Marks, start, best [2]int64) page.HeatMap {
 	h := page.HeatMap{Title: m.Label, Unit: m.Unit}
-	rows, columns := g.values(0), g.values(1)
+	if marks.Best == nil {
+		best = start
+	}
+	rows, columns := g.values(0, start, best), g.values(1, start, best)
 	for _, column := range columns {
 		h.Columns = append(h.Columns, fmt.Sprint(column))
 	}
@@ -133,9 +137,8 @@ func (g grid) heatMap(m measure, rowName func(int64) string, marks Marks, start,
 		h.Rows, h.Values = append(h.Rows, rowName(row)), append(h.Values, values)
 	}
 	mark := func(name string, at [2]int64) {
-		if row, column := slices.Index(rows, at[0]), slices.Index(columns, at[1]); row >= 0 && column >= 0 {
-			h.Landmarks = append(h.Landmarks, page.HeatLandmark{Name: name, Row: row, Column: column})
-		}
+		row, column := slices.Index(rows, at[0]), slices.Index(columns, at[1])
+		h.Landmarks = append(h.Landmarks, page.HeatLandmark{Name: name, Row: row, Column: column})
 	}
 	switch {
 	case marks.Best == nil:

@@ -211,9 +211,9 @@ func (s Search) memoryChart() page.Chart {
 		HowToRead: "Each point is one set of flags. Down and left is better."}
 	mark, best := page.Points, BestName(s.Advised)
 	if s.Footprint {
-		mark, best = page.LineAndPoints, "knee ("+best+")"
-		chart.HowToRead = "A line runs through a collector's heap sizes. The knee is the least memory that keeps CPU " +
-			"time within --max-slowdown with room to spare: left of it, a little less memory costs much more collecting."
+		mark, best = page.LineAndPoints, "knee, "+best
+		chart.HowToRead = "A line runs through the heaps in which a collector took least CPU time for its memory. The " +
+			"knee is the least memory that keeps within --max-slowdown: left of it, a little less costs much more collecting."
 	}
 	for _, y := range []struct {
 		label string
@@ -242,24 +242,21 @@ func (s Search) memoryChart() page.Chart {
 	return chart
 }
 
-// byCollector returns the points that finished, by rising memory. For footprint it keeps the cheapest of
-// each heap size.
+// byCollector returns the points that finished, by rising memory. For footprint it keeps those that take
+// less CPU time than any smaller one.
 func (s Search) byCollector() (lines [][]Run) {
 	points := slices.DeleteFunc(slices.Clone(s.Points), func(r Run) bool { return r.Status != results.OK })
 	slices.SortStableFunc(points, func(a, b Run) int {
-		return cmp.Or(cmp.Compare(a.Collector, b.Collector), cmp.Compare(a.HeapBytes, b.HeapBytes),
-			cmp.Compare(a.CPUNs, b.CPUNs))
+		return cmp.Or(cmp.Compare(a.Collector, b.Collector), cmp.Compare(a.PeakRSSBytes, b.PeakRSSBytes))
 	})
-	for i, r := range points {
-		if i == 0 || r.Collector != points[i-1].Collector {
+	var last Run
+	for _, r := range points {
+		if r.Collector != last.Collector {
 			lines = append(lines, nil)
-		} else if s.Footprint && r.HeapBytes == points[i-1].HeapBytes {
+		} else if s.Footprint && r.CPUNs >= last.CPUNs {
 			continue
 		}
-		lines[len(lines)-1] = append(lines[len(lines)-1], r)
-	}
-	for _, line := range lines {
-		slices.SortStableFunc(line, func(a, b Run) int { return cmp.Compare(a.PeakRSSBytes, b.PeakRSSBytes) })
+		lines[len(lines)-1], last = append(lines[len(lines)-1], r), r
 	}
 	return lines
 }
