@@ -13,7 +13,6 @@ import (
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
-	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results/report/jvmtext"
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
@@ -80,10 +79,8 @@ func NewApplication(r Request, e Experiment) (*Application, error) {
 			return nil, fmt.Errorf("--collectors: %w", err)
 		}
 	}
-	for _, name := range r.Pins {
-		if _, err := settings.Find(name); err != nil {
-			return nil, fmt.Errorf("--pin: %w", err)
-		}
+	if _, err := r.pinned(); err != nil {
+		return nil, err
 	}
 	if e.Timeout < 0 {
 		return nil, errors.New("--timeout must be positive, such as 5m")
@@ -129,6 +126,9 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 	advised := start
 	if r.Changed {
 		advised, r.Changes = winner, a.changes(winner)
+		if pauses := winner.trial.GC.Pauses; pauses < fewestCollections {
+			r.Warnings = append(r.Warnings, tuning.FewCollections(pauses))
+		}
 		if a.inherit {
 			a.notes = append(a.notes, tuning.ThroughEnvironment)
 		}
@@ -275,7 +275,13 @@ func (a *Application) noWinner() (Verdict, string) {
 
 // winner returns the best point, if it is worth confirming.
 func (a *Application) winner() *point {
-	start, best := a.points[0], a.ranked()[0]
+	ranked := a.ranked()
+	start, best := a.points[0], ranked[0]
+	if len(best.runs) == 1 && len(ranked) > 1 { // the budget ended before it could show that it was not just lucky
+		if next := ranked[1]; next != start && len(next.runs) > 1 && next.excess == 0 && next.aside == "" && next.usable {
+			best = next
+		}
+	}
 	gain := a.goal.of(start.figures) - a.goal.of(best.figures)
 	switch {
 	case best == start || best.excess > 0 || best.aside != "":

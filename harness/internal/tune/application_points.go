@@ -16,6 +16,7 @@ import (
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
@@ -46,13 +47,10 @@ func (a *Application) newLane(name string) (*lane, error) {
 		return nil, err
 	}
 	start := a.points[0]
-	if largest := a.rule.LargestHeap(); largest > 0 {
-		space.mostInitial = min(space.mostInitial, max(largest, policy.HeapRange(v).Initial))
-		space.mostHeap = min(space.mostHeap, max(largest, start.heapBytes))
-		if a.Limits.MemoryBytes > 0 && !space.pinned[settings.Heap.Info] {
-			space.mostHeap = min(space.mostHeap, largest)
-			space.leastHeap = min(space.leastHeap, space.mostHeap/2)
-		}
+	space.obey(a.rule)
+	if a.Limits.MemoryBytes > 0 && !space.pinned[settings.Heap.Info] { // which even the start's heap must keep
+		space.mostHeap = min(space.mostHeap, a.rule.LargestHeap())
+		space.leastHeap, space.mostInitial = min(space.leastHeap, space.mostHeap/2), space.mostHeap
 	}
 	// A heap that the run cannot fill a few times shows nothing of what its collections cost.
 	if allocated := start.trial.AllocatedBytes; allocated > 0 && a.MaxHeap == 0 {
@@ -69,7 +67,7 @@ type point struct {
 	candidate
 	lane      *lane
 	collector string
-	// extra are flags that heaplab has no setting for.
+	// extra are flags that heaplab has no setting for, or the names of such flags to drop.
 	extra []string
 	// edits lead from the user's flags to its own, and words are those.
 	edits []hotspot.Edit
@@ -93,8 +91,14 @@ type point struct {
 // pointAt returns the point of some settings, which may have been run, or nil if the JVM cannot be given them.
 func (a *Application) pointAt(l *lane, v settings.Values, extra ...string) *point {
 	words, edits, err := a.flags.Rewrite(hotspot.FlagSet{Collector: l.name, Settings: v})
-	for _, flag := range extra {
-		words, edits = append(slices.Clip(words), flag), append(edits, hotspot.Edit{Add: []string{flag}})
+	if err == nil && len(extra) > 0 {
+		isFlag := func(word string) bool { return strings.HasPrefix(word, "-") }
+		flags := hotspot.FlagSet{Collector: l.name, Settings: v, Words: words, JDK: a.jvm.Release}
+		drop := slices.DeleteFunc(slices.Clone(extra), isFlag)
+		set := slices.DeleteFunc(slices.Clone(extra), func(word string) bool { return !isFlag(word) })
+		var more []hotspot.Edit
+		flags, more, err = flags.Edit(set, drop)
+		words, edits = flags.Words, append(edits, more...)
 	}
 	if _, ok := a.deliver(edits); err != nil || !ok {
 		return nil
@@ -144,7 +148,8 @@ func (p *point) readLog(path string) {
 	if err != nil { // the user may have deleted it since
 		return
 	}
-	p.liveBytes = log.LiveBytes
+	p.cost, p.liveBytes = log.Cost, log.LiveBytes
+	p.cost.SpanNs = max(p.cost.SpanNs, p.trial.WallNs) // a log ends with its last collection
 	for _, use := range log.Use {
 		p.usedBytes, p.keptBytes = max(p.usedBytes, use.BeforeBytes), max(p.keptBytes, use.AfterBytes)
 	}
@@ -196,24 +201,33 @@ func (a *Application) estimate() {
 		if p != start && p.aside == "" {
 			p.aside = a.harm(p)
 		}
-		if p != start && p.aside == "" && a.collectsNoLess(p) {
+	}
+	for _, p := range usable {
+		if p.aside == "" && a.hasIdleChange(p) {
 			p.aside = tuning.SameCounts
 		}
 	}
 }
 
-// collectsNoLess reports whether a point that only divides the heap otherwise has no count below the
-// start's. Counts repeat where times do not, so any time that it seems to gain is noise.
-func (a *Application) collectsNoLess(p *point) bool {
+// hasIdleChange reports whether a point has no count below those of the same flags with one change undone.
+// Counts repeat where times do not, so any time that the change seems to gain is noise.
+func (a *Application) hasIdleChange(p *point) bool {
 	const repeats = 0.98
-	start, space := a.points[0], a.lanes[0].space
-	if !a.goal.is(throughput) || p.lane != start.lane || start.excess > 0 || p.extra != nil || start.figures[copied] == 0 {
+	if !a.goal.is(throughput) || hotspot.MovesConcurrently(p.collector) {
 		return false
 	}
-	isKnob := func(info *settings.Info) bool { return space.knob(info) != nil }
-	fewer := func(f *figure) bool { return p.figures[f] < repeats*start.figures[f] }
-	return !slices.ContainsFunc(space.changes(p.settings), func(info *settings.Info) bool { return !isKnob(info) }) &&
-		!slices.ContainsFunc([]*figure{youngGCs, oldGCs, copied, promoted}, fewer)
+	space := p.lane.space
+	return slices.ContainsFunc(space.changes(p.settings), func(info *settings.Info) bool {
+		if space.knob(info) == nil || info.Group == settings.GroupTLAB || len(p.extra) > 0 { // which act in other ways
+			return false
+		}
+		simpler := p.lane.known[keyOf(space.undo(p.settings, info))]
+		if simpler == nil || simpler == &p.candidate || !simpler.usable || simpler.excess > 0 || simpler.figures[copied] == 0 {
+			return false
+		}
+		fewer := func(f *figure) bool { return p.figures[f] < repeats*simpler.figures[f] }
+		return !slices.ContainsFunc([]*figure{youngGCs, oldGCs, copied, promoted}, fewer)
+	})
 }
 
 func pauseCPU(t results.Trial) float64 {
@@ -272,7 +286,7 @@ func (a *Application) harm(p *point) string {
 		rule.NeededOldBytes, rule.StartOldBytes = int64(headroom*float64(a.live())), a.points[0].oldBytes
 	}
 	flags := hotspot.FlagSet{Collector: p.collector, Settings: p.settings}
-	return string(rule.Reject(hotspot.Candidate{Flags: flags, OldBytes: p.oldBytes, Cost: account}))
+	return jvmtext.Harm(rule.Reject(hotspot.Candidate{Flags: flags, OldBytes: p.oldBytes, Cost: account}))
 }
 
 // ranked returns the points, the best first: by the limits, and then by the goal.
@@ -317,10 +331,7 @@ func (a *Application) score(p *point) float64 {
 // summary describes a point by its estimates.
 func (p *point) summary() tuning.Run {
 	run := p.describe(p.trial, p.figures)
-	run.Runs, run.Note = len(p.runs), p.aside
-	if run.Note == "" && p.excess > 0 {
-		run.Note = p.overstep
-	}
+	run.Runs, run.Note = len(p.runs), cmp.Or(p.aside, p.overstep)
 	return run
 }
 

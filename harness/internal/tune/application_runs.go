@@ -189,6 +189,7 @@ func (a *Application) record(p *point, cfg results.Config, outcome launch.Outcom
 	t.Schema, t.Config, t.Timeline, t.WallNs = results.Schema, cfg, results.Timeline{}, int64(outcome.Took)
 	t.Machine = harness.Machine()
 	t.Machine.JDK = log.JDK
+	t.GC.StallNs = new(log.Cost.StalledNs)
 	t.Heap = cmp.Or(t.Heap, &results.Heap{})
 	t.Heap.MaxBytes = new(jvm.Number(settings.Heap.XX))
 	if jvm.PeakRSS > 0 {
@@ -217,7 +218,9 @@ func (a *Application) run(p *point) bool {
 	if a.blocked != nil || !a.affords() || !a.runJob(p, a.job(p)) {
 		return false
 	}
-	p.lane.known[keyOf(p.settings)] = &p.candidate
+	if len(p.extra) == 0 {
+		p.lane.known[keyOf(p.settings)] = &p.candidate
+	}
 	a.estimate()
 	return true
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -81,6 +82,12 @@ func (a *Application) guessed() *point {
 	extra := slices.DeleteFunc(slices.Clone(flags.Unmodelled), func(word string) bool {
 		return slices.Contains(a.flags.Words, word)
 	})
+	for _, word := range a.flags.Unmodelled {
+		name, _, _ := strings.Cut(strings.TrimLeft(strings.TrimPrefix(word, "-XX:"), "+-"), "=")
+		if _, kept := flags.Value(name); !kept && strings.HasPrefix(word, "-XX:") && !slices.Contains(flags.Words, word) {
+			extra = append(extra, name)
+		}
+	}
 	return a.permitted(a.lanes[0], flags.Settings, extra...)
 }
 
@@ -186,7 +193,7 @@ func (a *Application) simpler(p *point) (points []*point) {
 		points = append(points, a.permitted(p.lane, p.lane.space.undo(p.settings, info), p.extra...))
 	}
 	for i := range p.extra {
-		points = append(points, a.permitted(p.lane, p.settings, slices.Delete(slices.Clone(p.extra), i, i+1)...))
+		points = append(points, a.permitted(p.lane, p.settings, slices.Concat(p.extra[:i], p.extra[i+1:])...))
 	}
 	return points
 }

@@ -85,8 +85,9 @@ func (c *confirmer) settled(r tuning.Ruling, round int) bool {
 		return false
 	}
 	return !slices.ContainsFunc(r.Confirmations, func(on tuning.Confirmation) bool {
-		f := on.Figures[c.decisive.key]
-		return f.P > c.earlyAlpha && f.Before.Value-f.After.Value >= c.enough
+		f, wall := on.Figures[c.decisive.key], on.Figures[wallTime.key]
+		mayBeSlower := c.goal.is(throughput) && wall.Factor() > noticeableRise
+		return (f.P > c.earlyAlpha || mayBeSlower) && f.Before.Value-f.After.Value >= c.enough
 	})
 }
 

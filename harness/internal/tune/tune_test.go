@@ -235,8 +235,7 @@ func TestAGainInsideTheLimitIsNotDenied(t *testing.T) {
 		space, _ := newSpace(serial, settings.Values{}, Request{})
 		s := newSearch(goal, limits, space, madeUpSource{figures{trips: 1000, waste: 0.01}, figures{trips: 500, waste: wasted}})
 		s.evaluate(space.start, 0)
-		s.evaluate(settings.Values{"tlab-waste-target": "2"}, 0)
-		if objection := s.objection(s.simplest()); (objection != "") != denied {
+		if objection := s.objection(s.run()); (objection != "") != denied {
 			t.Errorf("with waste of %v got %q", wasted, objection)
 		}
 	}

@@ -150,10 +150,13 @@ func SeveralJVMs(worker, all int) string {
 const NotConfirmed = "not confirmed"
 
 // SameCounts is the note on flags whose gain, if they showed one, was noise.
-const SameCounts = "collects no less than the start"
+const SameCounts = "collects no less than with a flag fewer"
 
-// OverALimit is the note on flags that break a limit with some figure.
-func OverALimit(figure string) string { return "over a limit: " + figure }
+// FewCollections is the warning on advice under which a run hardly collects.
+func FewCollections(n int64) string {
+	return fmt.Sprintf("with the advice a run has only %d collections, too few to show what a longer one would cost: "+
+		"if the real work is longer, tune with more of it", n)
+}
 
 // WhyByRuns is the reason for a change that has no mechanism to tell.
 const WhyByRuns = "The program did better with it."
