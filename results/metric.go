@@ -45,7 +45,7 @@ func FindMetric(name string) (*Metric, error) {
 	typed := strings.ToLower(strings.TrimSpace(name))
 	var names []string
 	for _, m := range metrics {
-		if m.Name == strings.ReplaceAll(typed, "_", "-") || m.Key == typed {
+		if m.Name == strings.ReplaceAll(typed, "_", "-") || m.Key == strings.ReplaceAll(typed, "-", "_") {
 			return m, nil
 		}
 		names = append(names, m.Name)
@@ -117,7 +117,7 @@ var metrics = []*Metric{
 	{"floating", "floating_garbage_bytes", "floating garbage", size, Lower, memory, field("GC.FloatingBytes")},
 	{"leaked", "leaked_bytes", "leaked", size, Lower, memory, field("GC.LeakedBytes")},
 	{"barriers", "barrier_slow_paths", "barrier slow paths", count, Lower, collecting, field("GC.BarrierSlowPaths")},
-	{"fragmentation", "fragmentation", "fragmentation", part, Lower, memory, field("GC.Fragmentation")},
+	{"fragmentation", "fragmentation", "free space outside the largest hole", part, Lower, memory, field("GC.Fragmentation")},
 	{"heap", "heap_bytes", "heap", size, Lower, memory, startHeap},
 	{"side-tables", "side_table_bytes", "side tables", size, Lower, memory, field("Heap.SideTableBytes")},
 	{"refills", "tlab_refills", "TLAB refills", count, Lower, allocating, field("TLAB.Refills")},
@@ -129,7 +129,7 @@ var metrics = []*Metric{
 	{"cas-failures", "cas_failures", "CAS failures", count, Lower, allocating, field("Contention.CASFailures")},
 	{"locks", "lock_acquisitions", "locks taken", count, Lower, allocating, field("Contention.LockAcquisitions")},
 	{"lock-wait", "lock_wait_ns", "lock wait", ns, Lower, allocating, field("Contention.LockWaitNs")},
-	{"trips", "shared_trips_per_mib", "trips a MiB", count, Lower, allocating,
+	{"trips", "shared_trips_per_mib", "shared allocations per MiB", count, Lower, allocating,
 		per(positive(sum(field("Contention.CASAttempts"), field("Contention.LockAcquisitions"))), allocated,
 			units.MiB)},
 	{"p50-reach", "reach_p50_ns", "p50 to safepoint", ns, Lower, pausing, reach("ReachP50Ns")},
@@ -148,12 +148,14 @@ var metrics = []*Metric{
 	{"mark-cons", "mark_cons", "mark/cons", count, Lower, collecting, per(field("GC.TracedBytes"), allocated, 1)},
 	{"max-heap", "heap_max_bytes", "maximum heap", size, Lower, memory, either(field("Heap.MaxBytes"), startHeap)},
 	{"end-heap", "heap_end_bytes", "heap at the end", size, Lower, memory, field("Heap.EndTotalBytes")},
-	{"trip-count", "shared_trips", "trips to the shared pointer", count, Lower, allocating, sharedTrips},
+	{"trip-count", "shared_trips", "shared allocations", count, Lower, allocating, sharedTrips},
 	{"mutator-cpu", "mutator_cpu_ns", "mutator CPU", ns, Lower, timing, mutatorCPU},
 	{"mutator", "mutator_ns", "mutator time", ns, Lower, timing, mutatorTime},
-	{"cas-failure-share", "cas_failure_share", "share of CASes that failed", part, Lower, allocating,
+	{"cas-failure-share", "cas_failure_share", "share of CASes failed", part, Lower, allocating,
 		per(field("Contention.CASFailures"), field("Contention.CASAttempts"), 1)},
 	{"decoding", "decode_ns", "decoding", ns, Neither, timing, decoding},
+	{"overhead", "wall_overhead", "wall overhead", ratio, Lower, timing, amongOthers},
+	{"cpu-overhead", "cpu_overhead", "CPU overhead", ratio, Lower, timing, amongOthers},
 	{"rss", "peak_rss_bytes", "peak resident size", size, Lower, memory, field("PeakRSSBytes")},
 }
 
@@ -187,6 +189,9 @@ func field(path string) reader {
 		return float64(v.Int()), true
 	}
 }
+
+// amongOthers is for a figure that a trial has only beside others, in a report.
+func amongOthers(*Trial) (float64, bool) { return 0, false }
 
 // positive is for fields that are 0 when they were not measured.
 func positive(read reader) reader {

@@ -44,7 +44,7 @@ func (c *reportCommand) run(e *env) error {
 	if err != nil {
 		return err
 	}
-	opts := report.Options{Title: c.Title, Warnings: warnings, PDF: c.PDF, Metric: c.Metric}
+	opts := report.Options{Title: c.Title, Warnings: warnings, PDF: c.PDF, Metric: c.Metric, Sources: c.Paths}
 	if c.Format != "" {
 		var export bytes.Buffer
 		if err := report.Print(&export, c.Format, trials, opts); err != nil {

@@ -95,7 +95,7 @@ func (c *runCommand) keep(e *env, store *results.Store, trial results.Trial) err
 	if err != nil {
 		return err
 	}
-	return e.writeReport(c.Out, trials, report.Options{Warnings: warnings})
+	return e.writeReport(c.Out, trials, report.Options{Warnings: warnings, Sources: []string{c.Out}})
 }
 
 // writeTrial writes a trial to a file in some format, unless the path is empty.

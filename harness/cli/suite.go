@@ -105,7 +105,8 @@ func (c *suiteCommand) run(e *env) error {
 		"suite": plan.Name, "trials": plan.Trials(),
 		"ran": outcome.Ran, "reused": outcome.Reused, "failed": outcome.Failed,
 	}
-	if err := e.publish(folder.Dir, trials, report.Options{Warnings: warnings, Metric: c.Metric}, counts); err != nil {
+	opts := report.Options{Warnings: warnings, Metric: c.Metric, Sources: []string{folder.Dir}}
+	if err := e.publish(folder.Dir, trials, opts, counts); err != nil {
 		return err
 	}
 	runner.Finish(folder.Dir)
@@ -124,7 +125,7 @@ func (c *suiteCommand) run(e *env) error {
 
 // film adds the replay that a suite asks for. The report does not depend on it, so a failure only warns.
 func (c *suiteCommand) film(e *env, plan *suite.Plan, dir string) {
-	path := filepath.Join(dir, "replay.html")
+	path := filepath.Join(dir, report.ReplayFile)
 	_, err := os.Stat(path)
 	if err == nil || c.Shard.Count > 0 || len(plan.Replays()) == 0 {
 		return

@@ -28,7 +28,7 @@ type Section struct {
 	Opening bool
 }
 
-// Block is one of Verdict, Findings, Text, List, Warnings, Facts, Code, Link, Table and Chart.
+// Block is one of Verdict, Findings, Text, List, Warnings, Facts, Code, Embedded, Table and Chart.
 type Block interface{ empty() bool }
 
 // Verdict is the answer in a sentence or two. It goes first.
@@ -75,8 +75,11 @@ type Code struct {
 	Terminal string
 }
 
-// Link leads to another file of the same folder. Only a web page shows it.
-type Link struct{ Text, File string }
+// Embedded is another web page, which a web page carries inside it and shows on request.
+type Embedded struct {
+	Title string
+	HTML  []byte
+}
 
 // Table is sortable in HTML. One without Columns is a plain listing, with no headings.
 type Table struct {
@@ -107,7 +110,7 @@ func (t Text) empty() bool     { return t == "" }
 func (l List) empty() bool     { return len(l) == 0 }
 func (w Warnings) empty() bool { return len(w) == 0 }
 func (f Facts) empty() bool    { return len(f) == 0 }
-func (l Link) empty() bool     { return l.File == "" }
+func (e Embedded) empty() bool { return len(e.HTML) == 0 }
 func (c Code) empty() bool     { return c.Text == "" && c.Terminal == "" }
 func (t Table) empty() bool    { return len(t.Rows) == 0 }
 

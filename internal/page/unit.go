@@ -17,7 +17,7 @@ const (
 	Nanoseconds    Unit = "ns"      // 1.25 ms
 	Bytes          Unit = "bytes"   // 1.25 MiB
 	BytesPerSecond Unit = "bytes/s" // 1.25 GiB/s
-	PerSecond      Unit = "/s"      // 1.25M/s
+	PerSecond      Unit = "/s"      // 1.25M ops/s
 	Share          Unit = "share"   // 12.5%, of 0.125
 	Ratio          Unit = "ratio"   // 1.25×
 )
@@ -32,7 +32,7 @@ var multiples = map[Unit][]multiple{
 	Nanoseconds:    {{1, " ns"}, {1e3, " µs"}, {1e6, " ms"}, {1e9, " s"}},
 	Bytes:          {{1, " B"}, {1 << 10, " KiB"}, {1 << 20, " MiB"}, {1 << 30, " GiB"}, {1 << 40, " TiB"}},
 	BytesPerSecond: {{1, " B/s"}, {1 << 10, " KiB/s"}, {1 << 20, " MiB/s"}, {1 << 30, " GiB/s"}},
-	PerSecond:      {{1, "/s"}, {1e3, "k/s"}, {1e6, "M/s"}, {1e9, "G/s"}},
+	PerSecond:      {{1, " ops/s"}, {1e3, "k ops/s"}, {1e6, "M ops/s"}, {1e9, "G ops/s"}},
 	Share:          {{0.01, "%"}},
 	Ratio:          {{1, "×"}},
 }

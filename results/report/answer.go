@@ -128,7 +128,7 @@ func purposeTable(s *analysis.Set) page.Table {
 	table := page.Table{
 		Title:   "What each collector is for",
 		Columns: []string{"collector", "why it exists", "among the best in", "among the worst in"},
-		Note:    "Measured here, ties included. Mark/cons is bytes traced for each byte allocated.",
+		Note:    "Measured here, ties included.",
 	}
 	strengths, telling := s.Strengths(), false
 	for _, name := range s.Collectors {

@@ -18,8 +18,8 @@ func tableOf(t *testing.T, trials []results.Trial) string {
 
 func TestOneRoundNamesATLABSize(t *testing.T) {
 	for want, wastes := range map[string][]int64{
-		"fewest trips to shared state within 2% of TLAB waste with tlab-size=64k": {15, 19, 90},
-		"always wastes over 2% of its TLABs, and least with tlab-size=1m":         {70, 50, 30},
+		"fewest shared allocations within 2% of TLAB waste with tlab-size=64k": {15, 19, 90},
+		"always wastes over 2% of its TLABs, and least with tlab-size=1m":      {70, 50, 30},
 	} {
 		var trials []results.Trial
 		for i, size := range []string{"4k", "64k", "1m"} {
@@ -28,7 +28,7 @@ func TestOneRoundNamesATLABSize(t *testing.T) {
 				new(int64(1e6)>>(4*i))
 			trials = append(trials, trial)
 		}
-		wantAll(t, tableOf(t, trials), want, "wall time TLAB waste trips a MiB", "expect more waste")
+		wantAll(t, tableOf(t, trials), want, "wall time TLAB waste shared allocations per MiB", "expect more waste")
 	}
 }
 
@@ -128,21 +128,5 @@ func TestANewReportRemovesOnlyItsOwnStalePlots(t *testing.T) {
 	}
 	if want := []string{"kept.png", "kept.svg", "mine.png", "stale.svg"}; !slices.Equal(left, want) {
 		t.Errorf("plots/ holds %q, want %q", left, want)
-	}
-}
-
-func TestAReplayInTheFolderIsLinked(t *testing.T) {
-	dir := t.TempDir()
-	trials := []results.Trial{{Status: results.Crash}, {Status: results.Crash}}
-	for _, there := range []bool{false, true} {
-		if there {
-			os.WriteFile(filepath.Join(dir, "replay.html"), nil, 0o666)
-		}
-		if err := Write(dir, trials, Options{}); err != nil {
-			t.Fatal(err)
-		}
-		if strings.Contains(read(t, dir, "report.html"), `href="./replay.html"`) != there {
-			t.Errorf("with a replay = %v, the link is wrong", there)
-		}
 	}
 }

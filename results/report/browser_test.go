@@ -11,29 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
 )
 
-// probe sorts the table three ways at two widths, and writes down what it saw. Frames give the
-// widths, because a headless window cannot be as narrow as a phone.
-const probe = `<body><script>
-for (const width of [1280, 360]) {
-  const frame = document.body.appendChild(document.createElement("iframe"));
-  frame.width = width;
-  frame.onload = () => {
-    const doc = frame.contentDocument;
-    const sorted = (column) => {
-      doc.querySelectorAll("th button")[column].click();
-      return Array.from(doc.querySelectorAll("tbody tr"), (row) => row.cells[0].textContent).join(" ");
-    };
-    const fits = doc.documentElement.scrollWidth <= width;
-    document.body.append([width, fits, sorted(1), sorted(1), sorted(0)].join(";") + ".");
-  };
-  frame.src = "report.html";
-}
-</script>`
-
-func TestSortingInABrowser(t *testing.T) {
+// browse loads dir/report.html into a frame of each width, and returns what a function of its document
+// gives. Frames give the widths, because a headless window cannot be as narrow as a phone.
+func browse(t *testing.T, dir, function string, widths ...int) string {
 	var browser string
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
@@ -43,24 +27,22 @@ func TestSortingInABrowser(t *testing.T) {
 	if browser == "" || testing.Short() {
 		t.Skip("needs Chromium on PATH, and no -short")
 	}
-	ns, wide := page.Nanoseconds, page.Word(strings.Repeat("w", 200))
-	table := page.Table{Columns: []string{"name", "time", "wide"}, Rows: [][]page.Cell{
-		{page.Word("t=16"), ns.Cell(2e9), wide}, {page.Word("blank")}, {page.Word("t=2"), ns.Cell(9e3)},
-		{page.Word("t=4"), ns.Cell(1e7)}}}
-	timeline := page.Chart{Name: "timeline", Panels: []page.Panel{timelinePanel(&rounds(1, 1,
-		config("g1", "cache", 1))[0])}}
-	dir := t.TempDir()
-	err := WritePage(dir, page.Page{Title: wide.Text,
-		Sections: []page.Section{{Title: "All", Blocks: []page.Block{table, timeline}}}}, Options{})
-	if err != nil {
-		t.Fatal(err)
+	probe := "<body>"
+	for _, width := range widths {
+		probe += fmt.Sprintf(`<script>{
+			const frame = document.body.appendChild(document.createElement("iframe"));
+			frame.width = %d;
+			frame.onload = async () => document.body.append(frame.width + ";" + await (%s)(frame.contentDocument) + ".");
+			frame.src = "report.html";
+		}</script>`, width, function)
 	}
 	path := filepath.Join(dir, "probe.html")
 	if err := os.WriteFile(path, []byte(probe), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	args := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-		--disable-component-update --disable-sync --allow-file-access-from-files --enable-logging=stderr --dump-dom`)
+		--disable-component-update --disable-sync --allow-file-access-from-files --enable-logging=stderr
+		--virtual-time-budget=2000 --dump-dom`)
 	args = append(args, "--user-data-dir="+t.TempDir())
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // it will not start as root otherwise
@@ -72,7 +54,64 @@ func TestSortingInABrowser(t *testing.T) {
 	if err != nil || strings.Contains(string(out), ":CONSOLE") {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	return string(out)
+}
+
+func TestSortingInABrowser(t *testing.T) {
+	ns, wide := page.Nanoseconds, page.Word(strings.Repeat("w", 200))
+	table := page.Table{Grouped: true, Columns: []string{"name", "time", "wide"}, Rows: [][]page.Cell{
+		{page.Word("t=16"), ns.Cell(2e9), wide}, {page.Word("t=16"), ns.Cell(1)}, {page.Word("blank")},
+		{page.Word("t=2"), ns.Cell(9e3)}}}
+	timeline := lines(t, rounds(1, 1, config("g1", "cache", 1)), "timeline")
+	blocks := []page.Block{table, page.Chart{Panels: []page.Panel{timeline}}}
+	dir := t.TempDir()
+	if err := WritePage(dir, page.Page{Title: wide.Text, Sections: []page.Section{{Blocks: blocks}}}, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	seen := browse(t, dir, `(doc) => [doc.documentElement.scrollWidth <= frame.width, ...[1, 1, 0].map((column) => {
+		doc.querySelectorAll("th button")[column].click();
+		return Array.from(doc.querySelectorAll("tbody tr"), (row) => row.cells[0].textContent).join(" ");
+	})].join(";")`, 1280, 360)
 	for _, width := range []int{1280, 360} {
-		wantAll(t, string(out), fmt.Sprint(width, ";true;t=2 t=4 t=16 blank;t=16 t=4 t=2 blank;blank t=2 t=4 t=16."))
+		wantAll(t, seen, fmt.Sprint(width, ";true;t=16 t=2 t=16 blank;t=16 t=2 t=16 blank;blank t=2 t=16 t=16."))
+	}
+}
+
+// The rules for print are switched on in a frame as wide as the text of an A4 page.
+func TestAReportSentAlonePrintsWholeAndStaysLight(t *testing.T) {
+	dir := t.TempDir()
+	replay := filepath.Join(dir, ReplayFile)
+	if err := (output.Writer{Kind: output.Replay}).Write(replay, []byte("<p>a × film")); err != nil {
+		t.Fatal(err)
+	}
+	if err := Write(dir, rounds(1, 6, ragged("serial", "incremental")...), Options{}); err != nil {
+		t.Fatal(err)
+	}
+	os.Remove(replay)
+	os.RemoveAll(filepath.Join(dir, "plots"))
+	seen := browse(t, dir, `async (doc) => {
+		const all = (selector) => [...doc.querySelectorAll(selector)];
+		const style = (selector) => frame.contentWindow.getComputedStyle(all(selector)[0]);
+		await new Promise((opened) => { all(".embedded")[0].ontoggle = opened; all(".embedded summary")[0].click(); });
+		frame.contentWindow.dispatchEvent(new Event("beforeprint"));
+		for (const rule of doc.styleSheets[0].cssRules) if (rule.media?.mediaText === "print") rule.media.mediaText = "all";
+		const cut = all("table, svg").filter((e) => e.getBoundingClientRect().right > frame.width).length;
+		const scrolled = all(".scroll").filter((e) => e.scrollHeight > e.clientHeight + 1).length;
+		const dead = all("a").filter((a) => !doc.getElementById(a.getAttribute("href").slice(1))).length;
+		const light = style("html").colorScheme.includes("only") && style("figure svg").backgroundColor;
+		return [cut, scrolled, dead, all("details:not([open])").length, light, all("iframe")[0].srcdoc.slice(3)].join(";");
+	}`, 700)
+	wantAll(t, seen, "700;0;0;0;0;rgb(255, 255, 255);a × film.")
+}
+
+func TestATermIsDefinedWhereItIsFirstShown(t *testing.T) {
+	dir := t.TempDir()
+	blocks := []page.Block{page.Text("first"), page.Text("Mark/cons second"), page.Text("mark/cons third")}
+	if err := WritePage(dir, page.Page{Sections: []page.Section{{Blocks: blocks}}}, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	before, after, _ := strings.Cut(read(t, dir, PageFile), "<dfn>mark/cons</dfn>: bytes marked")
+	if !strings.Contains(before, "second</p>") || !strings.Contains(after, "third</p>") || strings.Contains(after, "<dfn>") {
+		t.Errorf("it is defined before: %s", after)
 	}
 }

@@ -31,13 +31,10 @@ func xs(s page.Series) string {
 	return fmt.Sprint(mapped(s.Points, func(p page.Point) float64 { return p.X }))
 }
 
-func TestScalingHasAnIdealAndFewLinesAPanel(t *testing.T) {
+func TestScalingHasAnIdeal(t *testing.T) {
 	panel := lines(t, rounds(1, 1, ragged(eleven...)...), "scaling")
-	ideal := named(panel, "ideal")[0].Points
-	bold := panel.Series
-	if ideal[1].Y != 2 || ideal[2].Y != 2 || panel.Rules[0].At != 2 ||
-		bold[0].Points[0].Y != 1 {
-		t.Errorf("ideal %v, rules %v, %d lines", ideal, panel.Rules, len(bold))
+	if ideal := named(panel, "ideal")[0].Points; ideal[1].Y != 2 || panel.Rules[0].At != 2 || panel.Series[0].Points[0].Y != 1 {
+		t.Errorf("ideal %v, rules %v", ideal, panel.Rules)
 	}
 }
 
@@ -101,8 +98,7 @@ func TestStallsStandBesidePauses(t *testing.T) {
 			showing = append(showing, chart.Name)
 		}
 	}
-	wantAll(t, strings.Join(showing, " "), "overview throughput-against-pause pause-percentiles stalls "+
-		"young-against-full timeline")
+	wantAll(t, strings.Join(showing, " "), "overview throughput-against-pause pause-percentiles stalls timeline")
 	wantAll(t, tableOf(t, trials), "max pause time stalled", "7 ms")
 	comparison, _ := Compare(trials, trials, CompareOptions{Metrics: []string{"pause"}})
 	wantAll(t, printed(t, comparison.WriteText), "leaves out time stalled, which went from 7 ms to 7 ms for g1")
@@ -116,7 +112,7 @@ func TestTheChosenMetricLeads(t *testing.T) {
 	opts := Options{Metric: "mark-cons"}
 	wantAll(t, printed(t, func(w io.Writer) error { return Print(w, "text", trials, opts) }),
 		"1. On cache, g1 has the lowest mark/cons, 0.25; serial's is 2.0× that", "Ranking by mark/cons", "1 g1 0.25")
-	if first := charts(t, trials, opts)[0].Panels[0].(page.Bars); first.Axis.Label != "mark/cons" {
+	if first := charts(t, trials, opts)[0].Panels[0].(page.Bars); !strings.HasPrefix(first.Axis.Label, "mark/cons") {
 		t.Errorf("the first plot shows %s", first.Axis.Label)
 	}
 	if CheckMetric("threshold") == nil || CheckMetric("walls") == nil || CheckMetric("") != nil {

@@ -131,7 +131,7 @@ func writeCSV(w io.Writer, s study) error {
 			}
 			for _, m := range results.Metrics() {
 				field := ""
-				if v, ok := m.Of(t); ok {
+				if v, ok := c.Of(m, t); ok {
 					field = strconv.FormatFloat(v, 'f', -1, 64)
 				}
 				row = append(row, field)
@@ -196,7 +196,7 @@ func writeJSON(w io.Writer, s study) error {
 			st.Unranked})
 	}
 	for _, c := range s.Cells {
-		figures := map[string]sample.Estimate{"wall_overhead": c.WallOverhead, "cpu_overhead": c.CPUOverhead}
+		figures := map[string]sample.Estimate{}
 		for _, m := range results.Metrics() {
 			figures[m.Key] = c.Median(m)
 		}

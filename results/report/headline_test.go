@@ -14,7 +14,7 @@ func opening(t *testing.T, trials []results.Trial) string {
 	text, _, _ := strings.Cut(tableOf(t, trials), "──")
 	dir := t.TempDir()
 	s, _ := newStudy(trials, Options{})
-	if err := WritePage(dir, s.page(s.fullPage().Sections[0]), Options{}); err != nil {
+	if err := WritePage(dir, s.page(s.fullPage().Filled()[0]), Options{}); err != nil {
 		t.Fatal(err)
 	}
 	for _, sentence := range append(s.answer().grave, string(s.answer().doubt)) {

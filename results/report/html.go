@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"html/template"
@@ -36,6 +37,7 @@ var (
 		"css":    func() template.CSS { return template.CSS(pageCSS) },
 		"script": func() template.JS { return template.JS(sortJS) },
 		"kind":   func(block any) string { return fmt.Sprintf("%T", block) },
+		"base64": base64.StdEncoding.EncodeToString,
 		"slug":   slug,
 		"digest": func(file []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(file)) },
 	}).Parse(pageHTML))
@@ -61,8 +63,8 @@ type legendKey struct {
 	Mark template.HTML
 }
 
-// PageFile is the name of the web page in a folder of results.
-const PageFile = "report.html"
+// The names of the web pages in a folder of results.
+const PageFile, ReplayFile = "report.html", "replay.html"
 
 // WritePage writes a page of one of heaplab's own commands as Write does a report.
 func WritePage(dir string, p page.Page, opts Options) error {
@@ -77,6 +79,7 @@ func WritePage(dir string, p page.Page, opts Options) error {
 	}
 	p.Title = cmp.Or(p.Title, "Results")
 	p.Sections = p.Filled()
+	defineTerms(p.Sections)
 	plots, err := drawCharts(p, opts.PDF)
 	if err != nil {
 		return err

@@ -4,12 +4,11 @@ import (
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // peerSection puts heaplab beside HotSpot wherever both ran the same configuration.
-func peerSection(s *analysis.Set) page.Section {
+func (s study) peerSection() page.Section {
 	reach := analysis.Named("p50-reach")
 	behaviour := page.Table{
 		Title:   "Behaviour: heaplab / HotSpot",
@@ -27,9 +26,6 @@ func peerSection(s *analysis.Set) page.Section {
 		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", reach.Label, "ratio",
 			analysis.Stalled.Label},
 	}
-	chart := page.Chart{Name: "hotspot", Title: "heaplab ÷ HotSpot",
-		HowToRead: "Each bar is heaplab's median over HotSpot's for the same flags, with its 95% interval. Left of " +
-			"the dashed line heaplab is faster."}
 	groups := s.Pairs()
 	for _, pairs := range groups {
 		collector := pairs[0].Heaplab.Collector
@@ -38,15 +34,13 @@ func peerSection(s *analysis.Set) page.Section {
 		}) {
 			collector = pairs[0].HotSpot.Collector // it ran on several JDKs
 		}
-		panel := page.Bars{Title: collector, Axis: page.Axis{Label: "heaplab ÷ HotSpot", Unit: page.Ratio},
-			Series: []page.BarSeries{{Name: analysis.Wall.Label}, {Name: analysis.Paused.Label}}}
 		for _, p := range pairs[:min(len(pairs), mostRows/len(s.Collectors))] {
 			add := func(table *page.Table, cells ...page.Cell) {
 				table.Rows = append(table.Rows,
 					append([]page.Cell{page.Word(p.Case.Label), page.Word(collector)}, cells...))
 			}
 			ratio := func(m *analysis.Metric) page.Cell { return page.Ratio.Median(p.Ratio(m)) }
-			wall, paused := p.Ratio(analysis.Wall), p.Ratio(analysis.Paused)
+			wall := p.Ratio(analysis.Wall)
 			add(&behaviour, checksumCell(p), both(p, analysis.Young), both(p, analysis.Full),
 				both(p, analysis.Promoted),
 				both(p, analysis.Named("threshold")), both(p, analysis.Named("refills")))
@@ -54,17 +48,17 @@ func peerSection(s *analysis.Set) page.Section {
 				both(p, analysis.Paused), ratio(analysis.Paused))
 			add(&stops, both(p, analysis.PauseP50), ratio(analysis.PauseP50), both(p, reach), ratio(reach),
 				stalledCell(p))
-			if len(panel.Categories) < mostPanels {
-				panel.Categories = append(panel.Categories, p.Case.Label)
-				panel.Series[0].Bars = append(panel.Series[0].Bars, page.BarOf(wall))
-				panel.Series[1].Bars = append(panel.Series[1].Bars, page.BarOf(paused))
-			}
 		}
 		wall := analysis.MeanRatio(pairs, analysis.Wall)
 		paused := analysis.MeanRatio(pairs, analysis.Paused)
 		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {},
 			nonzero(page.Ratio, wall), {}, {}, nonzero(page.Ratio, paused)})
-		chart.Panels = append(chart.Panels, panel)
+	}
+	var chart page.Chart
+	if len(groups) > 0 {
+		chart = s.chart(analysis.Preset{Name: "hotspot", Title: "heaplab ÷ HotSpot",
+			Caption: "Left of the dashed line heaplab is faster.",
+			Plot:    Plot{Y: []string{"wall", "gc"}, X: "collector", Relative: "hotspot"}})
 	}
 	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, stops, chart}}
 }
@@ -93,16 +87,4 @@ func both(p analysis.Pair, m *analysis.Metric) page.Cell {
 		return page.Cell{}
 	}
 	return page.Cell{Text: analysis.UnitOf(m).Pair(ours, theirs), Value: p.Ratio(m).Value, Numeric: true}
-}
-
-// peerPanel has a bar for each collector, over all its cases.
-func peerPanel(groups [][]analysis.Pair, m *analysis.Metric) page.Bars {
-	panel := page.Bars{Title: m.Label + ", heaplab ÷ HotSpot", Series: make([]page.BarSeries, 1),
-		Axis: page.Axis{Label: "geometric mean of " + analysis.Plural(len(groups[0]), "case"), Unit: page.Ratio}}
-	for _, pairs := range groups {
-		ours, theirs := analysis.Sides(pairs, m)
-		panel.Categories = append(panel.Categories, pairs[0].HotSpot.Collector)
-		panel.Series[0].Bars = append(panel.Series[0].Bars, page.BarOf(sample.Compare(theirs, ours).Ratio))
-	}
-	return panel
 }

@@ -30,6 +30,8 @@ type Options struct {
 	Metric string
 	// PDF writes each plot as PDF too.
 	PDF bool
+	// Sources are the paths that the trials were read from. Each plot then shows the command that draws it.
+	Sources []string
 	// Sections are for heaplab's own commands. They come before the plots.
 	Sections []page.Section
 	// Epoch, if set, is when the one trial began. Its plots then give dates.
@@ -100,7 +102,7 @@ type study struct {
 	Options
 	// chosen is the metric that Options names, or nil.
 	chosen *analysis.Metric
-	replay page.Link
+	replay page.Embedded
 }
 
 func newStudy(trials []results.Trial, opts Options) (study, error) {
@@ -125,15 +127,15 @@ func newStudy(trials []results.Trial, opts Options) (study, error) {
 }
 
 // Write writes report.html into dir, and each of its plots into dir/plots as SVG and PNG. It
-// links to dir/replay.html if there is one.
+// carries dir/replay.html inside it, if heaplab wrote one.
 func Write(dir string, trials []results.Trial, opts Options) error {
 	s, err := newStudy(trials, opts)
 	if err != nil {
 		return err
 	}
-	const replayFile = "replay.html"
-	if _, err := os.Stat(filepath.Join(dir, replayFile)); err == nil {
-		s.replay = page.Link{Text: "▶ Watch these collectors work", File: replayFile}
+	if path := filepath.Join(dir, ReplayFile); (output.Writer{Kind: output.Replay}).Check(path) == nil {
+		s.replay.Title = "Watch these collectors work"
+		s.replay.HTML, _ = os.ReadFile(path) // there may be none
 	}
 	return WritePage(dir, s.fullPage(), opts)
 }
@@ -178,7 +180,7 @@ func (s study) terminalPage() page.Page {
 	return s.page(
 		claimsSection(s.Set),
 		page.Section{Blocks: append(a.blocks(), ranking, each)},
-		peerSection(s.Set),
+		s.peerSection(),
 		page.Section{Title: "Failures", Blocks: []page.Block{failuresTable(s.Set, mostFailures)}},
 		page.Section{Blocks: []page.Block{warnings, tallyLine(s.Set)}})
 }
@@ -200,7 +202,7 @@ func (s study) adapt(plots []page.Section) {
 				section.Blocks[i] = nil
 			}
 			for j, panel := range chart.Panels {
-				if xy, ok := panel.(page.XY); ok && xy.X.Label == timeAxis.Label {
+				if xy, ok := panel.(page.XY); ok && xy.X.Label == analysis.TimeAxis.Label {
 					xy.X.Epoch = s.Epoch
 					chart.Panels[j] = xy
 				}
@@ -218,7 +220,7 @@ func (s study) fullPage() page.Page {
 		if s.Sections == nil {
 			opening = []page.Section{s.loneSummary()}
 		}
-		plots := chartSections(s.Set)
+		plots := s.plotSections()
 		slices.Reverse(plots) // the timeline says the most about one run
 		s.adapt(plots)
 		return s.page(slices.Concat(opening, plots, []page.Section{setup})...)
@@ -228,7 +230,7 @@ func (s study) fullPage() page.Page {
 	setup.Blocks = append(setup.Blocks, casesTable(s.Set))
 	details := slices.Concat(
 		[]page.Section{{Title: fmt.Sprintf("Warnings (%d)", len(warnings)), Blocks: []page.Block{warnings}}},
-		chartSections(s.Set),
+		s.plotSections(),
 		[]page.Section{
 			{Title: "Tables", Blocks: slices.Insert(detailTables(s.Set, s.chosen), 1,
 				page.Block(leadersTable(s.Set, s.chosen)))},
@@ -240,11 +242,11 @@ func (s study) fullPage() page.Page {
 	return s.page(slices.Concat(
 		[]page.Section{
 			claimsSection(s.Set),
-			{Blocks: append(a.blocks(), s.replay, overviewChart(s.Set, s.chosen)),
-				Opening: true},
+			{Blocks: append(a.blocks(), s.overview()), Opening: true},
+			{Blocks: []page.Block{s.replay}},
 			{Title: "Failures", Blocks: []page.Block{failures}},
 			{Title: "Collectors", Blocks: []page.Block{rankingTable(s.Set, s.chosen), purposeTable(s.Set)}},
-			peerSection(s.Set),
+			s.peerSection(),
 		},
 		s.Sections, details)...)
 }

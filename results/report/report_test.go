@@ -45,7 +45,7 @@ func wantAll(t *testing.T, text string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
 		if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
-			t.Errorf("no %q in:\n%.4000s", want, text)
+			t.Errorf("no %q in:\n%.2000s", want, text)
 		}
 	}
 }
@@ -71,7 +71,7 @@ func TestOnlyPlotsWithDataAreMade(t *testing.T) {
 	names := mapped(charts(t, rounds(1, 6, ragged(eleven...)...), Options{}), func(c page.Chart) string {
 		return c.Name
 	})
-	want := strings.Fields(`overview throughput throughput-against-pause time overhead scaling contention
+	want := strings.Fields(`overview throughput throughput-against-pause time overhead scaling effect-of-tlab contention
 		pause-percentiles mmu young-against-full phases time-to-safepoint timeline ages survival`)
 	if !slices.Equal(names, want) {
 		t.Errorf("plots %q, want %q", names, want)

@@ -53,7 +53,7 @@ func facts(t *results.Trial) page.Facts {
 		line("Replay", say("{mutator} mutator time"), say("{decoding} decoding"),
 			size("the replayer's tables take", &t.Replay.TableBytes))
 	}
-	line("Throughput", strings.Replace(say("{throughput}"), "/s", " operations/s", 1))
+	line("Throughput", say("{throughput}"))
 	line("Allocated", say("{allocated}"), say("at {allocation-rate}"))
 	if h := t.Heap; h != nil {
 		line("Heap", some("{heap}"), size("Eden", h.EdenBytes), size("survivor", h.SurvivorBytes),
@@ -82,7 +82,8 @@ func facts(t *results.Trial) page.Facts {
 		say("p99.9 {p999-latency}"), say("max {max-latency}"))
 	line("Traced", some("{traced}"), some("mark/cons {mark-cons}"))
 	line("Survivors", some("{copied} copied"), say("{promoted} promoted"), say("tenuring threshold {threshold}"))
-	line("Lost memory", some("{fragmentation} fragmentation"), some("{floating} floating garbage"),
+	line("Free space", some("{fragmentation} of it lies outside the largest hole"))
+	line("Lost memory", some("{floating} floating garbage"),
 		some("{leaked} leaked"))
 	line("TLABs", say("{refills} refills"), say("mean size {mean-tlab}"), say("{slow} slow allocations"),
 		say("{waste} wasted"))

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
@@ -33,13 +32,6 @@ func withInterval(m *analysis.Metric) []column {
 	interval := func(c *analysis.Cell) page.Cell { return analysis.UnitOf(m).Interval(c.Median(m)) }
 	return append(medians(m), column{"95% interval", interval})
 }
-
-func medianOf(m *analysis.Metric) func(*analysis.Cell) sample.Estimate {
-	return func(c *analysis.Cell) sample.Estimate { return c.Median(m) }
-}
-
-func wallOverhead(c *analysis.Cell) sample.Estimate { return c.WallOverhead }
-func cpuOverhead(c *analysis.Cell) sample.Estimate  { return c.CPUOverhead }
 
 // leadColumns opens a table: the count of trials, and a figure with its interval or why there is none.
 func leadColumns(m *analysis.Metric) []column {
@@ -130,9 +122,7 @@ func detailTables(s *analysis.Set, chosen *analysis.Metric) []page.Block {
 		}
 		switch m {
 		case analysis.Wall:
-			columns[m.Topic] = append(leadColumns(m),
-				column{"wall overhead", func(c *analysis.Cell) page.Cell { return page.Ratio.Median(c.WallOverhead) }},
-				column{"CPU overhead", func(c *analysis.Cell) page.Cell { return page.Ratio.Median(c.CPUOverhead) }})
+			columns[m.Topic] = leadColumns(m)
 		case analysis.PauseP99, analysis.LatencyP99:
 			columns[m.Topic] = append(columns[m.Topic], withInterval(m)...)
 		default:

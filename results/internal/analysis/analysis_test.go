@@ -24,7 +24,7 @@ func TestLowerBoundOverheadVector(t *testing.T) {
 	s := New([]results.Trial{trial("a", "1g", 10833, 446), trial("b", "1g", 10812, 275), trial("c", "2g", 21872, 3)})
 	for i, want := range []float64{1.043, 1.041, 2.106} {
 		c := s.Cells[i]
-		got := c.WallOverhead.Value
+		got := c.Median(WallOverhead).Value
 		if math.Abs(got-want) > 0.0005 || math.Abs(float64(c.First().WallNs)/got-10387) > 1e-6 {
 			t.Errorf("%s: overhead %v, want %v over a baseline of 10387", c, got, want)
 		}
@@ -35,8 +35,8 @@ func TestAnOpenLoopHasNoOverhead(t *testing.T) {
 	trials := []results.Trial{trial("a", "1g", 1000, 700), trial("b", "1g", 1000, 1)}
 	trials[0].Latency, trials[1].Latency = &results.Latency{P99Ns: 9}, &results.Latency{P99Ns: 3}
 	s := New(trials)
-	if r := s.Overall(nil); s.Cells[1].WallOverhead.N != 0 || r.Metric != LatencyP99 || r.Ranked[0].Collector != "b" {
-		t.Errorf("overhead %v, ranking %+v", s.Cells[1].WallOverhead, r)
+	if r := s.Overall(nil); s.Cells[1].Median(WallOverhead).N != 0 || r.Metric != LatencyP99 || r.Ranked[0].Collector != "b" {
+		t.Errorf("overhead %v, ranking %+v", s.Cells[1].Median(WallOverhead), r)
 	}
 }
 
@@ -97,8 +97,8 @@ func TestMachinesAreNeverPooled(t *testing.T) {
 	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("serial", "1g", 900, 1)}
 	trials[1].Machine.CPU = "B"
 	s := New(trials)
-	if len(s.Cases) != 2 || len(s.Sweeps) != 0 || s.Cells[1].WallOverhead.N != 0 {
-		t.Errorf("cases %d, sweeps %d, overhead %v", len(s.Cases), len(s.Sweeps), s.Cells[1].WallOverhead)
+	if len(s.Cases) != 2 || len(s.Sweeps) != 0 || s.Cells[1].Median(WallOverhead).N != 0 {
+		t.Errorf("cases %d, sweeps %d, overhead %v", len(s.Cases), len(s.Sweeps), s.Cells[1].Median(WallOverhead))
 	}
 	_, err := Matches(New(trials[:1]), New(trials[1:]))
 	if err == nil || !strings.Contains(err.Error(), "different machines") {

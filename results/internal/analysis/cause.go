@@ -76,7 +76,7 @@ func (c contrast) ofTime(m *Metric) []string {
 		return []string{c.against("stalls its mutators for %s", Stalled)}
 	case paused > total/2:
 	case c.exceeds(Trips, 10) && dearestTripNs*extra(Named("trip-count")) > total:
-		return []string{c.against("makes %s trips to shared state a MiB", Trips)}
+		return []string{c.against("makes %s shared allocations per MiB", Trips)}
 	case extra(ConcurrentCPU) > total/2 && (m == CPU || c.worse.First().Threads >= c.worse.First().Machine.Cores):
 		return []string{"shares the cores with " + c.worse.shown(ConcurrentCPU) + " of concurrent work"}
 	case paused+stalled < total/3 && c.worse.First().Threads == c.better.First().Threads:

@@ -47,9 +47,9 @@ func (s *Set) tlabFindings() (findings []string) {
 			within := where(cells, func(c *Cell) bool { return c.figure(Waste) <= wasteLimit })
 			if len(within) > 0 {
 				best = slices.MinFunc(within, lowest(Trips, Waste))
-				verdict = "makes fewest trips to shared state within %s of TLAB waste"
+				verdict = "makes fewest shared allocations within %s of TLAB waste"
 			}
-			finding := fmt.Sprintf("On %s, %s "+verdict+" with %s=%s: %s waste and %s trips a MiB.", sweep.Label,
+			finding := fmt.Sprintf("On %s, %s "+verdict+" with %s=%s: %s waste and %s shared allocations per MiB.", sweep.Label,
 				collector,
 				fmt.Sprint(100*wasteLimit, "%"), sweep.Dim, best.dims.value(sweep.Dim), best.shown(Waste),
 				best.shown(Trips))

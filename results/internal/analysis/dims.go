@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
@@ -41,6 +42,22 @@ const (
 func (d Dim) String() string { return strings.TrimPrefix(string(d), paramPrefix) }
 
 func (d Dim) isParam() bool { return strings.HasPrefix(string(d), paramPrefix) }
+
+// named reports whether d's values are names, which need no "d=" before them.
+func (d Dim) named() bool {
+	return slices.Contains([]Dim{DimWorkload, DimVariant, dimCollector, dimEngine, dimCase, dimMetric}, d)
+}
+
+// Unit returns the unit of d's numbers.
+func (d Dim) Unit() page.Unit {
+	switch info := d.setting(); {
+	case info != nil && info.Kind == settings.KindSize:
+		return page.Bytes
+	case info != nil && info.Kind == settings.KindDuration:
+		return page.Nanoseconds
+	}
+	return page.Count
+}
 
 // SizesHeap reports whether d is the size of the heap, at its start or at its largest.
 func (d Dim) SizesHeap() bool { return d == DimHeap || d == DimInitialHeap }
@@ -155,7 +172,7 @@ func (d dims) label(names []Dim) string {
 	for _, name := range names {
 		switch value := d[name]; {
 		case value == "":
-		case name == DimWorkload || name == DimVariant:
+		case name.named():
 			words = append(words, value)
 		case name == dimMachine:
 			words = append(words, "on "+value)

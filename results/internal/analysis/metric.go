@@ -18,6 +18,7 @@ var (
 	Allocated, Promoted, Copied    = Named("allocated"), Named("promoted"), Named("copied")
 	MarkCons, Waste, Trips         = Named("mark-cons"), Named("waste"), Named("trips")
 	LatencyP50, LatencyP99         = Named("p50-latency"), Named("latency")
+	WallOverhead, CPUOverhead      = Named("overhead"), Named("cpu-overhead")
 	Requests, HeapSize, EndHeap    = Named("requests"), Named("heap"), Named("end-heap")
 )
 

@@ -1,10 +1,11 @@
 package analysis
 
 import (
-	"math"
+	"cmp"
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/sample"
+	"github.com/heaplab/heaplab/results"
 )
 
 // setOverheads computes lower-bound overheads among cells that do the same work on the same
@@ -20,27 +21,35 @@ func setOverheads(cells []*Cell) {
 		if len(peers) < 2 || slices.ContainsFunc(peers, func(c *Cell) bool { return c.Case.OpenLoop() }) {
 			continue
 		}
-		wall, cpu := overheads(peers, Wall, Paused), overheads(peers, CPU, PausedCPU)
-		for i, c := range peers {
-			c.WallOverhead, c.CPUOverhead = wall[i], cpu[i]
+		baselines := map[*Metric]float64{
+			WallOverhead: baseline(peers, Wall, Paused), CPUOverhead: baseline(peers, CPU, PausedCPU),
+		}
+		for _, c := range peers {
+			c.baselines = baselines
 		}
 	}
 }
 
-// overheads divides each cell's mean total by the smallest mean cost outside pauses of any.
-func overheads(peers []*Cell, total, paused *Metric) []sample.Estimate {
-	baseline := math.Inf(1)
+// baseline returns the smallest mean cost outside pauses of any of the cells, or 0.
+func baseline(peers []*Cell, total, paused *Metric) (least float64) {
 	for _, c := range peers {
 		if totals, pauses := c.Values(total), c.Values(paused); len(totals) > 0 && len(pauses) == len(totals) {
 			if outside := sample.Mean(totals) - sample.Mean(pauses); outside > 0 {
-				baseline = min(baseline, outside)
+				least = min(cmp.Or(least, outside), outside)
 			}
 		}
 	}
-	return mapped(peers, func(c *Cell) sample.Estimate {
-		if math.IsInf(baseline, 1) {
-			return sample.Estimate{}
-		}
-		return sample.MeanInterval(c.Values(total)).Over(baseline)
-	})
+	return least
+}
+
+// costs has the cost that each overhead divides by its baseline.
+var costs = map[*Metric]*Metric{WallOverhead: Wall, CPUOverhead: CPU}
+
+// Of returns a metric of one of the cell's trials. Unlike Metric.Of, it knows overheads.
+func (c *Cell) Of(m *Metric, t *results.Trial) (float64, bool) {
+	if least := c.baselines[m]; least > 0 {
+		cost, ok := costs[m].Of(t)
+		return cost / least, ok
+	}
+	return m.Of(t)
 }

@@ -10,7 +10,8 @@ import (
 // Question is cases that are answered together: those for which a suite states one question, or
 // the rest.
 type Question struct {
-	Text string
+	Text  string
+	Cases []*Case
 	// Angles are the ways to look at it, the most telling first.
 	Angles []Angle
 }
@@ -35,7 +36,7 @@ func (s *Set) Questions(chosen *Metric) []Question {
 	asked := slices.Clone(s.Cases)
 	slices.SortStableFunc(asked, func(a, b *Case) int { return a.plan.Place - b.plan.Place })
 	for _, cases := range groupBy(asked, func(c *Case) topic { return topic{c.plan.Question, c.JudgedBy(chosen)} }) {
-		q := Question{Text: cases[0].plan.Question}
+		q := Question{Text: cases[0].plan.Question, Cases: cases}
 		m := cases[0].JudgedBy(chosen)
 		sweeps := where(s.Sweeps, func(sweep *Sweep) bool { return slices.Contains(cases, sweep.Steps[0].Case) })
 		for _, over := range groupBy(sweeps, func(sweep *Sweep) Dim { return sweep.Dim }) {

@@ -42,11 +42,11 @@ type Cell struct {
 	Guest bool
 	// Trials holds them all, and OK those that finished.
 	Trials, OK []*results.Trial
-	// WallOverhead and CPUOverhead are lower-bound overheads, where there is something to compare with.
-	WallOverhead, CPUOverhead sample.Estimate
 
 	dims  dims
 	order int // by collector
+	// baselines are those of the overheads, where there is something to compare with.
+	baselines map[*Metric]float64
 	// distrusted says why its result cannot be trusted, if it cannot.
 	distrusted string
 	unheeded   map[string]string
@@ -123,15 +123,20 @@ func (c *Cell) First() *results.Trial { return c.Trials[0] }
 func (c *Cell) Values(m *Metric) []float64 {
 	var values []float64
 	for _, t := range c.OK {
-		if v, ok := m.Of(t); ok {
+		if v, ok := c.Of(m, t); ok {
 			values = append(values, v)
 		}
 	}
 	return values
 }
 
-// Median returns a metric's median over the trials.
-func (c *Cell) Median(m *Metric) sample.Estimate { return sample.Median(c.Values(m)) }
+// Median returns a metric's median over the trials, or for an overhead, which means define, its mean.
+func (c *Cell) Median(m *Metric) sample.Estimate {
+	if costs[m] != nil {
+		return sample.MeanInterval(c.Values(m))
+	}
+	return sample.Median(c.Values(m))
+}
 
 // Failed says how trials failed, as "out of memory" or "timeout in 2 of 10", or is empty.
 func (c *Cell) Failed() string {

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/internal/settings"
 )
 
 // Sweep is a run of cases that differ in one thing.
@@ -30,20 +27,11 @@ type Step struct {
 	Case   *Case
 }
 
-// Unit returns the unit of the steps' numbers.
-func (s *Sweep) Unit() page.Unit {
-	switch info := s.Dim.setting(); {
-	case info != nil && info.Kind == settings.KindSize:
-		return page.Bytes
-	case info != nil && info.Kind == settings.KindDuration:
-		return page.Nanoseconds
-	}
-	return page.Count
-}
+func (s *Sweep) cases() []*Case { return mapped(s.Steps, func(step Step) *Case { return step.Case }) }
 
 // OpenLoop reports whether its cases are open loops.
 func (s *Sweep) OpenLoop() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Case.OpenLoop() })
+	return slices.ContainsFunc(s.cases(), (*Case).OpenLoop)
 }
 
 // Name names one of the steps in a legend.
@@ -107,10 +95,7 @@ func newSweep(d Dim, free []Dim, cases []*Case) *Sweep {
 	s := &Sweep{Dim: d, Numeric: d != DimVariant}
 	var cells []*Cell
 	for _, c := range cases {
-		at := levelOf(d, c.dims.value(d))
-		if c.dims[d] == "" && d == DimInitialHeap { // a fixed heap starts at its maximum
-			at = levelOf(d, c.dims.value(DimHeap))
-		}
+		at := c.dims.number(d)
 		s.Steps = append(s.Steps, Step{at.text, at.number, c})
 		s.Numeric = s.Numeric && at.numeric
 		cells = append(cells, c.Cells...)

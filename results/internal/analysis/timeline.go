@@ -88,8 +88,8 @@ func PauseTimes(trials []*results.Trial, kind results.Kind) []int64 {
 	return times
 }
 
-// PhaseShares returns each named phase's share of the time in all phases of the trials' pauses.
-func PhaseShares(trials []*results.Trial) map[string]float64 {
+// phaseShares returns each named phase's share of the time in all phases of the trials' pauses.
+func phaseShares(trials []*results.Trial) map[string]float64 {
 	shares, total := map[string]float64{}, 0.0
 	for _, t := range trials {
 		for i := range t.Collections {

@@ -31,6 +31,8 @@ func noun(m *Metric) string {
 	switch {
 	case m == Pauses:
 		return "count of pauses"
+	case m == Trips:
+		return "count of " + m.Label
 	case m == Young || m == Mixed || m == Old || m == Full:
 		return "count of " + m.Label + " collections"
 	case m.Unit == string(page.Bytes) && strings.HasSuffix(m.Label, "ed"):

@@ -20,4 +20,12 @@ for (const heading of document.querySelectorAll("th")) {
 for (const link of document.querySelectorAll("nav a")) {
   link.addEventListener("click", () => document.getElementById(link.hash.slice(1)).querySelector("details")?.toggleAttribute("open", true));
 }
-addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((section) => (section.open = true)));
+addEventListener("beforeprint", () => document.querySelectorAll("details:not(.embedded)").forEach((section) => (section.open = true)));
+
+// An embedded page is unpacked when it is first opened.
+for (const holder of document.querySelectorAll(".embedded")) {
+  holder.addEventListener("toggle", () => {
+    const bytes = Uint8Array.from(atob(holder.dataset.page), (character) => character.charCodeAt(0));
+    holder.querySelector("iframe").srcdoc = new TextDecoder().decode(bytes);
+  }, { once: true });
+}

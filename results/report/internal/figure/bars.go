@@ -149,8 +149,8 @@ func (b bars) dots(c draw.Canvas, atX func(float64) vg.Length, row int, y, heigh
 			stroke(c, line, []vg.Point{{X: atX(bar.Low), Y: lane}, {X: atX(bar.High), Y: lane}})
 			mark(c, style, 3, vg.Point{X: atX(bar.Value), Y: lane})
 		} else if bar.Note != "" {
-			style.marker, style.hollow = failure.marker, false
-			mark(c, style, 3, vg.Point{X: c.Max.X + 5, Y: lane})
+			mark(c, style, 3, vg.Point{X: c.Max.X - 2, Y: lane})
+			drawFailure(c, vg.Point{X: c.Max.X + 6, Y: lane})
 		}
 	}
 }

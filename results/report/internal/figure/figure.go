@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -279,10 +281,11 @@ func (f *Figure) pdf() ([]byte, error) {
 	return contents(canvas)
 }
 
-// pdfCanvas writes all text in the regular face: vgpdf fails on a bold one.
+// pdfCanvas works around vgpdf, which fails on a bold face, and whose fonts take Windows-1252.
 type pdfCanvas struct{ *vgpdf.Canvas }
 
 func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
+	text, _ = encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).String(strings.ReplaceAll(text, "−", "-"))
 	c.Canvas.FillString(font.DefaultCache.Lookup(plain.Font, face.Font.Size), at, text)
 }
 

@@ -21,8 +21,6 @@ type style struct {
 // dashes are taken in turn, so that lines differ in grey. The fifth collector, serial, is solid.
 var dashes = [][]vg.Length{{1.2, 1.8}, {7, 2}, {3, 2}, {6, 1.8, 1.2, 1.8}, nil}
 
-var failure = style{color: ink, marker: cross(45)}
-
 var (
 	circle     = polygon(12, 0, 1)
 	square     = polygon(4, 45, 1.25)
@@ -64,9 +62,10 @@ var kindStyles = map[string]style{
 	"heap in use":     look(0x46536b, circle),
 	"old generation":  look(0x2f9e5b, square),
 	"committed":       look(0xe8833a, diamond),
-	"mutator":         look(0xb4bcc8, circle),
-	"pauses":          look(0xc8453c, square),
-	"stalls":          look(0xe9a23b, diamond),
+	"mutator CPU":     look(0xb4bcc8, circle),
+	"CPU in pauses":   look(0xc8453c, square),
+	"time stalled":    look(0xe9a23b, diamond),
+	"concurrent CPU":  look(0x7e62a3, triangleUp),
 	"concurrent work": look(0x7e62a3, triangleUp),
 }
 

@@ -101,7 +101,7 @@ func (f *Figure) xy(p page.XY, palette *palette) panel {
 	if p.Under != nil {
 		lower = f.layer(*p.Under, &x, palette)
 	}
-	across := func(c draw.Canvas) scale { return x.scale(int(c.Size().X / 52)) }
+	across := func(c draw.Canvas) scale { return x.scale(int(c.Size().X / 46)) }
 	if len(lower.series) == 0 {
 		return panel{title: p.Title, height: xyHeight, least: 100, draw: func(c draw.Canvas) {
 			upper.draw(c, across(c), min(int(c.Size().Y/26), 6), 0)
@@ -154,7 +154,11 @@ func (s series) line() draw.LineStyle {
 	return line
 }
 
-func drawFailure(c draw.Canvas, centre vg.Point) { mark(c, failure, 3, centre) }
+func drawFailure(c draw.Canvas, centre vg.Point) {
+	up, down := vg.Point{X: 2.5, Y: 2.5}, vg.Point{X: 2.5, Y: -2.5}
+	stroke(c, draw.LineStyle{Color: ink, Width: 0.9},
+		[]vg.Point{centre.Sub(up), centre.Add(up)}, []vg.Point{centre.Sub(down), centre.Add(down)})
+}
 
 func (s series) drawKey(c draw.Canvas, centre vg.Point) {
 	reach, line := vg.Point{X: keyWidth/2 - 2}, s.line()
@@ -171,7 +175,7 @@ func (s series) drawKey(c draw.Canvas, centre vg.Point) {
 
 func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
 	y := l.y.scale(ticks)
-	if l.failed != nil {
+	if l.failed != nil || l.rules != nil { // their marks stand above the data
 		c.Max.Y -= 10
 	}
 	area, atX, atY := frame(c, x, y, left)
@@ -187,7 +191,7 @@ func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
 			stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{1, 2}},
 				[]vg.Point{{X: top.X, Y: area.Min.Y}, top})
 			name := small.fit(r.Label, area.Size().X/2)
-			small.write(c, vg.Point{X: max(area.Min.X, top.X-small.Width(name)-3), Y: top.Y - 6}, name)
+			small.write(c, vg.Point{X: max(area.Min.X, top.X-small.Width(name)-5), Y: top.Y + 6}, name)
 		}
 	}
 	var labels labeller
