@@ -19,6 +19,7 @@ func commands() []namedCommand {
 		{"run", "Run one trial.", &runCommand{}},
 		{"suite", "Run many trials, and write a report with plots.", &suiteCommand{}},
 		{"report", "Write tables, plots and HTML from stored trials.", &reportCommand{}},
+		{"plot", "Draw one figure from stored trials.", &plotCommand{}},
 		{"compare", "Say what changed between two sets of trials, and whether it is significant.", &compareCommand{}},
 		{"capture", "Record a Java program's heap, to replay it as a workload.", &captureCommand{}},
 		{"tune", "Search TLAB and survivor settings.", &tuneCommand{}},
