@@ -77,7 +77,9 @@ type Finding struct {
 }
 
 // HasFlags reports whether the remedy sets or drops a flag.
-func (f Finding) HasFlags() bool { return len(f.Set)+len(f.Drop) > 0 && f.LeftOut != PinnedByRequest }
+func (f Finding) HasFlags() bool {
+	return len(f.Set)+len(f.Drop) > 0 && f.LeftOut != PinnedByRequest && f.LeftOut != RefusedByRelease
+}
 
 // WantsRoom reports whether a larger heap is a remedy, or would be if it fitted.
 func (f Finding) WantsRoom() bool { return f.HeapBytes > 0 || f.LeftOut == OverMemory }

@@ -23,9 +23,9 @@ type advisor struct {
 	log    *hotspot.Log
 	goal   goal
 	limits []limit
-	// given are the user's own flags, and start is those with what the log adds.
-	given, start hotspot.FlagSet
-	rule         hotspot.Rule
+	// given are the user's own flags, start is those with what the log adds, and cured has the remedies too.
+	given, start, cured hotspot.FlagSet
+	rule                hotspot.Rule
 	// model is nil if none fits. obstacle says why there is no search, or is "".
 	model    *hotspot.Model
 	obstacle string
@@ -39,21 +39,19 @@ func Log(ctx context.Context, r Request, log *hotspot.Log, given hotspot.FlagSet
 	if err != nil {
 		return nil, err
 	}
-	cure, err := a.remedy()
+	pinned, err := r.pinned()
 	if err != nil {
 		return nil, err
 	}
+	a.remedy(pinned)
 	result, p := a.result, (*replay)(nil)
-	result.Settings = cure.settings
+	result.Settings, result.JVMFlags = a.cured.Settings, hotspot.JoinFlags(a.cured.Words)
 	if a.model != nil {
-		if p, err = newReplay(ctx, a, cure); err != nil {
+		if p, err = newReplay(ctx, a); err != nil {
 			return nil, err
 		}
 	}
 	result.Verdict, result.Reason = a.decide(p)
-	if err := a.write(cure); err != nil {
-		return nil, err
-	}
 	var evidence []page.Section
 	if result.Changed = len(result.Changes) > 0; p != nil {
 		p.report(result)
@@ -144,7 +142,10 @@ func (a *advisor) decide(p *replay) (Verdict, string) {
 	}
 	verdict, reason := p.decide()
 	if verdict == DoChange {
-		a.result.Settings, a.result.Changes = p.winner.settings, p.explain(p.winner)
+		a.extend(p.winner.settings, p.explain(p.winner))
+		if len(a.result.Changes) == 0 { // no flag spells what the search changed
+			return ChangeNothing, jvmtext.NoneGains(len(p.tried)-1, "", "")
+		}
 	}
 	return verdict, reason
 }
@@ -168,8 +169,6 @@ func (a *advisor) conclude() {
 		if a.model != nil && !a.log.Cost.OutOfMemory {
 			r.note(a.obstacle)
 		}
-	case !r.Changed && r.Verdict == DoChange: // the flags already say what the model thought of
-		r.Verdict, r.Reason = ChangeNothing, jvmtext.NothingNew
 	}
 	if open >= 0 && (!r.Changed || len(r.Findings[open].Set) == 0) {
 		r.Reason = strings.TrimSpace(r.Reason + " " + jvmtext.NeedsRoom(r.Findings[open], a.maxKnown(), a.MaxHeap > heap))

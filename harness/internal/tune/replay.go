@@ -43,22 +43,22 @@ func (g goal) forModels() goal {
 }
 
 // newReplay checks the request even if the model is too doubtful to search with.
-func newReplay(ctx context.Context, a *advisor, from cure) (*replay, error) {
+func newReplay(ctx context.Context, a *advisor) (*replay, error) {
 	p := &replay{advisor: a, ctx: ctx, grounds: a.model.Grounds()}
 	collector, err := collectors.Find(a.start.Collector)
 	if err != nil {
 		return nil, err
 	}
 	without := []*settings.Info{settings.Pretenure.Info, settings.TLAB.Info, settings.TLABSize.Info}
-	if collector.Obeys(settings.GroupG1) && !settings.Young.Given(from.settings) {
+	if collector.Obeys(settings.GroupG1) && !settings.Young.Given(a.cured.Settings) {
 		without = append(without, settings.Young.Info) // a fixed size would switch off the pause goal
 	}
-	for _, change := range from.changes { // a remedy stays, but the heap's sizes may rise further
+	for _, change := range a.result.Changes { // a remedy stays, but the heap's sizes may rise further
 		if info, _ := settings.Find(change.Setting); info != settings.Heap.Info && info != settings.InitialHeap.Info {
 			without = append(without, info)
 		}
 	}
-	space, err := newSpace(collector, from.settings, a.Request, without...)
+	space, err := newSpace(collector, a.cured.Settings, a.Request, without...)
 	if err != nil {
 		return nil, err
 	}
@@ -70,14 +70,14 @@ func newReplay(ctx context.Context, a *advisor, from cure) (*replay, error) {
 	}
 	p.search = newSearch(a.goal.forModels(), limits, space, p)
 	p.thorough = true
-	if len(from.changes) > 0 && a.goal.is(throughput) { // the flags change anyway, so one more need only earn its place
+	if len(a.result.Changes) > 0 && a.goal.is(throughput) { // the flags change anyway, so one more need only earn its place
 		p.goal.share = p.goal.perChange
 	}
 	p.narrow()
 	if a.obstacle != "" {
 		return p, nil
 	}
-	p.origin, p.winner = &candidate{settings: a.start.Settings}, &candidate{settings: from.settings}
+	p.origin, p.winner = &candidate{settings: a.start.Settings}, &candidate{settings: a.cured.Settings}
 	for _, c := range []*candidate{p.origin, p.winner} {
 		if err := p.measure(c, 0); err != nil {
 			return nil, err

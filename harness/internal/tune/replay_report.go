@@ -2,6 +2,7 @@ package tune
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/page"
@@ -21,7 +22,7 @@ type Stress struct {
 
 // report adds the model's figures to a result. A model with an obstacle gives none.
 func (p *replay) report(r *Result) {
-	r.Before = p.prediction(p.advisor.start.Settings)
+	r.Before = p.prediction(p.advisor.start.Settings, p.advisor.start.Words)
 	switch {
 	case !r.Changed:
 		p.suggestHeap(r)
@@ -34,7 +35,7 @@ func (p *replay) report(r *Result) {
 	if err := policy.CheckRelease(r.JDK); err != nil {
 		r.Warnings = append(r.Warnings, err.Error())
 	}
-	r.Verdict, r.Reason, r.After = DoChange, jvmtext.Gain(p.moves(p.winner)), p.prediction(p.winner.settings)
+	r.Verdict, r.Reason, r.After = DoChange, jvmtext.Gain(p.moves(p.winner)), p.prediction(r.Settings, strings.Fields(r.JVMFlags))
 	figure := p.goal.figure
 	if figure == heapSize {
 		figure = gcTime
@@ -47,9 +48,8 @@ func (p *replay) report(r *Result) {
 	r.note(jvmtext.Stresses(figure.Label, gains))
 }
 
-func (p *replay) prediction(v settings.Values) *hotspot.Prediction {
-	flags := hotspot.FlagSet{Collector: p.advisor.start.Collector, Settings: v}
-	flags.Words, _, _ = p.advisor.rewrite(v)
+func (p *replay) prediction(v settings.Values, words []string) *hotspot.Prediction {
+	flags := hotspot.FlagSet{Collector: p.advisor.start.Collector, Settings: v, Words: words}
 	prediction, _ := p.advisor.model.Predict(flags) // of settings that rewrite has accepted
 	prediction.JVMFlags = hotspot.JoinFlags(flags.Words)
 	if p.grounds.Doubt != "" {

@@ -20,7 +20,6 @@ const (
 	NoReplay          = "Under the starting flags the log's work hardly collects, or its live set may not fit."
 	LiveSetUnknown    = "A smaller heap may do, but old was not collected, so the log does not show how much is live. " +
 		"Record a run in which it is: jcmd PID GC.run, at the height of the load, is enough."
-	NothingNew   = "Your flags already say all that the log suggests."
 	ReplayMethod = "Each candidate is a replay, priced by the log's own pauses."
 )
 

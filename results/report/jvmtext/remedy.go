@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results/jvmlog"
 )
@@ -33,8 +34,16 @@ var flagEffects = [][2]string{
 	{"-XX:SurvivorRatio", "That is the usual ratio; the survivor spaces are now tiny beside Eden."},
 }
 
-// FlagEffect says what setting or removing some flags does, or is "".
-func FlagEffect(flags ...string) string {
+// RemedyEffect says why a finding changes a setting or a flag, and what that risks.
+func RemedyEffect(f jvmlog.Finding, setting string) (why, cost string) {
+	if setting != settings.Heap.Name && setting != settings.InitialHeap.Name {
+		return sentences(f.Evidence, flagEffect(slices.Concat(f.Set, f.Drop)...)), ""
+	}
+	why, cost = SettingEffect(setting, true)
+	return sentences(when(setting == settings.Heap.Name || f.HeapBytes == 0, "%s", f.Evidence), why), cost
+}
+
+func flagEffect(flags ...string) string {
 	for _, effect := range flagEffects {
 		if strings.Contains(strings.Join(flags, " "), effect[0]) {
 			return effect[1]
@@ -50,7 +59,7 @@ func flagChanges(f jvmlog.Finding) string {
 		when(len(f.Drop) > 0, "Remove %s from the JVM's flags.", list(f.Drop, "and")),
 		when(len(raise) > 0, "Raise %s.", list(raise, "and")),
 		when(len(f.Lower) > 0, "Lower %s.", list(f.Lower, "and")),
-		FlagEffect(slices.Concat(f.Set, f.Drop)...))
+		flagEffect(slices.Concat(f.Set, f.Drop)...))
 }
 
 func largerHeap(f jvmlog.Finding, log *jvmlog.Log) string {
