@@ -53,7 +53,7 @@ func NewWriter(out io.Writer) *Writer {
 	w := &Writer{digest: sha256.New(), numbers: map[Shape]uint32{}}
 	w.out = io.MultiWriter(out, w.digest)
 	w.write(w.out, binary.BigEndian.AppendUint32([]byte(magic), Version))
-	w.packer, _ = zstd.NewWriter(w.out, zstd.WithEncoderLevel(zstd.SpeedBestCompression), // the options are valid
+	w.packer, _ = zstd.NewWriter(w.out, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), // the options are valid
 		zstd.WithWindowSize(windowBytes), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false))
 	return w
 }

@@ -149,7 +149,8 @@ func (r *Reader) layOut(c *class) {
 				offset := c.valueBytes
 				if declaring.name == "java/lang/ref/Reference" {
 					name := string(r.text(f.name))
-					if name == "discovered" || name == "referent" && weak {
+					// A collection changes the first two, to pass references to the thread that enqueues them.
+					if name == "discovered" || name == "next" || name == "referent" && weak {
 						offset = -1
 					}
 				}

@@ -18,6 +18,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +26,6 @@ import (
 
 	"github.com/heaplab/heaplab/harness/internal/launch"
 	"github.com/heaplab/heaplab/internal/capture"
-	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/units"
 )
@@ -59,6 +59,7 @@ type session struct {
 	began   time.Time
 
 	mu         sync.Mutex
+	drafts     []*os.File
 	recordings []recording
 	err        error
 	shown      int64
@@ -75,9 +76,16 @@ func Record(ctx context.Context, l *launch.Launcher, p launch.Program, o Options
 	}
 	defer os.RemoveAll(dir)
 	s := &session{Options: o, ctx: ctx, dir: dir}
-	failure := s.run(l, p, false)
-	if len(s.recordings) == 0 && failure != nil && strings.Contains(failure.Error(), "Unrecognized") {
-		failure = s.run(l, p, true)
+	defer s.closeDrafts()
+	// Nearly all the memory is in a few arrays without pointers, so collecting often costs little.
+	defer debug.SetGCPercent(debug.SetGCPercent(20))
+	flags, err := s.laterFlags()
+	if err != nil {
+		return Result{}, err
+	}
+	failure := s.run(l, p, flags)
+	if len(s.recordings) == 0 && failure != nil && strings.Contains(failure.Error(), "Unrecognized VM option VMOptionsFile") {
+		failure = s.run(l, p, s.jdk8Flags())
 	}
 	if ctx.Err() != nil {
 		return Result{}, ctx.Err()
@@ -86,11 +94,11 @@ func Record(ctx context.Context, l *launch.Launcher, p launch.Program, o Options
 }
 
 // run returns how the program failed, or nil.
-func (s *session) run(l *launch.Launcher, p launch.Program, jdk8 bool) error {
+func (s *session) run(l *launch.Launcher, p launch.Program, flags []string) error {
 	running, abandon := context.WithCancel(s.ctx)
 	defer abandon()
 	s.abandon, s.began = abandon, time.Now()
-	outcome, err := l.Run(running, p, launch.Options{Add: s.flags(jdk8), Inherit: true, Watch: s.watch})
+	outcome, err := l.Run(running, p, launch.Options{Add: flags, Inherit: true, Watch: s.watch})
 	if running.Err() != nil {
 		return nil // the cause is with the JVM's recording
 	}
@@ -102,8 +110,26 @@ func (s *session) watch(working context.Context, jvm launch.JVM) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.err = cmp.Or(s.err, err)
-	if r.path != "" {
+	if r.file != nil {
 		s.recordings = append(s.recordings, r)
+	}
+}
+
+// newDraft returns a file with no name, on the disk that the capture goes to.
+func (s *session) newDraft() (*os.File, error) {
+	draft, err := os.CreateTemp(filepath.Dir(s.Path), ".heaplab-*.tmp")
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drafts = append(s.drafts, draft)
+	return draft, os.Remove(draft.Name())
+}
+
+func (s *session) closeDrafts() {
+	for _, draft := range s.drafts {
+		draft.Close()
 	}
 }
 
@@ -148,52 +174,9 @@ func (s *session) keepLargest(failure error) (Result, error) {
 		warn("the command ran %d JVMs, and this is the one that allocated most: %s",
 			len(s.recordings), filepath.Base(r.main))
 	}
-	draft, err := os.Open(r.path)
-	if err != nil {
-		return Result{}, err
-	}
-	defer draft.Close()
-	return result, s.Files.Stream(s.Path, func(file io.Writer) (err error) {
-		result.FileBytes, err = io.Copy(file, draft)
+	result.FileBytes, _ = r.file.Seek(0, io.SeekCurrent)
+	return result, s.Files.Stream(s.Path, func(file io.Writer) error {
+		_, err := io.Copy(file, io.NewSectionReader(r.file, 0, result.FileBytes))
 		return err
 	})
-}
-
-// MaxLiveBytes returns the most that a program may keep alive. Recording takes about three times as much.
-func MaxLiveBytes() int64 {
-	const most, step = 4 * units.GiB, 128 * units.MiB
-	return max(step, min(most, cmp.Or(host.TotalMemory(), 4*most)/4/step*step))
-}
-
-var (
-	// requiredFlags are those without which the dumps would be misread.
-	requiredFlags = []string{"-XX:+UseSerialGC", "-XX:-UseTLAB", "-XX:+UseCompressedOops",
-		"-XX:+UseCompressedClassPointers", "-XX:ObjectAlignmentInBytes=8", "-XX:MarkSweepAlwaysCompactCount=1",
-		"-XX:+StartAttachListener", "-XX:-DisableAttachMechanism"}
-	dumpFlags = []string{"HeapDumpBeforeFullGC", "HeapDumpAfterFullGC"}
-)
-
-// flags override the program's own. JDK 8 refuses those of later releases, whatever it is told.
-func (s *session) flags(jdk8 bool) []string {
-	old := MaxLiveBytes()
-	heap := units.ExactSize(old + old/2)
-	flags := slices.Concat([]string{"-XX:-PrintWarnings"}, requiredFlags, []string{
-		"-XX:-UseG1GC", "-XX:-UseParallelGC", "-XX:-UseParallelOldGC", "-XX:-UseConcMarkSweepGC", "-XX:-UseParNewGC",
-		// Only the pages in use take memory.
-		"-Xms" + heap, "-Xmx" + heap, "-Xmn" + units.ExactSize(old/2), "-XX:SurvivorRatio=64",
-		"-XX:-AlwaysPreTouch", "-XX:-UseLargePages", "-XX:PretenureSizeThreshold=0",
-		// If a young collection does run, it leaves nothing in a survivor space.
-		"-XX:MaxTenuringThreshold=0", "-XX:InitialTenuringThreshold=0", "-XX:-ScavengeBeforeFullGC",
-		"-XX:-UseStringDeduplication", "-XX:-HeapDumpOnOutOfMemoryError", "-XX:HeapDumpPath=" + s.dir,
-	})
-	for _, flag := range dumpFlags {
-		flags = append(flags, map[bool]string{true: "-XX:+", false: "-XX:-"}[s.From == 0]+flag)
-	}
-	log := filepath.Join(s.dir, "%p.log")
-	if jdk8 {
-		return append(flags, "-Xloggc:"+log, "-XX:+PrintGCDetails", "-XX:-UseGCLogFileRotation")
-	}
-	return append(flags, "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockExperimentalVMOptions",
-		"-XX:-UseZGC", "-XX:-UseShenandoahGC", "-XX:-UseEpsilonGC", "-XX:-UseCompactObjectHeaders",
-		"-XX:HeapDumpGzipLevel=0", "-XX:FullGCHeapDumpLimit=0", `-Xlog:gc*:file="`+log+`":none:filecount=0`)
 }

@@ -20,7 +20,7 @@ type matcher struct {
 // zeroed returns n zero values, in the memory of s if that is large enough.
 func zeroed[T any](s []T, n int) []T {
 	if n > cap(s) {
-		return make([]T, n)
+		return make([]T, n, n+n/8)
 	}
 	clear(s[:n])
 	return s[:n]
@@ -117,10 +117,7 @@ func (m *matcher) matchByOrder(chosen func(index) bool) {
 				end = m.origin[next]
 			}
 			for b := from + 1; b < end && m.origin[a] == 0; b++ {
-				if m.survivor[b] == 0 && m.alike(b, a) && m.agree(b, a) {
-					m.pair(b, a)
-					m.follow()
-				}
+				m.try(b, a)
 			}
 		}
 		if m.origin[a] != 0 {
@@ -129,14 +126,21 @@ func (m *matcher) matchByOrder(chosen func(index) bool) {
 	}
 }
 
-// agree reports whether the references of two objects could be the same.
-func (m *matcher) agree(b, a index) bool {
-	earlier := m.before.Slots(b)
-	for slot, target := range m.after.Slots(a) {
-		was := earlier[slot]
-		if target != 0 && (was == 0 || !m.alike(was, target) || m.survivor[was] != 0 && m.survivor[was] != target) {
-			return false
+// try pairs two objects, unless what they refer to differs.
+func (m *matcher) try(b, a index) {
+	const convincing = 64 // objects
+	m.pair(b, a)
+	for i := 0; i < min(len(m.pending), convincing); i++ {
+		earlier := m.before.Slots(m.origin[m.pending[i]])
+		for slot, target := range m.after.Slots(m.pending[i]) {
+			if m.pair(earlier[slot], target); m.origin[target] != earlier[slot] || m.survivor[earlier[slot]] != target {
+				for _, undone := range m.pending {
+					m.survivor[m.origin[undone]], m.origin[undone] = 0, 0
+				}
+				m.pending = m.pending[:0]
+				return
+			}
 		}
 	}
-	return true
+	m.follow()
 }

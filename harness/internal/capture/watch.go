@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/heaplab/heaplab/harness/internal/launch"
@@ -44,7 +45,8 @@ type watch struct {
 
 // recording is what came of a JVM.
 type recording struct {
-	main, path string
+	main string
+	file *os.File
 	capture.Summary
 	unseen int64
 	// cut, if it is set, is why the capture ends before the program did.
@@ -69,10 +71,6 @@ func (w *watch) record(working context.Context) (recording, error) {
 	if cut == nil {
 		cut = w.follow(working)
 	}
-	if cut == errEnded && w.recorder != nil {
-		w.log.read()
-		cut = w.handOver(len(w.log.full), false)
-	}
 	if cut == errEnded {
 		cut = nil
 	}
@@ -84,7 +82,6 @@ func (w *watch) record(working context.Context) (recording, error) {
 		w.abandon()
 	}
 	w.removeDumps()
-	defer w.draft.Close()
 	r := recording{main: w.Main, cut: cut}
 	if w.recorder == nil || len(w.recorder.ends) == 0 || w.ctx.Err() != nil {
 		return r, cut
@@ -94,7 +91,7 @@ func (w *watch) record(working context.Context) (recording, error) {
 		tail = w.log.tail()
 	}
 	summary, err := w.recorder.finish(w.Release, tail, w.From > 0)
-	r.path, r.Summary, r.unseen = w.draft.Name(), summary, w.recorder.unseen
+	r.file, r.Summary, r.unseen = w.draft, summary, w.recorder.unseen
 	if err := cmp.Or(err, w.buffer.Flush()); err != nil {
 		return recording{}, fmt.Errorf("cannot write the capture: %w", err)
 	}
@@ -103,7 +100,7 @@ func (w *watch) record(working context.Context) (recording, error) {
 
 // attach waits for the JVM's socket.
 func (w *watch) attach(working context.Context) (err error) {
-	if err := w.Require(requiredFlags); err != nil {
+	if err := w.Require(slices.Concat(requiredFlags, requiredDefaults)); err != nil {
 		return err
 	}
 	w.socket = attachTo(w.PID)
@@ -130,7 +127,7 @@ func (w *watch) attach(working context.Context) (err error) {
 	if w.log.file, err = os.Open(filepath.Join(w.dir, name)); err != nil {
 		return errors.New("the JVM does not write the GC log that it was asked for")
 	}
-	if w.draft, err = os.CreateTemp(w.dir, "*"+capture.Extension); err != nil {
+	if w.draft, err = w.newDraft(); err != nil {
 		return err
 	}
 	w.buffer = bufio.NewWriter(w.draft)
@@ -148,15 +145,12 @@ func (w *watch) spaces() (eden, old space, err error) {
 }
 
 // collect asks for a full collection. A JVM may run a young one instead, if native code holds an array.
-func (w *watch) collect() error {
+func (w *watch) collect() {
 	command := "GC.run"
 	if w.Release <= 8 {
 		command = "GC.class_histogram" // there GC.run passes for the program's own System.gc
 	}
-	if _, err := w.socket.ask("jcmd", command); err != nil {
-		return errEnded
-	}
-	return nil
+	w.socket.ask("jcmd", command) // if the JVM has ended, the next question tells
 }
 
 // skipStartUp lets the program run without dumps, and leaves only what it has kept.
@@ -166,9 +160,7 @@ func (w *watch) skipStartUp(working context.Context) error {
 	case <-working.Done():
 		return errEnded
 	}
-	if err := w.collect(); err != nil {
-		return err
-	}
+	w.collect()
 	for _, flag := range dumpFlags {
 		if _, err := w.socket.ask("setflag", flag, "1"); err != nil {
 			return errEnded
@@ -189,12 +181,16 @@ func (w *watch) skipStartUp(working context.Context) error {
 	return nil
 }
 
+// follow ends each epoch, and a last one when the work is over.
 func (w *watch) follow(working context.Context) error {
 	for last := false; w.ctx.Err() == nil; {
 		w.log.read()
 		finished := len(w.log.full)
 		eden, old, err := w.spaces()
 		switch {
+		case err == errEnded:
+			w.log.read()
+			return w.handOver(len(w.log.full), false)
 		case err != nil:
 			return err
 		case old.top > old.end-(old.end-old.bottom)/20:
@@ -206,9 +202,7 @@ func (w *watch) follow(working context.Context) error {
 			}
 		case eden.used()+w.log.unseen >= min(w.length, int64(eden.end-eden.bottom)/2) || working.Err() != nil:
 			last = working.Err() != nil
-			if err := w.collect(); err != nil {
-				return err
-			}
+			w.collect()
 		default:
 			const fastest = 2 // bytes a nanosecond
 			time.Sleep(min(max(time.Duration((w.length-eden.used())/fastest), time.Millisecond), 20*time.Millisecond))
