@@ -27,6 +27,8 @@ type Capture struct {
 	// Digest identifies the file's contents, and JDK is the release that the program ran on.
 	Digest string
 	JDK    int
+	// MaxLiveBytes is the most that the program had alive at a collection.
+	MaxLiveBytes int64
 	// Classes are the names of its classes. Several may have one name.
 	Classes []string
 	// Made, if it is set before the threads start, is told of each new object with its class's number.
@@ -54,7 +56,7 @@ func captured(name, summary string, open func() (fs.File, error)) Workload {
 		if err != nil {
 			return Program{}, err
 		}
-		c := &Capture{Digest: info.Digest, JDK: info.JDK, threads: s.Threads}
+		c := &Capture{Digest: info.Digest, JDK: info.JDK, MaxLiveBytes: info.MaxLiveBytes, threads: s.Threads}
 		for _, shape := range info.Shapes {
 			c.Classes = append(c.Classes, shape.Name)
 		}

@@ -73,6 +73,8 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 	} else if facts.JVM {
 		jdk, _ := hotspot.FindJDK(opts.Java, cmp.Or(strings.ToLower(f.Collector), engine.DefaultCollector))
 		release = jdk.Release // Check reports a missing one
+	} else {
+		release = engine.CapturedJDK(results.Config{Workload: cfg.Workload, Collector: f.Collector}, engine.Options(opts))
 	}
 	if err != nil {
 		return cfg, err

@@ -15,13 +15,14 @@ import (
 	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/workloads"
 )
 
 type tuneCommand struct {
 	Command []string `arg:"" optional:"" help:"After --, the command that starts your own program: java with its arguments, or a start script."`
 
 	Goal        string         `placeholder:"GOAL" default:"throughput" help:"What to improve: throughput, pause (the p99), promotion, contention (trips to the shared pointer), or footprint (the least memory). Default: throughput."`
-	Budget      *time.Duration `placeholder:"DURATION" help:"Time for the search and its confirmation. Default: 60s, or for your own program that of 60 runs, up to 30m."`
+	Budget      *time.Duration `placeholder:"DURATION" help:"Time for the search and its confirmation. Default: 60s, 3m for a capture, or for your own program that of 60 runs, up to 30m."`
 	Pin         []string       `placeholder:"SETTING" help:"Keep a setting as it is. Repeatable."`
 	Range       []string       `placeholder:"SETTING=LOW..HIGH" help:"Search a setting between these values. Repeatable."`
 	MaxPause    time.Duration  `placeholder:"DURATION" help:"Limit on the p99 pause."`
@@ -118,7 +119,15 @@ func (c *tuneCommand) tuneWorkload(e *env, request tune.Request) error {
 	if err != nil {
 		return err
 	}
-	source, err := tune.NewTrials(request, start, c.flags.Unmodelled, opts)
+	var source runSource
+	if workload, _ := workloads.Find(start.Workload, opts.Workloads...); workload.Captured {
+		if c.Budget == nil {
+			request.Budget = 3 * time.Minute // a trial takes nearly as long as the program
+		}
+		source, err = tune.NewCapture(request, start, c.flags.Unmodelled, opts)
+	} else {
+		source, err = tune.NewTrials(request, start, c.flags.Unmodelled, opts)
+	}
 	if err != nil {
 		return badInput(err)
 	}

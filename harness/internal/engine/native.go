@@ -80,18 +80,19 @@ func checkSizes(info collectors.Info, v settings.Values) error {
 	return nil
 }
 
-// withCapturedJDK sizes a capture's heap by the rules of the JDK that it ran on, unless another is named,
-// or the collector is one that later JDKs lack.
-func withCapturedJDK(cfg results.Config, opts Options) settings.Values {
-	workload, _ := workloads.Find(cfg.Workload, opts.Workloads...) // checked
+// CapturedJDK returns the release whose rules size a capture's heap unless another is named: the one that
+// the program ran on. It is 0 for other workloads, and for a collector that later JDKs lack.
+func CapturedJDK(cfg results.Config, opts Options) int {
+	workload, _ := workloads.Find(cfg.Workload, opts.Workloads...) // Check reports what is wrong
 	if !workload.Captured || (hotspot.FlagSet{Collector: cfg.Collector}).UsualJDK() == int(policy.JDK8) {
-		return cfg.Settings
+		return 0
 	}
-	program, err := Prepare(cfg, opts)
-	if err != nil || program.Capture == nil {
-		return cfg.Settings
+	params, _ := workload.Resolve(nil)
+	program, _ := workload.Prepare(workloads.Setup{Threads: 1, Params: params})
+	if program.Capture == nil {
+		return 0
 	}
-	return settings.Values{settings.JDK.Name: strconv.Itoa(program.Capture.JDK)}.With(cfg.Settings)
+	return program.Capture.JDK
 }
 
 type watcherKey struct{}
@@ -109,7 +110,10 @@ func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error
 	if passed, err := checkWorkload(ctx, trial, opts); !passed {
 		return err
 	}
-	options := vm.Options{Settings: withCapturedJDK(trial.Config, opts), FullTimeline: opts.FullTimeline}
+	options := vm.Options{Settings: trial.Settings, FullTimeline: opts.FullTimeline}
+	if jdk := CapturedJDK(trial.Config, opts); jdk != 0 {
+		options.Settings = settings.Values{settings.JDK.Name: strconv.Itoa(jdk)}.With(trial.Settings)
+	}
 	if settings.Verify.In(trial.Settings) {
 		options.Verifier, options.Chaos.Poison, trial.Machine.Checked = verify.New, true, true
 	}
