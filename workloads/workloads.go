@@ -70,6 +70,7 @@ func All() []Workload {
 	return []Workload{
 		churn, trees, cache, window, queue,
 		gcbench, server, handoff, graph, fragment, arrays, escape, custom,
+		luceneCapture, hsqldbCapture, javacCapture, xalanCapture,
 		javacModel, h2Model, luceneModel, hsqldbModel,
 	}
 }

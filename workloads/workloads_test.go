@@ -60,6 +60,11 @@ var small = map[string]struct {
 	"escape":   {params: "ops=2000"},
 	"custom":   {params: "ops=1500 file=../internal/shape/testdata/version1.toml"},
 
+	"lucene": {params: "ops=2000"},
+	"hsqldb": {params: "ops=2000"},
+	"javac":  {params: "ops=2000"},
+	"xalan":  {params: "ops=2000"},
+
 	"javac-model":  {params: "ops=2000"},
 	"h2-model":     {params: "ops=2000"},
 	"lucene-model": {params: "ops=1500"},
@@ -74,8 +79,8 @@ func TestChecksumsAreEqualEverywhere(t *testing.T) {
 			if !known {
 				t.Fatal("add small parameters for it")
 			}
-			// The models are all one program, which "phases" below puts through everything.
-			sampled := testing.Short() || strings.HasSuffix(workload.Name, "-model")
+			// The models are all one program, which "phases" below puts through everything. So are the captures.
+			sampled := testing.Short() || workload.Captured || strings.HasSuffix(workload.Name, "-model")
 			checkEverywhere(t, workload.Name, c.params, c.checksums,
 				func(n int) bool { return !sampled || (w+n)%9 == 0 })
 		})
