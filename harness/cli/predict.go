@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/heaplab/heaplab/harness/internal/tune"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/output"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 type predictCommand struct {
@@ -37,13 +37,13 @@ func (c *predictCommand) run(e *env) error {
 	if err != nil {
 		return err
 	}
-	model, err := hotspot.Fit(log, c.JDK)
-	if err != nil {
-		return badInput(err)
-	}
-	flags, err := hotspot.ReadFlags(c.JVMFlags, model.JDK())
+	flags, err := hotspot.ReadFlagsFor(log, c.JVMFlags, c.JDK)
 	if err != nil {
 		return badInput(fmt.Errorf("--jvm-flags: %w", err))
+	}
+	model, err := hotspot.Fit(log, flags.JDK)
+	if err != nil {
+		return badInput(err)
 	}
 	prediction, err := model.Predict(flags)
 	if err != nil {
@@ -59,7 +59,8 @@ func (c *predictCommand) run(e *env) error {
 		}
 		e.notef("Workload: %s. Its first lines say how to run it.", c.SaveWorkload)
 	}
-	shown := tune.PredictionPage(log, model, prediction)
-	prediction.JVMFlags = flags.Whole(strings.Fields(prediction.JVMFlags))
+	whole := flags.Whole(strings.Fields(prediction.JVMFlags))
+	shown := jvmtext.PredictionPage(log.String(), model.Grounds(), prediction, whole)
+	prediction.JVMFlags = whole
 	return e.respond(response{page: shown, object: prediction, dir: c.Out})
 }

@@ -19,10 +19,11 @@ const (
 )
 
 // ReleaseOf returns the known release whose rules stand for those of the one that v names.
-func ReleaseOf(v settings.Values) Release { return nearest(settings.JDK.Or(v, int(JDK17))) }
+func ReleaseOf(v settings.Values) Release { return Nearest(settings.JDK.Or(v, int(JDK17))) }
 
-// nearest goes by when G1 changed: its regions follow the maximum heap from 15, and it sizes Eden anew from 20.
-func nearest(jdk int) Release {
+// Nearest returns the known release that stands for any. It goes by when G1 changed: its regions follow the
+// maximum heap from 15, and it sizes Eden anew from 20.
+func Nearest(jdk int) Release {
 	switch {
 	case jdk <= 8:
 		return JDK8
@@ -38,7 +39,7 @@ func nearest(jdk int) Release {
 
 // CheckRelease says which rules stand in for those of a release that was not measured. It is nil for one that was.
 func CheckRelease(jdk int) error {
-	if rules := nearest(jdk); int(rules) != jdk {
+	if rules := Nearest(jdk); int(rules) != jdk {
 		return fmt.Errorf("the rules of JDK %d are not known, so those of JDK %d are used", jdk, rules)
 	}
 	return nil

@@ -131,7 +131,7 @@ func TestAccuracyOnLuceneAndHSQLDB(t *testing.T) {
 		if math.Abs(float64(p.Young)-young) <= max(4, 0.15*young) {
 			near, mark = near+1, ""
 		}
-		trial, _ := m.Trial(m.merge(flags), 0)
+		trial, _ := m.Replay(m.merge(flags), 0)
 		t.Logf("%-31s young %3d (%3.0f) full %d (%s) promoted %3d (%3.3s) pauses %.2f (%.2f) %s %s", log[5:], p.Young, young,
 			p.Full, row[6], p.PromotedBytes/1e6, row[7][:len(row[7])-6],
 			float64(trial.GC.PauseTotalNs)/float64(m.log.Trial.GC.PauseTotalNs), pauseMs/startMs, row[2], mark)

@@ -20,13 +20,7 @@ func (m *Model) readFlags() error {
 	if _, err := settings.Parse(v); err != nil {
 		return err
 	}
-	young := slices.DeleteFunc(slices.Clone(m.cohorts), func(c cohort) bool { return c.full() })
-	sized := slices.DeleteFunc(slices.Clone(young), func(c cohort) bool {
-		return c.event.After.Survivor.CapacityBytes == 0
-	})
-	if len(sized) > 1 {
-		young = sized
-	}
+	young := m.youngCohorts()
 	if m.regional() {
 		m.readRegions(v, young)
 	} else {
@@ -120,10 +114,7 @@ func youngLength(c cohort) int64 {
 }
 
 func (m *Model) readRegions(v settings.Values, young []cohort) {
-	rules := func() *policy.G1 {
-		p, _ := m.planOf(m.jvm.Collector, v, m.loggedJDK)
-		return policy.NewG1(p.values)
-	}
+	rules := func() *policy.G1 { return policy.NewG1(m.loggedValues()) }
 	if size := m.jvm.RegionBytes; size > 0 && size != rules().RegionBytes && size <= settings.RegionSize.Max {
 		set(v, settings.RegionSize, size)
 	}
@@ -160,15 +151,6 @@ func (m *Model) readTenuring(v settings.Values, last cohort) {
 	}
 }
 
-// miss returns how far a replay's collections are from the log's, as the log of a ratio.
-func (m *Model) miss(o outcome) float64 {
-	const slack = 3 // collections, for how the first Edens happen to be sized
-	return math.Abs(math.Log((o.young + o.full + slack) / (float64(len(m.cohorts)) + slack)))
-}
-
-// tolerableMiss is how far a replay may be from the log when times size the spaces.
-const tolerableMiss = 0.25
-
 // Start is Baseline.Start, from which the model also learns what a log does not show, such as a pause goal.
 func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []string, err error) {
 	start, _ = m.Baseline.Start(given)
@@ -190,7 +172,7 @@ func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []s
 	o := m.replayOf(v)
 	nearer, likeLog := m.miss(m.replayed)-m.miss(o), math.Abs(o.promoted-m.replayed.promoted) <= variation*m.replayed.promoted
 	if !m.jvm.HasCommandLine() && o.young > 0 && (nearer > variation/2 || nearer >= -variation/2 && (likeLog || m.regional())) {
-		m.settle(v, o)
+		m.present.Settings, m.replayed = v, o
 	}
 	start, added = m.Baseline.Start(given)
 	return start, added, nil

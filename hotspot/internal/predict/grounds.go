@@ -1,117 +1,115 @@
 package predict
 
 import (
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
-	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
+	"github.com/heaplab/heaplab/results/jvmlog"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
-
-// How a value of the model came about.
-const (
-	measured = "measured"
-	inferred = "inferred"
-	assumed  = "assumed"
-)
-
-func basis(known bool, yes, no string) string {
-	if known {
-		return yes
-	}
-	return no
-}
-
-// survivalAt returns the share of all bytes that is alive at an age.
-func (m *Model) survivalAt(view outlook, age float64) float64 {
-	return m.meanSurvival(view, 0.99*age, 1.01*age)
-}
-
-// Grounds are what the model rests on, as package hotspot describes them.
-type Grounds struct {
-	Logged, Replayed      Counts
-	Doubt, Logging        string
-	HasAges, MaxKnown     bool
-	LiveKnown             bool
-	OldBytes, MemoryBytes int64
-	Values                [][3]string
-	Alive                 [3][][2]float64
-}
 
 // Grounds describes the model.
-func (m *Model) Grounds() Grounds {
-	g := Grounds{Logged: m.counts(m.logged(), m.jvm.Family()), Replayed: m.counts(m.replayed, m.jvm.Family()),
-		Doubt: m.doubt(), Logging: m.jvm.Logging(), HasAges: m.hasAgeTables, MaxKnown: m.maxKnown,
-		LiveKnown: m.old.collected, MemoryBytes: m.memoryBytes, Values: m.fittedValues()}
-	// Until old is collected, the live set is all that the heap held, which has a margin of its own.
-	g.OldBytes = int64(1.25 * m.old.peakLive)
-	if m.old.collected {
-		g.OldBytes = int64(1.5 * m.old.peakLive)
+func (m *Model) Grounds() jvmlog.Grounds {
+	g := jvmlog.Grounds{
+		Logged: m.counts(m.logged(), m.jvm.Family()), Replayed: m.counts(m.replayed, m.jvm.Family()),
+		Flaw: m.flaw(), Logging: m.jvm.Logging(), JDK: m.jdk, Rules: int(policy.Nearest(m.jdk)),
+		HasAges: m.hasAgeTables, MaxKnown: m.maxKnown, LiveKnown: m.old.collected,
+		LiveBytes: int64(m.old.peakLive), MemoryBytes: m.memoryBytes, Scale: m.scale, Estimates: m.estimates(),
 	}
-	for i, view := range []outlook{likely, shortLived, longLived} {
-		for _, edens := range []float64{1.5, 2.5, 3.5, 4.5, 6.5, 8.5, 11.5, 15.5, 22, 32} {
-			age := edens * m.meanEden()
-			g.Alive[i] = append(g.Alive[i], [2]float64{age, m.survivalAt(view, age)})
-		}
+	g.Doubt = jvmtext.Limitation(g.Flaw, g)
+	// Hunt and John (Java Performance, chapter 7) want old at 1.5 times the live set or more. Until old is
+	// collected the figure includes garbage, and gets half of that margin.
+	g.OldBytes = g.LiveBytes * 5 / 4
+	if m.old.collected {
+		g.OldBytes = g.LiveBytes * 3 / 2
+	}
+	for edens := 1.5; edens < 2*policy.MaxAge; edens *= math.Sqrt2 {
+		age := edens * m.meanEden()
+		at := func(view outlook) float64 { return m.meanSurvival(view, age, age+units.KiB) }
+		g.Survival = append(g.Survival, jvmlog.Survival{
+			AgeBytes: age, Likeliest: at(likely), Shortest: at(shortLived), Longest: at(longLived),
+		})
 	}
 	return g
 }
 
-// doubt says why the model supports no advice, or is "".
-func (m *Model) doubt() string {
-	showsSurvivors := func(c cohort) bool { return c.event.After.Survivor.CapacityBytes > 0 }
-	logged := m.logged()
-	switch why := m.disagreement(); {
-	case m.lacksSpaceSizes:
-		return "the log shows neither promotion nor survivors"
-	case m.prices.meanCopied > 10*logged.survivorRoom/logged.young && logged.overflows > logged.young/2:
-		return "the survivor spaces are too small for the log to show how long anything lives"
-	case !m.regional() && !slices.ContainsFunc(m.cohorts, showsSurvivors):
-		return "the log does not show how large the survivor spaces are, so overflow cannot be told from ageing"
-	case why != "":
-		return "the model does not reproduce the log: " + why + ". Choose a steady stretch with --from and --to"
+// How far a replay may be from its log. Where the clock sizes the spaces, two runs of one program differ
+// by up to a quarter in their counts; otherwise only by the variation in what survives.
+const (
+	tolerableMiss = 0.25
+	// The first Edens of a run can be sized either way, and the last collection of old can fall either side of its end.
+	slackCollections, slackFull = 3, 2
+	tolerableTimeMiss           = 1.0 / 3
+)
+
+// miss returns how far a replay's collections are from the log's, as the log of a ratio. A full
+// collection stands in for a young one.
+func (m *Model) miss(o outcome) float64 {
+	return math.Abs(math.Log((o.young + o.full + slackCollections) / (float64(len(m.cohorts)) + slackCollections)))
+}
+
+// disagreement says how the replay under the log's own flags departs from the log, or is "".
+func (m *Model) disagreement() jvmlog.Limitation {
+	logged, replayed := m.logged(), m.replayed
+	p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK)
+	still := !p.timed && !m.regional() && policy.HeapRange(p.values).Fixed()
+	apart := func(a, b, share, slack float64) bool { return math.Abs(a-b) > max(share*max(a, b), slack) }
+	fewFull := max(slackFull, float64(len(m.cohorts))*variation/2)
+	switch miss := m.miss(replayed); {
+	case miss > tolerableMiss, still && miss > variation, apart(logged.full, replayed.full, tolerableMiss, fewFull):
+		return jvmlog.MissesCounts
+	case still && apart(logged.promoted, replayed.promoted, tolerableMiss, m.allocated()/100):
+		return jvmlog.MissesPromotion
+	case apart(logged.youngNs+logged.oldNs, replayed.youngNs+replayed.oldNs, tolerableTimeMiss, 0):
+		return jvmlog.MissesPauses
 	}
 	return ""
 }
 
-func (m *Model) fittedValues() (rows [][3]string) {
-	row := func(name, value, basis string) { rows = append(rows, [3]string{name, value, basis}) }
-	size := page.Bytes.Format
-	last := m.cohorts[len(m.cohorts)-1]
-	for _, c := range m.cohorts {
-		if !c.full() {
-			last = c
+// flaw says why the model supports no advice, or is "".
+func (m *Model) flaw() jvmlog.Limitation {
+	showsSurvivors := func(c cohort) bool { return c.event.After.Survivor.CapacityBytes > 0 }
+	logged := m.logged()
+	switch why := m.disagreement(); {
+	case why == jvmlog.MissesCounts || why == jvmlog.MissesPromotion:
+		return why
+	case m.lacksSpaceSizes:
+		return jvmlog.NoSpaceSizes
+	case m.prices.meanCopied > 10*logged.survivorRoom/logged.young && logged.overflows > logged.young/2:
+		return jvmlog.AlwaysOverflows
+	case !m.regional() && !slices.ContainsFunc(m.cohorts, showsSurvivors):
+		return jvmlog.NoSurvivorSize
+	default:
+		return why
+	}
+}
+
+func (m *Model) estimates() (all []jvmlog.Estimate) {
+	add := func(q jvmlog.Quantity, value float64, known bool, basis jvmlog.Basis) {
+		if !known {
+			basis = jvmlog.Assumed
 		}
+		all = append(all, jvmlog.Estimate{Quantity: q, Value: value, Basis: basis})
 	}
-	row("Heap", size(float64(settings.Heap.In(m.present.Settings))), basis(m.maxKnown, measured, "at least"))
-	row("Eden, survivor, old",
-		size(float64(last.sizes.Eden))+", "+size(float64(last.sizes.Survivor))+", "+size(float64(last.sizes.Old)),
-		basis(last.event.After.Survivor.CapacityBytes == 0, assumed, basis(m.jvm.Unified, measured, inferred)))
-	row("Highest threshold", fmt.Sprint(settings.MaxTenuring.In(m.present.Settings)),
-		basis(gclog.Desired(last.event) > 0 || m.jvm.Flags != "", measured, assumed))
-	row("Allocated", size(m.allocated()*m.scale), measured)
-	for _, edens := range []float64{1.5, 4.5, 16.5} {
-		age := edens * m.meanEden()
-		shares := []float64{m.survivalAt(likely, age), m.survivalAt(shortLived, age), m.survivalAt(longLived, age)}
-		value, low, high := page.Share.Format(shares[0]), slices.Min(shares), slices.Max(shares)
-		spread := (high - low) / max(1e-9, high)
-		if spread > 0.05 {
-			value += fmt.Sprintf(" (%s to %s)", page.Share.Format(low), page.Share.Format(high))
-		}
-		bounded := !m.lacksSpaceSizes && (spread <= 0.5 || m.old.collected)
-		seen := m.hasAgeTables && spread <= 0.05
-		row("Alive after "+size(age), value, basis(seen, measured, basis(bounded, inferred, assumed)))
+	young := m.youngCohorts()
+	last, v, spaces := young[len(young)-1], m.present.Settings, jvmlog.Inferred
+	if m.jvm.Unified {
+		spaces = jvmlog.Measured
 	}
-	row("Live set", basis(m.old.collected, "", "at most ")+size(m.old.peakLive),
-		basis(m.old.collected, basis(m.logged().full > 0, measured, inferred), assumed))
-	if c := m.prices; c.calibrated {
-		row("Young pause", fmt.Sprintf("%s + %s a MiB copied",
-			page.Nanoseconds.Format(c.fixed), page.Nanoseconds.Format(c.perByte*(1<<20))), inferred)
-	} else {
-		row("Young pause", "the log's mean, in proportion to the bytes copied", assumed)
-	}
-	row("Old collection", fmt.Sprintf("%.1f times the cost of copying the live set",
-		m.prices.perLiveByte/max(1e-9, m.prices.perByte)), basis(m.prices.fullMeasured, inferred, assumed))
-	return rows
+	shown := last.event.After.Survivor.CapacityBytes > 0
+	add(jvmlog.HeapSize, float64(settings.Heap.In(v)), m.maxKnown, jvmlog.Measured)
+	add(jvmlog.EdenSize, float64(last.sizes.Eden), shown, spaces)
+	add(jvmlog.SurvivorSize, float64(last.sizes.Survivor), shown, spaces)
+	add(jvmlog.OldSize, float64(last.sizes.Old), shown, spaces)
+	add(jvmlog.HighestThreshold, float64(settings.MaxTenuring.In(v)), gclog.Desired(last.event) > 0 || m.jvm.Flags != "", jvmlog.Measured)
+	add(jvmlog.AllocatedSize, m.allocated()*m.scale, true, jvmlog.Measured)
+	add(jvmlog.LiveSize, m.old.peakLive, m.old.collected, jvmlog.Inferred)
+	add(jvmlog.FixedPause, m.prices.fixed, m.prices.calibrated, jvmlog.Inferred)
+	add(jvmlog.PausePerMiBCopied, m.prices.perByte*units.MiB, m.prices.calibrated, jvmlog.Inferred)
+	add(jvmlog.PausePerMiBCompacted, m.prices.perLiveByte*units.MiB, m.prices.fullMeasured, jvmlog.Inferred)
+	return all
 }

@@ -13,7 +13,7 @@ type outlook int
 
 const (
 	shortLived outlook = iota // objects die as soon as they are out of sight
-	likely                    // they go on as their neighbours do, or as old's turnover suggests
+	likely                    // they go on as others of their age did, or as old's turnover suggests
 	longLived                 // they live as long as the collections of old allow
 	outlooks
 )
@@ -45,21 +45,20 @@ func (c curve) extend(width, alive float64) curve {
 // fit estimates survival under one outlook.
 type fit struct {
 	*Model
-	view                    outlook
-	seen, least, most, near []passages
+	view outlook
+	seen []observations
 	// typical is the survival at each age over the whole log; past the oldest age seen, that age's.
 	typical [policy.MaxAge + 1]float64
 	// blendedUntil is the age up to which typical stands in for missing age tables.
 	blendedUntil int
 	// small is the first collection of the Edens of up to smallEden bytes.
-	small     passage
+	small     observation
 	smallEden float64
 }
 
 func (m *Model) fitCurves(view outlook) {
 	f := fit{Model: m, view: view}
-	f.seen, f.least, f.most = m.observe()
-	f.near = nearby(f.seen)
+	f.seen = m.observe()
 	f.fitTypical()
 	f.chain()
 	if f.blendedUntil == 0 {
@@ -101,10 +100,10 @@ func (f *fit) fitSmallest(shares []float64) {
 		return
 	}
 	slices.Sort(sizes)
-	f.smallEden, f.small = sizes[max(fewest-1, len(sizes)/10)], passage{}
+	f.smallEden, f.small = sizes[max(fewest-1, len(sizes)/10)], observation{}
 	for i, c := range f.cohorts {
 		if c.measured && !c.forced && c.size() <= f.smallEden {
-			f.small = passage{f.small.held + c.size(), f.small.kept + c.size()*shares[i]}
+			f.small = f.small.plus(observation{c.size(), c.size() * shares[i]})
 		}
 	}
 }
@@ -112,9 +111,9 @@ func (f *fit) fitSmallest(shares []float64) {
 func (f *fit) fitTypical() {
 	survival := 0.5 // if nothing was ever seen twice
 	for age := 1; age <= policy.MaxAge; age++ {
-		var sum passage
+		var sum observation
 		for i := range f.seen {
-			sum = passage{sum.held + f.seen[i][age].held, sum.kept + f.seen[i][age].kept}
+			sum = sum.plus(f.seen[i][age])
 		}
 		if sum.held > 0 {
 			survival = sum.survival()
@@ -185,15 +184,15 @@ func (f *fit) thresholdAt(c *cohort) int {
 }
 
 // survival returns the share of cohort i's bytes of an age that live through the next collection.
-// The cohort has been out of sight for a time, which this passage lengthens by step. It also
-// reports how far the figure rests on observation, from 0 to 1.
-func (f *fit) survival(i, age int, bytes, elapsed, unseen, step float64) (share, evidence float64) {
+// The cohort has been out of sight for a time, which this collection lengthens by step. It also
+// reports whether the figure was observed.
+func (f *fit) survival(i, age int, elapsed, unseen, step float64) (share float64, observed bool) {
 	oldest := min(age, policy.MaxAge)
 	if age == oldest && f.seen[i][age].held > 0 {
-		return f.seen[i][age].survival(), 1
+		return f.seen[i][age].survival(), true
 	}
 	if age <= f.blendedUntil {
-		return f.typical[age], 1
+		return f.typical[age], true
 	}
 	switch {
 	case f.old.collected:
@@ -201,24 +200,13 @@ func (f *fit) survival(i, age int, bytes, elapsed, unseen, step float64) (share,
 	case f.view == likely && f.hasAgeTables:
 		share = f.typical[oldest]
 	case f.view == likely:
-		// One blended figure says little of old age, so it is met half way by the usual rule of thumb:
+		// One blended figure says little of old age, so it is met half way by a heavy tail, in which
 		// survival falls with the square root of age.
 		share = math.Sqrt(f.typical[oldest] * math.Sqrt(elapsed/max(1, elapsed+step)))
 	case f.view == longLived:
 		share = 1
 	}
-	// Neighbours speak for a cohort as far as they had as many bytes at this age.
-	if near := f.near[i][oldest]; age == oldest && near.held > 0 {
-		evidence = min(1, near.held/max(1, bytes))
-		share += evidence * (near.survival() - share)
-	}
-	if bound := f.least[i][oldest]; age == oldest && bound.held > 0 {
-		share = max(share, bound.survival())
-	}
-	if bound := f.most[i][oldest]; age == oldest && bound.held > 0 {
-		share = min(share, bound.survival())
-	}
-	return share, evidence
+	return share, false
 }
 
 // firstSurvival returns the share of each cohort that lived through its first collection. Where
@@ -237,7 +225,7 @@ func (f *fit) firstSurvival() []float64 {
 		var next [len(held)]float64
 		var older float64
 		for age := 1; age <= min(i, policy.MaxAge); age++ {
-			share, _ := f.survival(i-age, age, held[age], float64(age)*c.size(), 0, c.size())
+			share, _ := f.survival(i-age, age, float64(age)*c.size(), 0, c.size())
 			older += held[age] * share
 			if age < f.thresholdAt(c) {
 				next[age+1] = held[age] * share
@@ -280,9 +268,9 @@ func (f *fit) curve(i int, alive float64) curve {
 		} else if i+age < len(f.cohorts) {
 			step = f.cohorts[i+age].size()
 		}
-		share, evidence := f.survival(i, age, alive*size, max(size, c[len(c)-1].age), unseen, step)
+		share, observed := f.survival(i, age, max(size, c[len(c)-1].age), unseen, step)
 		unseen += step
-		if evidence == 1 {
+		if observed {
 			unseen = 0
 		}
 		if age == 1 {

@@ -5,6 +5,9 @@
 // until it is promoted. What happens to it afterwards the log does not show, so there are three
 // fits, one for each outlook on the unseen part. A replay cuts the same allocation into other Edens,
 // which package policy sizes as the JVM would, and prices each pause by those of the log.
+//
+// The model is a first guess. If its replay under the log's own flags misses the log's counts it gives
+// no figures, and where the live set may not fit it says only that.
 package predict
 
 import (
@@ -42,12 +45,11 @@ type Model struct {
 	// humongous is the bytes of humongous regions taken for each byte allocated in Eden.
 	humongous float64
 
-	// tail is how far the p99 of young pauses in the log is above that of its replay, which has no
-	// noise. scatterNs is how far that share of them is above their prices.
-	tail, scatterNs float64
-	old             oldGeneration
-	curves          [outlooks][]curve
-	prices          prices
+	old    oldGeneration
+	curves [outlooks][]curve
+	prices prices
+	// loggedP99 is that percentile of the young pauses in the log.
+	loggedP99 float64
 	// tlabs is nil without TLAB lines.
 	tlabs *tlabModel
 	// replayed is the outcome under present.
@@ -70,9 +72,6 @@ type cohort struct {
 	// measured is set when survived and promoted are known.
 	measured           bool
 	survived, promoted float64
-	// dearness is how far the pauses about here were above their prices, as the program warmed up or
-	// the machine was busy.
-	dearness float64
 	// direct went to old without passing through Eden.
 	direct float64
 	// live is what a full collection would have left here, under each outlook.
@@ -112,15 +111,9 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 		m.fitCurves(view)
 		m.fitLiveSet(view)
 	}
-	m.prices = m.fitPrices()
-	m.settle(m.present.Settings, m.replayOf(m.present.Settings))
+	m.prices, m.loggedP99 = m.fitPrices(), m.logged().youngP99()
+	m.replayed = m.replayOf(m.present.Settings)
 	return m, nil
-}
-
-// settle takes some settings, with their replay, to be those of the log.
-func (m *Model) settle(v settings.Values, replayed outcome) {
-	m.present.Settings, m.replayed = v, replayed
-	m.tail = m.logged().youngP99() / max(1, replayed.youngP99())
 }
 
 // JDK returns the release that the model's flags are meant for.
@@ -271,6 +264,16 @@ func (m *Model) forced(e *results.Collection, allocated int64) bool {
 		return e.Before.Eden.UsedBytes < e.Before.Eden.CapacityBytes/4*3
 	}
 	return !gclog.EdenFilled(e) && e.Cause != "GCLocker Initiated GC" && e.Cause != ""
+}
+
+// youngCohorts returns those that a young collection ended, and of them those whose spaces the log shows, if it does.
+func (m *Model) youngCohorts() []cohort {
+	young := slices.DeleteFunc(slices.Clone(m.cohorts), func(c cohort) bool { return c.full() })
+	sized := slices.DeleteFunc(slices.Clone(young), func(c cohort) bool { return c.event.After.Survivor.CapacityBytes == 0 })
+	if len(sized) > 1 {
+		return sized
+	}
+	return young
 }
 
 func (m *Model) allocated() float64 { return m.cohorts[len(m.cohorts)-1].end }

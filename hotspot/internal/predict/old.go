@@ -3,9 +3,6 @@ package predict
 import (
 	"math"
 
-	"github.com/montanaflynn/stats"
-
-	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -20,8 +17,6 @@ type oldGeneration struct {
 	// divided by the rate of promotion.
 	residence float64
 	peakLive  float64
-	// trigger is the median share of old in use when a cycle that sweeps started.
-	trigger float64
 }
 
 func (m *Model) fitOld() {
@@ -33,7 +28,7 @@ func (m *Model) fitOld() {
 		}
 		floors[next] = float64(floor.Bytes)
 		if left := floor.Collection; left.Kind == results.Mixed {
-			// Mixed collections stop at a twentieth of the heap in garbage, and a replay does so again.
+			// Mixed collections leave G1HeapWastePercent of the heap in garbage, and a replay does so again.
 			floors[next] -= min(floors[next]/5, float64(left.After.CapacityBytes)/20)
 		}
 	}
@@ -66,7 +61,6 @@ func (m *Model) fitOld() {
 			o.residence /= 2 * (1 - o.permanent)
 		}
 	}
-	o.trigger = m.medianTrigger()
 	bound := math.Inf(1)
 	for i := len(m.cohorts) - 1; i >= 0; i-- {
 		c := &m.cohorts[i]
@@ -89,7 +83,7 @@ func (m *Model) fitLiveSet(view outlook) {
 	if m.old.collected || view == longLived {
 		return
 	}
-	r := m.newReplay(plan{}, scenario{view, 1, 1, 1, 0})
+	r := m.newReplay(plan{}, central.under(view))
 	var live float64
 	for i := range m.cohorts {
 		c := &m.cohorts[i]
@@ -113,23 +107,4 @@ func (o oldGeneration) surviving(view outlook, time float64) float64 {
 		passing = math.Exp(-time / o.residence)
 	}
 	return o.permanent + (1-o.permanent)*passing
-}
-
-// medianTrigger returns 0 if the log shows too few cycles that old's occupancy started.
-func (m *Model) medianTrigger() float64 {
-	var shares []float64
-	var last results.Usage
-	for _, e := range m.stretch.Collections {
-		switch {
-		case e.Name == "Initial Mark" && last.Old.CapacityBytes > 0:
-			shares = append(shares, float64(last.Old.UsedBytes)/float64(last.Old.CapacityBytes))
-		case gclog.Detailed(&e):
-			last = e.After
-		}
-	}
-	if len(shares) < 3 {
-		return 0
-	}
-	median, _ := stats.Median(shares)
-	return median
 }

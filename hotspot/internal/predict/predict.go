@@ -2,63 +2,43 @@ package predict
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
-	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
-
-// Counts are what collections do over the span of the log, as package hotspot describes them.
-type Counts struct {
-	Young, Full                int64
-	OldCycles                  *int64
-	PromotedBytes, CopiedBytes int64
-	SurvivorUse                float64
-	Overflows                  int64
-	YoungPauseNs, PauseNs      *int64
-	PromotedLow, PromotedHigh  int64
-}
-
-// Prediction is what the application would do under a set of flags.
-type Prediction struct {
-	JVMFlags string
-	// Counts is nil if the flags differ from the log's only by Ignored ones.
-	*Counts
-	OutOfMemory bool
-	Ignored     []string
-	Notes       []string
-}
 
 func (m *Model) whole(x float64) int64 { return int64(math.Round(x * m.scale)) }
 
-func (m *Model) counts(o outcome, collector *family.Collector) Counts {
-	c := Counts{Young: m.whole(o.young), Full: m.whole(o.full), Overflows: m.whole(o.overflows),
+func (m *Model) counts(o outcome, collector *family.Collector) jvmlog.Counts {
+	c := jvmlog.Counts{Young: m.whole(o.young), Full: m.whole(o.full), Overflows: m.whole(o.overflows),
 		PromotedBytes: m.whole(o.promoted), CopiedBytes: m.whole(o.promoted + o.survived),
 		SurvivorUse: o.survived / max(1, o.survivorRoom)}
 	if collector.Cycles {
 		c.OldCycles = new(m.whole(o.cycles))
 	}
-	if m.prices.calibrated && collector.Name == m.jvm.Collector {
+	if m.prices.calibrated && collector.Name == m.jvm.Collector && m.disagreement() == "" {
 		c.YoungPauseNs, c.PauseNs = new(m.whole(o.youngNs)), new(m.whole(o.youngNs+o.oldNs))
 	}
 	return c
 }
 
-// Trial replays a whole set of flags in the nth of the scenarios, and charges for work put off. Its
-// times are scaled so that the log's own flags give the log's own.
-func (m *Model) Trial(o jvmflags.Options, n int) (results.Trial, error) {
+// Replay returns the log's work under a whole set of flags as the sums of a trial. It is a sample of a long
+// run: work that the flags only put off is charged too. Its times are scaled so that the log's own flags give
+// the log's own. Its status is OutOfMemory if the live set may not fit.
+func (m *Model) Replay(o jvmflags.Options, s Scenario) (results.Trial, error) {
 	p, err := m.planOf(o.Collector, o.Settings, m.jdk)
 	if err != nil {
 		return results.Trial{}, err
 	}
-	r, logged := m.replay(p, scenarios[n]), m.log.Trial
+	r, logged := m.replay(p, scenarios[s]), m.log.Trial
 	gc := &results.GC{
 		Young: new(m.whole(r.young)), Old: new(m.whole(r.cycles)), Full: m.whole(r.full), Pauses: int64(r.young + r.full),
 		PromotedBytes: new(m.whole((r.promoted + r.owed) / max(0.01, r.covered))),
@@ -68,8 +48,11 @@ func (m *Model) Trial(o jvmflags.Options, n int) (results.Trial, error) {
 		Failures:      map[results.Failure]int64{results.PromotionFailure: int64(r.failures)},
 	}
 	most := policy.HeapBytes(p.values)
-	t := results.Trial{Status: results.OK, AllocatedBytes: m.whole(m.allocated()), GC: gc, TLAB: m.tlabCounts(p),
+	t := results.Trial{Status: results.OK, AllocatedBytes: m.whole(m.allocated()), GC: gc,
 		Heap: &results.Heap{TotalBytes: most, MaxBytes: &most, OldBytes: &p.largest.Old}}
+	if m.tlabs != nil {
+		t.TLAB = m.tlabs.use(p, m.allocated()*m.scale/m.usefulShare(p))
+	}
 	if logged.WallNs > 0 {
 		t.WallNs = logged.WallNs - logged.GC.PauseTotalNs + gc.PauseTotalNs
 	}
@@ -79,71 +62,83 @@ func (m *Model) Trial(o jvmflags.Options, n int) (results.Trial, error) {
 	return t, nil
 }
 
-// p99 returns that pause of a replay as it would be measured. Half of the scatter of pauses is taken
-// to come from the machine, and so not to shrink with them.
+// p99 returns that pause of a replay as it would be measured. A replay has no noise, so the log's own p99 is
+// above that of its replay. Half of the excess is assumed to come from the machine, and not to shrink with the pauses.
 func (m *Model) p99(o outcome) float64 {
-	floor := min(o.youngP99()+m.scatterNs/2, m.tail*m.replayed.youngP99())
-	return max(o.p99(m.tail), floor)
+	replayed := max(1, m.replayed.youngP99())
+	return max(o.p99(m.loggedP99/replayed), min(m.loggedP99, o.youngP99()+(m.loggedP99-replayed)/2))
 }
 
 // Predict replays the application under flags that change the log's own, or replace them if they
 // name both a collector and a heap size.
-func (m *Model) Predict(given jvmflags.Options) (Prediction, error) {
+func (m *Model) Predict(given jvmflags.Options) (jvmlog.Prediction, error) {
+	var prediction jvmlog.Prediction
+	if m.misses() && !given.Empty() { // they may be the flags that the log was written under
+		explained := *m
+		if _, _, err := explained.Start(given); err == nil && !explained.misses() {
+			m, prediction.Caveats = &explained, []jvmlog.Limitation{jvmlog.FlagsAssumed}
+		}
+	}
 	o := m.merge(given)
 	p, err := m.planOf(o.Collector, o.Settings, m.jdk)
 	if err != nil {
-		return Prediction{}, err
+		return prediction, err
 	}
 	if _, _, err := (jvmflags.Options{Collector: o.Collector, Settings: o.Settings}).Args(m.jdk); err != nil {
-		return Prediction{}, err
+		return prediction, err
 	}
+	prediction.JVMFlags, prediction.Ignored = jvmflags.Join(o.Words), m.ignored(o, p)
 	likeliest := m.replay(p, central)
-	counts := m.counts(likeliest, &p.Collector)
-	counts.PromotedLow, counts.PromotedHigh = m.promotionRange(p, likeliest)
-	prediction := Prediction{JVMFlags: jvmflags.Join(o.Words), Counts: &counts, OutOfMemory: likeliest.outOfMemory,
-		Ignored: m.ignored(o, p), Notes: slices.Concat(o.Warnings, m.notes(p, likeliest, counts))}
-	unmoved := likeliest.young == m.replayed.young && likeliest.promoted == m.replayed.promoted
-	if len(prediction.Ignored) > 0 && unmoved {
-		prediction.Counts, prediction.Notes = nil, given.Warnings
+	counts := m.ranges(p, likeliest)
+	switch unmoved := likeliest.young == m.replayed.young && likeliest.promoted == m.replayed.promoted; {
+	case m.misses():
+		prediction.NoFigures = m.disagreement()
+	case unmoved && len(prediction.Ignored) > 0:
+		prediction.NoFigures = jvmlog.OnlyIgnored
+	// Most of the collections would be for a live set that the log does not prove.
+	case !unmoved && (likeliest.outOfMemory || counts.Full-counts.FullLow > counts.Young):
+		prediction.NoFigures = jvmlog.MayNotFit
+	default:
+		prediction.Counts, prediction.Caveats = &counts, append(prediction.Caveats, m.caveats(p, counts)...)
+	}
+	if prediction.Counts == nil {
+		prediction.Caveats = append(prediction.Caveats, prediction.NoFigures)
+	}
+	if policy.CheckRelease(m.jdk) != nil {
+		prediction.Caveats = append(prediction.Caveats, jvmlog.UnknownRules)
+	}
+	grounds := m.Grounds()
+	prediction.Notes = slices.Clone(o.Warnings)
+	for _, caveat := range prediction.Caveats {
+		prediction.Notes = append(prediction.Notes, jvmtext.Limitation(caveat, grounds))
 	}
 	return prediction, nil
 }
 
-func (m *Model) promotionRange(p plan, likeliest outcome) (low, high int64) {
-	least, most := likeliest.promoted, likeliest.promoted
+// misses reports whether the replay under the log's own flags is too far from the log to give figures.
+func (m *Model) misses() bool {
+	why := m.disagreement()
+	return why == jvmlog.MissesCounts || why == jvmlog.MissesPromotion
+}
+
+// ranges returns the likeliest counts, with the ranges of all the lifetimes that fit the log.
+func (m *Model) ranges(p plan, likeliest outcome) jvmlog.Counts {
+	promoted, full := []float64{likeliest.promoted}, []float64{likeliest.full}
 	for view := range outlooks {
-		for _, survival := range []float64{1 - variation, 1 + variation} {
-			promoted := m.replay(p, scenario{view, survival, 1, 1, 0}).promoted
-			least, most = min(least, promoted), max(most, promoted)
+		for _, s := range []Scenario{FewerSurvivors, MoreSurvivors} {
+			o := m.replay(p, scenarios[s].under(view))
+			promoted, full = append(promoted, o.promoted), append(full, o.full)
 		}
 	}
 	// What the replay gets wrong about the log itself, it may get wrong here.
-	miss := m.logged().promoted - m.replayed.promoted
-	return m.whole(max(0, least+min(0, miss))), m.whole(most + max(0, miss))
-}
-
-// disagreement says how the replay under the log's own flags departs from the log, or is "".
-func (m *Model) disagreement() string {
-	logged, replayed := m.logged(), m.replayed
-	p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK)
-	still := !p.timed && !m.regional() && policy.HeapRange(p.values).Fixed()
-	tolerable := tolerableMiss
-	if still {
-		tolerable = 0.1
+	logged := m.logged()
+	span := func(all []float64, miss float64) (low, high int64) {
+		return m.whole(max(0, slices.Min(all)+min(0, miss))), m.whole(slices.Max(all) + max(0, miss))
 	}
-	loggedNs, replayedNs := logged.youngNs+logged.oldNs, replayed.youngNs+replayed.oldNs
-	switch {
-	case m.miss(replayed) > tolerable: // a full collection stands in for a young one
-		return fmt.Sprintf("the replay has %.0f collections where the log has %d",
-			replayed.young+replayed.full, len(m.cohorts))
-	case math.Abs(loggedNs-replayedNs) > max(loggedNs, replayedNs)/3:
-		return fmt.Sprintf("the replay pauses for %s, with %.0f full collections, where the log has %s and %.0f",
-			page.Nanoseconds.Format(replayedNs), replayed.full, page.Nanoseconds.Format(loggedNs), logged.full)
-	case still && math.Abs(logged.promoted-replayed.promoted) > max(logged.promoted/4, m.allocated()/100):
-		return fmt.Sprintf("the replay promotes %s where the log shows %s",
-			page.Bytes.Format(replayed.promoted), page.Bytes.Format(logged.promoted))
-	}
-	return ""
+	c := m.counts(likeliest, &p.Collector)
+	c.PromotedLow, c.PromotedHigh = span(promoted, logged.promoted-m.replayed.promoted)
+	c.FullLow, c.FullHigh = span(full, logged.full-m.replayed.full)
+	return c
 }
 
 // steering matches the flags that change what collections do, and inert those among them that do not.
@@ -157,7 +152,10 @@ var (
 func (m *Model) obeys(info *settings.Info) bool {
 	switch info.Group {
 	case settings.GroupTLAB:
-		return m.tlabs != nil && info != settings.TLAB.Info
+		sizes := []*settings.Info{
+			settings.TLABSize.Info, settings.ResizeTLAB.Info, settings.MinTLABSize.Info, settings.TLABWasteTarget.Info,
+		}
+		return m.tlabs != nil && slices.Contains(sizes, info)
 	case settings.GroupHeap:
 		return !steering.MatchString("-XX:" + info.XX)
 	}
@@ -181,33 +179,28 @@ func (m *Model) ignored(o jvmflags.Options, p plan) (flags []string) {
 	return flags
 }
 
-func (m *Model) notes(p plan, likeliest outcome, c Counts) (notes []string) {
-	note := func(when bool, format string, args ...any) {
+func (m *Model) caveats(p plan, c jvmlog.Counts) (all []jvmlog.Limitation) {
+	add := func(when bool, l jvmlog.Limitation) {
 		if when {
-			notes = append(notes, fmt.Sprintf(format, args...))
+			all = append(all, l)
 		}
 	}
-	why, live := m.disagreement(), page.Bytes.Format(m.old.peakLive)
-	note(why != "", "Do not rely on this: under the log's own flags %s.", why)
-	note(likeliest.outOfMemory, "The live set of %s does not fit: expect an OutOfMemoryError.", live)
-	note(!m.old.collected && m.old.peakLive > float64(p.largest.Old),
-		"The live set may be as large as %s, which old cannot hold.", live)
+	// A heap no smaller than the log's has held the live set.
+	first, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK)
+	add(m.old.peakLive > float64(p.largest.Old) && p.largest.Old < first.largest.Old, jvmlog.MayNotFit)
 	wide := c.PromotedHigh-c.PromotedLow > max(c.PromotedBytes/2, m.whole(m.allocated())/1000)
-	switch logging := m.jvm.Logging(); {
+	switch {
 	case m.lacksSpaceSizes:
-		note(true, "The log shows only the whole heap, so survivors and their ages are assumed. Record with %s.", logging)
+		add(true, jvmlog.NoSpaceSizes)
 	case !m.jvm.Family().HasAgeTable():
-		note(wide, "Promotion has a wide range because %s logs no ages.", m.jvm.Family().Title)
+		add(wide, jvmlog.CollectorHasNone)
 	case !m.hasAgeTables:
-		note(wide, "Promotion has a wide range because the log has no ages. Record with %s.", logging)
+		add(wide, jvmlog.NoAges)
 	default:
-		note(wide, "Promotion has a wide range because it turns on objects that the log saw promoted, and then lost "+
-			"sight of. Larger survivor spaces would keep them in view.")
+		add(wide, jvmlog.PromotedEarly)
 	}
-	resized := policy.G1RegionBytes(p.values) != policy.G1RegionBytes(m.present.Settings)
-	note(p.Layout == family.Regions && m.humongous > 0.01 && resized,
-		"The log does not give the sizes of its humongous objects, so how many the new regions hold is a guess.")
-	note(m.scale > 1, "The model is fitted to %d collections of one run, and scaled by %.2f to the whole log.",
-		len(m.cohorts), m.scale)
-	return notes
+	resized := policy.G1RegionBytes(p.values) != policy.G1RegionBytes(first.values)
+	add(p.regional() && m.humongous > 0.01 && resized, jvmlog.NoObjectSizes)
+	add(m.scale > 1, jvmlog.PartOfLog)
+	return all
 }

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"sort"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/policy"
@@ -8,13 +9,8 @@ import (
 
 // regions is a heap of regions, with marking, mixed collections and humongous objects.
 type regions struct {
-	*policy.G1
-	growth  policy.G1Growth
-	marking policy.G1Marking
-	pauses  policy.G1Model
-
+	policy.G1Planner
 	committed int
-	young     policy.G1Young
 	// humongous is the bytes of their regions. perByte is how many are taken for each byte of the log's
 	// Eden, and smallPerByte how many bytes go to Eden instead, since the regions are larger.
 	humongous, perByte, smallPerByte float64
@@ -27,24 +23,24 @@ type regions struct {
 
 func newRegions(r *replay) *regions {
 	m, g := r.model, policy.NewG1(r.plan.values)
-	h := &regions{G1: g, growth: g.NewGrowth(), marking: g.NewMarking(), committed: g.InitialRegions}
+	h := &regions{G1Planner: g.NewPlanner(), committed: g.InitialRegions}
 	first := m.cohorts[0].event
 	if m.stretch.FromStart {
-		h.pauses = g.FirstGuess(m.workers(r.plan.values))
+		h.Model = g.FirstGuess(m.workers(r.plan.values))
 	} else {
 		h.committed = min(g.MaxRegions, max(h.committed, g.RegionsFor(first.Before.CapacityBytes)))
 	}
 	// A log does not give the sizes of these objects: some, none or all may fit larger regions.
 	h.perByte = m.humongous
-	if logged := policy.G1RegionBytes(m.present.Settings); g.RegionBytes > logged {
+	if logged := policy.G1RegionBytes(m.loggedValues()); g.RegionBytes > logged {
 		h.perByte *= [outlooks]float64{0, float64(logged) / float64(g.RegionBytes), 1}[r.scenario.view]
 	}
 	h.humongous, h.smallPerByte = float64(first.After.HumongousBytes), m.humongous-h.perByte
 	h.plan(r)
 	if !m.stretch.FromStart && r.plan.timed { // by then it had learnt how long its pauses take
 		_, most := g.YoungBounds(h.committed)
-		h.young.Eden = max(h.young.Eden, min(most, h.free(r), g.RegionsFor(m.cohorts[0].sizes.Eden)))
-		h.young.Survivors = g.SurvivorLimit(h.young.Eden)
+		h.Next.Eden = max(h.Next.Eden, min(most, h.free(r), g.RegionsFor(m.cohorts[0].sizes.Eden)))
+		h.Next.Survivors = g.SurvivorLimit(h.Next.Eden)
 	}
 	return h
 }
@@ -57,45 +53,25 @@ func (h *regions) free(r *replay) int { return max(0, h.committed-h.inUse(r)) }
 
 func (h *regions) idle() bool { return !h.cycle.running && len(h.candidates.Groups) == 0 }
 
-// work is the next collection, with so many regions of Eden.
-func (h *regions) work(r *replay, eden int) policy.G1Work {
-	return policy.G1Work{EdenBytes: h.Bytes(eden), SurvivorBytes: int64(r.survivors), OldBytes: liveIn(h.candidates.Due())}
-}
-
-func liveIn(groups []policy.G1Group) (bytes int64) {
-	for _, g := range groups {
-		bytes += g.LiveBytes
-	}
-	return bytes
-}
-
-// plan sizes the next Eden.
+// plan sizes the next Eden, and ends it where a preventive collection would.
 func (h *regions) plan(r *replay) {
-	outlook := policy.G1Outlook{Regions: h.committed, Free: h.free(r), Survivors: h.RegionsFor(int64(r.survivors)),
-		Mixing: len(h.candidates.Groups) > 0, Survival: h.pauses.EdenSurvival()}
-	if h.pauses.Trained() {
-		outlook.Fits = func(eden int) bool { return h.pauses.Predict(h.work(r, eden)) <= h.PauseGoal }
-	}
-	h.young = h.Young(outlook)
-	for h.young.Eden > 1 && h.pauses.Trained() && h.committed == h.MaxRegions {
-		w := h.work(r, h.young.Eden-1)
-		if !h.Prevents(h.pauses.YoungSurvivors(w), float64(w.OldBytes), outlook.Free-h.young.Eden) {
-			break
-		}
-		h.young.Eden -= 1 + h.young.Eden/64
+	h.SurvivorBytes = int64(r.survivors)
+	h.Plan(h.committed, h.free(r), h.RegionsFor(h.SurvivorBytes), h.candidates.Due())
+	if h.Model.Trained() && h.committed == h.MaxRegions {
+		h.Next.Eden = max(1, sort.Search(h.Next.Eden, func(eden int) bool { return h.MustPause(eden, h.free(r)-eden-1) }))
 	}
 }
 
 // eden ends early if humongous objects fill the heap first, or take old past the start of marking.
 func (h *regions) eden(r *replay) float64 {
-	bytes := float64(h.Bytes(h.young.Eden)) / (1 + h.smallPerByte)
+	bytes := float64(h.Bytes(h.Next.Eden)) / (1 + h.smallPerByte)
 	if h.perByte == 0 {
 		return bytes
 	}
 	room := float64(h.Bytes(max(1, h.MaxRegions-h.inUse(r))))
 	bytes = min(bytes, room/(1+h.perByte+h.smallPerByte))
 	// One allocation takes a region at least, and the next pause is put off until it comes.
-	toMarking := max(float64(h.RegionBytes), float64(h.marking.Threshold(h.committed))-r.old-h.humongous)
+	toMarking := max(float64(h.RegionBytes), float64(h.Marking.Threshold(h.committed))-r.old-h.humongous)
 	if h.idle() && toMarking/h.perByte < bytes {
 		bytes, h.marksNext = toMarking/h.perByte, true
 	}
@@ -108,7 +84,7 @@ func (h *regions) collect(r *replay, s step) {
 	h.humongous += allocated * h.perByte
 	prepares := h.cycle.ends(r, s.mutated)
 	if prepares {
-		h.growth.Record(0, time.Duration(r.prices.cyclePausesNs))
+		h.Growth.Record(0, time.Duration(r.prices.cyclePausesNs))
 		use := policy.G1Use{Regions: h.committed, Used: h.inUse(r) + eden/2, Eden: eden / 2, Remark: true}
 		h.committed = h.Resized(use)
 	}
@@ -121,50 +97,47 @@ func (h *regions) collect(r *replay, s step) {
 	}
 	switch {
 	case prepares:
-		h.marking.Ended()
+		h.Marking.Ended()
 		h.chooseCandidates(r)
 	case h.idle() && (h.marksNext || s.forced && s.at.event.Name == "Concurrent Start"):
-		h.marking.Started()
+		h.Marking.Started()
 		h.cycle = r.startCycle(s.live - h.humongous)
 	}
-	h.marksNext = h.idle() && int64(r.old+h.humongous) > h.marking.Threshold(h.committed)
+	h.marksNext = h.idle() && int64(r.old+h.humongous) > h.Marking.Threshold(h.committed)
 	h.plan(r)
 }
 
 // collectYoung has so many bytes of room to copy into. It reports whether the application can go on.
 func (h *regions) collectYoung(r *replay, s step, eden int, room float64) bool {
-	work := h.work(r, eden)
-	e := r.evacuate(s.fresh, h.Bytes(h.young.Survivors))
+	var taken []policy.G1Group
+	e := r.evacuate(s.fresh, h.Bytes(h.Next.Survivors))
 	mixed := len(h.candidates.Groups) > 0
 	if mixed {
-		taken := h.candidates.Take(h.committed, false, func(groups []policy.G1Group) bool {
-			return r.youngPrice(s, e.copied+float64(liveIn(groups))) <= float64(h.PauseGoal)
+		taken = h.candidates.Take(h.committed, false, func(groups []policy.G1Group) bool {
+			return h.Fits(h.Work(h.Bytes(eden), groups))
 		})
-		work.OldBytes = liveIn(taken)
 		for _, group := range taken {
 			r.old -= float64(h.Bytes(len(group.Regions)) - group.LiveBytes)
 		}
 	}
+	work := h.Work(h.Bytes(eden), taken)
 	copied := e.copied + float64(work.OldBytes)
-	paused := r.youngPause(r.youngPrice(s, copied))
-	h.pauses.Learn(policy.G1Pause{
-		G1Work: work, Duration: paused, Copying: time.Duration(s.at.dearness * r.prices.perByte * copied), Mixed: mixed,
+	paused := r.youngPause(r.prices.young(s.size(), copied))
+	h.Learn(policy.G1Pause{
+		G1Work: work, Duration: paused, Copying: time.Duration(r.prices.perByte * copied), Mixed: mixed,
 		FromEden: int64(e.fromEden), FromSurvivors: int64(e.copied - e.fromEden), FromOld: work.OldBytes,
-	})
-	if !mixed {
-		h.marking.Record(s.mutated, int64(e.promoted), h.young.Desired)
-	}
+	}, s.mutated, int64(e.promoted))
 	if copied > room { // the regions of what could not be moved become old
 		r.failures++
 		r.old += float64(h.Bytes(eden)) * min(1, (copied-room)/max(1, copied))
 	}
 	h.committed = min(h.MaxRegions, max(h.committed, h.inUse(r)+1))
-	h.committed = h.growth.AfterYoung(s.mutated, paused, h.committed)
+	h.committed = h.Growth.AfterYoung(s.mutated, paused, h.committed)
 	return h.inUse(r) < h.MaxRegions
 }
 
 // chooseCandidates spreads the garbage that marking found over old's regions. A log does not say
-// how it lies, so it is taken to fill two thirds of each region that has any.
+// how it lies, so it is assumed to fill two thirds of each region that has any.
 func (h *regions) chooseCandidates(r *replay) {
 	const garbageShare = 2.0 / 3
 	share := max(garbageShare, h.cycle.garbage/max(1, r.old))
@@ -179,13 +152,13 @@ func (h *regions) collectFull(r *replay, s step) {
 	paused := r.compact(s, h.Bytes(h.MaxRegions))
 	r.old = max(0, r.old-h.humongous)
 	h.cycle, h.candidates, h.marksNext = cycle{}, policy.G1Candidates{}, false
-	h.growth.AfterFull(s.mutated, paused)
+	h.Growth.AfterFull(s.mutated, paused)
 	h.committed = min(h.MaxRegions, h.Resized(policy.G1Use{Regions: h.committed, Used: h.inUse(r), Wanted: 1}))
 	h.plan(r)
 }
 
 func (h *regions) owedNs(r *replay, live float64) float64 {
 	garbage := max(0, r.old+h.humongous-live)
-	level := float64(h.marking.Threshold(h.MaxRegions))
+	level := float64(h.Marking.Threshold(h.MaxRegions))
 	return r.earned(live, level)*r.prices.cyclePausesNs + r.prices.perByte*min(live, garbage/2)
 }

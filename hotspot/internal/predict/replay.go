@@ -14,27 +14,47 @@ import (
 	"github.com/heaplab/heaplab/internal/units"
 )
 
-// scenario is one way that the application may behave.
+// Scenario is one way in which the application may behave.
+type Scenario int
+
+// The first five span what fits the log. The last two are loads that it did not have.
+const (
+	Likeliest Scenario = iota
+	ShortestLives
+	LongestLives
+	FewerSurvivors
+	MoreSurvivors
+	TwiceTheRate
+	LargerLiveSet // by 30%
+)
+
 type scenario struct {
 	view outlook
-	// survival scales what survives, and live the live set.
-	survival, live float64
+	// survival scales what survives, live the live set, and copying the price of a byte against the fixed one.
+	survival, live, copying float64
 	// pace is the allocation rate. Objects live as long by the clock, so longer in bytes.
 	pace float64
-	// copying, unless it is 0, scales the price of a byte against the fixed one.
-	copying float64
+}
+
+func (s scenario) under(view outlook) scenario {
+	s.view = view
+	return s
 }
 
 // variation is how much more or less is taken to survive in another run of the same application.
 const variation = 0.1
 
 var (
-	central = scenario{likely, 1, 1, 1, 0}
-	// scenarios are in the order of hotspot.Scenario.
-	scenarios = []scenario{
-		central, {shortLived, 1, 1, 1, 0}, {longLived, 1, 1, 1, 2},
-		{likely, 1 - variation, 1, 1, 0.5}, {likely, 1 + variation, 1, 1, 2},
-		{likely, 1, 1, 2, 0}, {likely, 1, 1.3, 1, 0},
+	central = scenario{view: likely, survival: 1, live: 1, copying: 1, pace: 1}
+	// Where the log does not show the share of copying in a pause, these span a quarter to nine tenths.
+	scenarios = [...]scenario{
+		Likeliest:      central,
+		ShortestLives:  central.under(shortLived),
+		LongestLives:   {longLived, 1, 1, 1.8, 1},
+		FewerSurvivors: {likely, 1 - variation, 1, 0.5, 1},
+		MoreSurvivors:  {likely, 1 + variation, 1, 1.8, 1},
+		TwiceTheRate:   {likely, 1, 1, 1, 2},
+		LargerLiveSet:  {likely, 1, 1.3, 1, 1},
 	}
 )
 
@@ -104,8 +124,16 @@ type plan struct {
 	timed bool
 }
 
+func (p plan) regional() bool { return p.Layout == family.Regions }
+
+// early21 are the updates of JDK 21 in which Parallel still decides on a full collection as in 17.
+var early21 = []string{"21", "21.0.1", "21.0.2", "21.0.3"}
+
 func (m *Model) planOf(collector string, v settings.Values, jdk int) (p plan, err error) {
 	p.Collector = family.Named(collector)
+	if jdk == 21 && p.Layout == family.AdaptiveSpaces && slices.Contains(early21, m.jvm.Version) {
+		jdk = int(policy.JDK17)
+	}
 	p.values = v.With(settings.Values{settings.JDK.Name: strconv.Itoa(jdk)})
 	if p.Sweeps {
 		p.values = policy.CMSDefaults(p.values, m.workers(p.values))
@@ -206,7 +234,7 @@ func (m *Model) newReplay(p plan, s scenario) *replay {
 func (m *Model) replay(p plan, s scenario) outcome {
 	r := m.newReplay(p, s)
 	var h geometry
-	if p.Layout == family.Regions {
+	if p.regional() {
 		h = newRegions(r)
 	} else {
 		h = resumeSpaces(r)
@@ -318,10 +346,6 @@ func (r *replay) evacuate(fresh batch, capacity int64) (e evacuation) {
 	return e
 }
 
-func (r *replay) youngPrice(s step, copied float64) float64 {
-	return s.at.dearness * r.prices.young(s.size(), copied)
-}
-
 // compact runs a full collection in a heap that holds so many bytes at most.
 func (r *replay) compact(s step, capacity int64) time.Duration {
 	r.full++
@@ -341,7 +365,7 @@ func (r *replay) earned(live, level float64) float64 {
 // promotedAsLogged returns what an outlook promotes in the log's own collections.
 func (m *Model) promotedAsLogged(view outlook) float64 {
 	p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK) // checked by readFlags
-	r := m.newReplay(p, scenario{view, 1, 1, 1, 0})
+	r := m.newReplay(p, central.under(view))
 	for i, c := range m.cohorts {
 		if c.threshold >= 0 {
 			r.threshold = c.threshold

@@ -77,7 +77,7 @@ func resumeSpaces(r *replay) *spaces {
 }
 
 func (s *spaces) eden(r *replay) float64 {
-	// What a full collection could not move to old stays in Eden.
+	// What a full collection could not move to old stays in Eden. GCHeapFreeLimit, 2%, is where a JVM gives up.
 	eden := float64(s.layout.Eden)
 	return max(eden-max(0, r.old-float64(s.Old.Max)), eden/50)
 }
@@ -110,7 +110,7 @@ func (s *spaces) collectYoung(r *replay, st step) bool {
 		r.threshold = s.adaptive.Threshold
 	}
 	e := r.evacuate(st.fresh, s.layout.To.Bytes())
-	paused := r.youngPause(r.youngPrice(st, e.copied))
+	paused := r.youngPause(r.prices.young(st.size(), e.copied))
 	s.guarantee.Record(int64(e.promoted))
 	old, before := int64(r.old), s.oldCapacity
 	s.layout, s.oldCapacity = s.layout.Swapped(), s.OldToHold(old, before)
@@ -136,15 +136,9 @@ func (s *spaces) collectYoung(r *replay, st step) bool {
 	return s.sizer == nil || !s.sizer.FullFollowsYoung(old, s.oldCapacity, before)
 }
 
-// trigger returns the bytes in old above which a cycle starts. Left to itself, the collector starts
-// in time for old not to fill, and the log knows better than the default where that is.
+// trigger returns the bytes in old above which a cycle starts.
 func (s *spaces) trigger(r *replay) float64 {
-	m, occupancy := r.model, r.plan.Occupancy.In(r.plan.values)
-	share := float64(occupancy) / 100
-	if r.plan.Name == m.jvm.Collector && occupancy == r.plan.Occupancy.In(m.present.Settings) && m.old.trigger > 0 {
-		share = min(share, m.old.trigger)
-	}
-	return share * float64(s.oldCapacity)
+	return float64(s.oldCapacity) * float64(r.plan.Occupancy.In(r.plan.values)) / 100
 }
 
 func (s *spaces) collectFull(r *replay, st step, oldBefore int64) {

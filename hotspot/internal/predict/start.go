@@ -51,6 +51,11 @@ func BaselineOf(jvm gclog.JVM, jdk int) Baseline {
 	return b
 }
 
+// loggedValues returns the log's settings with its release, whose defaults they rest on.
+func (b *Baseline) loggedValues() settings.Values {
+	return b.present.Settings.With(settings.Values{settings.JDK.Name: settings.JDK.Format(b.loggedJDK)})
+}
+
 // lesser returns the lesser of two sizes, either of which is 0 if it is not known.
 func lesser(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -13,6 +14,10 @@ import (
 // Workload returns the likeliest lifetimes as a file for the custom workload. The file has one mix
 // of lifetimes for the whole run, so the application's phases are averaged away.
 func (m *Model) Workload() (string, error) {
+	if m.misses() {
+		return "", errors.New("the model does not reproduce the log, so its lifetimes would mislead: " +
+			"choose a steady part of the log with --from and --to")
+	}
 	s := m.shape()
 	return s.Text(fmt.Sprintf(`Fitted to a GC log. The lifetimes and the live set are the log's.
 A log shows neither object sizes nor stores, so those are assumed: edit them if you know better.
