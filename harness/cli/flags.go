@@ -109,7 +109,7 @@ func (f *trialFlags) config(e *env, opts harness.Options) (cfg results.Config, e
 	}
 	e.warn(engine.Warnings(java, checked)...)
 	if !facts.OwnCollector {
-		e.warn(engine.Ignored(checked, own)...)
+		e.warn(append(engine.Ignored(checked, own), engine.UnknownRelease(checked)...)...)
 	} else if java.Collector != "" && !strings.EqualFold(java.Collector, checked.Collector) {
 		e.warn(fmt.Sprintf("the %s engine has only its own collector, so this is not %s", cfg.Engine, java.Collector))
 	}

@@ -87,6 +87,15 @@ func Warnings(flags hotspot.FlagSet, cfg results.Config) []string {
 	return warnings
 }
 
+// UnknownRelease warns if a configuration asks heaplab's own collectors for rules that they lack.
+func UnknownRelease(cfg results.Config) []string {
+	if err := policy.CheckRelease(settings.JDK.In(cfg.Settings)); err != nil && settings.JDK.Given(cfg.Settings) &&
+		cfg.Engine == results.EngineHeaplab {
+		return []string{err.Error()}
+	}
+	return nil
+}
+
 // Ignored warns of the settings of a checked configuration that do nothing under its collector. Those
 // that are not among own came from JVM flags.
 func Ignored(cfg results.Config, own settings.Values) (warnings []string) {

@@ -109,7 +109,7 @@ func (m matrix) flagNotes(cfg results.Config) (notes []string) {
 			notes = append(notes, a.place+": "+warning)
 		}
 	}
-	return notes
+	return append(notes, engine.UnknownRelease(cfg)...)
 }
 
 // sizeAsJVM returns the settings that a matrix's JVM flags imply, sized as a JVM would unless the suite

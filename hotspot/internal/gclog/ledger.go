@@ -245,6 +245,15 @@ func (t *ledger) release(n int) {
 	t.waiting = t.waiting[:copy(t.waiting, t.waiting[n:])]
 }
 
+// follows reports whether a full collection ran in the safepoint of the young one before it, in a log that
+// does not show its safepoints. Nothing was then allocated in between, and no more time passed than logging takes.
+func (t *ledger) follows(e *draft) bool {
+	const logging = int64(5 * time.Millisecond)
+	young := t.previous.Kind == results.Young || t.previous.Kind == results.Mixed
+	return e.Kind == results.Full && young && !e.first && t.stoppedNs == 0 && e.at.known() && e.sized &&
+		e.AllocatedBytes == 0 && e.StartNs-t.endNs <= logging
+}
+
 func (t *ledger) settle(e *draft) {
 	t.eventsRead++
 	if t.eventsRead > t.limit && t.err == nil {
@@ -260,6 +269,7 @@ func (t *ledger) settle(e *draft) {
 		t.sized = draft{notes: notes{origin: e.origin}}
 	}
 	complete(e, &t.sized)
+	e.joined = e.joined || t.follows(e)
 	t.outside = !t.window.holds(e.StartNs, e.endNs(), t.log.calendar)
 	switch {
 	case t.opts.AfterLastSystemGC && e.Cause == systemGC:

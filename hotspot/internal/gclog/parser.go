@@ -41,7 +41,10 @@ type parser struct {
 	// operationName is that of the safepoint in progress, up to JDK 12.
 	operationName string
 	// parNew is set when the young generation was last called ParNew.
-	parNew bool
+	parNew  bool
+	foreign foreign
+	// unfinished is set when a recording ended inside a chunk.
+	unfinished bool
 }
 
 func newParser(opts Options) (*parser, error) {
@@ -67,6 +70,7 @@ func (p *parser) line(line *unpack.Line) {
 			p.log.Repeats++
 		}
 	default:
+		p.identify(text)
 		p.recognised = p.unifiedEvent(text) || p.safepointLine(text) || p.otherLine(text)
 		if p.recognised {
 			p.known++
@@ -144,6 +148,11 @@ func (p *parser) finish() (*Log, error) {
 	log := &p.log
 	empty := p.eventsRead == 0
 	switch {
+	case p.foreign.mimics && !p.announced, p.foreign.name != "" && empty && p.jvm.Collector == "" && p.opts.Only == "":
+		return nil, p.foreign.refusal()
+	case log.Lines == 0 && p.unfinished:
+		return nil, errors.New("the recording ends inside its first chunk: if the JVM is still writing it, " +
+			"take a copy with jcmd PID JFR.dump")
 	case log.Lines == 0:
 		return nil, errors.New("the log is empty: check the file= of -Xlog, or -Xloggc")
 	case empty && log.Unread > 0:

@@ -37,7 +37,7 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 		if err := p.read(source); err != nil {
 			return nil, fmt.Errorf("%s: %w", source.Label, err)
 		}
-		if p.known == known {
+		if p.known == known && !p.unfinished {
 			p.warn(source.Label + " holds no GC log lines")
 		}
 		if rivals(earlier, p.jvm.Collector) {
@@ -135,7 +135,8 @@ func (p *parser) read(source *unpack.Source) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		p.warn("the compressed data ends early, and was read as far as it goes")
 	case errors.Is(err, jfr.ErrCutShort):
-		p.warn("the recording ends inside a chunk, which was left out")
+		p.unfinished = true
+		p.warn("the recording is still being written, or was cut short: it was read up to its last whole chunk")
 	default:
 		return err
 	}

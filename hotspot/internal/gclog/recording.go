@@ -10,6 +10,7 @@ import (
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jfr"
+	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -246,7 +247,8 @@ func (r *recording) describeJVM(events []jfr.Event) {
 // flag notes a flag's value, and appends it to those given if it was on the command line.
 func (r *recording) flag(e *jfr.Event, given []string) []string {
 	flag, value := e.Text("name"), size(e, "value")
-	if value != e.Int("value") || value == math.MaxUint32 { // it is negative, which stands for a default
+	// A negative value stands for a default.
+	if !jvmflags.Exists(flag) || value != e.Int("value") || value == math.MaxUint32 {
 		return given
 	}
 	if r.flags == nil {

@@ -140,11 +140,18 @@ func TestRecordingCutOrRepeated(t *testing.T) {
 	if log := read(t, first+second[:200], Options{}); log.YoungPauses != 3 || len(log.Trial.Warnings) != 1 {
 		t.Errorf("cut in its second chunk: %d young, %q", log.YoungPauses, log.Trial.Warnings)
 	}
+	// A JVM marks the chunk that it is writing, whose size is then that of what it has flushed. JDK 11 gives it none.
+	open, sizeless := second[:64]+"\x04"+second[65:], second[:8]+strings.Repeat("\x00", 60)
+	for rest, want := range map[string]int64{open + second[68:]: 5, sizeless + second[68:]: 3} {
+		if log := read(t, first+rest, Options{}); log.YoungPauses != want || len(log.Trial.Warnings) != 1 {
+			t.Errorf("still being written: %d young, not %d, and %q", log.YoungPauses, want, log.Trial.Warnings)
+		}
+	}
 	if log := read(t, first+second+first+second, Options{}); log.YoungPauses != 5 || log.Restarts != 0 {
 		t.Errorf("twice: %d young, %d restarts", log.YoungPauses, log.Restarts)
 	}
 	for cut := 4; cut < len(first); cut += 97 {
-		if _, err := Read(strings.NewReader(first[:cut]), Options{}); err == nil || !strings.Contains(err.Error(), "damaged") {
+		if _, err := Read(strings.NewReader(first[:cut]), Options{}); err == nil || !strings.Contains(err.Error(), "inside its first chunk") {
 			t.Errorf("cut at %d: %v", cut, err)
 		}
 	}

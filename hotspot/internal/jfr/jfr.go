@@ -27,7 +27,7 @@ const (
 	maxStringBytes = 200
 )
 
-// ErrCutShort means that the file ends inside a chunk, after at least one whole chunk.
+// ErrCutShort means that the file ends inside a chunk, or in one that is still being written.
 var ErrCutShort = errors.New("the recording ends inside a chunk")
 
 var errDamaged = errors.New("a damaged flight recording")
@@ -91,20 +91,19 @@ func Read(r io.Reader, wanted Wanted, yield func(Chunk) bool) error {
 		switch {
 		case err == io.EOF:
 			return nil
-		case errors.Is(err, io.ErrUnexpectedEOF) && n > 1:
-			return ErrCutShort
 		case errors.Is(err, io.ErrUnexpectedEOF):
-			return fmt.Errorf("%w: it ends inside its first chunk. Copy it again once the JVM has written it",
-				errDamaged)
+			return ErrCutShort
 		case err != nil:
 			return err
 		}
 		chunk, err := decode(h, data.Bytes(), wanted)
-		if err != nil {
+		switch open := h.State != 0; {
+		case err != nil && !open:
 			return fmt.Errorf("%w: chunk %d has %w", errDamaged, n, err)
-		}
-		if !yield(chunk) {
+		case err == nil && !yield(chunk):
 			return nil
+		case open: // its size is that of what has been flushed, and more may follow
+			return ErrCutShort
 		}
 	}
 }
@@ -119,6 +118,8 @@ func readChunk(r io.Reader, data *bytes.Buffer) (h header, err error) {
 		return h, fmt.Errorf("%w: a chunk has no header", errDamaged)
 	case h.Major != 2:
 		return h, errors.New("only flight recordings of format 2 are read, as OpenJDK 8u262 and later write them")
+	case h.Size == 0 || h.Metadata == 0: // these are written last
+		return h, ErrCutShort
 	case h.Size < headerBytes || h.Metadata < headerBytes || h.Metadata >= h.Size || h.TicksPerSecond <= 0:
 		return h, fmt.Errorf("%w: a chunk's header makes no sense. Write it again with jcmd PID JFR.dump", errDamaged)
 	case h.Size > maxChunkBytes:

@@ -69,6 +69,9 @@ var catalog = sync.OnceValue(func() map[string]entry {
 
 func lookUp(name string) entry { return catalog()[strings.ToLower(name)] }
 
+// Exists reports whether any release has a flag of this name.
+func Exists(name string) bool { return lookUp(name).name != "" }
+
 // column returns the survey that stands for a release.
 func column(jdk int) int {
 	for i, s := range surveys {

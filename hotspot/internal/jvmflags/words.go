@@ -38,7 +38,7 @@ var (
 	// wrapped matches the prefix with which sbt and the JDK's tools pass an option on, and -mx for -Xmx.
 	wrapped = regexp.MustCompile(`(^|[\s"'=])(?:-J(-)|-(m[sx]\d))`)
 	// maximum matches a line that gives the heap's maximum, outside a comment and for any release.
-	maximum = regexp.MustCompile(`(?im)^[^#\n]*(-Xmx|MaxHeapSize=|MaxRAM(Percentage|Fraction)=)`)
+	maximum = regexp.MustCompile(`(?im)^[^#\n]*(-Xmx|-XX:(MaxHeapSize|MaxRAMPercentage|MaxRAMFraction)=)`)
 	guarded = regexp.MustCompile(`(?im)\b\d+-?\d*: ?-\S+|^[ \t]*(@?rem\b|::).*`)
 )
 

@@ -115,29 +115,40 @@ func TestAccuracyOnLuceneAndHSQLDB(t *testing.T) {
 	models := map[string]*Model{}
 	var near int
 	var startMs float64
+	var misses, unchanged []float64
 	for _, row := range rows {
 		log, flags := row[0], parsed(t, row[2])
 		young, _ := strconv.ParseFloat(row[3], 64)
 		pauseMs, _ := strconv.ParseFloat(row[8], 64)
-		if models[log] == nil {
+		own := models[log] == nil
+		if own {
 			models[log], startMs = fitted(t, "testdata/services/"+log), pauseMs
 		}
 		m := models[log]
-		p, err := m.Predict(flags)
+		trial, err := m.Replay(m.merge(flags), Likeliest)
 		if err != nil {
 			t.Fatal(err)
 		}
-		mark := "missed"
-		if math.Abs(float64(p.Young)-young) <= max(4, 0.15*young) {
+		gc, mark := trial.GC, "missed"
+		if math.Abs(float64(*gc.Young)-young) <= max(4, 0.15*young) {
 			near, mark = near+1, ""
 		}
-		trial, _ := m.Replay(m.merge(flags), 0)
-		t.Logf("%-31s young %3d (%3.0f) full %d (%s) promoted %3d (%3.3s) pauses %.2f (%.2f) %s %s", log[5:], p.Young, young,
-			p.Full, row[6], p.PromotedBytes/1e6, row[7][:len(row[7])-6],
-			float64(trial.GC.PauseTotalNs)/float64(m.log.Trial.GC.PauseTotalNs), pauseMs/startMs, row[2], mark)
+		got, real := float64(gc.PauseTotalNs)/float64(m.log.Trial.GC.PauseTotalNs), pauseMs/startMs
+		t.Logf("%-31s young %3d (%3.0f) full %d (%s) pauses %.2f (%.2f) %s %s", log[5:], *gc.Young, young,
+			gc.Full, row[6], got, real, row[2], mark)
+		if !own {
+			misses, unchanged = append(misses, max(got/real, real/got)), append(unchanged, max(real, 1/real))
+		}
+		if got < 0.85 && real > 1 {
+			t.Errorf("%s under %s: a gain is predicted, and pauses really took %.2f times as long", log, row[2], real)
+		}
 	}
-	t.Logf("young collections within 15%%, or 4: %d of %d", near, len(rows))
-	if near*10 < len(rows)*9 {
+	slices.Sort(misses)
+	slices.Sort(unchanged)
+	median, ninetieth := misses[len(misses)/2], misses[len(misses)*9/10]
+	t.Logf("young collections within 15%%, or 4: %d of %d. Pause time is off by a factor of %.2f in the median, and %.2f "+
+		"in nine of ten; predicting no change would be off by %.2f", near, len(rows), median, ninetieth, unchanged[len(unchanged)/2])
+	if near*10 < len(rows)*9 || median > 1.25 || ninetieth > 1.8 {
 		t.Fail()
 	}
 }

@@ -169,10 +169,13 @@ func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []s
 		}
 	}
 	// They may also be flags to try, which the log did not have, and under which it is then replayed worse.
-	o := m.replayOf(v)
-	nearer, likeLog := m.miss(m.replayed)-m.miss(o), math.Abs(o.promoted-m.replayed.promoted) <= variation*m.replayed.promoted
-	if !m.jvm.HasCommandLine() && o.young > 0 && (nearer > variation/2 || nearer >= -variation/2 && (likeLog || m.regional())) {
-		m.present.Settings, m.replayed = v, o
+	with := *m
+	with.present.Settings, with.replayed = v, m.replayOf(v)
+	nearer := m.miss(m.replayed) - m.miss(with.replayed)
+	alike := m.regional() || math.Abs(with.replayed.promoted-m.replayed.promoted) <= variation*m.replayed.promoted
+	explains := m.misses() || nearer > variation/2 || nearer >= -variation/2 && alike
+	if !m.jvm.HasCommandLine() && with.replayed.young > 0 && explains {
+		*m = with
 	}
 	start, added = m.Baseline.Start(given)
 	return start, added, nil

@@ -71,7 +71,10 @@ func TestPredictionsAreOrderly(t *testing.T) {
 		if err != nil {
 			r.Fatal(err)
 		}
-		if p.PromotedLow < 0 || p.PromotedLow > p.PromotedBytes || p.PromotedBytes > p.PromotedHigh || float64(p.PromotedBytes) > 1.1*m.allocated() || p.SurvivorUse > 1.001 {
+		if p.Counts == nil {
+			return
+		}
+		if p.FullLow > p.Full || p.Full > p.FullHigh || p.PromotedLow < 0 || p.PromotedLow > p.PromotedBytes || p.PromotedBytes > p.PromotedHigh || float64(p.PromotedBytes) > 1.1*m.allocated() || p.SurvivorUse > 1.001 {
 			r.Fatalf("%+v", p)
 		}
 	})
