@@ -64,7 +64,7 @@ func TestFactsOfConcurrentCollectors(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if n := cms.Trial.GC.Failures[results.ConcurrentModeFailure]; n < 3 {
+	if n := cms.Trial.GC.Failures[results.ConcurrentModeFailure]; n != 4 {
 		t.Errorf("a recording shows %d concurrent mode failures, where the log of its run has 4", n)
 	}
 	zgc := read(t, fixture(t, "facts/zgc-tlabs"), Options{}).Trial.TLAB

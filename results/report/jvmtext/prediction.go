@@ -12,13 +12,12 @@ import (
 // Limitation says what keeps a model from a figure, or from being sure of one.
 func Limitation(l jvmlog.Limitation, g jvmlog.Grounds) string {
 	const explain = "Give the flags that the JVM ran with, or choose a steady part of the log with --from and --to."
-	bytes := func(n int64) string { return page.Bytes.Format(float64(n)) }
 	switch l {
 	case jvmlog.MissesCounts:
 		return fmt.Sprintf("The model does not reproduce the log's %d young and %d full collections. %s",
 			g.Logged.Young, g.Logged.Full, explain)
 	case jvmlog.MissesPromotion:
-		return fmt.Sprintf("The model does not reproduce the log's promotion of %s. %s", bytes(g.Logged.PromotedBytes), explain)
+		return fmt.Sprintf("The model does not reproduce the log's promotion of %s. %s", size(g.Logged.PromotedBytes), explain)
 	case jvmlog.MissesPauses:
 		return "The model reproduces the log's collections, but not the time that they took. " + explain
 	case jvmlog.NoSpaceSizes:
@@ -38,7 +37,7 @@ func Limitation(l jvmlog.Limitation, g jvmlog.Grounds) string {
 		return "The log does not give the sizes of its humongous objects, so how many the new regions hold is a guess."
 	case jvmlog.MayNotFit:
 		return fmt.Sprintf("The live set may not fit: the log shows only that it is at most %s. "+
-			"Try these flags on the program itself.", bytes(g.LiveBytes))
+			"Try these flags on the program itself.", size(g.LiveBytes))
 	case jvmlog.OnlyIgnored:
 		return "The flags differ from the log's only in ways that the model does not follow."
 	case jvmlog.UnknownRules:
@@ -54,14 +53,14 @@ func Limitation(l jvmlog.Limitation, g jvmlog.Grounds) string {
 // PredictionPage presents one prediction from a log. The terminal shows whole as the flags.
 func PredictionPage(subtitle string, g jvmlog.Grounds, p jvmlog.Prediction, whole string) page.Page {
 	answer := page.Section{Title: "Prediction", Blocks: []page.Block{
-		page.Verdict{Text: forecast(g, p)}, page.Code{Text: p.JVMFlags, Terminal: whole},
+		page.Verdict{Text: predictionVerdict(g, p)}, page.Code{Text: p.JVMFlags, Terminal: whole},
 		page.List(slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return note == Limitation(p.NoFigures, g) })),
 	}}
 	return page.Page{Title: "Prediction from a GC log", Subtitle: subtitle,
 		Sections: append([]page.Section{answer}, ModelSections(g, Predicted{"Predicted", p.Counts})...)}
 }
 
-func forecast(g jvmlog.Grounds, p jvmlog.Prediction) string {
+func predictionVerdict(g jvmlog.Grounds, p jvmlog.Prediction) string {
 	var ignored string
 	if len(p.Ignored) > 0 {
 		ignored = " The model cannot tell what " + strings.Join(p.Ignored, " ") + " would do."
