@@ -30,7 +30,9 @@ func TestNoFiguresBeyondTheEvidence(t *testing.T) {
 		{"parallel-free-ratios.log.gz", "", jvmlog.MissesCounts},
 		// Its collections add up, but 13 are full where the log has 31.
 		{"serial-free-ratios.log.gz", "", jvmlog.MissesCounts},
-		{"serial-free-ratios.log.gz", "-XX:MinHeapFreeRatio=5 -XX:MaxHeapFreeRatio=10", ""},
+		// A log of -Xlog:gc* does not show the pause goal that it was written under.
+		{"../../../../testdata/cases/g1-goal-too-low.log.gz", "", jvmlog.MissesCounts},
+		{"../../../../testdata/cases/g1-goal-too-low.log.gz", "-XX:MaxGCPauseMillis=2", ""},
 	} {
 		p := predicted(t, c.log, c.flags)
 		if p.NoFigures != c.want || (p.Counts == nil) != (c.want != "") {

@@ -63,10 +63,10 @@ func (m *Model) Replay(o jvmflags.Options, s Scenario) (results.Trial, error) {
 }
 
 // p99 returns that pause of a replay as it would be measured. A replay has no noise, so the log's own p99 is
-// above that of its replay. Half of the excess is assumed to come from the machine, and not to shrink with the pauses.
+// above that of its replay. Half of the scatter is assumed to come from the machine, and not to shrink with the pauses.
 func (m *Model) p99(o outcome) float64 {
-	replayed := max(1, m.replayed.youngP99())
-	return max(o.p99(m.loggedP99/replayed), min(m.loggedP99, o.youngP99()+(m.loggedP99-replayed)/2))
+	floor := min(m.loggedP99, o.youngP99()+m.prices.scatterNs/2)
+	return max(floor, o.p99(m.loggedP99/max(1, m.replayed.youngP99())))
 }
 
 // Predict replays the application under flags that change the log's own, or replace them if they
@@ -191,7 +191,7 @@ func (m *Model) caveats(p plan, c jvmlog.Counts) (all []jvmlog.Limitation) {
 	wide := c.PromotedHigh-c.PromotedLow > max(c.PromotedBytes/2, m.whole(m.allocated())/1000)
 	switch {
 	case m.lacksSpaceSizes:
-		add(true, jvmlog.NoSpaceSizes)
+		all = append(all, jvmlog.NoSpaceSizes, jvmlog.NoAges)
 	case !m.jvm.Family().HasAgeTable():
 		add(wide, jvmlog.CollectorHasNone)
 	case !m.hasAgeTables:

@@ -16,6 +16,8 @@ type prices struct {
 	meanRootEden float64
 	// calibrated is set when that line explains the log's pauses. Otherwise it only fits their mean.
 	calibrated bool
+	// scatterNs is how far the worst hundredth of the pauses are above the line.
+	scatterNs float64
 	// perLiveByte is the price of a full collection.
 	perLiveByte  float64
 	fullMeasured bool
@@ -82,6 +84,10 @@ func (p *prices) fitYoung(copied, pauses []float64) {
 		p.perByte = min(covariance/variance, (1-variation)*whole) // no pause is free
 	}
 	p.fixed = meanPause - p.perByte*p.meanCopied
+	for i := range pauses {
+		pauses[i] -= p.fixed + p.perByte*copied[i]
+	}
+	p.scatterNs, _ = stats.PercentileNearestRank(pauses, 99)
 }
 
 // doubted returns prices under which copying is a factor more of a pause, if the log does not prove these.

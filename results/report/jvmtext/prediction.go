@@ -27,7 +27,7 @@ func Limitation(l jvmlog.Limitation, g jvmlog.Grounds) string {
 	case jvmlog.AlwaysOverflows:
 		return "The survivor spaces are too small for the log to show how long anything lives."
 	case jvmlog.NoAges:
-		return "Promotion has a wide range because the log has no ages. Record with " + g.Logging + "."
+		return "Promotion is uncertain because the log has no ages. Record with " + g.Logging + "."
 	case jvmlog.CollectorHasNone:
 		return "Promotion has a wide range because this collector logs no ages."
 	case jvmlog.PromotedEarly:
