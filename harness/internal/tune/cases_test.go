@@ -108,8 +108,8 @@ func TestKnownPredictions(t *testing.T) {
 	if p := predict(t, g1, 0, "-XX:+UseStringDeduplication"); p.Counts != nil || len(p.Ignored) != 1 {
 		t.Errorf("a flag that the model ignores got %+v", p)
 	}
-	if p := predict(t, g1, 0, "-Xmx512m -XX:G1HeapWastePercent=20"); !strings.HasPrefix(forecast(p, *p.Counts), "Uncertain") {
-		t.Errorf("a flag that the model ignores got %s", forecast(p, *p.Counts))
+	if p := predict(t, g1, 0, "-Xmx512m -XX:G1HeapWastePercent=20"); p.Counts == nil || len(p.Ignored) != 1 {
+		t.Errorf("a flag that the model ignores, beside one that it follows, got %+v", p)
 	}
 	p := predict(t, "testdata/rotated-file-caps-heap.log", 8, "-XX:MaxTenuringThreshold=16")
 	if !strings.HasPrefix(strings.Join(p.Notes, ""), "JDK 8 refuses") {

@@ -112,7 +112,7 @@ func harms(log *hotspot.Log, r Request, flags string, got *Result) (found []stri
 	if got.Changed && grounds.Doubt == "" {
 		was, _ := model.Replay(resolved, hotspot.Likeliest)
 		now, err := model.Replay(hotspot.FlagSet{Collector: got.Collector, Settings: got.Settings}, hotspot.Likeliest)
-		harm(err != nil || got.After.OutOfMemory, "it does not run: %v", err)
+		harm(err != nil || now.Status != "ok", "it does not run: %v", err)
 		harm(err == nil && *now.Heap.OldBytes < min(grounds.OldBytes, *was.Heap.OldBytes), "old is near failure")
 	}
 	return found

@@ -113,7 +113,7 @@ func (a *advisor) modelObstacle() string {
 	case a.goal.is(contention) && a.log.TLAB == nil:
 		return jvmtext.NoModel(jvmtext.TooFewTLABLines, grounds.Logging)
 	case grounds.Doubt != "":
-		return jvmtext.NoModel(sentence(grounds.Doubt), grounds.Logging)
+		return jvmtext.NoModel(grounds.Doubt, grounds.Logging)
 	case a.goal.is(footprint) && !grounds.MaxKnown:
 		return jvmtext.NoMaximum
 	}

@@ -52,9 +52,6 @@ func (p *replay) prediction(v settings.Values, words []string) *hotspot.Predicti
 	flags := hotspot.FlagSet{Collector: p.advisor.start.Collector, Settings: v, Words: words}
 	prediction, _ := p.advisor.model.Predict(flags) // of settings that rewrite has accepted
 	prediction.JVMFlags = hotspot.JoinFlags(flags.Words)
-	if p.grounds.Doubt != "" {
-		prediction.Counts = nil
-	}
 	return &prediction
 }
 
@@ -109,12 +106,12 @@ func (p *replay) evidence(r *Result) []page.Section {
 	if p.origin == nil || !p.winner.usable {
 		return nil
 	}
-	var columns []column
+	var columns []jvmtext.Predicted
 	if before := r.Before.Counts; before != nil && before.Young != p.grounds.Replayed.Young {
-		columns = append(columns, column{"Start", before})
+		columns = append(columns, jvmtext.Predicted{Title: "Start", Counts: before})
 	}
 	if r.After != nil {
-		columns = append(columns, column{"Advised", r.After.Counts})
+		columns = append(columns, jvmtext.Predicted{Title: "Advised", Counts: r.After.Counts})
 	}
 	var heaps []*candidate
 	for _, factor := range []float64{0.25, 0.35, 0.5, 0.6, 0.7, 0.85, 1, 1.25, 1.5, 2, 3, 4} {
@@ -123,7 +120,7 @@ func (p *replay) evidence(r *Result) []page.Section {
 		}
 	}
 	marks := p.marks(p.winner, r.Changed)
-	return slices.Concat(modelSections(p.grounds, columns...), []page.Section{
+	return slices.Concat(jvmtext.ModelSections(p.grounds, columns...), []page.Section{
 		tuning.HeapSection(shownAll(heaps), marks),
 		tuning.SurvivorSection(p.survivorGrid(p.winner, marks)),
 		{Title: "Settings", Folded: true, Blocks: []page.Block{r.ownFlags()}},

@@ -41,11 +41,13 @@ func advise(t testing.TB, log *hotspot.Log, r Request, flags string) *Result {
 func TestOwnAdviceChangesNothing(t *testing.T) {
 	log := readLog(t, fitted+"h2.log.gz")
 	for _, g := range []goal{throughput, pause, promotion, contention} {
-		first := advise(t, log, Request{Goal: g.name}, "")
+		// The default limit gives way to a start near it, and so would move with the advice.
+		r := Request{Goal: g.name, Limits: Limits{GCPercent: 1.5 * g.defaults.GCPercent}}
+		first := advise(t, log, r, "")
 		if !first.Changed {
 			t.Errorf("%s: %s", g.name, first.Reason)
 		}
-		second := advise(t, log, Request{Goal: g.name}, first.JVMFlags)
+		second := advise(t, log, r, first.JVMFlags)
 		if second.Changed || second.JVMFlags != first.JVMFlags {
 			t.Errorf("%s: %s, and from there %s", g.name, first.JVMFlags, second.JVMFlags)
 		}
