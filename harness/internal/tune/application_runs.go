@@ -18,6 +18,7 @@ import (
 	"github.com/heaplab/heaplab/harness/internal/runner"
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
@@ -167,6 +168,10 @@ func (a *Application) record(p *point, cfg results.Config, outcome launch.Outcom
 	var arrival error
 	if found {
 		arrival = jvm.Require(options.Add)
+		// No edit may move the maximum heap by the way, as dropping -XX:MaxRAM would.
+		if missing := jvm.Missing([]string{"-Xmx" + units.ExactSize(p.heapBytes)}); arrival == nil && len(missing) > 0 {
+			arrival = fmt.Errorf("the maximum heap became %s", units.Size(jvm.Number(settings.Heap.XX)))
+		}
 	}
 	_, blocked := errors.AsType[launch.Blocked](arrival)
 	switch failure := outcome.Failure; {

@@ -84,11 +84,23 @@ func (a *Application) guessed() *point {
 	})
 	for _, word := range a.flags.Unmodelled {
 		name, _, _ := strings.Cut(strings.TrimLeft(strings.TrimPrefix(word, "-XX:"), "+-"), "=")
-		if _, kept := flags.Value(name); !kept && strings.HasPrefix(word, "-XX:") && !slices.Contains(flags.Words, word) {
+		if !hasFlag(flags, name) && strings.HasPrefix(word, "-XX:") && !slices.Contains(flags.Words, word) {
 			extra = append(extra, name)
 		}
 	}
-	return a.permitted(a.lanes[0], flags.Settings, extra...)
+	// A log's settings have the sizes that came of the flags for the machine's memory, and not those flags.
+	v := settings.Values(flags.Settings).With(nil)
+	for name, value := range a.flags.Settings {
+		if info, _ := settings.Find(name); !info.Given(v) && hasFlag(flags, info.XX) {
+			v[name] = value
+		}
+	}
+	return a.permitted(a.lanes[0], v, extra...)
+}
+
+func hasFlag(flags hotspot.FlagSet, name string) bool {
+	_, has := flags.Value(name)
+	return has
 }
 
 func (a *Application) permitted(l *lane, v settings.Values, extra ...string) *point {

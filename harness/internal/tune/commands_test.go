@@ -48,6 +48,22 @@ func newCommand(t *testing.T, command string, input *launch.Input, maxHeap int64
 	return a
 }
 
+// begun makes the first run of a command.
+func begun(t *testing.T, command string, input *launch.Input) *Application {
+	a := newCommand(t, command, input, 0)
+	launcher, err := launch.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(launcher.Close)
+	a.launch, a.clock = launcher.Run, newClock(t.Context(), openFolder(t, t.TempDir()), a.Budget, unseen{})
+	t.Cleanup(a.clock.stop)
+	if err := a.begin(); err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
 func TestCommandsOnARealJVM(t *testing.T) {
 	release := enterCommands(t)
 	const flags = "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn8m"
@@ -63,14 +79,7 @@ func TestCommandsOnARealJVM(t *testing.T) {
 	}
 	for _, command := range reached {
 		t.Run(command, func(t *testing.T) {
-			a := newCommand(t, command, launch.NewInput(stdin), 0)
-			launcher, _ := launch.Open()
-			defer launcher.Close()
-			a.launch, a.clock = launcher.Run, newClock(t.Context(), openFolder(t, t.TempDir()), a.Budget, unseen{})
-			defer a.clock.stop()
-			if err := a.begin(); err != nil {
-				t.Fatal(err)
-			}
+			a := begun(t, command, launch.NewInput(stdin))
 			larger := a.pointAt(a.lanes[0], a.lanes[0].space.start.With(map[string]string{"young": "64m"}))
 			if !a.run(larger) {
 				t.Fatal(a.blocked, a.clock.err)
@@ -99,6 +108,21 @@ func TestCommandsOnARealJVM(t *testing.T) {
 			}
 		})
 	}
+
+	t.Run("a heap that is sized by the container", func(t *testing.T) {
+		const container = "-XX:MaxRAM=512m -XX:MaxRAMPercentage=50.0"
+		a := begun(t, "java -XX:+UseSerialGC "+container+" -cp classes App work 150000", nil)
+		for _, p := range a.seeds() {
+			if !strings.Contains(strings.Join(p.words, " "), container) {
+				t.Errorf("got %q", p.words)
+			}
+		}
+		unsized := a.lanes[0].space.start.With(nil)
+		delete(unsized, "max-ram")
+		if p := a.pointAt(a.lanes[0], unsized); !a.run(p) || !strings.Contains(p.trial.Error, "the maximum heap became") {
+			t.Errorf("got %+v", a.tried)
+		}
+	})
 
 	t.Run("secrets", func(t *testing.T) {
 		t.Setenv("PASSWORD", "SECRET")
