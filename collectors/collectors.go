@@ -18,6 +18,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/serial"
 	"github.com/heaplab/heaplab/collectors/shenandoah"
 	"github.com/heaplab/heaplab/collectors/stickyimmix"
+	"github.com/heaplab/heaplab/collectors/zgc"
 	"github.com/heaplab/heaplab/internal/suggest"
 	"github.com/heaplab/heaplab/internal/vm"
 )
@@ -41,6 +42,7 @@ func All() []Info {
 		cms.Info,
 		g1.Info,
 		shenandoah.Info,
+		zgc.Info,
 		immix.Info,
 		stickyimmix.Info,
 	}

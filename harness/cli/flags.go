@@ -149,7 +149,7 @@ type settingFlags struct {
 }
 
 var placeholders = map[settings.Kind]string{
-	settings.KindInt: "N", settings.KindSize: "SIZE", settings.KindPercent: "PERCENT",
+	settings.KindInt: "N", settings.KindDecimal: "X", settings.KindSize: "SIZE", settings.KindPercent: "PERCENT",
 	settings.KindDuration: "DURATION", settings.KindChoice: "NAME",
 }
 

@@ -26,6 +26,7 @@ const (
 	KindPercent              // 0.5
 	KindDuration             // 30ms
 	KindChoice               // cas
+	KindDecimal              // 1.5
 )
 
 // Group names the mechanism that a setting steers. A collector lists the groups that it obeys.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/collectors"
+	"github.com/heaplab/heaplab/collectors/zgc"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -67,6 +68,18 @@ func TestEveryCollector(t *testing.T) {
 	}
 }
 
+const busyZGC = "z-interval=0.0005 z-minor-interval=0.0001 z-tenuring=1 z-fragmentation=0 z-young-compaction=0"
+
+// The planted faults show something only if the same rounds pass without them.
+func TestZGCPassesWithItsCyclesBackToBack(t *testing.T) {
+	for round := 1; round <= 6 && (round <= 2 || !testing.Short()); round++ {
+		p := small(t, find(t, "zgc"), round, 2, fmt.Sprint(busyZGC, " verify=", round%2 == 0))
+		if result := p.run(t.Context()); result.Bug != nil || result.Cycles == 0 {
+			t.Fatalf("round %d: %d cycles, and %+v", round, result.Cycles, result.Bug)
+		}
+	}
+}
+
 // Each fault must be caught with the verifier, and by the model alone.
 func TestPlantedFaults(t *testing.T) {
 	if host.RaceDetector {
@@ -91,6 +104,13 @@ func TestPlantedFaults(t *testing.T) {
 		{"shenandoah", vm.FaultNoMarkingBarrier, "shenandoah-heuristics=aggressive"},
 		{"shenandoah", vm.FaultNoLoadBarrier, "shenandoah-heuristics=aggressive"},
 		{"shenandoah", vm.FaultMissedRoot, ""},
+		{"zgc", vm.FaultMissedRoot, ""},
+		{"zgc", zgc.FaultYoungTableFirst, busyZGC},
+		{"zgc", zgc.FaultNoRemap, busyZGC},
+		{"zgc", zgc.FaultOldSlotsUnlogged, busyZGC},
+		{"zgc", zgc.FaultYoungSlotsUnlogged, busyZGC},
+		{"zgc", zgc.FaultOldTargetsUnmarked, busyZGC},
+		{"zgc", zgc.FaultOldTargetsRemembered, busyZGC},
 		{"immix", vm.FaultMissedRoot, ""},
 		{"stickyimmix", vm.FaultNoCardMark, ""},
 		{"stickyimmix", vm.FaultRacyForwarding, "gc-threads=3"},
