@@ -57,10 +57,12 @@ func (c *collector) nextCollection(majorAllowed bool) (collection, bool) {
 	return c.director.decide(majorAllowed)
 }
 
+// collect counts a minor collection as a cycle too, as the reader of a real JVM's log does.
 func (c *collector) collect(next collection) {
 	if !next.major {
 		end := c.span("Minor Collection", next.cause)
 		c.youngCycle(inMinor, next.cause)
+		c.rt.RecordCycle()
 		end(0)
 		return
 	}
@@ -90,9 +92,9 @@ func (c *collector) span(name, cause string) (end func(liveBytes int64)) {
 	}
 }
 
-func (c *collector) pause(kind results.Kind, name, cause string, work func(*vm.Collection)) {
+func (c *collector) pause(name, cause string, work func(*vm.Collection)) {
 	c.thread.Pause(func() {
-		c.rt.Collect(kind, cause, func(event *vm.Collection) {
+		c.rt.Collect(results.Old, cause, func(event *vm.Collection) {
 			event.Name = name
 			work(event)
 			event.CopiedBytes = c.copied.Swap(0)
@@ -164,18 +166,15 @@ func (c *collector) reclaimable(g *generation, found *census) int64 {
 }
 
 func (c *collector) markStart(role youngRole, cause string) {
-	// A minor collection counts as young, and a major one as a cycle of old when it ends.
-	kind, name := results.Old, "Young Mark Start (Major)"
+	name := "Young Mark Start"
 	switch role {
-	case inMinor:
-		kind, name = results.Young, "Young Mark Start"
+	case opensMajor:
+		name += " (Major)"
 	case promotesAll:
-		name = "Young Mark Start (Promote All)"
+		name += " (Promote All)"
 	}
-	c.pause(kind, name, cause, func(event *vm.Collection) {
-		if kind == results.Old {
-			event.TakeBuffers()
-		}
+	c.pause(name, cause, func(event *vm.Collection) {
+		event.TakeBuffers()
 		c.retirePages(oldAge - 1)
 		c.young.cycle++
 		c.young.phase = marking
@@ -188,6 +187,7 @@ func (c *collector) markStart(role youngRole, cause string) {
 		c.setBarrier()
 		c.roots = c.roots[:0]
 		c.rt.Roots(func(root *heap.Ref) { c.roots = append(c.roots, *root) })
+		event.Phase("Roots", 1)
 	})
 	c.requests.announce(func() { c.requests.young.started++ })
 }
@@ -204,7 +204,7 @@ func (c *collector) markUntil(g *generation, stop func() bool) (finished bool) {
 
 // markEnd reports whether the marking is complete.
 func (c *collector) markEnd(g *generation, cause string) bool {
-	c.pause(results.Old, g.name+" Mark End", cause, func(*vm.Collection) {
+	c.pause(g.name+" Mark End", cause, func(event *vm.Collection) {
 		for _, t := range c.rt.Threads() {
 			if own, attached := t.Local.(*local); attached {
 				c.flush(own)
@@ -213,12 +213,13 @@ func (c *collector) markEnd(g *generation, cause string) bool {
 		if !c.markSome(g, stepsInPause) {
 			c.endMarking(g)
 		}
+		event.Phase("Drain logs", 1)
 	})
 	return g.phase == marked
 }
 
 func (c *collector) relocateStart(g *generation, cause string, tenuring *results.Tenuring) {
-	c.pause(results.Old, g.name+" Relocate Start", cause, func(event *vm.Collection) {
+	c.pause(g.name+" Relocate Start", cause, func(event *vm.Collection) {
 		g.phase = relocated
 		c.colour ^= g.parity
 		c.setBarrier()
@@ -227,6 +228,7 @@ func (c *collector) relocateStart(g *generation, cause string, tenuring *results
 				*root = c.relocate(nil, f, *root)
 			}
 		})
+		event.Phase("Heal roots", 1)
 		event.Tenuring = tenuring
 	})
 }

@@ -77,7 +77,10 @@ func granuleBytes(heapBytes int64) int64 { return min(2*units.MiB, powerOfTwoBel
 func powerOfTwoBelow(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
 
 func newPages(rt *vm.Runtime) *pages {
-	ps := &pages{rt: rt, sizes: policy.HeapRange(rt.Settings)}
+	sizes := policy.HeapRange(rt.Settings)
+	ps := &pages{rt: rt, sizes: policy.Range{
+		Min: min(sizes.Min, maxHeapBytes), Initial: min(sizes.Initial, maxHeapBytes), Max: min(sizes.Max, maxHeapBytes),
+	}}
 	size := granuleBytes(ps.sizes.Max)
 	rt.ReserveHeap(2*ps.sizes.Max, size)
 	rt.MaxBytes = ps.sizes.Max

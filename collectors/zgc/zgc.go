@@ -32,7 +32,7 @@ const maxHeapBytes = 4*units.GiB - 2*units.MiB
 func validate(v settings.Values) error {
 	size := policy.HeapBytes(v)
 	switch soft := settings.SoftMaxHeap.In(v); {
-	case size > maxHeapBytes:
+	case size > maxHeapBytes && settings.Heap.Given(v):
 		return fmt.Errorf("heap: %s is too large for zgc, whose colours take two bits of each reference: give at most %s",
 			units.Size(size), units.ExactSize(maxHeapBytes))
 	case soft > size:
@@ -244,9 +244,10 @@ func (c *collector) ResetFigures() { c.copied.Store(0) }
 // Report implements vm.Reporter.
 func (c *collector) Report(trial *results.Trial) {
 	const entryBytes = 8
+	if derived := policy.HeapBytes(c.rt.Settings); derived > maxHeapBytes {
+		trial.Warnings = append(trial.Warnings, fmt.Sprintf("a JVM would let the heap grow to %s, but zgc here stops at %s",
+			units.Size(derived), units.ExactSize(maxHeapBytes)))
+	}
 	*trial.GC.CopiedBytes += c.copied.Load()
 	*trial.Heap.SideTableBytes += c.log.PeakBytes() + int64(cap(c.young.entries)+cap(c.old.entries))*entryBytes
-	if trial.GC.Young == nil {
-		trial.GC.Young = new(int64)
-	}
 }

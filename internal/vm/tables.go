@@ -57,9 +57,10 @@ func (rt *Runtime) touchTables() {
 	}
 }
 
+// tableBytes leaves out what covers spare addresses, which is seldom touched.
 func (rt *Runtime) tableBytes() (bytes int64) {
 	for _, table := range rt.tables {
-		bytes += int64(len(table.Bytes)) - rt.bytesBelow(table, heap.Ref(rt.skipped))
+		bytes += rt.bytesBelow(table, rt.Span.Start.Plus(heap.CellsOf(rt.MaxBytes))) - rt.bytesBelow(table, heap.Ref(rt.skipped))
 	}
 	return bytes
 }

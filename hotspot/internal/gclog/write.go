@@ -18,13 +18,10 @@ import (
 
 // CheckWritable refuses a collector that HotSpot's format has no words for.
 func CheckWritable(collector string) error {
-	// ZGC's log is made of tables that no trial records.
-	writable := func(name string) bool { return family.Named(name).Known() && name != family.ZGC.Name }
-	if writable(collector) {
+	if family.Named(collector).Known() {
 		return nil
 	}
-	names := slices.DeleteFunc(family.Names(), func(name string) bool { return !writable(name) })
-	return fmt.Errorf("there is no HotSpot GC log to write for %s: use one of %s", collector, strings.Join(names, ", "))
+	return fmt.Errorf("there is no HotSpot GC log to write for %s: use one of %s", collector, strings.Join(family.Names(), ", "))
 }
 
 // Write writes a trial as a unified log. A pause's figure includes the time to reach its safepoint,
@@ -50,6 +47,10 @@ func Write(w io.Writer, trial results.Trial) error {
 	}
 	out.threshold = out.rule.Max
 	out.header(trial)
+	if f.Name == family.ZGC.Name {
+		out.zgc(trial)
+		return out.Flush()
+	}
 	collections := trial.Collections
 	for i, pause := range trial.Pauses {
 		n := 0
