@@ -48,10 +48,12 @@ func (m *Mutator) load(object Ref, i int, first uintptr, barrier bool) (r Ref) {
 		if barrier {
 			for m.cold.Load() {
 			}
-			if *(*byte)(unsafe.Add(unsafe.Pointer(t.Moving), uintptr(r)>>vm.MovingShift)) != 0 {
-				r = m.loadSlow(object, i, first)
+			if r ^= Ref(t.Colour); r >= Ref(t.FirstSuspect) {
+				if *(*byte)(unsafe.Add(unsafe.Pointer(t.Moving), uintptr(r)>>vm.MovingShift)) != 0 {
+					r = m.loadSlow(object, i, first)
+				}
+				r &= Ref(t.AddressMask)
 			}
-			r &= Ref(t.AddressMask)
 		}
 	})
 	return

@@ -10,30 +10,29 @@ import (
 )
 
 const (
-	addressBits = ^vm.ColourBits
-	colourShift = 30
+	addressBits          = ^vm.ColourBits
+	youngParity heap.Ref = 1 << 30
+	oldParity   heap.Ref = 1 << 31
 
 	// logRefs is how many overwritten references a thread gathers before it hands them over.
 	logRefs = 128
 )
 
-// colourTables returns a table of the load barrier for each good colour. Null passes in any colour.
-func colourTables(all heap.Span) (tables [4][]byte) {
-	for good := range heap.Ref(len(tables)) {
-		tables[good] = make([]byte, 1<<(32-vm.MovingShift))
-		for bad := range heap.Ref(len(tables)) {
-			for r := all.Start; r < all.End && bad != good; r += 1 << vm.MovingShift {
-				tables[good][(bad<<colourShift|r)>>vm.MovingShift] = 1
-			}
+// wrongColours returns the load barrier's table. Null passes in any colour.
+func wrongColours(all heap.Span) []byte {
+	table := make([]byte, 1<<(32-vm.MovingShift))
+	for _, wrong := range []heap.Ref{youngParity, oldParity, youngParity | oldParity} {
+		for r := all.Start; r < all.End; r += 1 << vm.MovingShift {
+			table[(wrong|r)>>vm.MovingShift] = 1
 		}
 	}
-	return tables
+	return table
 }
 
 func (c *collector) setBarrier() {
 	c.rt.SetBarrier(vm.Barrier{
 		Store: vm.SlotLogging, Unlogged: c.unlogged,
-		Moving: &c.badColours[c.colour>>colourShift][0], Coloured: true, Colour: c.colour,
+		Moving: &c.wrongColours[0], Coloured: true, Colour: c.colour,
 	})
 }
 
@@ -41,9 +40,9 @@ func (c *collector) setBarrier() {
 func (c *collector) tableFor(slot heap.Slot, raw heap.Ref) *forwarding {
 	g, wrong := c.number(raw&addressBits), raw^c.colour
 	switch {
-	case wrong&c.old.parity == 0:
+	case wrong&oldParity == 0:
 		return c.young.tables[g].Load()
-	case wrong&c.young.parity == 0, c.pageOf(slot.Cell()).isOld() && c.rt.Chaos.Fault != FaultYoungTableFirst:
+	case wrong&youngParity == 0, c.pageOf(slot.Cell()).isOld() && c.rt.Chaos.Fault != FaultYoungTableFirst:
 		return c.old.tables[g].Load()
 	}
 	return cmp.Or(c.young.tables[g].Load(), c.old.tables[g].Load())

@@ -55,8 +55,8 @@ func (c *collector) CheckSlot(slot heap.Slot, target heap.Ref) error {
 	wrong := (*c.h.At(slot) ^ c.colour) & vm.ColourBits
 	remembered := inOld && !(c.unlogged.Has(slot) && c.previous.Has(slot))
 	switch {
-	case c.old.phase == marked && wrong&c.old.parity != 0,
-		c.young.phase == marked && wrong&c.young.parity != 0 && (intoYoung || !inOld):
+	case c.old.phase == marked && wrong&oldParity != 0,
+		c.young.phase == marked && wrong&youngParity != 0 && (intoYoung || !inOld):
 		return errors.New("marking did not heal it, so the next flip would make it look good")
 	case remembered && wrong == vm.ColourBits:
 		return errors.New("it is remembered, and wrong in both parities")

@@ -2,11 +2,14 @@ package zgc
 
 import (
 	"math/bits"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/vm"
+	"github.com/heaplab/heaplab/results"
 )
 
 // forwarding says where the objects of one page went. It outlives the page by a cycle, until marking has
@@ -66,8 +69,7 @@ func (c *collector) makeTables(g *generation, chosen []*page, threshold int) {
 	for _, p := range chosen {
 		total += entriesFor(p)
 	}
-	g.entries = slices.Grow(g.entries[:0], total)[:total]
-	rest := g.entries
+	rest := g.mapEntries(total)
 	for _, p := range chosen {
 		n := entriesFor(p)
 		f := &forwarding{page: p, age: nextAge(p.age(), threshold), entries: rest[:n], shift: uint(32 - bits.TrailingZeros(uint(n)))}
@@ -77,6 +79,20 @@ func (c *collector) makeTables(g *generation, chosen []*page, threshold int) {
 		c.install(g, p, f)
 		c.thread.Poll()
 	}
+}
+
+// mapEntries keeps the tables off Go's heap, whose own collections would take a core from the mutators.
+func (g *generation) mapEntries(n int) []atomic.Uint64 {
+	const entryBytes = 8
+	if len(g.entries.Bytes) < n*entryBytes {
+		memory, err := host.Map(int64(n+n/4) * entryBytes)
+		if err != nil {
+			panic(&vm.Failure{Status: results.OutOfMemory, Cause: err.Error()})
+		}
+		g.entries.Free()
+		g.entries = memory
+	}
+	return unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(unsafe.SliceData(g.entries.Bytes))), n)
 }
 
 func (c *collector) install(g *generation, p *page, f *forwarding) {

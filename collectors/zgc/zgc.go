@@ -8,6 +8,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/internal/background"
 	"github.com/heaplab/heaplab/collectors/internal/satb"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
@@ -49,10 +50,10 @@ type collector struct {
 	// spaces has the open page of each class and age.
 	spaces [largePage][oldAge + 1]space
 
+	wrongColours []byte
+
 	// These change only in pauses.
 	colour heap.Ref
-	// badColours has the load barrier's table for each good colour.
-	badColours [4][]byte
 	// unlogged is the store barrier's table. previous is what it was at the last Mark Start, until the
 	// marker has read it and set all its bits again.
 	unlogged, previous heap.SlotBitmap
@@ -82,7 +83,7 @@ type generation struct {
 	tables []atomic.Pointer[forwarding]
 	// set is those tables in the order of relocation, and entries the memory of all.
 	set     []*forwarding
-	entries []atomic.Uint64
+	entries host.Memory
 	// garbageLimit is the percentage above which its pages are relocated.
 	garbageLimit float64
 	parity       heap.Ref
@@ -112,8 +113,8 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	}
 	c.h = rt.Heap
 	rt.MaxTLAB, rt.MaxInBuffer = c.largest(smallPage), c.largest(smallPage)
-	c.young = generation{name: "Young", parity: 1 << 30, garbageLimit: settings.ZYoungCompaction.In(v)}
-	c.old = generation{name: "Old", parity: 1 << 31, garbageLimit: settings.ZFragmentation.In(v)}
+	c.young = generation{name: "Young", parity: youngParity, garbageLimit: settings.ZYoungCompaction.In(v)}
+	c.old = generation{name: "Old", parity: oldParity, garbageLimit: settings.ZFragmentation.In(v)}
 	c.young.tables = make([]atomic.Pointer[forwarding], len(c.table))
 	c.old.tables = make([]atomic.Pointer[forwarding], len(c.table))
 	for class := range c.spaces {
@@ -126,9 +127,13 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	c.commitInitial(c.unlogged, c.previous)
 	c.marker = newMarker(rt, len(c.table))
 	c.copier = newCopier(c)
-	c.badColours = colourTables(rt.Span)
+	c.wrongColours = wrongColours(rt.Span)
 	c.setBarrier()
 	c.director = newDirector(v, c.pages)
+	rt.OnClose(func() {
+		c.young.entries.Free()
+		c.old.entries.Free()
+	})
 	c.thread = background.Start(rt, c.run)
 	c.thread.Wake()
 	return c, nil
@@ -192,7 +197,7 @@ func (c *collector) allocateLarge(t *vm.Thread, n heap.Cells) heap.Ref {
 	return p.Start
 }
 
-// Collect implements vm.Collector. No pause collects: a stall has already tried everything.
+// Collect implements vm.Collector. A vm.Director is never asked.
 func (c *collector) Collect(vm.Request) heap.Ref { return 0 }
 
 // Usage implements vm.Collector. The unused end of an open page counts as free.
@@ -243,11 +248,10 @@ func (c *collector) ResetFigures() { c.copied.Store(0) }
 
 // Report implements vm.Reporter.
 func (c *collector) Report(trial *results.Trial) {
-	const entryBytes = 8
 	if derived := policy.HeapBytes(c.rt.Settings); derived > maxHeapBytes {
 		trial.Warnings = append(trial.Warnings, fmt.Sprintf("a JVM would let the heap grow to %s, but zgc here stops at %s",
 			units.Size(derived), units.ExactSize(maxHeapBytes)))
 	}
 	*trial.GC.CopiedBytes += c.copied.Load()
-	*trial.Heap.SideTableBytes += c.log.PeakBytes() + int64(cap(c.young.entries)+cap(c.old.entries))*entryBytes
+	*trial.Heap.SideTableBytes += c.log.PeakBytes() + int64(len(c.young.entries.Bytes)+len(c.old.entries.Bytes))
 }

@@ -97,12 +97,19 @@ func (t *Thread) find(n heap.Cells) heap.Ref {
 		var r heap.Ref
 		var used int64
 		t.Refusal = ""
-		collected := rt.tryPause(t.self, func() {
-			r = rt.Collector.Collect(Request{Thread: t, Cause: CauseAllocation, Cells: n})
-			if r == 0 {
-				used = rt.Collector.Usage().UsedBytes
+		var collected bool
+		if _, directs := rt.Collector.(Director); directs {
+			for !collected {
+				collected = t.Look(func() { used = rt.Collector.Usage().UsedBytes })
 			}
-		})
+		} else {
+			collected = rt.tryPause(t.self, func() {
+				r = rt.Collector.Collect(Request{Thread: t, Cause: CauseAllocation, Cells: n})
+				if r == 0 {
+					used = rt.Collector.Usage().UsedBytes
+				}
+			})
+		}
 		if r != 0 {
 			return r
 		}

@@ -22,9 +22,9 @@ type Barrier struct {
 	// Moving has a byte for every 1<<MovingShift cells of the arena, and changes only in pauses. A
 	// loaded reference goes to SlowLoader.LoadSlow unless its byte is 0, as that of null must be.
 	Moving *byte
-	// Coloured says that a slot has a colour in its ColourBits. Moving is then indexed with the colour,
-	// a load strips it, and a store adds Colour. Roots have none, and no load barrier. It goes with
-	// SlotLogging, and the collector is a Decoder.
+	// Coloured says that a slot has a colour in its ColourBits. A store adds Colour. A load takes it off,
+	// and looks in Moving only if that leaves a colour, which is part of the index. Roots have no colour
+	// and no load barrier. It goes with SlotLogging, and the collector is a Decoder.
 	Coloured bool
 	Colour   heap.Ref
 }
@@ -81,9 +81,11 @@ type InlineBarrier struct {
 	RegionMask heap.Ref
 	// AddressMask has those that are not a colour.
 	Colour, AddressMask heap.Ref
-	Cards               *byte
-	Unlogged            *uint64
-	Moving              *byte
+	// FirstSuspect is the lowest loaded value that is looked up in Moving.
+	FirstSuspect heap.Ref
+	Cards        *byte
+	Unlogged     *uint64
+	Moving       *byte
 	// SATBFree entries at the start of SATBBuffer are unused. At 0 a store takes the slow path.
 	SATBFree   uintptr
 	SATBBuffer *[satbRefs]heap.Ref
@@ -128,7 +130,7 @@ func (t *Thread) adoptBarrier() {
 	t.Cards, t.Unlogged, t.Moving = b.Cards, unsafe.SliceData(b.Unlogged), b.Moving
 	t.Colour, t.AddressMask = b.Colour, ^heap.Ref(0)
 	if b.Coloured {
-		t.AddressMask = ^ColourBits
+		t.AddressMask, t.FirstSuspect = ^ColourBits, ^ColourBits+1
 	}
 }
 
@@ -188,7 +190,7 @@ func (t *Thread) flushSATB() {
 func (t *Thread) LoadSlow(slot heap.Slot) heap.Ref {
 	rt := t.Runtime
 	r := heap.LoadRef(t.At(slot))
-	if rt.barrier.Moving == nil || !rt.barrier.MayMove(r) {
+	if rt.barrier.Moving == nil || !rt.barrier.MayMove(r^t.Colour) {
 		return r & t.AddressMask
 	}
 	t.BarrierSlows++

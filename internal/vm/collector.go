@@ -122,8 +122,8 @@ type Decoder interface {
 	Decode(slot heap.Slot) heap.Ref
 }
 
-// Director is a collector that collects only on a thread of its own. Its Collect is asked for nothing
-// but a last try at an allocation.
+// Director is a collector that collects only on a thread of its own. Its Collect is never called: its
+// Allocate waits for memory, and returns 0 only if there will be none.
 type Director interface {
 	// Request has a running thread ask for a collection. It waits for a full one to end, and for any
 	// other to start. It is a safepoint.

@@ -27,16 +27,15 @@ func (rt *Runtime) StartRun(warm bool) {
 func (t *Thread) collectWarmup() {
 	rt := t.Runtime
 	request := Request{Thread: t, Cause: CauseExplicit, Full: true, AfterWarmup: true}
-	director, directs := rt.Collector.(Director)
+	if director, directs := rt.Collector.(Director); directs {
+		rt.Pause(t.self, func() { rt.shared = sharedRoots{} })
+		director.Request(request)
+		return
+	}
 	rt.Pause(t.self, func() {
 		rt.shared = sharedRoots{}
-		if !directs {
-			rt.Collector.Collect(request)
-		}
+		rt.Collector.Collect(request)
 	})
-	if directs {
-		director.Request(request)
-	}
 }
 
 func (rt *Runtime) resetFigures() {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestZGCReadsBack(t *testing.T) {
-	trial := vmtest.Run(t, zgc.Info, "heap=16m z-minor-interval=0.001", func(m *mutator.Mutator) {
+	trial := vmtest.Run(t, zgc.Info, "heap=16m z-minor-interval=0.005", func(m *mutator.Mutator) {
 		table := m.NewLocal(m.NewRefs(4000))
 		for range 10 {
 			vmtest.Refill(m, table, 0, 1, 1024)
@@ -25,7 +25,15 @@ func TestZGCReadsBack(t *testing.T) {
 	}
 	log := read(t, text.String(), Options{})
 	got, want := log.Trial.GC, trial.GC
-	if got.Pauses != want.Pauses || *got.Old != *want.Old || *got.Stalls == 0 || log.Skipped > 0 || !log.JVM.Generational {
+	// Two lines that are the same to the millisecond read as one that was logged twice.
+	distinct := map[string]bool{}
+	for line := range strings.Lines(text.String()) {
+		if strings.Contains(line, ": Pause ") {
+			distinct[line] = true
+		}
+	}
+	written := int64(strings.Count(text.String(), ": Pause "))
+	if written != want.Pauses || got.Pauses < int64(len(distinct)) || got.Pauses > written || *got.Old != *want.Old || *got.Stalls == 0 || log.Skipped > 0 || !log.JVM.Generational {
 		t.Errorf("read %d pauses and %d cycles of %d and %d, and skipped %d lines, of\n%s",
 			got.Pauses, *got.Old, want.Pauses, *want.Old, log.Skipped, &text)
 	}
