@@ -69,6 +69,9 @@ func (v *verifier) After(c *vm.Collection) {
 		v.fail("after", c, fmt.Errorf("the reachable graph changed: %d objects with digest %x became %d with %x",
 			v.before.objects, v.before.digest, after.objects, after.digest))
 	}
+	if v.rt.MovesBesideMutators() && v.rt.Traits().Moving != vm.Concurrently {
+		v.fail("after", c, errors.New("loads will find objects moving, though the collector's traits say that it moves none concurrently"))
+	}
 	var moved int64
 	for i, r := range v.order {
 		if r != v.orderBefore[i] {

@@ -101,8 +101,6 @@ func (rt *Runtime) SetBarrier(b Barrier) {
 	switch {
 	case b.Store == CardMarking && b.Cards != unsafe.SliceData(rt.cards):
 		panic("a barrier that marks cards must use Runtime.CardTable")
-	case b.Moving != nil && rt.info.Traits.Moving != Concurrently:
-		panic("a collector with a load barrier must say in its traits that it moves objects concurrently")
 	case b.SATB && b.Store != NoBarrier && b.Store != CardFilter:
 		panic("SATB goes only with NoBarrier or CardFilter")
 	}
@@ -204,6 +202,16 @@ func (rt *Runtime) LoadRoot(root *heap.Ref) heap.Ref {
 		return rt.loader.LoadSlow(nil, root, r)
 	}
 	return r
+}
+
+// MovesBesideMutators reports whether the load barrier would stop at any object. The world must be stopped.
+func (rt *Runtime) MovesBesideMutators() bool {
+	for r := rt.Span.Start; rt.barrier.Moving != nil && r < rt.Span.End; r += 1 << MovingShift {
+		if rt.barrier.Coloured || rt.barrier.MayMove(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // Target is Current for the reference in a slot.

@@ -29,7 +29,7 @@ func TestZGCReadsBack(t *testing.T) {
 	distinct := map[string]bool{}
 	for line := range strings.Lines(text.String()) {
 		if strings.Contains(line, ": Pause ") {
-			distinct[line] = true
+			distinct[strings.NewReplacer("O:", "Y:", " (Major)", "").Replace(line)] = true
 		}
 	}
 	written := int64(strings.Count(text.String(), ": Pause "))
