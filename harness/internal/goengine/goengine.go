@@ -157,9 +157,11 @@ func (r *run) report(trial *results.Trial, since *mark, end time.Time) {
 	runtime.ReadMemStats(&now)
 	trial.AllocatedBytes = int64(now.TotalAlloc - since.memory.TotalAlloc)
 	trial.Heap = &results.Heap{TotalBytes: r.heap, EndUsedBytes: new(max(0, int64(now.HeapAlloc)-r.resting))}
-	trial.Pauses = since.cycles.pauses
-	trial.GC = &results.GC{Old: new(int64(now.NumGC - since.memory.NumGC)), Pauses: int64(len(trial.Pauses)),
-		PauseTotalNs: int64(now.PauseTotalNs - since.memory.PauseTotalNs)}
+	// A cycle may have ended since the log was read, so the sums are those that came with it.
+	log := &since.cycles
+	trial.Pauses = log.pauses
+	trial.GC = &results.GC{Old: new(log.seen - int64(since.memory.NumGC)), Pauses: int64(len(trial.Pauses)),
+		PauseTotalNs: int64(log.stats.PauseTotal) - int64(since.memory.PauseTotalNs)}
 	trial.Truncated = trial.GC.Pauses < *trial.GC.Old
 }
 
