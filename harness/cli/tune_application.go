@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -9,8 +10,10 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/heaplab/heaplab/harness"
+	recording "github.com/heaplab/heaplab/harness/internal/capture"
 	"github.com/heaplab/heaplab/harness/internal/launch"
 	"github.com/heaplab/heaplab/harness/internal/tune"
+	"github.com/heaplab/heaplab/internal/output"
 )
 
 // programFlags say how to run the user's own program.
@@ -54,6 +57,10 @@ func (c *tuneCommand) tuneApplication(e *env, request tune.Request) error {
 		return err
 	}
 	experiment := tune.Experiment{Program: program, Timeout: c.Timeout, UsualBudget: c.Budget == nil}
+	experiment.Record = func(ctx context.Context, l *launch.Launcher, p launch.Program, path string) error {
+		_, err := recording.Record(ctx, l, p, recording.Options{Path: path, Files: e.files(output.Capture)})
+		return err
+	}
 	for _, name := range c.Collectors {
 		experiment.Collectors = append(experiment.Collectors, strings.ToLower(strings.TrimSpace(name)))
 	}

@@ -39,6 +39,8 @@ type Experiment struct {
 	Timeout time.Duration
 	// UsualBudget shortens the budget to usualRuns.
 	UsualBudget bool
+	// Record, if it is set, runs the program once and writes its capture.
+	Record func(ctx context.Context, l *launch.Launcher, p launch.Program, path string) error `json:"-"`
 }
 
 // Application is the source that runs the user's own program. Runs decide: a log only suggests which
@@ -50,7 +52,8 @@ type Application struct {
 	goal   goal
 	limits []limit
 
-	clock *clock
+	clock    *clock
+	launcher *launch.Launcher
 	// launch makes a run. A test puts a model of a JVM in its place.
 	launch func(context.Context, launch.Program, launch.Options) (launch.Outcome, error)
 	subject
@@ -106,7 +109,7 @@ func (a *Application) Run(ctx context.Context, folder Folder, observer runner.Ob
 		return nil, err
 	}
 	defer launcher.Close()
-	a.launch = launcher.Run
+	a.launcher, a.launch = launcher, launcher.Run
 	return a.tune(ctx, folder, observer)
 }
 

@@ -1,10 +1,8 @@
 package tune
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -56,9 +54,7 @@ func (a *Application) seeds() (seeds []*point) {
 	for _, l := range a.lanes {
 		byLane = append(byLane, a.farApart(l))
 	}
-	if guessed := a.guessed(); guessed != nil {
-		byLane[0] = slices.Insert(byLane[0], 0, guessed)
-	}
+	byLane[0] = append(a.guesses(), byLane[0]...)
 	// Another collector gets a few seeds. If it leads, the search comes back to it.
 	const mostOfAnother = 3
 	for turn := range len(byLane[0]) + mostOfAnother {
@@ -69,38 +65,6 @@ func (a *Application) seeds() (seeds []*point) {
 		}
 	}
 	return seeds
-}
-
-// guessed returns what the start's log suggests, or nil.
-func (a *Application) guessed() *point {
-	ctx, cancel := context.WithTimeout(a.clock.ctx, a.Budget/10)
-	defer cancel()
-	flags, ok := guess(ctx, a.Request, a.log, a.flags)
-	if !ok || flags.Collector != a.flags.Collector {
-		return nil
-	}
-	extra := slices.DeleteFunc(slices.Clone(flags.Unmodelled), func(word string) bool {
-		return slices.Contains(a.flags.Words, word)
-	})
-	for _, word := range a.flags.Unmodelled {
-		name, _, _ := strings.Cut(strings.TrimLeft(strings.TrimPrefix(word, "-XX:"), "+-"), "=")
-		if !hasFlag(flags, name) && strings.HasPrefix(word, "-XX:") && !slices.Contains(flags.Words, word) {
-			extra = append(extra, name)
-		}
-	}
-	// A log's settings have the sizes that came of the flags for the machine's memory, and not those flags.
-	v := settings.Values(flags.Settings).With(nil)
-	for name, value := range a.flags.Settings {
-		if info, _ := settings.Find(name); !info.Given(v) && hasFlag(flags, info.XX) {
-			v[name] = value
-		}
-	}
-	return a.permitted(a.lanes[0], v, extra...)
-}
-
-func hasFlag(flags hotspot.FlagSet, name string) bool {
-	_, has := flags.Value(name)
-	return has
 }
 
 func (a *Application) permitted(l *lane, v settings.Values, extra ...string) *point {

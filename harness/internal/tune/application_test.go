@@ -28,10 +28,10 @@ type standIn struct {
 	t                     *testing.T
 	allocatedMiB, liveMiB int64
 	// noise is the spread of a run's speed, as a share.
-	noise     float64
-	random    *rand.Rand
-	classPath string
-	runs      int
+	noise          float64
+	random         *rand.Rand
+	classPath      string
+	runs, captures int
 	// stopAfter interrupts the tuning, unless it is 0.
 	stopAfter int
 }
@@ -85,7 +85,11 @@ func (s *standIn) tune(dir string, r Request, flags string, collectors ...string
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	a.launch = s.launch
+	a.launcher, a.launch = &launch.Launcher{Dir: s.t.TempDir()}, s.launch
+	a.Record = func(context.Context, *launch.Launcher, launch.Program, string) error {
+		s.captures++
+		return errors.New("a stand-in has no objects")
+	}
 	return a.tune(s.t.Context(), openFolder(s.t, dir), unseen{})
 }
 
@@ -127,6 +131,16 @@ func TestNothingToGainTakesOneRun(t *testing.T) {
 	s.allocatedMiB, s.liveMiB = 100, 2
 	if got := s.answer(threeMinutes, "-XX:+UseSerialGC -Xmx256m"); got.Verdict != ChangeNothing || got.Runs != 1 {
 		t.Errorf("got %d runs: %s", got.Runs, got.Reason)
+	}
+}
+
+func TestACaptureIsTriedOnlyWhereItIsCheaper(t *testing.T) {
+	for allocatedMiB, want := range map[int64]int{80: 1, 1200: 0} {
+		s := newStandIn(t)
+		s.allocatedMiB = allocatedMiB
+		if got := s.answer(Request{Goal: "throughput", Budget: 90 * time.Second}, smallYoung); s.captures != want || !got.Changed {
+			t.Errorf("%d MiB: %d captures, and then: %s", allocatedMiB, s.captures, got.Reason)
+		}
 	}
 }
 

@@ -87,6 +87,12 @@ func Resumed(stored, all int) string {
 	return fmt.Sprintf("This tuning was cut short and resumed: %d of its %d runs were stored earlier.", stored, all)
 }
 
+// Capturing is said before a capture is made to search on.
+const Capturing = "The program allocates little for its time, so the next run captures it, and replays suggest what to run."
+
+// NoCapture is said if that fails.
+func NoCapture(cause error) string { return fmt.Sprintf("Going on without a capture: %v", cause) }
+
 // Confirming is said before the fresh runs.
 func Confirming(candidate string) string {
 	return fmt.Sprintf("Confirming %s against the start, by turns.", candidate)
