@@ -99,3 +99,20 @@ func clockDriven(collector string, v settings.Values) bool {
 	timed := collector == "g1" || collector == "cms" || collector == "parallel" && settings.Adaptive.In(v)
 	return timed && !policy.HeapRange(v).Fixed()
 }
+
+// The sizes are those of -XX:+PrintFlagsFinal on JDK 11.0.30 and 21.0.10.
+func TestRegionsMatchHotSpot(t *testing.T) {
+	for flags, mebibytes := range map[string][2]int64{
+		"-Xms256m -Xmx3g": {1, 2},
+		"-Xms3g -Xmx3g":   {1, 2},
+		"-Xms1g -Xmx12g":  {2, 8},
+		"-Xms64m -Xmx64m -XX:G1HeapRegionSize=3m": {2, 4},
+	} {
+		for i, jdk := range []string{"11", "21"} {
+			v := row{"flags": flags, "jdk": jdk}.config(t, "").Settings
+			if got := policy.G1RegionBytes(v) / units.MiB; got != mebibytes[i] {
+				t.Errorf("%s on JDK %s: regions of %dm, not %dm", flags, jdk, got, mebibytes[i])
+			}
+		}
+	}
+}
