@@ -28,7 +28,7 @@ func (*captureCommand) Help() string {
 Examples:
 
   heaplab capture --out app.capture -- java -jar app.jar
-  heaplab capture --out shop.capture --from 10s --load-after 10s --load ./load.sh -- bin/start-server.sh`
+  heaplab capture --from 10s --load-after 10s --load ./load.sh -- bin/start-server.sh`
 }
 
 func (c *captureCommand) check() error {

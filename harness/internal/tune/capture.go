@@ -93,8 +93,12 @@ func (c *Capture) decide(r *Result) (winner *candidate) {
 	switch objection := c.objection(winner); {
 	case objection == "":
 		gain := tuning.CaptureGain{Change: c.describe(winner)}
-		for _, f := range []*figure{c.goal.figure, youngGCs, oldGCs, promoted} {
-			gain.Add(f.Label, f.unit(), c.start.figures[f], winner.figures[f])
+		gain.Add(c.goal.Label, c.goal.unit(), c.start.figures[c.goal.figure], winner.figures[c.goal.figure])
+		before, after := figuresOf(c.start.trial), figuresOf(winner.trial) // as counted, not as priced
+		for _, f := range []*figure{youngGCs, oldGCs, promoted} {
+			if f != c.goal.figure {
+				gain.Add(f.Label, f.unit(), before[f], after[f])
+			}
 		}
 		r.conclude(DoChange, gain.String(), c.search, winner)
 	case winner == c.start && c.cut && len(c.tried) <= len(c.space.knobs):

@@ -2,7 +2,6 @@ package tuning
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
@@ -26,9 +25,8 @@ type CaptureGain struct {
 
 // Add notes a figure before and after, unless it shows no difference.
 func (g *CaptureGain) Add(label string, unit page.Unit, before, after float64) {
-	from, to := unit.Format(before), unit.Format(after)
-	if move := fmt.Sprintf("%s from %s to %s", label, from, to); from != to && !slices.Contains(g.moves, move) {
-		g.moves = append(g.moves, move)
+	if from, to := unit.Format(before), unit.Format(after); from != to {
+		g.moves = append(g.moves, fmt.Sprintf("%s from %s to %s", label, from, to))
 	}
 }
 
