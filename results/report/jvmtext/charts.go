@@ -87,11 +87,11 @@ func phasesChart(log *jvmlog.Log) page.Chart {
 			phaseNs[pause][phase.Name] += phase.DurationNs
 		}
 	}
-	chart := page.Chart{Name: "phases", Title: "Phases of each kind of pause", Mixed: true,
+	chart := page.Chart{Name: "phases", Title: "Phases of each kind of pause",
 		HowToRead: "The time in each phase, summed over the pauses of one kind. A phase may lie inside another."}
 	for _, pause := range largest(pausedNs, mostPanels) {
 		bars := page.Bars{Title: pause + ", " + duration(pausedNs[pause]) + " in all",
-			Axis: page.Axis{Label: "Time", Unit: page.Nanoseconds}, Series: []page.BarSeries{{Name: "phase"}}}
+			Axis: page.Axis{Label: "Time", Unit: page.Nanoseconds}, Series: []page.BarSeries{{Name: "time in the phase"}}}
 		bars.Categories = largest(phaseNs[pause], mostPhases)
 		for _, name := range bars.Categories {
 			bars.Series[0].Bars = append(bars.Series[0].Bars, page.Bar{Value: float64(phaseNs[pause][name])})

@@ -51,7 +51,7 @@ func names(findings []jvmlog.Finding) string {
 func Account(log *jvmlog.Log) string {
 	c := log.Cost
 	of := func(ns int64) string {
-		return duration(ns) + when(c.SpanNs > 0, " of %s (%s)", span(c.SpanNs), percent(c.Share(ns)))
+		return span(ns) + when(c.SpanNs > 0, " of %s (%s)", span(c.SpanNs), percent(c.Share(ns)))
 	}
 	return sentences(
 		when(c.StoppedNs > 0, "The application was stopped for %s.", of(c.StoppedNs)),
