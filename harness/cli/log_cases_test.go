@@ -97,6 +97,7 @@ func TestLogsAreJudgedAsTheRealJVMFared(t *testing.T) {
 
 		// A model that misses its log gives no figures, and a release keeps its flags.
 		{"tune --log h-5", `"verdict":"change"`, `"(before|after)":\{[^}]*"full":([^3]|3[^1])`},
+		{"tune --log i-1", `"verdict":"cannot decide".*heaplab capture --out`, ""},
 		{"tune --log k-1 --jvm-flags=-XX:+UseParallelOldGC,-Xms128m,-Xmx128m", `"jvm_flags":"-XX:\+UseParallelOldGC`, ""},
 
 		// A recording keeps its heap, and says what it cannot show.

@@ -124,19 +124,17 @@ func (a *advisor) modelObstacle() string {
 func (a *advisor) decide(p *replay) (Verdict, string) {
 	account, findings := a.log.Cost, a.result.Findings
 	content := account.SpanNs > 0 && len(a.brokenLimits()) == 0
-	rest := account // what the heap's sizes could still win back
-	if len(findings) > 0 && findings[0].BeyondFlags && findings[0].Name != jvmlog.StalledPauses {
-		rest = cost.Account{SpanNs: account.SpanNs, StoppedNs: account.LostNs() - findings[0].CostNs}
-	}
 	switch sizeless := a.log.GC.Young == nil; {
 	case content && a.goal.is(throughput) && !account.Matters():
 		return ChangeNothing, jvmtext.NothingToGain(account)
-	case content && a.goal.is(throughput) && !rest.Matters():
-		return ChangeNothing, jvmtext.NothingElseToGain(rest)
+	case content && a.goal.is(throughput) && !a.curable().Matters():
+		return ChangeNothing, jvmtext.NothingElseToGain(a.curable())
 	case content && sizeless && !a.goal.is(footprint) && (a.log.Healthy || len(findings) > 0):
 		return ChangeNothing, jvmtext.NoSpaces(&a.log.Log, true)
 	case sizeless:
 		return CannotDecide, jvmtext.NoSpaces(&a.log.Log, false)
+	case content && a.goal.is(throughput) && a.log.Healthy && a.model == nil:
+		return ChangeNothing, jvmtext.HealthyAndQuiet(account)
 	case a.obstacle != "":
 		return CannotDecide, a.obstacle
 	}
@@ -148,6 +146,16 @@ func (a *advisor) decide(p *replay) (Verdict, string) {
 		}
 	}
 	return verdict, reason
+}
+
+// curable returns the cost that the heap's sizes could win back.
+func (a *advisor) curable() cost.Account {
+	account, findings := a.log.Cost, a.result.Findings
+	// A pause that waited for the machine is still one that other sizes might spare.
+	if len(findings) > 0 && findings[0].BeyondFlags && findings[0].CostNs > 0 && findings[0].Name != jvmlog.StalledPauses {
+		return cost.Account{SpanNs: account.SpanNs, StoppedNs: account.LostNs() - findings[0].CostNs}
+	}
+	return account
 }
 
 func (a *advisor) brokenLimits() []string {

@@ -38,6 +38,13 @@ func (a *advisor) remedy(pinned map[*settings.Info]bool) {
 			a.adopt(f, flags, edits)
 		}
 	}
+	// Without a model or a cause, more of the memory that the user offers is still a safe first guess.
+	if len(a.result.Changes) == 0 && a.obstacle != "" && a.goal.is(throughput) && a.curable().Heavy() && !pinned[settings.Heap.Info] {
+		f := hotspot.Finding{HeapBytes: 2 * a.log.Cost.HeapBytes}
+		if flags, edits, err := a.cured.Edit(a.largerHeap(f, pinned), nil); err == nil && !a.rule.HeldDown {
+			a.adopt(f, flags, edits)
+		}
+	}
 }
 
 // largerHeap takes what the user allows, within reason, since a log gives only a rough size.

@@ -41,8 +41,7 @@ func advise(t testing.TB, log *hotspot.Log, r Request, flags string) *Result {
 func TestOwnAdviceChangesNothing(t *testing.T) {
 	log := readLog(t, fitted+"h2.log.gz")
 	for _, g := range []goal{throughput, pause, promotion, contention} {
-		// The default limit gives way to a start near it, and so would move with the advice.
-		r := Request{Goal: g.name, Limits: Limits{GCPercent: 1.5 * g.defaults.GCPercent}}
+		r := Request{Goal: g.name}
 		first := advise(t, log, r, "")
 		if !first.Changed {
 			t.Errorf("%s: %s", g.name, first.Reason)

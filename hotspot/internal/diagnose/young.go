@@ -128,7 +128,7 @@ func waste(t results.TLAB) float64 { return share(t.GCWasteBytes+t.RefillWasteBy
 const wasteful = 0.05
 
 // shortLivedThreads finds an Eden that fills with buffers of which the TLAB lines know nothing, since a
-// thread takes its figures with it when it ends. The few that are still there have hardly used theirs.
+// thread takes its figures with it when it ends. Those that are still there are idle, or have hardly used theirs.
 func shortLivedThreads(s *subject) finding {
 	steady, _ := s.steadyTLABs()
 	unseen := func(c *results.Collection) float64 { return 1 - share(c.TLAB.BufferBytes, c.AllocatedBytes) }
@@ -136,7 +136,7 @@ func shortLivedThreads(s *subject) finding {
 		// Large objects would fill Eden unseen too. Their thread would have slow allocations and TLABs to match.
 		t := c.TLAB
 		idle := t.SlowAllocations <= t.Refills && 1000*t.BufferBytes < t.Refills*c.AllocatedBytes
-		return c.AllocatedBytes > 0 && unseen(c) > crowded && waste(*t) > wasteful && (t.SlowAllocations == 0 || idle)
+		return c.AllocatedBytes > 0 && unseen(c) > crowded && (idle || t.SlowAllocations == 0 && waste(*t) > wasteful)
 	})
 	if len(telling) < repeated || 3*len(telling) < len(steady) {
 		return finding{}

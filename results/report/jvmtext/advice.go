@@ -106,6 +106,12 @@ func NothingToGain(a cost.Account) string {
 	return fmt.Sprintf("Pauses and stalls take %s of the time, so no flag can give back more.", percent(a.Share(a.LostNs())))
 }
 
+// HealthyAndQuiet is of a healthy log with too few collections to model.
+func HealthyAndQuiet(a cost.Account) string {
+	return fmt.Sprintf("The JVM is healthy: pauses take %s of the time, and are too few to show a gain from other flags.",
+		percent(a.Share(a.LostNs())))
+}
+
 // NothingElseToGain is of a log whose cost is nearly all of one cause that no size cures.
 func NothingElseToGain(rest cost.Account) string {
 	return fmt.Sprintf("Apart from one cause that no size of the heap cures, pauses take %s of the time.",
@@ -152,6 +158,9 @@ func Stresses(label string, gains [2]float64) string {
 // Cures is the reason for advice that rests on findings alone.
 func Cures(findings []jvmlog.Finding) string {
 	cured := slices.DeleteFunc(slices.Clone(findings), func(f jvmlog.Finding) bool { return !f.HasFlags() && f.HeapBytes == 0 })
+	if len(cured) == 0 {
+		return "Collection is costly, and a larger heap fills less often. The log cannot say how much that gains."
+	}
 	return fmt.Sprintf("The changes are the remedies for what the log shows (%s). It cannot say how much they gain.",
 		names(cured))
 }
@@ -214,6 +223,6 @@ func NextStep(changed, undecided, maxKnown bool) string {
 			"to your own flags."),
 		when(changed, `Advice from a log is a first guess. To confirm it, record a log under these flags and run `+
 			`"heaplab compare before.log after.log".`),
-		when(undecided, `If you can run the program, "heaplab tune -- java ARGS" decides by experiment. `+
-			`Or record it once with "heaplab capture", and tune the capture with "heaplab tune --workload".`))
+		when(undecided, `Capture the program instead: "heaplab capture --out app.capture -- java ARGS", then `+
+			`"heaplab tune --workload app.capture --jvm-flags FLAGS". Or let "heaplab tune -- java ARGS" try flags on it.`))
 }
