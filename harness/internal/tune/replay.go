@@ -229,10 +229,12 @@ func (p *replay) doubt(c *candidate) string {
 		p.space.hasRegions() && c.figures[p99] > max(p.start.figures[p99], pauseGoal):
 		return jvmtext.FarFromTheLog
 	}
+	// The other lifetimes are extremes, so under them a large gain may risk a loss of half its size.
+	risk := max(toleratedLoss, p.gainIn(hotspot.Likeliest, p.start, c, p.goal.figure)/2)
 	for scenario := range hotspot.TwiceTheRate {
 		f := p.figuresIn(scenario, c)
 		if f == nil || c.excess == 0 && len(brokenLimits(p.limits, f)) > 0 ||
-			p.start.excess == 0 && p.gainIn(scenario, p.start, c, p.goal.figure) < -toleratedLoss {
+			p.start.excess == 0 && p.gainIn(scenario, p.start, c, p.goal.figure) < -risk {
 			return jvmtext.LosesUnderSomeLifetimes
 		}
 	}
