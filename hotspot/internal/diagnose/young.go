@@ -142,7 +142,7 @@ func shortLivedThreads(s *subject) finding {
 		return finding{}
 	}
 	f := s.chargeShare(steady, median(telling, unseen))
-	f.Set = []string{"-XX:TLABSize=16k"}
+	f.Set, f.BeyondFlags = []string{"-XX:TLABSize=16k"}, true
 	return f
 }
 
