@@ -33,5 +33,3 @@ func CopyLog(dst io.Writer, src io.Reader) error { return gclog.Copy(dst, src) }
 
 // Collectors returns heaplab's names for the collectors that some release of HotSpot has.
 func Collectors() []string { return family.Names() }
-
-func flagsOf(o jvmflags.Options) FlagSet { return o }

@@ -126,8 +126,8 @@ func (p *parser) zgcCycle(head string, id int64, kind, text string) {
 	if e.sized {
 		state.freed = e.at
 	}
-	p.crowd.pauses++
+	p.jvmMix.pauses++
 	if p.add(&e) {
-		p.crowd.pause(head, p.now.Writer)
+		p.jvmMix.pause(head, p.now.Writer)
 	}
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// crowd notices when the input holds the logs of JVMs that ran side by side, which must never be
+// jvmMix notices when the input holds the logs of JVMs that ran side by side, which must never be
 // summed as one. It goes by the prefixes of their lines, and by their clocks and GC numbers.
-type crowd struct {
-	authors map[string]*author
-	pauses  int
-	// prefix is that of the latest pause, and current the author that it names.
+type jvmMix struct {
+	prefixGroups map[string]*prefixGroup
+	pauses       int
+	// prefix is that of the latest pause, and current the group that it names.
 	prefix  string
-	current *author
+	current *prefixGroup
 
 	// left is the last pause before the latest jump of the GC numbers.
 	left *draft
@@ -33,21 +33,21 @@ type crowd struct {
 	unproven []int
 }
 
-// author is what the prefix of some lines names. first and last count pauses.
-type author struct {
+// prefixGroup is what the prefix of some lines names. first and last count pauses.
+type prefixGroup struct {
 	words              []string
 	first, last, count int
 }
 
 var (
 	wordPattern = regexp.MustCompile(`[\w.-]+`)
-	// commonWord matches the words of a prefix that name no author: dates, numbers, levels and tags.
+	// commonWord matches the words of a prefix that name no JVM: dates, numbers, levels and tags.
 	commonWord = regexp.MustCompile(`(?i)^([\d.TZ_-]+(s|ms|ns)?|.|gc|phases|start|info|debug|trace|warn(ing)?|error|` +
 		`std(out|err)|[ap]m|jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)$`)
 )
 
 // pause notes who wrote a pause, given the start of its line and a shipper's fields.
-func (c *crowd) pause(head, fields string) {
+func (c *jvmMix) pause(head, fields string) {
 	head, _, _ = strings.Cut(head, ": [") // an older log may have other events before it on the line
 	if fields == "" && (head == "" || c.current == nil && c.pauses > 1 && startsWithStamp(head)) {
 		return
@@ -82,30 +82,30 @@ func sameButForDigits(a, b string) bool {
 	return true
 }
 
-func (w *author) names(prefix string) bool {
+func (w *prefixGroup) names(prefix string) bool {
 	return !slices.ContainsFunc(w.words, func(word string) bool { return !holdsWord(prefix, word) })
 }
 
 // extends reports whether w has all the words of another, and more.
-func (w *author) extends(other *author) bool {
+func (w *prefixGroup) extends(other *prefixGroup) bool {
 	return len(w.words) > len(other.words) && other.names(strings.Join(w.words, " "))
 }
 
 // find returns nil for a prefix that names nobody.
-func (c *crowd) find(prefix string) *author {
+func (c *jvmMix) find(prefix string) *prefixGroup {
 	const maxAuthors = 1000
-	if len(prefix) > 2*maxPrefixBytes || len(c.authors) == maxAuthors {
+	if len(prefix) > 2*maxPrefixBytes || len(c.prefixGroups) == maxAuthors {
 		return nil
 	}
 	words := slices.DeleteFunc(wordPattern.FindAllString(strings.Clone(prefix), -1), commonWord.MatchString)
 	key := strings.Join(words, " ")
-	if key != "" && c.authors[key] == nil {
-		if c.authors == nil {
-			c.authors = map[string]*author{}
+	if key != "" && c.prefixGroups[key] == nil {
+		if c.prefixGroups == nil {
+			c.prefixGroups = map[string]*prefixGroup{}
 		}
-		c.authors[key] = &author{words: words, first: c.pauses}
+		c.prefixGroups[key] = &prefixGroup{words: words, first: c.pauses}
 	}
-	return c.authors[key]
+	return c.prefixGroups[key]
 }
 
 // holdsWord reports whether a word stands in text, and not as a part of a longer one.
@@ -130,7 +130,7 @@ func holdsWord(text, word string) bool {
 const idSlack = 3
 
 // follows notes two pauses in a row.
-func (c *crowd) follows(last, e *draft) {
+func (c *jvmMix) follows(last, e *draft) {
 	switch {
 	case e.id < 0 || last.id < 0:
 	case e.id == last.id:
@@ -151,7 +151,7 @@ func (c *crowd) follows(last, e *draft) {
 }
 
 // restarted notes the last pause of one run and the first of the next.
-func (c *crowd) restarted(last, e stamp) {
+func (c *jvmMix) restarted(last, e stamp) {
 	const tolerance = int64(2 * time.Second)
 	switch {
 	case !last.dated || !e.dated:
@@ -172,29 +172,29 @@ func sameBirth(a, b stamp) bool {
 }
 
 // check refuses the logs of several JVMs.
-func (c *crowd) check() error {
-	authors := slices.SortedFunc(maps.Values(c.authors),
-		func(a, b *author) int { return cmp.Compare(a.first, b.first) })
+func (c *jvmMix) check() error {
+	prefixGroups := slices.SortedFunc(maps.Values(c.prefixGroups),
+		func(a, b *prefixGroup) int { return cmp.Compare(a.first, b.first) })
 	// Other output that is run into a line looks like a prefix too, but it is rare or adds to the true one.
-	authors = slices.DeleteFunc(authors, func(w *author) bool { return w.count < 2 || w.count*100 < c.pauses })
-	common := slices.Clone(authors)
-	authors = slices.DeleteFunc(authors, func(w *author) bool { return slices.ContainsFunc(common, w.extends) })
+	prefixGroups = slices.DeleteFunc(prefixGroups, func(w *prefixGroup) bool { return w.count < 2 || w.count*100 < c.pauses })
+	common := slices.Clone(prefixGroups)
+	prefixGroups = slices.DeleteFunc(prefixGroups, func(w *prefixGroup) bool { return slices.ContainsFunc(common, w.extends) })
 	named := 0
-	for _, w := range authors {
+	for _, w := range prefixGroups {
 		named += w.count
 	}
 	if named*2 < c.pauses {
-		authors = nil
+		prefixGroups = nil
 	}
 	several := c.overlap || c.returns >= 2
-	for i := 1; i < len(authors); i++ {
-		several = several || authors[i].first < authors[i-1].last || slices.Contains(c.unproven, authors[i].first)
+	for i := 1; i < len(prefixGroups); i++ {
+		several = several || prefixGroups[i].first < prefixGroups[i-1].last || slices.Contains(c.unproven, prefixGroups[i].first)
 	}
 	if !several {
 		return nil
 	}
 	const problem = "this holds the logs of two or more JVMs, which are never summed as one"
-	names := distinguish(authors)
+	names := distinguish(prefixGroups)
 	if len(names) < 2 {
 		return fmt.Errorf("%s: read each alone, or choose one with --only WORD, where only its lines hold WORD",
 			problem)
@@ -202,12 +202,12 @@ func (c *crowd) check() error {
 	return fmt.Errorf("%s (%s): choose one, as with --only %s", problem, strings.Join(names, ", "), names[0])
 }
 
-// distinguish returns, for the first few authors, a word that only its lines hold.
-func distinguish(authors []*author) (names []string) {
+// distinguish returns, for the first few groups, a word that only its lines hold.
+func distinguish(prefixGroups []*prefixGroup) (names []string) {
 	const most = 8
-	for _, w := range authors[:min(len(authors), most)] {
+	for _, w := range prefixGroups[:min(len(prefixGroups), most)] {
 		shared := func(word string) bool {
-			return slices.ContainsFunc(authors, func(other *author) bool {
+			return slices.ContainsFunc(prefixGroups, func(other *prefixGroup) bool {
 				return other != w && slices.Contains(other.words, word)
 			})
 		}

@@ -17,7 +17,7 @@ type ledger struct {
 	err    error
 	sums
 	repeats repeats
-	crowd   crowd
+	jvmMix  jvmMix
 
 	jvm *JVM
 	// former is the JVM before a header, until an event shows that the header was not a repeat.
@@ -106,7 +106,7 @@ func (t *ledger) confirm(at stamp) {
 	if t.former == nil {
 		return
 	}
-	t.crowd.restarted(t.previous.at, at)
+	t.jvmMix.restarted(t.previous.at, at)
 	t.log.Restarts++
 	t.log.JVM, t.former = *t.former, nil
 	t.hasPrevious, t.clockSet, t.highestID = false, false, 0
@@ -120,7 +120,7 @@ func (t *ledger) add(e *draft) bool {
 	e.jvm = t.jvm
 	last := t.last()
 	if last != nil {
-		t.crowd.follows(last, e)
+		t.jvmMix.follows(last, e)
 	}
 	switch {
 	case last == nil:

@@ -186,11 +186,11 @@ func (p *parser) emit(e *draft, head string) bool {
 		p.takeTLAB(e)
 	}
 	p.log.Detailed = p.log.Detailed || e.hasYoung || e.hasOld
-	p.crowd.pauses++
+	p.jvmMix.pauses++
 	if !p.add(e) {
 		return false
 	}
-	p.crowd.pause(head, p.now.Writer)
+	p.jvmMix.pause(head, p.now.Writer)
 	return true
 }
 

@@ -40,7 +40,7 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 		if p.known == known && !p.unfinished {
 			p.warn(source.Label + " holds no GC log lines")
 		}
-		if rivals(earlier, p.jvm.Collector) {
+		if incompatible(earlier, p.jvm.Collector) {
 			p.warn(fmt.Sprintf("%s is of %s and follows a log of %s, so the figures mix both: read each alone",
 				source.Label, p.jvm.Collector, earlier))
 		}
@@ -56,9 +56,9 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 	return log, nil
 }
 
-// rivals reports whether two collectors cannot be one run's. An old log reveals parnew or cms only
+// incompatible reports whether two collectors cannot be one run's. An old log reveals parnew or cms only
 // by degrees.
-func rivals(a, b string) bool {
+func incompatible(a, b string) bool {
 	kin := family.Named(a).Layout == family.FixedSpaces && family.Named(b).Layout == family.FixedSpaces
 	return a != "" && b != "" && a != b && !kin
 }
@@ -157,7 +157,7 @@ func (p *parser) readText(r io.Reader) error {
 		if backwards {
 			slices.Reverse(held)
 		}
-		mendFirstStamp(held)
+		dropCutStamp(held)
 		for i := 0; i < len(held) && p.wantsMore(); i++ {
 			p.line(&held[i])
 		}
@@ -215,8 +215,8 @@ func runsBackwards(lines []unpack.Line) bool {
 	return backwards >= 2 && backwards > 3*forwards
 }
 
-// mendFirstStamp takes the uptime off a first line that has lost its leading digits, as tail -c leaves it.
-func mendFirstStamp(lines []unpack.Line) {
+// dropCutStamp takes the uptime off a first line that has lost its leading digits, as tail -c leaves it.
+func dropCutStamp(lines []unpack.Line) {
 	var uptimes []int64
 	for i, line := range lines {
 		at := lineStamp(line.Text)

@@ -21,7 +21,7 @@ func (t *ledger) close() (*Log, error) {
 	if t.hasPrevious || log.Restarts == 0 {
 		log.JVM = *t.jvm
 	}
-	if err := cmp.Or(t.err, t.crowd.check(), t.checkWindow()); err != nil {
+	if err := cmp.Or(t.err, t.jvmMix.check(), t.checkWindow()); err != nil {
 		return nil, err
 	}
 	inferSpaces(t.events())

@@ -29,7 +29,7 @@ func (m *Model) Grounds() jvmlog.Grounds {
 	}
 	for edens := 1.5; edens < 2*policy.MaxAge; edens *= math.Sqrt2 {
 		age := edens * m.meanEden()
-		at := func(view outlook) float64 { return m.meanSurvival(view, age, age+units.KiB) }
+		at := func(view lifetimeCase) float64 { return m.meanSurvival(view, age, age+units.KiB) }
 		g.Survival = append(g.Survival, jvmlog.Survival{
 			AgeBytes: age, Likeliest: at(likely), Shortest: at(shortLived), Longest: at(longLived),
 		})

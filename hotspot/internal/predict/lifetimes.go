@@ -8,14 +8,14 @@ import (
 	"github.com/heaplab/heaplab/internal/policy"
 )
 
-// outlook is an assumption about the lifetimes that the log does not show.
-type outlook int
+// lifetimeCase is an assumption about the lifetimes that the log does not show.
+type lifetimeCase int
 
 const (
-	shortLived outlook = iota // objects die as soon as they are out of sight
-	likely                    // they go on as others of their age did, or as old's turnover suggests
-	longLived                 // they live as long as the collections of old allow
-	outlooks
+	shortLived lifetimeCase = iota // objects die as soon as they are out of sight
+	likely                         // they go on as others of their age did, or as old's turnover suggests
+	longLived                      // they live as long as the collections of old allow
+	lifetimeCases
 )
 
 // curve is a cohort's survival by age in bytes allocated, as steps. It is stored as its integral,
@@ -42,10 +42,10 @@ func (c curve) extend(width, alive float64) curve {
 	return append(c, knot{last.age + width, last.area + width*alive})
 }
 
-// fit estimates survival under one outlook.
+// fit estimates survival under one case.
 type fit struct {
 	*Model
-	view outlook
+	view lifetimeCase
 	seen []observations
 	// typical is the survival at each age over the whole log; past the oldest age seen, that age's.
 	typical [policy.MaxAge + 1]float64
@@ -56,7 +56,7 @@ type fit struct {
 	smallEden float64
 }
 
-func (m *Model) fitCurves(view outlook) {
+func (m *Model) fitCurves(view lifetimeCase) {
 	f := fit{Model: m, view: view}
 	f.seen = m.observe()
 	f.fitTypical()
@@ -130,7 +130,7 @@ func (f *fit) survivors(c *cohort) float64 {
 	if !f.lacksSpaceSizes {
 		return c.survived
 	}
-	return float64(min(c.sizes.Survivor, c.event.After.UsedBytes)) * [outlooks]float64{0.05, 0.5, 1}[f.view]
+	return float64(min(c.sizes.Survivor, c.event.After.UsedBytes)) * [lifetimeCases]float64{0.05, 0.5, 1}[f.view]
 }
 
 // fitBlended does without age tables. If a share q survives its second collection and a share r
@@ -164,7 +164,7 @@ func (f *fit) fitBlended() {
 	for least < 1 && second(least) > least {
 		least += 0.01
 	}
-	r := min(1, [outlooks]float64{least, math.Sqrt(least), 1}[f.view])
+	r := min(1, [lifetimeCases]float64{least, math.Sqrt(least), 1}[f.view])
 	for age := range f.typical {
 		f.typical[age] = r
 	}
@@ -278,9 +278,9 @@ func (f *fit) curve(i int, alive float64) curve {
 			// are the youngest, or spread evenly, or in between.
 			later := alive * share
 			narrowest := (alive - later) / max(1e-9, 1-later)
-			width := [outlooks]float64{narrowest, math.Sqrt(narrowest), 1}[f.view]
+			width := [lifetimeCases]float64{narrowest, math.Sqrt(narrowest), 1}[f.view]
 			if f.smallEden > 0 && size > 2*f.smallEden { // the youngest survive about as those of a small Eden did
-				youngest := f.small.survival() * [outlooks]float64{2, 1.25, 1}[f.view]
+				youngest := f.small.survival() * [lifetimeCases]float64{2, 1.25, 1}[f.view]
 				width = min(1, max(width, (alive-later)/max(1e-9, youngest-later)))
 			}
 			if width*size >= 1 {
@@ -299,7 +299,7 @@ func (f *fit) curve(i int, alive float64) curve {
 }
 
 // meanSurvival returns the share of all bytes that is alive, on average, between two ages.
-func (m *Model) meanSurvival(view outlook, from, to float64) float64 {
+func (m *Model) meanSurvival(view lifetimeCase, from, to float64) float64 {
 	var alive float64
 	for i, c := range m.curves[view] {
 		alive += m.cohorts[i].size() * (c.area(to) - c.area(from)) / (to - from)

@@ -3,7 +3,7 @@
 //
 // Time is measured in bytes allocated in Eden. Each Eden's worth is a cohort, which the log follows
 // until it is promoted. What happens to it afterwards the log does not show, so there are three
-// fits, one for each outlook on the unseen part. A replay cuts the same allocation into other Edens,
+// fits, one for each case of the unseen part. A replay cuts the same allocation into other Edens,
 // which package policy sizes as the JVM would, and prices each pause by those of the log.
 //
 // The model is a first guess. If its replay under the log's own flags misses the log's counts it gives
@@ -46,7 +46,7 @@ type Model struct {
 	humongous float64
 
 	old    oldGeneration
-	curves [outlooks][]curve
+	curves [lifetimeCases][]curve
 	prices prices
 	// loggedP99 is that percentile of the young pauses in the log.
 	loggedP99 float64
@@ -74,8 +74,8 @@ type cohort struct {
 	survived, promoted float64
 	// direct went to old without passing through Eden.
 	direct float64
-	// live is what a full collection would have left here, under each outlook.
-	live [outlooks]float64
+	// live is what a full collection would have left here, under each case.
+	live [lifetimeCases]float64
 }
 
 func (c *cohort) size() float64 { return c.end - c.start }
@@ -107,7 +107,7 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	}
 	m.readThresholds()
 	m.fitOld()
-	for view := range outlooks {
+	for view := range lifetimeCases {
 		m.fitCurves(view)
 		m.fitLiveSet(view)
 	}

@@ -72,13 +72,13 @@ func (m *Model) fitOld() {
 			live = min(live, last.live+o.mostPermanent*(promoted-last.promoted))
 		}
 		promoted -= c.promoted + c.direct
-		c.live = [outlooks]float64{live, live, live}
+		c.live = [lifetimeCases]float64{live, live, live}
 		o.peakLive = max(o.peakLive, live)
 	}
 }
 
-// fitLiveSet lowers the live set to what an outlook's curves leave alive, if old was never collected.
-func (m *Model) fitLiveSet(view outlook) {
+// fitLiveSet lowers the live set to what the curves of a case leave alive, if old was never collected.
+func (m *Model) fitLiveSet(view lifetimeCase) {
 	const mostPoints = 64
 	if m.old.collected || view == longLived {
 		return
@@ -95,7 +95,7 @@ func (m *Model) fitLiveSet(view outlook) {
 }
 
 // surviving returns the share of promoted bytes that is alive after a time, if old was collected.
-func (o oldGeneration) surviving(view outlook, time float64) float64 {
+func (o oldGeneration) surviving(view lifetimeCase, time float64) float64 {
 	passing := 0.0
 	if view == longLived {
 		o.permanent = o.mostPermanent

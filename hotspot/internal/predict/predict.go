@@ -124,7 +124,7 @@ func (m *Model) misses() bool {
 // ranges returns the likeliest counts, with the ranges of all the lifetimes that fit the log.
 func (m *Model) ranges(p plan, likeliest outcome) jvmlog.Counts {
 	promoted, full := []float64{likeliest.promoted}, []float64{likeliest.full}
-	for view := range outlooks {
+	for view := range lifetimeCases {
 		for _, s := range []Scenario{FewerSurvivors, MoreSurvivors} {
 			o := m.replay(p, scenarios[s].under(view))
 			promoted, full = append(promoted, o.promoted), append(full, o.full)

@@ -90,8 +90,8 @@ func (p *prices) fitYoung(copied, pauses []float64) {
 	p.scatterNs, _ = stats.PercentileNearestRank(pauses, 99)
 }
 
-// doubted returns prices under which copying is a factor more of a pause, if the log does not prove these.
-func (p prices) doubted(factor float64) prices {
+// withCopyingScaled returns prices under which copying is a factor more of a pause, if the log does not prove these.
+func (p prices) withCopyingScaled(factor float64) prices {
 	if !p.calibrated {
 		p.fixed, p.perByte = p.fixed-(factor-1)*p.perByte*p.meanCopied, factor*p.perByte
 	}

@@ -33,7 +33,7 @@ func newRegions(r *replay) *regions {
 	// A log does not give the sizes of these objects: some, none or all may fit larger regions.
 	h.perByte = m.humongous
 	if logged := policy.G1RegionBytes(m.loggedValues()); g.RegionBytes > logged {
-		h.perByte *= [outlooks]float64{0, float64(logged) / float64(g.RegionBytes), 1}[r.scenario.view]
+		h.perByte *= [lifetimeCases]float64{0, float64(logged) / float64(g.RegionBytes), 1}[r.scenario.view]
 	}
 	h.humongous, h.smallPerByte = float64(first.After.HumongousBytes), m.humongous-h.perByte
 	h.plan(r)

@@ -29,14 +29,14 @@ const (
 )
 
 type scenario struct {
-	view outlook
+	view lifetimeCase
 	// survival scales what survives, live the live set, and copying the price of a byte against the fixed one.
 	survival, live, copying float64
 	// pace is the allocation rate. Objects live as long by the clock, so longer in bytes.
 	pace float64
 }
 
-func (s scenario) under(view outlook) scenario {
+func (s scenario) under(view lifetimeCase) scenario {
 	s.view = view
 	return s
 }
@@ -226,7 +226,7 @@ type replay struct {
 
 func (m *Model) newReplay(p plan, s scenario) *replay {
 	first := m.cohorts[0].event.Before
-	r := &replay{model: m, plan: p, scenario: s, prices: m.prices.doubted(s.copying), threshold: p.rule.Max}
+	r := &replay{model: m, plan: p, scenario: s, prices: m.prices.withCopyingScaled(s.copying), threshold: p.rule.Max}
 	r.old = float64(first.Old.UsedBytes - first.HumongousBytes)
 	return r
 }
@@ -362,8 +362,8 @@ func (r *replay) earned(live, level float64) float64 {
 	return min(1, max(0, r.old-live)/max(1, level-live))
 }
 
-// promotedAsLogged returns what an outlook promotes in the log's own collections.
-func (m *Model) promotedAsLogged(view outlook) float64 {
+// promotedAsLogged returns what a case promotes in the log's own collections.
+func (m *Model) promotedAsLogged(view lifetimeCase) float64 {
 	p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK) // checked by readFlags
 	r := m.newReplay(p, central.under(view))
 	for i, c := range m.cohorts {

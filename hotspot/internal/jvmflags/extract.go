@@ -8,26 +8,15 @@ import (
 	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
+	"github.com/heaplab/heaplab/hotspot/internal/cmdline"
 )
 
 var (
 	// Elasticsearch's prefixes: "8:", "8-13:" and "14-:".
 	jdkPrefix = regexp.MustCompile(`^(\d{1,3})(-?)(\d{0,3}):(-.*|$)`)
-	// A java program, or a variable that must hold one.
-	launcher = regexp.MustCompile(
-		`(?i)^([^-].*[/\\=])?(javaw?(\.exe)?|\$\{?_?(run|jre_)?_?java_?(cmd|bin|exe|exec|command|path)?\}?)$`)
 	// What can only be the JVM's next option, and no part of the value before it.
 	nextOption = regexp.MustCompile(
 		`^(\d+-?\d*:)?-(X|D\w.*=|jar$|cp$|classpath$|server$|-add-|(java)?agent|verbose|[de]a\b)`)
-	plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-)
-
-// Options whose value is the next word: those that say where the application is, and the others.
-var (
-	paths      = []string{"-cp", "-classpath", "--class-path", "-p"}
-	takesValue = append([]string{"--module-path", "--upgrade-module-path", "--add-modules", "--limit-modules",
-		"--add-opens", "--add-exports", "--add-reads", "--patch-module", "--enable-native-access", "--source"}, paths...)
 )
 
 // typed undoes what editors and word processors do to a file.
@@ -46,31 +35,26 @@ var (
 func extract(text string, jdk int) (options, warnings []string, err error) {
 	text = typed.Replace(strings.ToValidUTF8(text, "?"))
 	text = wrapped.ReplaceAllStringFunc(text, strings.NewReplacer("-J-", "-", "-m", "-Xm").Replace)
-	var words []string
-	if isScript(text) {
-		words, warnings, err = readScript(text)
-		if err != nil {
-			return nil, nil, err
-		}
-	} else {
-		words = splitWords(text)
-	}
-	// Only a command that starts a JVM, with nothing left open in it, can show that a size is not meant for it.
-	launched := slices.ContainsFunc(words, sparkProgram.MatchString) ||
-		findLauncher(words) >= 0 && !slices.Contains(words, computed)
-	words, more, err := fromSpark(words)
+	c, err := cmdline.Read(text)
 	if err != nil {
 		return nil, nil, err
 	}
-	words = forRelease(words, jdk)
+	words := forRelease(c.Words, jdk)
 	options, err = ownOptions(slices.Clone(words))
 	if err != nil {
 		return nil, nil, err
 	}
-	text = guarded.ReplaceAllString(text, "")
-	if at := maximum.FindStringIndex(text); at != nil && !launched && !setsMaximum(options) {
-		return nil, nil, fmt.Errorf("line %d gives the heap's maximum in a form that cannot be followed to a JVM: "+
-			"give the flags themselves, as in -Xmx512m", 1+strings.Count(text[:at[1]], "\n"))
+	// Only a whole command can show that a size is not meant for its JVM.
+	if !c.Complete && !setsMaximum(options) {
+		const remedy = "give the flags themselves, as in -Xmx512m"
+		text = guarded.ReplaceAllString(text, "")
+		if at := maximum.FindStringIndex(text); at != nil {
+			return nil, nil, fmt.Errorf("line %d gives the heap's maximum in a form that cannot be followed to a JVM: %s",
+				1+strings.Count(text[:at[1]], "\n"), remedy)
+		}
+		if c.SizeVariable != "" {
+			return nil, nil, fmt.Errorf("%.80s gives a size that only its own launcher turns into a flag: %s", c.SizeVariable, remedy)
+		}
 	}
 	given := map[string]bool{}
 	for _, option := range options {
@@ -79,12 +63,12 @@ func extract(text string, jdk int) (options, warnings []string, err error) {
 	}
 	for _, word := range words {
 		name, _, _ := strings.Cut(word, " ")
-		if isHeapFlag(word) && !given[name] {
-			more = append(more, Masked(word)+" is not between java and its program, so a JVM would not get it")
+		if cmdline.IsHeapFlag(word) && !given[name] {
+			c.Warnings = append(c.Warnings, Masked(word)+" is not between java and its program, so a JVM would not get it")
 			break
 		}
 	}
-	return options, append(warnings, more...), nil
+	return options, c.Warnings, nil
 }
 
 func setsMaximum(options []string) bool {
@@ -97,39 +81,6 @@ func setsMaximum(options []string) bool {
 func namesFile(word string) bool {
 	name := read(word)[0].name
 	return strings.HasPrefix(word, "@") || name == "flags" || name == "vmoptionsfile"
-}
-
-func isHeapFlag(word string) bool {
-	return strings.HasPrefix(word, "-Xm") || strings.HasPrefix(word, "-XX:")
-}
-
-// mask hides the characters that a shell acts on, apart from quotes and #, and unmask brings them
-// back. In a list of options they are plain text: C:\logs, a;b, $HOME.
-var mask, unmask = func() (*strings.Replacer, *strings.Replacer) {
-	const privateUse = 0xf700
-	var there, back []string
-	for _, r := range ";&|<>()`$\\" {
-		there = append(there, string(r), string(privateUse+r))
-		back = append(back, string(privateUse+r), string(r))
-	}
-	return strings.NewReplacer(there...), strings.NewReplacer(back...)
-}()
-
-// splitWords splits lines at the spaces outside quotes, up to a comment.
-func splitWords(text string) (words []string) {
-	parser := syntax.NewParser()
-	for line := range strings.Lines(text) {
-		line = strings.TrimRight(strings.TrimSpace(line), `\`)
-		first := len(words)
-		for word, err := range parser.WordsSeq(strings.NewReader(mask.Replace(line))) {
-			if err != nil { // a quote that stays open is plain text too
-				words = append(words[:first], strings.Fields(line)...)
-				break
-			}
-			words = append(words, unmask.Replace(new(script).text(word.Parts)))
-		}
-	}
-	return words
 }
 
 // forRelease leaves out the words whose prefix is for other releases, and the prefixes.
@@ -161,32 +112,11 @@ func forRelease(words []string, jdk int) (kept []string) {
 	return kept
 }
 
-// Split divides the arguments of java into the JVM's options and the rest, which starts at the main
-// class, -jar or -m.
-func Split(args []string) (options, rest []string) {
-	n := 0
-	for n < len(args) && !startsProgram(args[n]) {
-		if slices.Contains(takesValue, args[n]) {
-			n++
-		}
-		n++
-	}
-	n = min(n, len(args))
-	return args[:n:n], args[n:]
-}
-
-func startsProgram(word string) bool {
-	name, _, _ := strings.Cut(word, "=")
-	// A file of options, or a variable that a shell would have expanded, may stand among the options.
-	isOption := len(word) > 1 && strings.ContainsRune("-@$", rune(word[0]))
-	return !isOption || slices.Contains([]string{"-jar", "-m", "--module"}, name)
-}
-
 // ownOptions returns the options of a command line that steer the JVM. One whose value is a word of
 // its own comes back as one item, joined by "=".
 func ownOptions(words []string) (options []string, err error) {
 	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
-	program := findLauncher(words)
+	program := cmdline.FindLauncher(words)
 	args, rest := Split(rejoin(words[program+1:], program >= 0))
 	if program < 0 && len(rest) > 0 && (len(rest[0]) == 1 || rest[0][0] != '-') {
 		return nil, fmt.Errorf("%s is not a JVM flag: flags start with a dash, and comments with #", stray(args, rest[0]))
@@ -194,9 +124,9 @@ func ownOptions(words []string) (options []string, err error) {
 	for i := 0; i < len(args); i++ {
 		word := args[i]
 		switch {
-		case slices.Contains(paths, word):
+		case slices.Contains(cmdline.Paths, word):
 			i++
-		case slices.Contains(takesValue, word) && i+1 < len(args):
+		case slices.Contains(cmdline.TakesValue, word) && i+1 < len(args):
 			i++
 			options = append(options, word+"="+args[i])
 		case namesFile(word):
@@ -219,17 +149,6 @@ func stray(options []string, word string) string {
 		return "the first word"
 	}
 	return "the word after " + Masked(options[len(options)-1])
-}
-
-// findLauncher returns the place of the java program, or -1.
-func findLauncher(words []string) int {
-	for i, word := range words {
-		isValue := i > 0 && slices.Contains(takesValue, words[i-1])
-		if !isValue && launcher.MatchString(word) {
-			return i
-		}
-	}
-	return -1
 }
 
 // rejoin mends the values that lost their quotes in a log or in ps: -XX:OnError=kill -9 %p. Where a
@@ -255,13 +174,8 @@ func rejoin(words []string, hasProgram bool) (joined []string) {
 	return joined
 }
 
-// Join writes flags as one line for a shell or for Parse, quoting those that need it.
-func Join(flags []string) string {
-	words := slices.Clone(flags)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
+// Split divides the arguments of java into the JVM's options and the rest.
+func Split(args []string) (options, rest []string) { return cmdline.Split(args) }
+
+// Join writes flags as one line, for a shell or for Parse.
+func Join(flags []string) string { return cmdline.Join(flags) }

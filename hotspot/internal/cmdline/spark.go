@@ -1,4 +1,4 @@
-package jvmflags
+package cmdline
 
 import (
 	"cmp"
@@ -20,14 +20,10 @@ var sparkOptions = map[string]string{
 	"--driver-java-options": "spark.driver.extraJavaOptions",
 }
 
-// fromSpark returns the options that a spark-submit line gives its executors, or its driver if it
-// says nothing of them or has none. It returns other words as they are.
-func fromSpark(words []string) (options, warnings []string, err error) {
-	program := slices.IndexFunc(words, sparkProgram.MatchString)
-	if program < 0 {
-		return words, nil, nil
-	}
-	properties := sparkProperties(words[program+1:])
+// fromSpark returns the options that the arguments of spark-submit give its executors, or its driver if
+// they say nothing of executors or there are none.
+func fromSpark(args, warnings []string) (Command, error) {
+	properties := sparkProperties(args)
 	of := func(role string) (memory, flags string) {
 		prefix := "spark." + role + "."
 		flags = properties[prefix+"defaultJavaOptions"] + " " + properties[prefix+"extraJavaOptions"]
@@ -48,9 +44,9 @@ func fromSpark(words []string) (options, warnings []string, err error) {
 	if bytes, err := units.ParseSize(memory); err == nil {
 		memory = units.ExactSize(bytes)
 	} else if !strings.Contains(memory, "$") {
-		return nil, nil, fmt.Errorf("the memory of the Spark job: %w", err)
+		return Command{}, fmt.Errorf("the memory of the Spark job: %w", err)
 	}
-	return append([]string{"-Xmx" + memory}, splitWords(flags)...), warnings, nil
+	return Command{Words: append([]string{"-Xmx" + memory}, splitWords(flags)...), Warnings: warnings, Complete: true}, nil
 }
 
 // sparkProperties reads the options of spark-submit, up to the application.

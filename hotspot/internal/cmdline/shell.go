@@ -1,4 +1,4 @@
-package jvmflags
+package cmdline
 
 import (
 	"path"

@@ -1,4 +1,4 @@
-package jvmflags
+package cmdline
 
 import (
 	"errors"
@@ -14,7 +14,7 @@ import (
 )
 
 // maxExpandedBytes stops a script whose variables double and double again.
-const maxExpandedBytes = 64 * maxTextBytes
+const maxExpandedBytes = 64 << 20
 
 var (
 	scriptLine = regexp.MustCompile(`(?m)\A\s*#!|^(CMD|ENTRYPOINT) |(^|^[^#\n]*\s(then|else|&&|\|\|)\s)\s*` +
@@ -53,25 +53,26 @@ type variable struct {
 
 // readScript returns the command with which a script starts its JVM. If it starts none, as
 // setenv.sh does not, it returns the options that its variables hold.
-func readScript(text string) (words, warnings []string, err error) {
+func readScript(text string) (c Command, err error) {
 	s := &script{source: asShell(text), variables: map[string]variable{}, functions: map[string]*syntax.Stmt{}}
 	file, err := parse(s.source)
 	if err != nil {
-		return nil, nil, err
+		return c, err
 	}
 	s.follow(file.Stmts...)
 	if s.expanded > maxExpandedBytes {
-		return nil, nil, errors.New("the script's variables grow too large to follow")
+		return c, errors.New("the script's variables grow too large to follow")
 	}
 	if len(s.launches) > 0 {
-		words = s.lastLaunch()
+		c.Words = s.lastLaunch()
 	} else {
-		words, err = s.heldOptions()
+		c.Words, c.SizeVariable = s.heldOptions()
 	}
-	if len(words) == 0 {
+	if len(c.Words) == 0 {
 		s.warn("the script gives a JVM no flags")
 	}
-	return words, s.warnings, err
+	c.Warnings = s.warnings
+	return c, nil
 }
 
 func parse(source string) (*syntax.File, error) {
@@ -156,11 +157,11 @@ func (s *script) run(words []string, line uint) {
 		case strings.HasPrefix(word, "-") && s.continued != nil && (i == 0 || hasOptions.MatchString(word)):
 			s.continued(words[i:])
 			return
-		case strings.Contains(word, " ") && findLauncher(splitWords(word)) >= 0: // sh -c, su -c
+		case strings.Contains(word, " ") && FindLauncher(splitWords(word)) >= 0: // sh -c, su -c
 			s.run(splitWords(word), line)
 			return
 		case strings.HasPrefix(word, "-X") && len(word) > len("-XPOST"):
-			s.warn("line %d gives %s to a command that is not java, and is left out", line, Masked(word))
+			s.warn("line %d gives JVM flags to a command that is not java, so they are left out", line)
 			return
 		}
 	}
@@ -195,7 +196,7 @@ func (s *script) lastLaunch() []string {
 	line := strings.Join(words, " ")
 	for _, name := range slices.Sorted(maps.Keys(s.variables)) {
 		held := splitWords(s.variables[name].value)
-		if i := slices.IndexFunc(held, isHeapFlag); i >= 0 && !strings.Contains(line, held[i]) {
+		if i := slices.IndexFunc(held, IsHeapFlag); i >= 0 && !strings.Contains(line, held[i]) {
 			s.warn("%s is set, but the command that starts the JVM does not use it", name)
 		}
 	}
@@ -218,8 +219,9 @@ var (
 	sizeVariable = regexp.MustCompile(`(?i)(heap|heap.?(size|max)\w*|mem|memory|mx)= *[1-9][\d.]* ?([kmgt]i?b?)?$`)
 )
 
-// heldOptions returns the options in the script's variables, in the order of their last assignments.
-func (s *script) heldOptions() (words []string, err error) {
+// heldOptions returns the options in the script's variables, in the order of their last assignments, and the
+// name of one that holds a bare size.
+func (s *script) heldOptions() (words []string, unconverted string) {
 	byTime := func(a, b string) int { return s.variables[a].time - s.variables[b].time }
 	for _, name := range slices.SortedFunc(maps.Keys(s.variables), byTime) {
 		value := s.variables[name].value
@@ -231,12 +233,8 @@ func (s *script) heldOptions() (words []string, err error) {
 		case flag != "" && strings.Trim(value, "0123456789") == "":
 			words = append(words, flag+value+"m")
 		default:
-			err = fmt.Errorf("%.80s gives a size that only its own launcher turns into a flag: "+
-				"give the flags themselves, as in -Xmx512m", name)
+			unconverted = name
 		}
 	}
-	if setsMaximum(words) {
-		return words, nil
-	}
-	return words, err
+	return words, unconverted
 }
