@@ -3,6 +3,7 @@ package jvm
 import (
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -115,5 +116,16 @@ func TestFlagsCarryHeaplabsDefaultsAndNothingOfTheApplication(t *testing.T) {
 	want := "-XX:+UseG1GC -Xms256m -Xmx256m -Xss1m -XX:+AlwaysPreTouch -XX:G1HeapWastePercent=25 -XX:+ParallelRefProcEnabled"
 	if got := jvmflags.Join(flags); err != nil || got != want {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
+	}
+}
+
+// With huge pages, JDK 21 has 74 young collections in the smaller heap where it has 52 without.
+func TestHugePagesDoNotResizeParallel(t *testing.T) {
+	for initial, want := range map[string]bool{"32m": false, "256m": runtime.GOOS == "linux"} {
+		cfg := results.Config{Collector: "parallel", Settings: map[string]string{"heap": "256m", "initial-heap": initial}}
+		flags, _, err := JDK{Release: 21}.Flags(cfg)
+		if err != nil || slices.Contains(flags, "-XX:+UseTransparentHugePages") != want {
+			t.Errorf("from %s: %s, %v", initial, flags, err)
+		}
 	}
 }

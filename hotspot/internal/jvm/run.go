@@ -12,10 +12,12 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
+	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
 )
 
@@ -38,7 +40,7 @@ func (j JDK) Flags(cfg results.Config) (flags, dropped []string, err error) {
 		v[settings.Heap.Name] = settings.Heap.Format(policy.HeapBytes(cfg.Settings))
 	}
 	v = v.With(cfg.Settings)
-	if runtime.GOOS != "linux" {
+	if runtime.GOOS != "linux" || !settings.HugePages.Given(cfg.Settings) && hugePagesResize(cfg.Collector, v) {
 		delete(v, settings.HugePages.Name)
 	}
 	options := jvmflags.Options{Collector: cfg.Collector, Settings: v, Unmodelled: cfg.JVMFlags}
@@ -47,6 +49,14 @@ func (j JDK) Flags(cfg results.Config) (flags, dropped []string, err error) {
 		options.Unmodelled = append(options.Unmodelled, "-XX:+VerifyBeforeGC", "-XX:+VerifyAfterGC")
 	}
 	return options.Args(j.Release)
+}
+
+// hugePagesResize reports whether huge pages would change what a trial counts. Parallel rounds its spaces to
+// whole pages, which moves a survivor space of a few pages by a large share.
+func hugePagesResize(collector string, v settings.Values) bool {
+	const page, few = 2 * units.MiB, 4
+	sizes, _ := policy.ParallelSizes(v)
+	return family.Named(collector).Layout == family.AdaptiveSpaces && sizes.Survivor < few*page && sizes.Survivor%page != 0
 }
 
 func (j JDK) logging() []string {
