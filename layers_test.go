@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/vm"},
 	{"mutator", "internal/verify"},
 	// What runs on it.
-	{"collectors/internal", "internal/vmtest"},
+	{"internal/parts", "internal/vmtest"},
 	{"collectors/*", "workloads"},
 	{"collectors"},
 	// What is made of records. The report and the JVM's side know nothing of each other.

@@ -3,7 +3,7 @@ package g1
 import (
 	"math/bits"
 
-	"github.com/heaplab/heaplab/collectors/internal/region"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/policy"
 )
 

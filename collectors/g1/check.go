@@ -3,8 +3,8 @@ package g1
 import (
 	"errors"
 
-	"github.com/heaplab/heaplab/collectors/internal/cards"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/cards"
 )
 
 // CheckSlot implements vm.Checker: a pause must be able to find every reference from old that it needs.

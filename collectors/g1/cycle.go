@@ -3,10 +3,10 @@ package g1
 import (
 	"slices"
 
-	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/background"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/vm"
 )

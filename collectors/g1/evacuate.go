@@ -4,12 +4,12 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/allocators"
-	"github.com/heaplab/heaplab/collectors/internal/cards"
-	"github.com/heaplab/heaplab/collectors/internal/evacuate"
-	"github.com/heaplab/heaplab/collectors/internal/plab"
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/cards"
+	"github.com/heaplab/heaplab/internal/parts/evacuate"
+	"github.com/heaplab/heaplab/internal/parts/plab"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/policy"
 )
 

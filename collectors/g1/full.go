@@ -1,8 +1,8 @@
 package g1
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/vm"
 )

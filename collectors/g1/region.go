@@ -3,10 +3,10 @@ package g1
 import (
 	"sync/atomic"
 
-	"github.com/heaplab/heaplab/collectors/internal/cards"
-	"github.com/heaplab/heaplab/collectors/internal/evacuate"
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/cards"
+	"github.com/heaplab/heaplab/internal/parts/evacuate"
+	"github.com/heaplab/heaplab/internal/parts/region"
 )
 
 // state is what G1 keeps for a region, besides its role.

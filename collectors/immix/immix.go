@@ -3,8 +3,8 @@ package immix
 import (
 	"unsafe"
 
-	"github.com/heaplab/heaplab/collectors/internal/markregion"
-	"github.com/heaplab/heaplab/collectors/internal/slotlog"
+	"github.com/heaplab/heaplab/internal/parts/markregion"
+	"github.com/heaplab/heaplab/internal/parts/slotlog"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"
 )

@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/cards"
-	"github.com/heaplab/heaplab/collectors/internal/generational"
-	"github.com/heaplab/heaplab/collectors/internal/plab"
-	"github.com/heaplab/heaplab/collectors/internal/swept"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/background"
+	"github.com/heaplab/heaplab/internal/parts/cards"
+	"github.com/heaplab/heaplab/internal/parts/generational"
+	"github.com/heaplab/heaplab/internal/parts/plab"
+	"github.com/heaplab/heaplab/internal/parts/swept"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

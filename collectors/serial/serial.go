@@ -24,7 +24,7 @@
 package serial
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/generational"
+	"github.com/heaplab/heaplab/internal/parts/generational"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

@@ -1,10 +1,10 @@
 package shenandoah
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/background"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/safepoint"

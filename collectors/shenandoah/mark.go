@@ -1,8 +1,8 @@
 package shenandoah
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

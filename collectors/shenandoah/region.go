@@ -4,8 +4,8 @@ import (
 	"math/bits"
 
 	"github.com/heaplab/heaplab/allocators"
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/units"
 )
 

@@ -1,10 +1,10 @@
 package shenandoah
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/region"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/background"
+	"github.com/heaplab/heaplab/internal/parts/gang"
+	"github.com/heaplab/heaplab/internal/parts/region"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

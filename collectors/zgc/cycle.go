@@ -3,9 +3,9 @@ package zgc
 import (
 	"time"
 
-	"github.com/heaplab/heaplab/collectors/internal/background"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/background"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )

@@ -3,8 +3,8 @@ package zgc
 import (
 	"fmt"
 
-	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/plab"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

@@ -10,10 +10,10 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/slotlog"
-	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/gang"
+	"github.com/heaplab/heaplab/internal/parts/slotlog"
+	"github.com/heaplab/heaplab/internal/parts/trace"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/vm"

@@ -11,9 +11,9 @@ import (
 	"sort"
 	"sync/atomic"
 
-	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/gang"
+	"github.com/heaplab/heaplab/internal/parts/trace"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

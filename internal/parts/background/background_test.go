@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/collectors/epsilon"
-	"github.com/heaplab/heaplab/collectors/internal/background"
+	"github.com/heaplab/heaplab/internal/parts/background"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/safepoint"

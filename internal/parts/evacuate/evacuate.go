@@ -11,11 +11,11 @@ package evacuate
 import (
 	"time"
 
-	"github.com/heaplab/heaplab/collectors/internal/cards"
-	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/cards"
+	"github.com/heaplab/heaplab/internal/parts/gang"
+	"github.com/heaplab/heaplab/internal/parts/plab"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/vm"
 )

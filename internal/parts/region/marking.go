@@ -5,12 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/heaplab/heaplab/allocators"
-	"github.com/heaplab/heaplab/collectors/internal/background"
-	"github.com/heaplab/heaplab/collectors/internal/compact"
-	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/satb"
-	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/background"
+	"github.com/heaplab/heaplab/internal/parts/compact"
+	"github.com/heaplab/heaplab/internal/parts/gang"
+	"github.com/heaplab/heaplab/internal/parts/satb"
+	"github.com/heaplab/heaplab/internal/parts/trace"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

@@ -3,8 +3,8 @@ package compact
 import (
 	"math"
 
-	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/trace"
 )
 
 // DeadWood is Serial's Prefix: it leaves gaps at the bottom, up to 5% of the space, to save moving

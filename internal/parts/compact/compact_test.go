@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/heaplab/heaplab/allocators"
-	"github.com/heaplab/heaplab/collectors/internal/gang"
-	"github.com/heaplab/heaplab/collectors/internal/trace"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/gang"
+	"github.com/heaplab/heaplab/internal/parts/trace"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"

@@ -1,8 +1,8 @@
 package region
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/compact"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/compact"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

@@ -1,9 +1,9 @@
 package generational
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/evacuate"
-	"github.com/heaplab/heaplab/collectors/internal/plab"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/evacuate"
+	"github.com/heaplab/heaplab/internal/parts/plab"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/results"
 )

@@ -1,8 +1,8 @@
 package markregion
 
 import (
-	"github.com/heaplab/heaplab/collectors/internal/slotlog"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/slotlog"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 

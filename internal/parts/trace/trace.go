@@ -8,8 +8,8 @@ package trace
 import (
 	"sync/atomic"
 
-	"github.com/heaplab/heaplab/collectors/internal/gang"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/gang"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
