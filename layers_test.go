@@ -25,6 +25,7 @@ var layers = [][]string{
 	{"mutator", "internal/verify"},
 	// What runs on it.
 	{"internal/parts", "internal/vmtest"},
+	{"gc"},
 	{"collectors/*", "workloads"},
 	{"collectors"},
 	// What is made of records. The report and the JVM's side know nothing of each other.
@@ -79,6 +80,16 @@ func TestPackagesImportOnlyFromBelow(t *testing.T) {
 			} else if strings.HasPrefix(imported, "gonum.org/v1/plot") && group != "results/report" {
 				t.Errorf("%s imports the plotting library", pkg)
 			}
+		}
+	}
+}
+
+// The simple collectors show that package gc is enough.
+func TestSimpleCollectorsImportOnlyTheKit(t *testing.T) {
+	for _, name := range []string{"epsilon", "semispace", "markcompact"} {
+		out, err := exec.Command("go", "list", "-f", `{{join .Imports " "}}`, "./collectors/"+name).Output()
+		if got := strings.TrimSpace(string(out)); err != nil || got != module+"gc" {
+			t.Errorf("%s imports %s: %v", name, got, err)
 		}
 	}
 }

@@ -2,6 +2,8 @@
 package collectors
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/heaplab/heaplab/collectors/cms"
@@ -27,8 +29,29 @@ import (
 // internal types, and may change.
 type Info = vm.Info
 
+var (
+	registered []Info
+	validName  = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+)
+
+// Register adds collectors that gc.Define made. Call it in main, before cli.Main, and the same way every
+// time: each trial is a new process of the program. It panics on a name that is taken or not allowed.
+func Register(infos ...Info) {
+	for _, info := range infos {
+		if !validName.MatchString(info.Name) {
+			panic(fmt.Sprintf("collectors: %q is not a name of lower-case letters, digits and hyphens", info.Name))
+		}
+		if _, err := Find(info.Name); err == nil || info.Name == "all" {
+			panic(fmt.Sprintf("collectors: the name %q is taken", info.Name))
+		}
+		registered = append(registered, info)
+	}
+}
+
 // All returns every collector, in the order that tables show them.
-func All() []Info {
+func All() []Info { return append(builtIn(), registered...) }
+
+func builtIn() []Info {
 	return []Info{
 		epsilon.Info,
 		marksweep.Info,

@@ -9,46 +9,24 @@
 // Source: JEP 318.
 package epsilon
 
-import (
-	"github.com/heaplab/heaplab/allocators"
-	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/policy"
-	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/vm"
-	"github.com/heaplab/heaplab/results"
-)
+import "github.com/heaplab/heaplab/gc"
 
 // Info is the collector's entry in the list.
-var Info = vm.Info{
-	Name:    "epsilon",
-	Summary: "Never collects: the cost of allocation alone",
-	Purpose: "A baseline: what the work costs with no collection",
-	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
-	Traits:  vm.Traits{NeverCollects: true},
-	New: func(rt *vm.Runtime) (vm.Collector, error) {
-		rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
-		return &collector{rt, allocators.NewBump(rt.Span, rt.Settings)}, nil
-	},
-}
+var Info = gc.Define(gc.Plan{
+	Name:          "epsilon",
+	Summary:       "Never collects: the cost of allocation alone",
+	Purpose:       "A baseline: what the work costs with no collection",
+	NeverCollects: true,
+	New:           func(h *gc.Heap) gc.Collector { return collector{h.NewSpace(gc.Objects, 1)} },
+})
 
-type collector struct {
-	rt    *vm.Runtime
-	space *allocators.Bump
-}
+type collector struct{ space *gc.Space }
 
-func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref { return t.AllocateIn(c.space, n) }
-func (c *collector) Usage() results.Usage                         { return results.Usage{Space: c.space.Usage()} }
-func (c *collector) Objects(visit func(heap.Ref))                 { c.rt.Heap.Walk(c.space.Used(), visit) }
+func (c collector) Allocate(t *gc.Thread, n gc.Cells) gc.Ref { return c.space.Allocate(t, n) }
 
-func (c *collector) Collect(request vm.Request) heap.Ref {
+func (c collector) Collect(request gc.Request) gc.Ref {
 	if request.AfterWarmup {
-		request.Thread.SwapBuffer(heap.Span{})
-		c.space.Reset(c.rt.Span)
+		c.space.Clear()
 	}
 	return 0
-}
-
-func (c *collector) Map(m vm.Map) {
-	m.Space(vm.UseObjects, c.space.Span)
-	m.Used(c.space.Used())
 }

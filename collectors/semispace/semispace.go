@@ -13,60 +13,32 @@
 // Sources: Fenichel and Yochelson (1969); Cheney (1970).
 package semispace
 
-import (
-	"github.com/heaplab/heaplab/allocators"
-	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/parts/evacuate"
-	"github.com/heaplab/heaplab/internal/parts/gang"
-	"github.com/heaplab/heaplab/internal/parts/plab"
-	"github.com/heaplab/heaplab/internal/policy"
-	"github.com/heaplab/heaplab/internal/settings"
-	"github.com/heaplab/heaplab/internal/vm"
-	"github.com/heaplab/heaplab/results"
-)
+import "github.com/heaplab/heaplab/gc"
 
 // Info is the collector's entry in the list.
-var Info = vm.Info{
+var Info = gc.Define(gc.Plan{
 	Name:    "semispace",
 	Summary: "Copies everything live to the other half of the heap",
 	Purpose: "Pays only for what is live, at the price of half the heap",
-	Groups:  []settings.Group{settings.GroupTLAB, settings.GroupBump},
-	Traits:  vm.Traits{Moving: vm.InPauses},
-	New: func(rt *vm.Runtime) (vm.Collector, error) {
-		rt.MapHeap(policy.HeapBytes(rt.Settings), 0)
-		upper := rt.Span
-		lower := upper.Cut(upper.Cells() / 2)
-		return &collector{rt, allocators.NewBump(lower, rt.Settings), allocators.NewBump(upper, rt.Settings), evacuate.New(rt, gang.New(rt, 1))}, nil
+	Moves:   true,
+	New: func(h *gc.Heap) gc.Collector {
+		return &collector{h, h.NewSpace(gc.Objects, 0.5), h.NewSpace(gc.Reserve, 0.5), h.NewEvacuator()}
 	},
-}
+})
 
 type collector struct {
-	rt        *vm.Runtime
-	from, to  *allocators.Bump
-	evacuator *evacuate.Evacuator
+	heap      *gc.Heap
+	from, to  *gc.Space
+	evacuator *gc.Evacuator
 }
 
-func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref { return t.AllocateIn(c.from, n) }
-func (c *collector) Usage() results.Usage                         { return results.Usage{Space: c.from.Usage()} }
-func (c *collector) Objects(visit func(heap.Ref))                 { c.rt.Heap.Walk(c.from.Used(), visit) }
+func (c *collector) Allocate(t *gc.Thread, n gc.Cells) gc.Ref { return c.from.Allocate(t, n) }
 
-func (c *collector) Collect(request vm.Request) heap.Ref {
-	c.rt.Collect(results.Full, request.Cause, func(event *vm.Collection) {
-		event.CopiedBytes = c.evacuator.Run(evacuate.Plan{
-			From:      c.from.Span,
-			Survivor:  plab.Destination{Space: plab.BumpSpace{Bump: c.to, Heap: c.rt.Heap}, Sizes: plab.Whole},
-			Threshold: policy.MaxAge + 1,
-		}).CopiedBytes
-		event.Phase("Evacuate", 1)
-		c.rt.Freed(c.from.Used())
-		c.from.SetTop(c.from.Start)
+func (c *collector) Collect(request gc.Request) gc.Ref {
+	c.heap.Collect(gc.Full, func() {
+		c.evacuator.Evacuate(c.from, c.to)
 		c.from, c.to = c.to, c.from
+		c.from.Use, c.to.Use = gc.Objects, gc.Reserve
 	})
-	return request.TakeFrom(c.from)
-}
-
-func (c *collector) Map(m vm.Map) {
-	m.Space(vm.UseObjects, c.from.Span)
-	m.Space(vm.UseReserve, c.to.Span)
-	m.Used(c.from.Used())
+	return c.from.Take(request.Thread, request.Cells)
 }

@@ -25,27 +25,26 @@ type verifier struct {
 	objects heap.Bitmap // first cells
 	cells   heap.Bitmap // all cells of objects
 	numbers map[heap.Ref]uint32
-	order   []heap.Ref
-	before  graph
-	// orderBefore is where the objects of order were before the collection.
-	orderBefore []heap.Ref
+	// now is what the present check has reached. After a collection, before is what was reachable as it began.
+	now, before graph
+	comparing   bool
 	collections int
-}
-
-// graph sums up what is reachable, in a way that does not depend on addresses.
-type graph struct {
-	objects int
-	digest  uint64
-}
-
-func (g *graph) add(x uint64) {
-	g.digest = (g.digest ^ x) * 0x9e3779b97f4a7c15
-	g.digest ^= g.digest >> 29
+	name        func(heap.Ref) string
 }
 
 // New is for vm.Options.Verifier.
-func New(rt *vm.Runtime) vm.Verifier {
-	v := &verifier{rt: rt, objects: make(heap.Bitmap, rt.Blocks()), cells: make(heap.Bitmap, rt.Blocks()), numbers: map[heap.Ref]uint32{}}
+func New(rt *vm.Runtime) vm.Verifier { return NewNaming(rt, nil) }
+
+// NewNaming is New for a program whose objects have names, which a failure then uses. An object's name
+// is read before each collection, and may be empty.
+func NewNaming(rt *vm.Runtime, name func(heap.Ref) string) vm.Verifier {
+	v := &verifier{
+		rt:      rt,
+		objects: make(heap.Bitmap, rt.Blocks()),
+		cells:   make(heap.Bitmap, rt.Blocks()),
+		numbers: map[heap.Ref]uint32{},
+		name:    name,
+	}
 	v.checker, _ = rt.Collector.(vm.Checker)
 	return v
 }
@@ -60,46 +59,48 @@ func (v *verifier) Pause(op func()) {
 
 func (v *verifier) Before(c *vm.Collection) {
 	v.collections++
-	v.before = v.check("before", c)
-	v.orderBefore = append(v.orderBefore[:0], v.order...)
+	v.comparing = false
+	v.check(c)
+	v.now, v.before = v.before, v.now
 }
 
 func (v *verifier) After(c *vm.Collection) {
-	if after := v.check("after", c); after != v.before {
-		v.fail("after", c, fmt.Errorf("the reachable graph changed: %d objects with digest %x became %d with %x",
-			v.before.objects, v.before.digest, after.objects, after.digest))
-	}
+	v.comparing = true
+	v.check(c)
 	if v.rt.MovesBesideMutators() && v.rt.Traits().Moving != vm.Concurrently {
-		v.fail("after", c, errors.New("loads will find objects moving, though the collector's traits say that it moves none concurrently"))
+		v.fail(c, errors.New("loads will find objects moving, though the collector's traits say that it moves none concurrently"))
 	}
 	var moved int64
-	for i, r := range v.order {
-		if r != v.orderBefore[i] {
-			moved += v.rt.Heap.Size(r).Bytes()
+	for i, object := range v.now.objects {
+		if object.ref != v.before.objects[i].ref {
+			moved += object.size.Bytes()
 		}
 	}
 	switch {
 	case moved > 0 && v.rt.Traits().Moving == vm.Never:
-		v.fail("after", c, errors.New("objects moved, though the collector's traits say that they never do"))
+		v.fail(c, errors.New("objects moved, though the collector's traits say that they never do"))
 	case moved > c.CopiedBytes:
-		v.fail("after", c, fmt.Errorf("%d bytes of objects moved, but CopiedBytes is %d", moved, c.CopiedBytes))
+		v.fail(c, fmt.Errorf("%d bytes of objects moved, but CopiedBytes is %d", moved, c.CopiedBytes))
 	}
 }
 
-func (v *verifier) fail(when string, c *vm.Collection, err error) {
-	panic(&vm.Failure{Status: results.Crash, Cause: fmt.Sprintf("verification failed %s a %s collection (%s): %v", when, c.Kind, c.Cause, err)})
+func (v *verifier) fail(c *vm.Collection, err error) {
+	when := "before"
+	if v.comparing {
+		when = "after"
+	}
+	cause := fmt.Sprintf("verification failed %s collection %d (%s, %s): %v", when, v.collections, c.Kind, c.Cause, err)
+	panic(&vm.Failure{Status: results.Crash, Cause: cause})
 }
 
-func (v *verifier) check(when string, c *vm.Collection) graph {
+func (v *verifier) check(c *vm.Collection) {
 	err := v.listObjects()
-	var g graph
 	if err == nil {
-		g, err = v.traverse()
+		err = v.traverse()
 	}
 	if err != nil {
-		v.fail(when, c, err)
+		v.fail(c, err)
 	}
-	return g
 }
 
 func (v *verifier) listObjects() (err error) {
@@ -125,60 +126,72 @@ func (v *verifier) listObjects() (err error) {
 }
 
 // traverse numbers the reachable objects breadth first, and digests references by those numbers.
-func (v *verifier) traverse() (g graph, err error) {
+func (v *verifier) traverse() (err error) {
 	clear(v.numbers)
-	v.order = v.order[:0]
+	v.now = graph{objects: v.now.objects[:0]}
 	v.rt.TrueRoots(func(root *heap.Ref) {
-		if lost := v.reach(v.rt.Current(*root), &g); lost != nil && err == nil {
-			err = fmt.Errorf("a root: %w", lost)
+		if err == nil {
+			err = v.reach(object{ref: v.rt.Current(*root), parent: fromRoot})
 		}
 	})
-	for ; err == nil && g.objects < len(v.order); g.objects++ {
-		err = v.visit(v.order[g.objects], &g)
+	v.now.roots = v.now.digest
+	if err == nil && v.comparing && v.now.roots != v.before.roots {
+		return errors.New("the reachable graph changed: a root became null, or two that differed are now the same")
 	}
-	return g, err
+	for i := 0; err == nil && i < len(v.now.objects); i++ {
+		err = v.visit(i)
+		v.now.objects[i].digest = v.now.digest
+		if err == nil && v.comparing && v.now.digest != v.before.objects[i].digest {
+			err = v.about(i, errors.New("the reachable graph changed: an object has other contents or references"))
+		}
+	}
+	return err
 }
 
-func (v *verifier) reach(r heap.Ref, g *graph) error {
-	if r != 0 && v.numbers[r] == 0 {
-		if !v.rt.Span.Has(r) || !v.objects.Has(r) {
-			return fmt.Errorf("lost object: there is none at %#x", r)
+func (v *verifier) reach(o object) error {
+	if o.ref != 0 && v.numbers[o.ref] == 0 {
+		v.now.objects = append(v.now.objects, o)
+		v.numbers[o.ref] = uint32(len(v.now.objects))
+		if !v.rt.Span.Has(o.ref) || !v.objects.Has(o.ref) {
+			return v.about(len(v.now.objects)-1, fmt.Errorf("lost object: there is none at %#x", o.ref))
 		}
-		v.order = append(v.order, r)
-		v.numbers[r] = uint32(len(v.order))
 	}
-	g.add(uint64(v.numbers[r]))
+	v.now.add(uint64(v.numbers[o.ref]))
 	return nil
 }
 
-func (v *verifier) visit(r heap.Ref, g *graph) error {
-	h := v.rt.Heap
+func (v *verifier) visit(i int) error {
+	h, r := v.rt.Heap, v.now.objects[i].ref
 	mark, class := *h.Mark(r), h.Class(r)
+	v.now.objects[i].size = h.Size(r)
+	if v.name != nil && !v.comparing {
+		v.now.names = append(v.now.names, v.name(r))
+	}
 	if mark.Forwarded() || mark&heap.Stayed != 0 {
-		return fmt.Errorf("the object at %#x still has the mark %#x of an evacuation", r, mark)
+		return v.about(i, fmt.Errorf("the object at %#x still has the mark %#x of an evacuation", r, mark))
 	}
 	if v.checker != nil {
 		if err := v.checker.CheckObject(r); err != nil {
-			return fmt.Errorf("lost object at %#x: %w", r, err)
+			return v.about(i, fmt.Errorf("lost object at %#x: %w", r, err))
 		}
 	}
-	g.add(uint64(mark & heap.Identity))
-	g.add(uint64(class))
+	v.now.add(uint64(mark & heap.Identity))
+	v.now.add(uint64(class))
 
 	first, end := h.Slots(r)
 	for slot, last := r.Slot()+heap.FieldsOffset, r.Plus(h.Size(r)).Slot(); slot < last; slot += heap.RefBytes {
-		value := *h.At(slot)
 		if slot < first || slot >= end {
-			g.add(uint64(value))
+			v.now.add(uint64(*h.At(slot)))
 			continue
 		}
-		value = v.rt.Target(slot)
-		err := v.reach(value, g)
-		if err == nil && value != 0 && v.checker != nil {
-			err = v.checker.CheckSlot(slot, value)
+		target := object{ref: v.rt.Target(slot), parent: i, slot: uint32((slot - first) / heap.RefBytes)}
+		if err := v.reach(target); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("slot %d of the object at %#x: %w", (slot-first)/heap.RefBytes, r, err)
+		if target.ref != 0 && v.checker != nil {
+			if err := v.checker.CheckSlot(slot, target.ref); err != nil {
+				return v.about(i, fmt.Errorf("slot %d of the object at %#x: %w", target.slot, r, err))
+			}
 		}
 	}
 	return nil
