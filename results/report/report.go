@@ -170,7 +170,8 @@ func (s study) terminalPage() page.Page {
 		ranking.Rows = nil
 	}
 	repeats := len(s.Cases) == 1 && len(ranking.Rows) == len(each.Rows)
-	if repeats || len(each.Rows) > mostListed && len(a.findings) > 0 {
+	finished := slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return len(c.OK) > 0 })
+	if repeats || !finished || len(each.Rows) > mostListed && len(a.findings) > 0 {
 		each.Rows = nil // it would push the answer off the screen, and the report has it
 	}
 	warnings := a.lesser

@@ -174,7 +174,7 @@ func leadersTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
 
 func failuresTable(s *analysis.Set, most int) page.Table {
 	table := page.Table{Columns: []string{"case", "collector", "failure", "cause"}}
-	failed := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return c.Failed() == "" })
+	failed := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return c.Failed() == "" || c.Trials[len(c.OK)].WorkloadAtFault() })
 	if len(failed) > most {
 		table.Note = fmt.Sprintf("%d more configurations failed; the CSV export has them all.", len(failed)-most)
 		failed = failed[:most]

@@ -167,31 +167,29 @@ func (d dims) value(name Dim) string {
 }
 
 // label writes those of the named dims that were given.
-func (d dims) label(names []Dim) string {
-	var words []string
-	for _, name := range names {
-		switch value := d[name]; {
-		case value == "":
-		case name.named():
-			words = append(words, value)
-		case name == dimMachine:
-			words = append(words, "on "+value)
-		default:
-			words = append(words, name.String()+"="+value)
-		}
-	}
-	return strings.Join(words, " ")
-}
+func (d dims) label(names []Dim) string { return d.write(names, false) }
 
 // spelledOut is label with the defaults of the settings that were not given.
-func (d dims) spelledOut(names []Dim) string {
-	filled := maps.Clone(d)
+func (d dims) spelledOut(names []Dim) string { return d.write(names, true) }
+
+func (d dims) write(names []Dim, defaults bool) string {
+	text := make([]byte, 0, 128)
 	for _, name := range names {
-		if name.setting() != nil {
-			filled[name] = d.value(name)
+		value := d[name]
+		if value == "" && defaults && name.setting() != nil {
+			value = d.value(name)
+		}
+		switch {
+		case value == "":
+		case name.named():
+			text = append(text, " "+value...)
+		case name == dimMachine:
+			text = append(text, " on "+value...)
+		default:
+			text = append(text, " "+name.String()+"="+value...)
 		}
 	}
-	return filled.label(names)
+	return strings.TrimPrefix(string(text), " ")
 }
 
 // quantity reads a value as a number, a size or a duration.
