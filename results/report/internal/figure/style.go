@@ -48,9 +48,9 @@ var collectorStyles = []style{
 	look(0xdc3220, polygon(10, 90, 1.55, 0.7)),
 	look(0x7a1048, polygon(8, 90, 1.65, 0.62)),
 	look(0xf26b1d, polygon(6, 90, 1.1)),
-	look(0x63cf8f, polygon(6, 90, 1.65, 0.6)),
+	look(0x63cf8f, []vg.Point{{X: -1.2, Y: -1.2}, {X: 1.2, Y: 1.2}, {X: 1.2, Y: -1.2}, {X: -1.2, Y: 1.2}}),
 	look(0x222222, polygon(12, 90, 1.45, 0.75)),
-	look(0x0b7285, polygon(6, 270, 1.65, 0.6)),
+	look(0x0b7285, []vg.Point{{X: -1.2, Y: -1.2}, {X: 1.2, Y: 1.2}, {X: -1.2, Y: 1.2}, {X: 1.2, Y: -1.2}}),
 }
 
 // Kinds of pause, and parts of the heap and of the time, keep their colours from plot to plot too.
