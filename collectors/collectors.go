@@ -11,6 +11,7 @@ import (
 	"github.com/heaplab/heaplab/collectors/g1"
 	"github.com/heaplab/heaplab/collectors/immix"
 	"github.com/heaplab/heaplab/collectors/incremental"
+	"github.com/heaplab/heaplab/collectors/lxr"
 	"github.com/heaplab/heaplab/collectors/markcompact"
 	"github.com/heaplab/heaplab/collectors/marksweep"
 	"github.com/heaplab/heaplab/collectors/parallel"
@@ -68,6 +69,7 @@ func builtIn() []Info {
 		zgc.Info,
 		immix.Info,
 		stickyimmix.Info,
+		lxr.Info,
 	}
 }
 

@@ -33,7 +33,7 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 
 func (c *collector) Collect(request vm.Request) heap.Ref {
 	if !request.Full && !c.fullIsDue {
-		c.Run(results.Young, request.Cause, c.TraceNew)
+		c.Run(results.Young, request.Cause, func(event *vm.Collection) { c.TraceNew(event, nil) })
 		c.fullIsDue = c.Room() < c.roomAfterFull/4
 		if r := c.Retry(request); r != 0 || request.Cells == 0 {
 			return r

@@ -1,15 +1,21 @@
 package settings
 
-import "time"
+import (
+	"math"
+	"time"
+
+	"github.com/heaplab/heaplab/internal/units"
+)
 
 // The groups of the Immix collectors and of Shenandoah.
 const (
 	GroupImmix           Group = "immix"
 	GroupUnneededBarrier Group = "unneeded barrier"
+	GroupLXR             Group = "lxr"
 	GroupShenandoah      Group = "shenandoah"
 )
 
-// Settings of immix and stickyimmix.
+// Settings of the collectors on the Immix heap.
 var (
 	ImmixHeadroom = percent(Info{
 		Name: "immix-headroom", Group: GroupImmix, Max: 50, Stress: "- - 1 2.5 10",
@@ -20,6 +26,23 @@ var (
 		Name: "unneeded-barrier", Group: GroupUnneededBarrier, Default: "none",
 		Choices: []string{"none", "cards", "slots", "loads"},
 		Help:    "A barrier to run for no purpose, which measures its cost: none, cards, slots or loads.",
+	})
+)
+
+// Settings of lxr.
+var (
+	LXRSurvivalLimit = size(Info{
+		Name: "lxr-survival-limit", Group: GroupLXR, Default: "128m", Min: units.KiB, Max: maxSize,
+		Stress: "- - 16k 100k 1m",
+		Help:   "A pause comes when this much of what was allocated is predicted to survive.",
+	})
+	LXRIncrementLimit = integer(Info{
+		Name: "lxr-increment-limit", Group: GroupLXR, Default: "0", Max: math.MaxInt32, Stress: "- - 200 5000",
+		Help: "An allocation brings a pause once this many slots are logged; 0 is never.",
+	})
+	LXRWastage = percent(Info{
+		Name: "lxr-wastage", Group: GroupLXR, Default: "5", Max: 100, Stress: "- 0 0 1 100",
+		Help: "A trace starts when mature objects exceed the predicted live data by this percentage of the heap.",
 	})
 )
 

@@ -1,12 +1,14 @@
 package markregion
 
 import (
+	"math/bits"
+
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/parts/slotlog"
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
-// aheadCells is how far past a hole memory is prefetched. The runtime prefetches only inside one.
+// aheadCells is how far past a hole memory is prefetched.
 const aheadCells = 512
 
 // allocator is one thread's way through the holes, which are runs of free lines. The thread's buffer
@@ -17,7 +19,7 @@ type allocator struct {
 	log *slotlog.Buffer
 
 	holeEnd    heap.Ref
-	prefetched heap.Ref
+	prefetched heap.Ref // in lines
 	// lines is the part of the current block that has not been searched.
 	lines heap.Span
 	// overflow is the rest of a free block, for objects of over a line that miss the hole.
@@ -100,13 +102,26 @@ func (a *allocator) nextHole() heap.Span {
 	a.lines.Start = s.lines.NextSet(first, a.lines.End)
 	hole := inCells(heap.Span{Start: first, End: a.lines.Start}, lineCells)
 
-	from := hole.End
-	if a.prefetched-from < aheadCells {
-		from = a.prefetched
-	}
-	a.prefetched = hole.End + aheadCells
-	heap.PrefetchSpan(a.t.Base, from, heap.Cells(a.prefetched-from))
+	a.prefetchHoles()
 	return hole
+}
+
+// prefetchHoles starts loading the free lines that follow the hole. The runtime prefetches only inside one.
+func (a *allocator) prefetchHoles() {
+	const step = aheadCells / lineCells / 2
+	var cacheLines [2 * step]heap.Ref
+	if a.prefetched-a.lines.Start > 3*step {
+		a.prefetched = a.lines.Start &^ (step - 1)
+	}
+	for ; a.prefetched < min(a.lines.Start+2*step, a.lines.End); a.prefetched += step {
+		n := 0
+		for free := ^a.s.lines[a.prefetched/64] >> (a.prefetched % 64) & (1<<step - 1); free != 0; free &= free - 1 {
+			start := (a.prefetched + heap.Ref(bits.TrailingZeros64(free))) * lineCells
+			cacheLines[n], cacheLines[n+1] = start, start+heap.LineCells
+			n += 2
+		}
+		heap.PrefetchObjects(a.t.Base, cacheLines[:n])
+	}
 }
 
 func (a *allocator) takeOverflow(n heap.Cells) heap.Ref {

@@ -55,7 +55,7 @@ func anyBlock(block) bool { return true }
 // choose takes the emptiest blocks that want accepts while the free blocks can hold them, and reports
 // whether there were any. It leaves a margin, since a block in which one object stays is not freed.
 func (s *Space) choose(want func(block) bool) (chosen bool) {
-	room := heap.Cells(s.freeBlocks) * blockCells / 8 * 7
+	room := heap.Cells(max(0, s.freeBlocks-s.spared)) * blockCells / 8 * 7
 	for _, number := range s.emptiestFirst(want) {
 		live := s.expectedLive(s.blocks[number])
 		if live >= min(room, denseCells) {

@@ -29,6 +29,9 @@ func (s *Space) Run(kind results.Kind, cause string, trace func(*vm.Collection))
 	}
 	s.rt.Collect(kind, cause, func(event *vm.Collection) {
 		trace(event)
+		if kind == results.Full && s.Retraced != nil {
+			s.Retraced(event)
+		}
 		if s.Log != nil {
 			s.Log.Rearm()
 			s.Log.Clear()
@@ -39,16 +42,17 @@ func (s *Space) Run(kind results.Kind, cause string, trace func(*vm.Collection))
 }
 
 // TraceNew keeps the marks, and so all that is old. It traces from the roots and the logged slots.
-func (s *Space) TraceNew(event *vm.Collection) {
+func (s *Space) TraceNew(event *vm.Collection, visited Visitor) {
 	s.choose(block.isNew)
-	s.copier.run(event, s.Log.Buffers)
+	s.copier.run(event, s.Log.Buffers, visited)
 }
 
 func (s *Space) traceAll(event *vm.Collection, fragmented bool) {
 	s.Marks.Reset(s.rt.Span)
+	s.spared = 0
 	if fragmented && s.choose(anyBlock) {
 		event.Name = nameDefrag
-		s.copier.run(event, nil)
+		s.copier.run(event, nil, nil)
 		return
 	}
 	s.rt.Roots(s.tracer.PushRoot)
@@ -105,6 +109,6 @@ func (s *Space) lastResort(request vm.Request) {
 		}
 		s.solo.workers[0].holes = s.chooseEmptiest()
 		s.Marks.Reset(s.rt.Span)
-		s.solo.run(event, nil)
+		s.solo.run(event, nil, nil)
 	})
 }

@@ -23,10 +23,12 @@ type copier struct {
 }
 
 type worker struct {
-	s     *Space
-	h     heap.Heap
-	marks heap.Bitmap
-	queue *gang.Queue[heap.Slot]
+	s       *Space
+	h       heap.Heap
+	marks   heap.Bitmap
+	queue   *gang.Queue[heap.Slot]
+	id      int
+	visited Visitor
 	// shared is set while another worker may be tracing.
 	shared bool
 
@@ -44,15 +46,22 @@ type worker struct {
 func newCopier(s *Space, g *gang.Gang) *copier {
 	c := &copier{s: s, gang: g, pool: gang.NewPool[heap.Slot](g)}
 	for id := range g.Size() {
-		w := &worker{s: s, h: s.rt.Heap, marks: s.Marks.Bitmap, queue: c.pool.Queue(id)}
+		w := &worker{s: s, h: s.rt.Heap, marks: s.Marks.Bitmap, queue: c.pool.Queue(id), id: id}
 		w.buffer.Destination = plab.Destination{Space: w, Sizes: plab.Whole}
 		c.workers = append(c.workers, w)
 	}
 	return c
 }
 
+// Visitor is told by a worker about slots that it has traced, and so made current. None is null, and none
+// comes twice in one trace. With shared set, other workers may be calling it too.
+type Visitor func(worker int, slots []heap.Slot, shared bool)
+
 // run traces from the roots and from a log of slots in marked objects.
-func (c *copier) run(event *vm.Collection, log []*slotlog.Buffer) {
+func (c *copier) run(event *vm.Collection, log []*slotlog.Buffer, visited Visitor) {
+	for _, w := range c.workers {
+		w.visited = visited
+	}
 	seed := func(id int) {
 		if id == 0 {
 			c.workers[0].seed(log)
@@ -97,16 +106,24 @@ func (w *worker) drain() {
 	for !q.Empty() {
 		batch, ahead := q.Next()
 		w.shared = !q.Alone()
+		// In a list nothing else hides the wait for the next object, so it starts before the rest is traced.
+		inList := len(batch) <= gang.Burst && len(q.Stack) == 0
 		for i := 0; i < max(len(batch), len(ahead)); i += gang.Burst {
 			heap.PrefetchTargets(h.Base, gang.BurstAt(ahead, i))
 			for _, slot := range gang.BurstAt(batch, i) {
-				r := *h.At(slot)
+				r, known := *h.At(slot), len(q.Stack)
 				if moving[blockOf(r)] {
 					*h.At(slot) = w.evacuate(r)
 				} else {
 					w.mark(r)
 				}
+				if inList && len(q.Stack) > known {
+					heap.PrefetchTargets(h.Base, gang.BurstAt(q.Stack, known))
+				}
 			}
+		}
+		if w.visited != nil {
+			w.visited(w.id, batch, w.shared)
 		}
 	}
 }
@@ -229,7 +246,7 @@ func (w *worker) Take(_ int, least, _ heap.Cells) (next heap.Span) {
 	s := w.s
 	if !w.noBlocks {
 		s.mu.Lock()
-		next = s.takeFree(0)
+		next = s.takeFree(s.spared)
 		w.noBlocks = next.Empty()
 		if !w.noBlocks {
 			s.blocks[blockOf(next.Start)].forCollector = true

@@ -56,11 +56,12 @@ func (s *Space) claimPages(pages heap.Span) heap.Ref {
 	s.nextPage = pages.End
 	cells := inCells(pages, pageCells)
 	s.room -= cells.Cells()
+	s.taken.Add(int64(cells.Cells()))
 	return cells.Start
 }
 
 // sweepPages frees the pages of a block that no marked object reaches into.
-func (s *Space) sweepPages(number int) {
+func (s *Space) sweepPages(number int, handedOut bool) {
 	b := &s.blocks[number]
 	for rest := spanOf(number); !rest.Empty(); {
 		page := rest.Cut(pageCells)
@@ -68,6 +69,13 @@ func (s *Space) sweepPages(number int) {
 			b.room += pageCells
 			s.pages.Clear(inUnits(page, pageCells))
 			s.starts.Clear(inUnits(page, pageCells))
+		}
+		switch {
+		case s.Log == nil:
+		case !s.Marks.Has(page.Start):
+			s.Log.Unlogged.Clear(page.Start.Slot(), page.End.Slot())
+		case handedOut: // and so in a pause
+			s.Log.Unlogged.Set(page.Start.Slot(), page.End.Slot())
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"iter"
 	"sync"
+	"sync/atomic"
 
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/parts/gang"
@@ -70,10 +71,12 @@ func inCells(s heap.Span, unit heap.Ref) heap.Span {
 
 // Space is the whole heap. As New makes it, it is a complete vm.Collector.
 type Space struct {
-	// Marks covers the objects that have survived a collection. Only collections change it.
+	// Marks covers the objects that have survived a collection. Mutators never read it.
 	Marks *trace.Marks
 	// Log, if a constructor sets it, has the stores into marked objects since the last collection.
 	Log *slotlog.Log
+	// Retraced, if set, is called after each trace of a full collection.
+	Retraced func(*vm.Collection)
 
 	rt     *vm.Runtime
 	gang   *gang.Gang
@@ -86,12 +89,18 @@ type Space struct {
 
 	// headroom is how many free blocks only copies may take. It is at least leastHeadroom.
 	headroom, leastHeadroom int
-	live                    heap.Cells
+	// spared is how many of those the next trace must leave for a later one.
+	spared int
+	live   heap.Cells
 	// waste is the dead cells in the live lines of the blocks that are worth evacuating.
 	waste heap.Cells
 	// survival is the share of new cells that the last collection kept.
 	survival  float64
 	copiedNew heap.Cells
+	// freedIn lists the blocks in which Free has unmarked something, and isFreedIn says so by number.
+	freedIn   []int
+	isFreedIn []bool
+	taken     atomic.Int64
 
 	mu            sync.Mutex // guards the rest, outside pauses
 	blocks        []block
@@ -116,6 +125,7 @@ func New(rt *vm.Runtime) *Space {
 		gang:       gang.New(rt, gang.Size(rt.Settings)),
 		first:      blockOf(rt.Span.Start),
 		lines:      newBitmap(rt, lineCells),
+		isFreedIn:  vm.Table[bool](rt, end),
 		moving:     vm.Table[bool](rt, end),
 		blocks:     vm.Table[block](rt, end),
 		largeSpace: largeSpace{pages: newBitmap(rt, pageCells), starts: newBitmap(rt, pageCells)},
@@ -168,18 +178,21 @@ func (s *Space) claim(number int) {
 	}
 	b.handedOut = true
 	s.room -= b.room
+	s.taken.Add(int64(b.room))
 	s.pages.Set(inUnits(spanOf(number), pageCells))
 }
 
 // takeBlock returns a recyclable block while there are any, then a free one. The caller holds mu.
 func (s *Space) takeBlock() heap.Span {
-	if len(s.recyclable) == 0 {
-		return s.takeFree(s.headroom)
+	for len(s.recyclable) > 0 {
+		number := s.recyclable[0]
+		s.recyclable = s.recyclable[1:]
+		if b := s.blocks[number]; b.kind == small && !b.handedOut { // SweepFreed may have emptied it
+			s.claim(number)
+			return spanOf(number)
+		}
 	}
-	number := s.recyclable[0]
-	s.recyclable = s.recyclable[1:]
-	s.claim(number)
-	return spanOf(number)
+	return s.takeFree(s.headroom)
 }
 
 // Room returns the bytes that threads can still be given. The world must be stopped.
@@ -193,12 +206,18 @@ func (s *Space) Usage() results.Usage {
 	return results.Usage{Space: results.Space{UsedBytes: capacity - s.room.Bytes(), CapacityBytes: capacity}}
 }
 
-// Objects implements vm.Collector: those that are marked, and those made since.
-func (s *Space) Objects(visit func(heap.Ref)) {
+// Marked visits the marked objects. The world must be stopped.
+func (s *Space) Marked(visit func(heap.Ref)) {
 	h, all := s.rt.Heap, s.rt.Span
 	for r := s.Marks.NextSet(all.Start, all.End); r < all.End; r = s.Marks.NextSet(r.Plus(h.Size(r)), all.End) {
 		visit(r)
 	}
+}
+
+// Objects implements vm.Collector: those that are marked, and those made since.
+func (s *Space) Objects(visit func(heap.Ref)) {
+	h, all := s.rt.Heap, s.rt.Span
+	s.Marked(visit)
 	for number, b := range s.allBlocks() {
 		if b.kind == small && b.handedOut {
 			for hole := range s.lines.Gaps(inUnits(spanOf(number), lineCells)) {

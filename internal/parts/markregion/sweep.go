@@ -30,17 +30,19 @@ func (s *Space) sweep(all bool) {
 		s.survival = float64(survivors.Load()+int64(s.copiedNew)) / float64(newBlocks.Load()*blockCells)
 	}
 	s.copiedNew = 0
+	s.taken.Store(0)
 	clear(s.moving[s.first:])
 	s.listBlocks()
 }
 
 func (s *Space) sweepBlock(number int) {
 	b, span := &s.blocks[number], spanOf(number)
+	handedOut := b.handedOut
 	*b = block{kind: b.kind, live: s.Marks.Count(span)}
 	if b.kind == small {
 		s.sweepLines(number)
 	} else {
-		s.sweepPages(number)
+		s.sweepPages(number, handedOut)
 	}
 	if b.live == 0 {
 		b.kind = free
@@ -50,9 +52,6 @@ func (s *Space) sweepBlock(number int) {
 		for gap := range s.Marks.Gaps(span) {
 			s.rt.Freed(gap)
 		}
-	}
-	if s.Log != nil {
-		s.Log.Arm(span, s.Marks.Bitmap)
 	}
 }
 
@@ -67,8 +66,25 @@ func (s *Space) sweepLines(number int) {
 		for j, word := range marks[i*lineCells:][:lineCells] {
 			used |= linesInUse(word) << (j * linesPerWord % 64)
 		}
+		if s.Log != nil {
+			s.armLines(span.Start+heap.Ref(i)*64*lineCells, lines[i], used)
+		}
 		lines[i] = used
 		b.room += heap.Cells(bits.OnesCount64(^used)) * lineCells
+	}
+}
+
+// armLines keeps the slots of exactly the used lines unlogged, since no new object shares a line with an
+// old one. Only in a pause can a line become used.
+func (s *Space) armLines(start heap.Ref, before, used uint64) {
+	for changed := before ^ used; changed != 0; changed &= changed - 1 {
+		i := bits.TrailingZeros64(changed)
+		line := start + heap.Ref(i)*lineCells
+		if used>>i&1 != 0 {
+			s.Log.Unlogged.Set(line.Slot(), (line + lineCells).Slot())
+		} else {
+			s.Log.Unlogged.ClearShared(line.Slot(), (line + lineCells).Slot())
+		}
 	}
 }
 
@@ -99,5 +115,5 @@ func (s *Space) listBlocks() {
 	}
 	s.recyclable, s.allRecyclable = recyclable, recyclable
 	s.lowestFree, s.nextPage = s.first, 0
-	s.headroom = s.chooseHeadroom()
+	s.headroom, s.spared = s.chooseHeadroom(), 0
 }

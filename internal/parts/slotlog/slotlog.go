@@ -109,29 +109,6 @@ func (l *Log) Clear() {
 	l.steps.Store(0)
 }
 
-// Arm makes exactly those slots of s unlogged that lie in marked cells. Workers may call it at the same
-// time for spans of whole words of the marks.
-func (l *Log) Arm(s heap.Span, marks heap.Bitmap) {
-	for word := s.Start / heap.WordCells; word < s.End/heap.WordCells; word++ {
-		low, high := marks[word], marks[word]
-		if low != 0 && low != ^uint64(0) {
-			low, high = doubled(uint32(low)), doubled(uint32(high>>32))
-		}
-		l.Unlogged[2*word], l.Unlogged[2*word+1] = low, high
-	}
-}
-
-// doubled repeats each bit, since a cell is two slots.
-func doubled(cells uint32) uint64 {
-	x := uint64(cells)
-	x = (x | x<<16) & 0x0000_ffff_0000_ffff
-	x = (x | x<<8) & 0x00ff_00ff_00ff_00ff
-	x = (x | x<<4) & 0x0f0f_0f0f_0f0f_0f0f
-	x = (x | x<<2) & 0x3333_3333_3333_3333
-	x = (x | x<<1) & 0x5555_5555_5555_5555
-	return x * 3
-}
-
 // Escapes reports whether a slot's bit is clear although the log is empty, for a check.
 func (l *Log) Escapes(slot heap.Slot) bool {
 	for _, b := range l.Buffers {

@@ -44,6 +44,8 @@ type Tracer struct {
 	Within heap.Span
 	// Keep, if set, narrows that: it cuts a batch of references down to those that are followed.
 	Keep func(batch []heap.Ref) []heap.Ref
+	// Scanned, if set, is told by a worker about the slots that it reads.
+	Scanned func(worker int, first, end heap.Slot)
 
 	rt       *vm.Runtime
 	marks    *Marks
@@ -106,8 +108,7 @@ func (t *Tracer) Finish() {
 		}
 		t.rt.Traced(marked.Bytes())
 	}
-	scan := func(worker int, piece gang.Slots) { t.scan(t.pool.Queue(worker), piece) }
-	t.pool.Run(func(int) {}, drain, scan, nil)
+	t.pool.Run(func(int) {}, drain, t.scan, nil)
 	for _, counts := range t.live[1:] {
 		for i := int(t.rt.Span.Start >> t.liveShift); i < len(counts); i++ {
 			t.live[0][i] += counts[i]
@@ -127,7 +128,7 @@ func (t *Tracer) Step() bool {
 		return true
 	}
 	piece, ok := q.TakePiece()
-	t.scan(q, piece)
+	t.scan(0, piece)
 	return ok || q.Steal() // what it offered to the workers, who are not running
 }
 
@@ -141,7 +142,18 @@ func (t *Tracer) Progress() heap.Cells {
 // Abandon drops the work.
 func (t *Tracer) Abandon() { t.pool.Clear() }
 
-func (t *Tracer) scan(q *gang.Queue[heap.Ref], piece gang.Slots) {
+// ScanArrays reads the pieces of long arrays that wait in the work, so that their memory may be reused.
+func (t *Tracer) ScanArrays() {
+	for piece, ok := t.pool.Queue(0).TakePiece(); ok; piece, ok = t.pool.Queue(0).TakePiece() {
+		t.scan(0, piece)
+	}
+}
+
+func (t *Tracer) scan(worker int, piece gang.Slots) {
+	if t.Scanned != nil {
+		t.Scanned(worker, piece.First, piece.End)
+	}
+	q := t.pool.Queue(worker)
 	h, within, stack := t.rt.Heap, t.Within, q.Stack
 	for slot := piece.First; slot < piece.End; slot += heap.RefBytes {
 		if r := heap.LoadRef(h.At(slot)); within.Has(r) {
@@ -189,6 +201,9 @@ func (t *Tracer) markBatch(worker int, parallel bool) (total heap.Cells) {
 			q.Split(gang.Slots{First: first, End: end})
 			shared = parallel
 			continue
+		}
+		if t.Scanned != nil {
+			t.Scanned(worker, first, end)
 		}
 		for slot := first; slot < end; slot += heap.RefBytes {
 			if child := heap.LoadRef(h.At(slot)); within.Has(child) {
