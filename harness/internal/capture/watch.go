@@ -24,6 +24,8 @@ const (
 	shortestEpoch = 4 * units.MiB
 	// The program runs on while dumps are read, unless they are this large.
 	largeDumps = 256 * units.MiB
+	// A dump that the log has not mentioned after so many looks shows that the log cannot be written.
+	mostUnlogged = 500
 )
 
 // watch makes one JVM collect at the end of each epoch, and records its dumps.
@@ -183,16 +185,24 @@ func (w *watch) skipStartUp(working context.Context) error {
 
 // follow ends each epoch, and a last one when the work is over.
 func (w *watch) follow(working context.Context) error {
+	unlogged := 0
 	for last := false; w.ctx.Err() == nil; {
 		w.log.read()
 		finished := len(w.log.full)
 		eden, old, err := w.spaces()
+		if _, absent := os.Stat(w.dumpPath(w.dumps)); absent == nil && finished == 0 {
+			unlogged++
+		} else {
+			unlogged = 0
+		}
 		switch {
 		case err == errEnded:
 			w.log.read()
 			return w.handOver(len(w.log.full), false)
 		case err != nil:
 			return err
+		case unlogged > mostUnlogged:
+			return errNoRoom
 		case old.top > old.end-(old.end-old.bottom)/20:
 			return fmt.Errorf("the program keeps more than %s alive, which is the limit here",
 				units.Size(int64(old.end-old.bottom)))
@@ -222,7 +232,8 @@ func (w *watch) handOver(collections int, running bool) error {
 		return <-w.recorded
 	}
 	for _, c := range w.log.full[:collections] {
-		c.before, c.after = w.nextDump(), w.nextDump()
+		c.before, c.after = w.dumpPath(w.dumps), w.dumpPath(w.dumps+1)
+		w.dumps += 2
 		bytes, after := sizeOf(c.before), sizeOf(c.after)
 		w.length = max(shortestEpoch, after/2)
 		if err := wait(); err != nil {
@@ -244,18 +255,16 @@ func (w *watch) handOver(collections int, running bool) error {
 	return nil
 }
 
-func (w *watch) stem() string { return filepath.Join(w.dir, fmt.Sprintf("java_pid%d.hprof", w.PID)) }
-
-func (w *watch) nextDump() string {
-	w.dumps++
-	if w.dumps == 1 {
-		return w.stem()
+func (w *watch) dumpPath(number int) string {
+	path := filepath.Join(w.dir, fmt.Sprintf("java_pid%d.hprof", w.PID))
+	if number == 0 {
+		return path
 	}
-	return fmt.Sprint(w.stem(), ".", w.dumps-1)
+	return fmt.Sprint(path, ".", number)
 }
 
 func (w *watch) dumpFiles() []string {
-	paths, _ := fs.Glob(os.DirFS(w.dir), filepath.Base(w.stem())+"*") // the pattern is valid
+	paths, _ := fs.Glob(os.DirFS(w.dir), filepath.Base(w.dumpPath(0))+"*") // the pattern is valid
 	return paths
 }
 

@@ -97,7 +97,7 @@ func (c *census) After(collection *vm.Collection) {
 	c.rt.Collector.Objects(func(r heap.Ref) {
 		tag := c.rt.Heap.Mark(r).Load().Hash()
 		class := int(tag&classMask) - 1
-		if class < 0 || tag&countedAsOld != 0 {
+		if class < 0 || tag >= countedAsKept|countedAsOld {
 			return
 		}
 		bytes := c.rt.Heap.Size(r).Bytes()
@@ -105,7 +105,7 @@ func (c *census) After(collection *vm.Collection) {
 			c.survived[class] += bytes
 			c.add(r, countedAsKept)
 		}
-		if c.spaces.isOld(r) {
+		if tag&countedAsOld == 0 && c.spaces.isOld(r) {
 			c.add(r, countedAsOld)
 			if young {
 				c.promoted[class] += bytes
