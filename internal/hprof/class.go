@@ -56,9 +56,9 @@ func valueBytes(valueType byte) int {
 
 // class is a class of one dump.
 type class struct {
-	name   string
-	super  uint64
-	fields []field
+	name      string
+	id, super uint64
+	fields    []field
 	// mirrored are the references in its mirror, and staticBytes the size of the other static fields.
 	mirrored    []uint64
 	staticBytes int
@@ -89,7 +89,7 @@ func (r *Reader) readClass() (id uint64, c *class) {
 	in := &r.in
 	head := in.take(idBytes + 4 + 6*idBytes + 4)
 	id = order.Uint64(head)
-	c = &class{name: string(r.text(r.classNames[id])), super: order.Uint64(head[12:])}
+	c = &class{id: id, name: string(r.text(r.classNames[id])), super: order.Uint64(head[12:])}
 	c.mirrored = make([]uint64, fixedSlots)
 	c.mirrored[slotLoader], c.mirrored[slotDomain] = order.Uint64(head[20:]), order.Uint64(head[36:])
 	if in.u2() != 0 {
@@ -119,6 +119,10 @@ func (r *Reader) readClass() (id uint64, c *class) {
 
 // classOf returns the class of an instance or an array of references.
 func (r *Reader) classOf(id uint64) *class {
+	recent := &r.recent[id/8%uint64(len(r.recent))]
+	if *recent != nil && (*recent).id == id {
+		return *recent
+	}
 	c := r.classes[id]
 	if c == nil {
 		failf("the heap dump has an object of a class that it does not describe")
@@ -126,6 +130,7 @@ func (r *Reader) classOf(id uint64) *class {
 	if !c.laidOut {
 		r.layOut(c)
 	}
+	*recent = c
 	return c
 }
 

@@ -32,7 +32,9 @@ type Reader struct {
 	letters    []byte
 	classNames map[uint64]uint64
 	classes    map[uint64]*class
-	slots      int64
+	// recent saves most look-ups in classes.
+	recent [1024]*class
+	slots  int64
 }
 
 // NewReader returns a reader whose cells count from an address in the JVM's heap.
@@ -63,6 +65,7 @@ func (r *Reader) Read(file io.ReaderAt, h *Heap) error {
 		clear(r.texts)
 		clear(r.classNames)
 		clear(r.classes)
+		clear(r.recent[:])
 		h.cells.clear()
 		segments := r.findObjects(h)
 		if r.slots > math.MaxUint32 {
@@ -155,10 +158,9 @@ func (r *Reader) find(h *Heap) {
 	switch tag := in.u1(); tag {
 	case tagInstance:
 		head := in.take(instanceBytes)
-		values := int64(order.Uint32(head[20:]))
 		id = order.Uint64(head)
-		r.slots += values / idBytes // at most
-		in.skip(values)
+		r.slots += int64(len(r.classOf(order.Uint64(head[12:])).offsets))
+		in.skip(int64(order.Uint32(head[20:])))
 	case tagRefArray:
 		head := in.take(refArrayBytes)
 		length := int64(order.Uint32(head[12:]))

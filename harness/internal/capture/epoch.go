@@ -33,9 +33,9 @@ type epoch struct {
 	// due has, for each time, the first of its changes.
 	due     []uint32
 	changes []change
-	// id is that of each old object that the epoch mentions.
-	id    []capture.ID
-	loads []capture.Op
+	// id is that of each old object that the epoch mentions. New ones follow lastOld.
+	id      []capture.ID
+	lastOld capture.ID
 }
 
 // change is a store into an object of now, or the end of a root of old.
@@ -181,14 +181,14 @@ func (e *epoch) timeOf(holder, replaced, target index) uint32 {
 	return uint32(time)
 }
 
-// planLoads walks from the roots to the objects that are wanted, and gives them their IDs.
-func (e *epoch) planLoads() {
+// loads walks from the roots to the objects that are wanted. The first time, that gives them their IDs.
+func (e *epoch) loads(emit func(capture.Op)) {
 	type place struct {
 		holder index
 		slot   uint32
 	}
 	var path []place
-	e.loads = e.loads[:0]
+	e.lastOld = capture.ID(len(e.old.roots))
 	for _, root := range e.old.roots {
 		for path = append(path, place{root, 0}); len(path) > 0; {
 			at := &path[len(path)-1]
@@ -199,10 +199,11 @@ func (e *epoch) planLoads() {
 			}
 			slot, child := at.slot, slots[at.slot]
 			at.slot++
-			if child != stale && e.id[child] == wanted && e.old.parent[child] == at.holder {
-				e.loads = append(e.loads, capture.Op{Kind: capture.Load, Object: e.id[at.holder], Slot: slot,
+			if child != stale && e.id[child] > e.lastOld && e.old.parent[child] == at.holder {
+				emit(capture.Op{Kind: capture.Load, Object: e.id[at.holder], Slot: slot,
 					Shape: e.shapeOf(e.old.heap.Objects[child].Type)})
-				e.id[child] = capture.ID(len(e.old.roots) + len(e.loads))
+				e.lastOld++
+				e.id[child] = e.lastOld
 				path = append(path, place{child, 0})
 			}
 		}
@@ -214,7 +215,7 @@ func (e *epoch) idOf(is index) capture.ID {
 	if e.birth[is] == 0 {
 		return e.id[e.former[is]]
 	}
-	return capture.ID(len(e.old.roots)+len(e.loads)) + capture.ID(e.birth[is])
+	return e.lastOld + capture.ID(e.birth[is])
 }
 
 // ops emits the loads, and then the births and the changes in their order.
@@ -231,9 +232,7 @@ func (e *epoch) ops(emit func(capture.Op)) {
 			}
 		}
 	}
-	for _, load := range e.loads {
-		emit(load)
-	}
+	e.loads(emit)
 	catchUp(0)
 	for is, time := range e.birth {
 		if time == 0 {

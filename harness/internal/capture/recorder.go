@@ -59,13 +59,16 @@ func (r *recorder) read(path string, heap *hprof.Heap) error {
 }
 
 // record adds the epoch that a collection ends. If a dump cannot be read, the earlier epochs stay whole.
-func (r *recorder) record(c collection) error {
+// It calls madeRoom once the larger dump is gone.
+func (r *recorder) record(c collection, madeRoom func()) error {
 	m, e := &r.matcher, &r.epoch
 	m.after, e.old = r.next.heap, r.old
-	if err := r.read(c.before, m.before); err != nil {
-		return err
+	err := r.read(c.before, m.before)
+	madeRoom()
+	if err == nil {
+		err = r.read(c.after, m.after)
 	}
-	if err := r.read(c.after, m.after); err != nil {
+	if err != nil {
 		return err
 	}
 	m.match()
@@ -74,8 +77,7 @@ func (r *recorder) record(c collection) error {
 	for _, root := range r.next.roots {
 		e.want(e.former[m.origin[root]])
 	}
-	e.planLoads()
-	err := r.out.Epoch(func(emit func(capture.Op)) {
+	err = r.out.Epoch(func(emit func(capture.Op)) {
 		e.ops(emit)
 		r.garbage(c.unseen, emit)
 		if c.explicit {
@@ -160,13 +162,7 @@ func (r *recorder) finish(jdk int, unseen int64, late bool) (capture.Summary, er
 	for _, was := range r.old.order {
 		e.want(was)
 	}
-	e.planLoads()
-	err := r.out.Epoch(func(emit func(capture.Op)) {
-		for _, load := range e.loads {
-			emit(load)
-		}
-	})
-	if err != nil {
+	if err := r.out.Epoch(e.loads); err != nil {
 		return *summary, err
 	}
 	r.unseen += unseen

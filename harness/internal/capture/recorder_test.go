@@ -185,7 +185,7 @@ func record(t *testing.T, j *modelJVM, epochs int, program func()) []byte {
 	for range epochs {
 		program()
 		c := j.collect(t)
-		if err := r.record(c); err != nil {
+		if err := r.record(c, func() {}); err != nil {
 			t.Fatal(err)
 		}
 		for _, path := range []string{c.before, c.after} {

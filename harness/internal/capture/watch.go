@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -22,8 +23,8 @@ const (
 	// shortestEpoch is the allocation between two collections, while the heap is small. Beyond that an epoch
 	// is half as long as the last dump of the live objects, so that each byte allocated costs the same.
 	shortestEpoch = 4 * units.MiB
-	// The program runs on while dumps are read, unless they are this large.
-	largeDumps = 256 * units.MiB
+	// The program runs on while a dump is read, unless that is this large.
+	largeDump = 128 * units.MiB
 	// A dump that the log has not mentioned after so many looks shows that the log cannot be written.
 	mostUnlogged = 500
 )
@@ -225,30 +226,36 @@ func (w *watch) follow(working context.Context) error {
 func (w *watch) handOver(collections int, running bool) error {
 	resume := func() {}
 	defer func() { resume() }()
-	wait := func() error {
-		if running && len(w.recorded) == 0 {
+	stop := func() {
+		if running {
 			running, resume = false, suspend(w.PID)
 		}
-		return <-w.recorded
 	}
 	for _, c := range w.log.full[:collections] {
 		c.before, c.after = w.dumpPath(w.dumps), w.dumpPath(w.dumps+1)
 		w.dumps += 2
-		bytes, after := sizeOf(c.before), sizeOf(c.after)
-		w.length = max(shortestEpoch, after/2)
-		if err := wait(); err != nil {
+		w.length = max(shortestEpoch, sizeOf(c.after)/2)
+		large := sizeOf(c.before) > largeDump
+		if large || len(w.recorded) == 0 {
+			stop()
+		}
+		if err := <-w.recorded; err != nil {
 			w.recorded <- err
 			return err
 		}
+		room := make(chan struct{})
 		go func() {
-			err := w.recorder.record(c)
+			err := w.recorder.record(c, func() { close(room) })
 			if err == nil {
 				w.show(w.recorder)
 			}
+			if large {
+				debug.FreeOSMemory() // the arrays that the heap has outgrown
+			}
 			w.recorded <- err
 		}()
-		if bytes+after > largeDumps {
-			w.recorded <- wait()
+		if large {
+			<-room
 		}
 	}
 	w.log.full = w.log.full[collections:]
