@@ -25,5 +25,7 @@ if [ "$logins" != : ]; then
 	fi
 fi
 # One job a machine: two suites at once would measure each other.
-seq "$shards" | parallel --jobs 1 --sshlogin "$logins" "$@" >/dev/null
-exec "$heaplab" report "$dir"
+status=0
+seq "$shards" | parallel --jobs 1 --sshlogin "$logins" "$@" >/dev/null || status=1
+"$heaplab" report "$dir" # which also says what failed
+exit "$status"
