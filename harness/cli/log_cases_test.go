@@ -80,6 +80,7 @@ func TestLogsAreJudgedAsTheRealJVMFared(t *testing.T) {
 		{"log f-1", `short-lived threads.*"set":\["-XX:TLABSize=16k"\]`, ""},
 		{"log f-3", `short-lived threads.*"set":\["-XX:TLABSize=16k"\]`, ""},
 		{"log threads-g1", `short-lived threads.*"set":\["-XX:TLABSize=16k"\]`, ""},
+		{"log threads-25", `short-lived threads.*"set":\["-XX:TLABSize=16k"\]`, ""},
 		{"log f-4", `"tlab":\{"refills".*20.0% of the space in TLABs`, "short-lived threads"},
 		{"tune --log m-13", `-XX:\+UseCompactObjectHeaders`, `"jvm_flags":"[^"]*Compact`},
 		{"log m-13", `"worth_trying":\["-XX:\+UseCompactObjectHeaders"\]`, ""},

@@ -65,7 +65,7 @@ Total time for which application threads were stopped: 0.1001 seconds, Stopping 
 `
 	var ages string
 	for age := 1; age <= 15; age++ {
-		ages += fmt.Sprintf("- age %d: 680 bytes, 0 total\n", age)
+		ages += fmt.Sprintf("- age %d: 680000 bytes, 0 total\n", age)
 	}
 	spoil := func(old, new string) func(int) string {
 		return func(i int) string { return strings.Replace(fmt.Sprintf(young, i), old, new, 1) }

@@ -25,6 +25,8 @@ type notes struct {
 	jvm *JVM  // shared by the drafts of one run
 	run int
 
+	// wastePercent is that of the TLAB line, to one decimal.
+	wastePercent float64
 	// first is set when the draft before is unknown: at the start, after a restart, after a gap.
 	first bool
 	// origin is set on the first collection of a JVM's life.

@@ -38,6 +38,7 @@ type parser struct {
 	// tlab waits for the collection that it belongs to, since Parallel prints it beforehand.
 	tlab        *results.TLAB
 	tlabThreads int
+	tlabPercent float64
 	// operationName is that of the safepoint in progress, up to JDK 12.
 	operationName string
 	// parNew is set when the young generation was last called ParNew.
@@ -194,7 +195,9 @@ func (p *parser) emit(e *draft, head string) bool {
 	return true
 }
 
-func (p *parser) takeTLAB(e *draft) { e.TLAB, e.TLABThreads, p.tlab = p.tlab, p.tlabThreads, nil }
+func (p *parser) takeTLAB(e *draft) {
+	e.TLAB, e.TLABThreads, e.wastePercent, p.tlab = p.tlab, p.tlabThreads, p.tlabPercent, nil
+}
 
 // tenuringLine reads "Desired survivor size" and the rows of the age table.
 func tenuringLine(e *draft, text string) bool {
@@ -254,7 +257,7 @@ func (p *parser) tlabLine(text string) {
 	if percent >= precise || percent > 0 && t.SlowAllocations > t.Refills {
 		t.BufferBytes = int64(min(maxBytes, float64(t.GCWasteBytes+t.RefillWasteBytes)*100/percent))
 	}
-	p.tlab, p.tlabThreads = &t, int(threads)
+	p.tlab, p.tlabThreads, p.tlabPercent = &t, int(threads), percent
 }
 
 // metaspace reads "12K->10K(64K)", or "12K(16K)->10K(16K)" where the brackets hold what is committed.

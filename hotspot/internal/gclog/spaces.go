@@ -41,7 +41,11 @@ func complete(e, last *draft) {
 		e.AllocatedBytes += max(0, e.beside.allocatedBytes)
 	}
 	if b := e.TLAB; b != nil && b.BufferBytes == 0 {
-		b.BufferBytes = max(cmp.Or(e.Before.Eden.UsedBytes, e.AllocatedBytes), b.GCWasteBytes+b.RefillWasteBytes)
+		waste := b.GCWasteBytes + b.RefillWasteBytes
+		b.BufferBytes = max(cmp.Or(e.Before.Eden.UsedBytes, e.AllocatedBytes), waste)
+		if least := e.wastePercent - 0.05; least > 0 { // Eden also holds the buffers of threads that have ended
+			b.BufferBytes = int64(min(float64(b.BufferBytes), float64(waste)*100/least))
+		}
 	}
 	start := e.StartNs
 	for i := range e.Phases {

@@ -8,7 +8,16 @@ import java.util.TreeMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
-/** Small programs on which advice is tried. Usage: Programs NAME. trial.sh has the flags of each. */
+/**
+ * Small programs on which advice is tried. Usage: Programs NAME.
+ *
+ * The first five are sick under these flags, and the rest are healthy in a heap of 128 to 256 MiB:
+ *   sessions  -XX:+UseSerialGC -Xms8m -Xmx256m
+ *   uploads   -XX:+UseG1GC -Xms128m -Xmx128m
+ *   sockets   -XX:+UseG1GC -Xms128m -Xmx128m -XX:MaxDirectMemorySize=16m
+ *   prices    -XX:+UseZGC -Xmx112m
+ *   fanout    -XX:+UseSerialGC -Xms128m -Xmx128m
+ */
 public class Programs {
     static final Random random = new Random(7);
     static volatile Object sink;
