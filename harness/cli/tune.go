@@ -28,7 +28,7 @@ type tuneCommand struct {
 	MaxPause    time.Duration  `placeholder:"DURATION" help:"Limit on the p99 pause."`
 	MaxWaste    float64        `placeholder:"PERCENT" help:"Limit on TLAB waste. Default: 2 for contention."`
 	MaxGCTime   float64        `name:"max-gc-time" placeholder:"PERCENT" help:"Limit on the share of time spent collecting. Default: 30 for pause and promotion and 10 for footprint, or the start's share if that is more."`
-	MaxSlowdown float64        `placeholder:"PERCENT" help:"For footprint of your own program: the most that CPU time may rise over a roomy heap's. Default: 10."`
+	MaxSlowdown float64        `placeholder:"PERCENT" help:"For footprint of your own program: the most that CPU time may rise over the same collector's in a roomy heap. Default: 10."`
 	MaxMemory   string         `placeholder:"SIZE" help:"The container's limit, which the whole process stays under. Default: what the flags or the log say."`
 	MaxHeap     string         `placeholder:"SIZE" help:"The maximum heap may be raised to this. Without it, advice never raises the maximum."`
 	Out         string         `placeholder:"DIR" help:"Folder for the trials and the report. By default a new one under results/runs."`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -66,6 +67,8 @@ type Application struct {
 	onCurves map[curvePlace]*point
 	// blocked is set once the command has kept flags from its JVM, which ends the search.
 	blocked error
+	// cpuFactor is the limit on CPU time that the last winner was held to.
+	cpuFactor float64
 	// tooSlow counts the winners whose CPU time was over the limit beyond doubt.
 	tooSlow int
 	notes   []string
@@ -142,8 +145,8 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 	if a.goal.is(footprint) {
 		r.Container = advised.container()
 		r.Reason += " " + r.Container.String()
-		if factor := a.roomyCPU(); factor < 1 {
-			a.notes = append(a.notes, tuning.StartIsCramped(factor))
+		if roomy := a.cpuFactor / (1 + a.slowdown()); winner != nil && math.Abs(roomy-1) > 0.005 {
+			a.notes = append(a.notes, tuning.RoomyHeap(winner.collector, roomy))
 		}
 	}
 	r.Runs, r.Tried, r.Notes = a.clock.trials, a.tried, a.notes
@@ -323,10 +326,11 @@ func (a *Application) confirm(winner *point, attempt int) tuning.Ruling {
 		c.enough = throughput.share * start.figures[c.decisive] / 2
 	}
 	if a.goal.is(footprint) {
-		c.cpuFactor, c.mostRounds = a.allowedCPU(), mostAppRounds/2 // so that a larger heap can be tried next
+		c.cpuFactor, c.mostRounds = a.allowedCPU(winner.lane), mostAppRounds/2 // so that a larger heap can be tried next
 	}
 	a.clock.observer.Note(tuning.Confirming(c.name))
 	ruling := c.run(attempt)
+	a.cpuFactor = c.cpuFactor
 	ruling.Needed = a.needed()
 	start.add(c.trials[0][0]...)
 	winner.add(c.trials[0][1]...)

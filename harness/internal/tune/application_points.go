@@ -191,13 +191,16 @@ func (a *Application) estimate() {
 		}
 	}
 	start := a.points[0]
-	limits := slices.Clone(a.limits)
-	if a.goal.is(footprint) {
-		limits = append(limits, limit{figure: cpuTime, most: a.aimedCPU() * start.figures[cpuTime]})
+	limits := map[*lane][]limit{}
+	for _, l := range a.lanes {
+		limits[l] = a.limits
+		if a.goal.is(footprint) {
+			limits[l] = append(slices.Clip(a.limits), limit{figure: cpuTime, most: a.aimedCPU(l) * start.figures[cpuTime]})
+		}
 	}
 	for _, p := range usable {
 		p.figures.share()
-		p.weigh(limits, start.figures, 1)
+		p.weigh(limits[p.lane], start.figures, 1)
 		if p != start && p.aside == "" {
 			p.aside = a.harm(p)
 		}
@@ -239,6 +242,7 @@ func pauseCPU(t results.Trial) float64 {
 
 // pool estimates a whole time of some points, and the part of it that is collection if that has a figure.
 func (a *Application) pool(points []*point, whole, part *figure, collecting func(p *point, run int) float64) {
+	const driftAlpha = 0.005 // a collector's runs come together, so a drifting machine passes an ordinary test
 	own := map[*lane][]float64{}
 	ratios := make([][]float64, len(points))
 	for i, p := range points {
@@ -252,7 +256,7 @@ func (a *Application) pool(points []*point, whole, part *figure, collecting func
 	}
 	usual, ofStart := map[*lane]float64{}, own[a.lanes[0]]
 	for l, times := range own {
-		if l != a.lanes[0] && len(ofStart) > 0 && !sample.Compare(ofStart, times).Significant() {
+		if l != a.lanes[0] && len(ofStart) > 0 && sample.Compare(ofStart, times).P > driftAlpha {
 			times = ofStart
 		}
 		usual[l] = sample.Median(times).Value

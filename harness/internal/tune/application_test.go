@@ -156,13 +156,13 @@ func TestNoiseIsNotAdvised(t *testing.T) {
 }
 
 func TestTheLeastMemoryIsFound(t *testing.T) {
-	// Under Serial, 132m takes 10% more CPU time than the start, with 113 MiB resident.
+	// Under Serial, 106m takes 10% more CPU time than 256m does, with 104 MiB resident.
 	got := newStandIn(t).answer(Request{Goal: "footprint", Budget: 5 * time.Minute}, "-XX:+UseG1GC -Xms1g -Xmx1g")
 	if !got.Changed || got.Collector != "serial" {
 		t.Fatalf("got %s: %s", got.JVMFlags, got.Reason)
 	}
 	f := got.Confirmations[0].Figures
-	if peak := f[resident.key].After.Value; peak > 1.2*113*units.MiB || f[cpuTime.key].Factor() > 1.1 ||
+	if peak := f[resident.key].After.Value; peak > 1.2*104*units.MiB || f[cpuTime.key].Factor() > 1.1*1.04 ||
 		got.Container.Bytes < 45*units.MiB+policy.HeapBytes(got.Settings) {
 		t.Errorf("got %s: %s", got.JVMFlags, got.Reason)
 	}

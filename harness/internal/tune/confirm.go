@@ -81,7 +81,8 @@ func (c *confirmer) settled(r tuning.Ruling, round int) bool {
 		// Times vary too much to give up on a limit that is relative to them, unless it is missed by far.
 		return !r.Broken.Relative || r.Broken.Factor() > wellAbove*r.Broken.Most
 	}
-	if round != c.usualRounds {
+	inDoubt := slices.ContainsFunc(r.Kept, func(b tuning.Bound) bool { return b.Relative && b.Factor() > b.Most })
+	if round < c.usualRounds || inDoubt || round > c.usualRounds && c.cpuFactor == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(r.Confirmations, func(on tuning.Confirmation) bool {
@@ -140,7 +141,10 @@ func (c *confirmer) checkLimits(on tuning.Confirmation) (key string, broken tuni
 	}
 	if f := on.Figures[cpuTime.key]; c.cpuFactor > 0 {
 		bound := tuning.Bound{Comparison: f, Most: c.cpuFactor, Relative: true}
-		if f.Factor() > c.cpuFactor {
+		// The search went by the share of each run that was collection, which repeats. Whole times vary by more
+		// than the limit, so a small excess must be beyond doubt to overrule that.
+		const small = 1.1
+		if f.Factor() > c.cpuFactor && (!f.Ratio.Bounded || f.Ratio.Low > c.cpuFactor || f.Factor() > small*c.cpuFactor) {
 			return cpuTime.key, bound, nil, false
 		}
 		kept, repaired = append(kept, bound), repaired || c.cpuFactor < 1 && f.Significant

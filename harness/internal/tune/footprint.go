@@ -33,9 +33,6 @@ type curve struct {
 // have changed the estimates it takes up where they now lead.
 func (a *Application) searchFootprint() {
 	start := a.points[0]
-	if roomy := a.roomy(); roomy != nil && len(roomy.runs) == 0 && start.cost.Heavy() {
-		a.run(roomy)
-	}
 	for {
 		next := a.nextOnCurves()
 		if next == nil {
@@ -67,9 +64,7 @@ func (a *Application) nearMiss() *point {
 // curves are in the order of their promise: the fewer threads and side tables a collector has, the less
 // memory it takes. Other shares of young are then tried under the first.
 func (a *Application) curves() (curves []curve) {
-	const firstCompact = 25 // before which they are experimental
-	compact := a.jvm.Release >= firstCompact && !settings.CompactHeaders.In(a.flags.Settings) &&
-		!a.lanes[0].space.pinned[settings.CompactHeaders.Info]
+	compact := a.triesCompact()
 	lanes := slices.SortedStableFunc(slices.Values(a.lanes), func(x, y *lane) int {
 		rank := func(l *lane) int { return slices.Index(append(slices.Clip(everyCollector), l.name), l.name) }
 		return rank(x) - rank(y)
@@ -85,6 +80,12 @@ func (a *Application) curves() (curves []curve) {
 		curves = append(curves, curve{first, compact, 1.0 / 2}, curve{first, compact, 1.0 / 6})
 	}
 	return curves
+}
+
+func (a *Application) triesCompact() bool {
+	const firstCompact = 25 // before which they are experimental
+	return a.jvm.Release >= firstCompact && !settings.CompactHeaders.In(a.flags.Settings) &&
+		!a.lanes[0].space.pinned[settings.CompactHeaders.Info]
 }
 
 // heapSizes returns the sizes to try, from the least.
@@ -143,7 +144,13 @@ func (a *Application) build(c curve, heap int64) *point {
 }
 
 func (a *Application) nextOnCurves() *point {
+	if roomy := a.roomy(a.lanes[0]); roomy != nil && len(roomy.runs) == 0 && a.points[0].cost.Heavy() {
+		return roomy
+	}
 	for _, c := range a.curves() {
+		if roomy := a.roomy(c.lane); roomy != nil && len(roomy.runs) == 0 && c.lane != a.lanes[0] {
+			return roomy
+		}
 		if next := a.nextOn(c); next != nil {
 			return next
 		}
@@ -175,13 +182,14 @@ func (a *Application) nextOn(c curve) *point {
 	cannotWin := fails >= 0 && points[fails].usable && best.excess == 0 && a.score(points[fails]) >= a.score(best)
 	next := (fails + fits) / 2
 	switch {
-	case ran == 0:
+	case ran == 0, ran == 1 && fits < len(sizes) && points[fits] == a.roomy(c.lane):
 		// A heap of twice the live data is seldom far from the knee, and another curve's knee is nearer still.
 		first := min(2*a.live(), int64(best.figures[resident])/2)
-		if best != a.points[0] {
+		if best != a.points[0] && best != a.roomy(best.lane) {
 			first = best.heapBytes
 		}
 		next, _ = slices.BinarySearch(sizes, first)
+		next = min(next, fits-1)
 	case cannotWin && (ran >= fewestOnCurve || c.young > 0):
 		return nil
 	case fits == len(sizes):
@@ -222,27 +230,33 @@ func (a *Application) hasMargin(p *point) bool {
 	})
 }
 
-// roomy returns the start's collector in a heap that is large for the program, as far as the user allows.
-func (a *Application) roomy() *point {
+// roomy returns a collector in a heap that is large for the program, as far as the user allows, or nil.
+func (a *Application) roomy(l *lane) *point {
 	const timesLive, least = 8, 256 * units.MiB
 	sizes := a.heapSizes()
 	i, _ := slices.BinarySearch(sizes, max(least, timesLive*a.points[0].keptBytes))
-	return a.at(curve{lane: a.lanes[0]}, sizes[min(i, len(sizes)-1)])
+	return a.at(curve{lane: l, compact: a.triesCompact()}, sizes[min(i, len(sizes)-1)])
 }
 
-// roomyCPU returns the CPU time in a roomy heap, as a multiple of the start's: the start's own, without
-// the collecting that such a heap was seen to save.
-func (a *Application) roomyCPU() float64 {
-	start, roomy := a.points[0], a.roomy()
-	if roomy == nil || !roomy.usable || !start.cost.Heavy() {
+// roomyCPU returns what the slowdown under a collector counts from, as a multiple of the start's CPU time:
+// that collector's own in a roomy heap, since the slowdown is the price of memory. The start is roomy unless
+// such a heap is clearly faster. A collector that costs more than the slowdown gets no credit for the rest.
+func (a *Application) roomyCPU(l *lane) float64 {
+	const unseen = 0.95 // a saving that one run of each cannot show
+	start, own := a.points[0], 1.0
+	factor := func(l *lane) float64 {
+		if roomy := a.roomy(l); roomy != nil && roomy.usable {
+			return roomy.figures[cpuTime] / start.figures[cpuTime]
+		}
 		return 1
 	}
-	share := func(p *point) float64 { return min(0.9, pauseCPU(p.trial)/value(p.trial.CPUNs)) }
-	const unseen = 0.95 // a saving that one run of each cannot show
-	if factor := (1 - share(start)) / (1 - share(roomy)); factor < unseen {
-		return factor
+	if saved := factor(a.lanes[0]); start.cost.Heavy() && saved < unseen {
+		own = saved
 	}
-	return 1
+	if l == a.lanes[0] {
+		return own
+	}
+	return min(max(factor(l), own), own*(1+a.slowdown()))
 }
 
 func (a *Application) slowdown() float64 {
@@ -250,11 +264,11 @@ func (a *Application) slowdown() float64 {
 }
 
 // allowedCPU is the most CPU time that advice may take, as a multiple of the start's.
-func (a *Application) allowedCPU() float64 { return a.roomyCPU() * (1 + a.slowdown()) }
+func (a *Application) allowedCPU(l *lane) float64 { return a.roomyCPU(l) * (1 + a.slowdown()) }
 
 // aimedCPU is inside the limit, so that fresh runs keep it, and further each time that they have not.
-func (a *Application) aimedCPU() float64 {
-	return a.roomyCPU() * (1 + a.slowdown()*(margin-float64(a.tooSlow)/2))
+func (a *Application) aimedCPU(l *lane) float64 {
+	return a.roomyCPU(l) * (1 + a.slowdown()*max(0, margin-float64(a.tooSlow)/2))
 }
 
 // container returns the limit to set for a point. What a JVM takes beside its heap varies from run to run,

@@ -147,7 +147,11 @@ func (r Ruling) gain() string {
 		sentences = append(sentences, fmt.Sprintf("Set %s.", r.Candidate))
 	}
 	for _, b := range r.Kept {
-		if b.Significant {
+		if b.Relative && b.Factor() > b.Most {
+			sentences = append(sentences, fmt.Sprintf("The %s measured %s (95%% interval %s), which these runs cannot tell "+
+				"from the limit of %s; the time spent collecting, which varies less, keeps within it.",
+				b.Label, b.value(), b.interval(), b.limit()))
+		} else if b.Significant {
 			sentences = append(sentences, fmt.Sprintf("The %s goes %s, within the limit of %s.", b.Label, b.change(), b.limit()))
 		} else {
 			sentences = append(sentences, fmt.Sprintf("No difference in %s was found: it measured %s, against a limit of %s.",

@@ -113,10 +113,10 @@ func NoTimeForAnother(next string, needed time.Duration) string {
 	return fmt.Sprintf("The budget left no time to confirm the next best, %s. Give --budget %v or more.", next, needed)
 }
 
-// StartIsCramped explains a limit on CPU time that is not --max-slowdown over the start's.
-func StartIsCramped(roomyFactor float64) string {
-	return fmt.Sprintf("A roomy heap changes the start's CPU time by %s, and --max-slowdown counts from there.",
-		Percent(roomyFactor))
+// RoomyHeap explains a limit on CPU time that is not --max-slowdown over the start's.
+func RoomyHeap(collector string, factor float64) string {
+	return fmt.Sprintf("--max-slowdown counts from %s in a roomy heap, which changes the start's CPU time by %s.",
+		collector, Percent(factor))
 }
 
 // NoneGains is the reason when the start is as good as any flags that ran.
