@@ -28,11 +28,6 @@ var exporters = map[string]func(io.Writer, study) error{
 	"text":     func(w io.Writer, s study) error { return PrintPage(w, s.terminalPage(), Text) },
 }
 
-// Export is Print with no options.
-func Export(w io.Writer, format string, trials []results.Trial) error {
-	return Print(w, format, trials, Options{})
-}
-
 // Print writes trials in a format:
 //
 //	bench     Go's benchmark format, a line for each trial that finished

@@ -28,7 +28,7 @@ func printed(t *testing.T, write func(io.Writer) error) string {
 }
 
 func exported(t *testing.T, format string, trials []results.Trial) string {
-	return printed(t, func(w io.Writer) error { return Export(w, format, trials) })
+	return printed(t, func(w io.Writer) error { return Print(w, format, trials, Options{}) })
 }
 
 func read(t *testing.T, path ...string) string {

@@ -23,8 +23,9 @@ const cleanupTime = 100 * time.Millisecond
 // request is what a child reads from its standard input.
 type request struct {
 	Config results.Config
-	// Options come without their workloads, which the child has of its own.
 	harness.Options
+	// Workloads keeps those of the options from being sent: the child has its own.
+	Workloads struct{}
 }
 
 // response is the last line of a child's standard output.
@@ -65,7 +66,7 @@ func serve(parent io.Reader, reply io.Writer, extra []workloads.Workload) error 
 		time.Sleep(cleanupTime)
 		EndGroup(os.Getpid())
 	}()
-	req.Workloads = extra
+	req.Options.Workloads = extra
 	trial, err := harness.Run(ctx, req.Config, req.Options)
 	if ctx.Err() != nil {
 		EndGroup(os.Getpid())

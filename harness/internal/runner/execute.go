@@ -56,8 +56,8 @@ func Execute(ctx context.Context, cfg results.Config, opts harness.Options) (res
 	if err != nil {
 		return results.Trial{}, err
 	}
-	req := request{cfg, opts}
-	req.Timeout, req.Workloads = Timeout(opts), nil
+	req := request{Config: cfg, Options: opts}
+	req.Timeout = Timeout(opts)
 	grace := timeoutGrace
 	if settings.Verify.In(cfg.Settings) {
 		grace += checksGrace

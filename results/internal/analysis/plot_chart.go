@@ -36,7 +36,7 @@ func (d *drawing) chart() page.Chart {
 		switch first := data[0]; {
 		case first.view != nil:
 			panel := first.view(first.Typical())
-			panel.Title = d.title(data) + stallNote(first.Cell)
+			panel.Title = strings.TrimSpace(d.title(data) + stallNote(first.Cell))
 			chart.Panels = append(chart.Panels, panel)
 		case d.across == "" || d.numeric:
 			chart.Panels = append(chart.Panels, d.lines(data, series))
@@ -51,6 +51,9 @@ func (d *drawing) chart() page.Chart {
 // title names a panel, and its collector if nothing else does.
 func (d *drawing) title(data []*datum) string {
 	e := data[0]
+	if e.alone {
+		return ""
+	}
 	names := without(e.panel, dimMetric, dimCollector)
 	if e.at[DimWorkload] != meanName && !slices.Contains(names, dimCase) {
 		// It also gives what tells its cases from those that were left out.
@@ -200,7 +203,9 @@ func (d *drawing) bars(data []*datum, series [][]*datum) page.Bars {
 func (d *drawing) caption() string {
 	var notes []string
 	switch first := d.data[0]; {
-	case first.of == nil || first.metric == nil:
+	case first.view != nil && len(first.OK) > 1:
+		notes = append(notes, "It is the trial of median wall time.")
+	case first.metric == nil:
 	case slices.ContainsFunc(d.data, func(e *datum) bool { return e.y.Bounded }) && !d.Stack:
 		notes = append(notes, "Whiskers are 95% intervals.")
 	case !d.Stack:

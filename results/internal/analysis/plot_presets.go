@@ -62,7 +62,7 @@ var casePresets = []struct {
 	{Pausing, anyCase, Preset{"phases", "Phases of the pauses", "How GC time divides.", stacked("phases")}},
 	{Pausing, func(c *Case) bool { return c.Cells[0].First().Threads > 1 }, Preset{"time-to-safepoint",
 		"Time to safepoint", "", figures("p50-reach,p99-reach")}},
-	{Inside, anyCase, Preset{"timeline", "Heap use and pauses over time", "The trial of median wall time. A floor " +
+	{Inside, anyCase, Preset{"timeline", "Heap use and pauses over time", "A floor " +
 		"that keeps rising is a live set that grows, or garbage that waits for a fuller collection.", figures("timeline")}},
 	{Inside, anyCase, Preset{"ages", "Survivors by age", "A line that stops early is a low tenuring threshold; a " +
 		"long flat one is the same objects copied again and again.", figures("ages")}},
