@@ -168,9 +168,10 @@ func (p *point) outsideHeap() int64 {
 
 // estimate gives every point its figures, and holds them against the limits and the rule.
 //
-// The program's own time varies from run to run by more than most flags change it, and what slows it slows
-// its collections alike. So each run gives only the ratio of the two, and the program's own time is the
-// median of the runs under the start's collector. Another has its own only once that is seen to differ.
+// The program's own time varies from run to run by more than most flags change it, so it is taken as the
+// median of the runs under the start's collector. Another has its own only once that is seen to differ. What
+// slows a run slows its collections too, though less, since they mostly wait for memory: their time is
+// corrected by the square root of the run's slowness, halfway between not at all and in full.
 func (a *Application) estimate() {
 	usable := slices.DeleteFunc(slices.Clone(a.points), func(p *point) bool { return !p.usable })
 	for _, p := range usable {
@@ -251,7 +252,7 @@ func (a *Application) pool(points []*point, whole, part *figure, collecting func
 			if rest <= 0 {
 				return // the time was not measured, or is that of a load which was shorter than the JVM's life
 			}
-			own[p.lane], ratios[i] = append(own[p.lane], rest), append(ratios[i], collecting(p, run)/rest)
+			own[p.lane], ratios[i] = append(own[p.lane], rest), append(ratios[i], collecting(p, run)/math.Sqrt(rest))
 		}
 	}
 	usual, ofStart := map[*lane]float64{}, own[a.lanes[0]]
@@ -262,7 +263,7 @@ func (a *Application) pool(points []*point, whole, part *figure, collecting func
 		usual[l] = sample.Median(times).Value
 	}
 	for i, p := range points {
-		collected := usual[p.lane] * sample.Median(ratios[i]).Value
+		collected := math.Sqrt(usual[p.lane]) * sample.Median(ratios[i]).Value
 		if p.figures[whole] = usual[p.lane] + collected; part != nil {
 			p.figures[part] = collected
 		}

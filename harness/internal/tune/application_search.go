@@ -180,7 +180,7 @@ func (a *Application) neighbours(p *point) (points []*point) {
 	add := func(v settings.Values, extra ...string) { points = append(points, a.permitted(l, v, extra...)) }
 	for _, stride := range []int{1, 3} {
 		for _, k := range s.knobs {
-			if !k.ranged && (k.Info == settings.Pretenure.Info || !l.matters(k, &p.candidate)) {
+			if !k.ranged && !l.acts(k, p) {
 				continue
 			}
 			for _, n := range l.steps(k, p, stride) {
@@ -198,6 +198,19 @@ func (a *Application) neighbours(p *point) (points []*point) {
 		add(p.settings, append(slices.Clip(others), threads)...)
 	}
 	return points
+}
+
+// acts reports whether moving a knob from a point is worth a run.
+func (l *lane) acts(k *knob, p *point) bool {
+	switch k.Info {
+	case settings.Pretenure.Info: // which few programs have a use for
+		return false
+	case settings.MinYoungPercent.Info, settings.MaxYoungPercent.Info, settings.PauseGoal.Info:
+		if settings.Young.Given(p.settings) { // which overrides them
+			return false
+		}
+	}
+	return l.matters(k, &p.candidate)
 }
 
 // steps returns the values of a knob that lie some rungs above and below a point's.

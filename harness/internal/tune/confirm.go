@@ -88,7 +88,11 @@ func (c *confirmer) settled(r tuning.Ruling, round int) bool {
 	return !slices.ContainsFunc(r.Confirmations, func(on tuning.Confirmation) bool {
 		f, wall := on.Figures[c.decisive.key], on.Figures[wallTime.key]
 		mayBeSlower := c.goal.is(throughput) && wall.Factor() > noticeableRise
-		return (f.P > c.earlyAlpha || mayBeSlower) && f.Before.Value-f.After.Value >= c.enough
+		gain := f.Before.Value - f.After.Value
+		if c.paired && f.Ratio.Bounded && !f.Significant { // so few runs that even a large gain may not show
+			gain = max(gain, (1-f.Ratio.Low)*f.Before.Value/2)
+		}
+		return (f.P > c.earlyAlpha || mayBeSlower) && gain >= c.enough
 	})
 }
 
