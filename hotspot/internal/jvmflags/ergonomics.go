@@ -29,5 +29,5 @@ func (o Options) Value(name string) (value string, given bool) {
 	return "", false
 }
 
-// Empty reports whether there are no options at all, not even private ones.
-func (o Options) Empty() bool { return len(o.Words)+len(o.Withheld) == 0 }
+// Empty reports whether nothing was given: no option, not even a private one, and no file that lacks any.
+func (o Options) Empty() bool { return len(o.Words)+len(o.Withheld)+len(o.Warnings) == 0 }

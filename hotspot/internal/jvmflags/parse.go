@@ -72,7 +72,7 @@ func Load(value string, jdk int) (Options, error) {
 	if err != nil {
 		return Options{}, fmt.Errorf("%s: %w", path, err)
 	}
-	if options.Empty() && len(options.Warnings) == 0 {
+	if options.Empty() {
 		options.Warnings = []string{path + " has no JVM flags for this JDK"}
 	}
 	return options, nil
