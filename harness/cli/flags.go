@@ -27,7 +27,7 @@ type trialFlags struct {
 	Warmup    int    `group:"Trial" placeholder:"N" help:"Untimed runs, and then a full collection, before the timed run."`
 	Steady    bool   `group:"Trial" help:"Measure from the end of the workload's set-up."`
 	Engine    string `group:"Trial" placeholder:"NAME" default:"heaplab" help:"What runs the trial: heaplab, hotspot (a real JVM) or go (Go's own collector)."`
-	JDK       int    `name:"jdk" group:"Trial" placeholder:"N" help:"JDK release whose rules apply, which --jvm-flags is read for, and advice is written for. By default that of the hotspot engine, or 17 (8 for cms and parnew)."`
+	JDK       int    `name:"jdk" group:"Trial" placeholder:"N" help:"JDK release whose sizing rules and flags apply: 8, 11, 17, 21 and 25 are known. By default that of the hotspot engine, or 17 (8 for cms and parnew)."`
 	paramFlags
 	processFlags
 	settingFlags

@@ -13,7 +13,7 @@ import (
 type predictCommand struct {
 	Files        []string `arg:"" name:"log" help:"The files of one GC log, or - for standard input."`
 	JVMFlags     string   `name:"jvm-flags" placeholder:"FLAGS" help:"Flags to predict for, or a jvm.options file."`
-	JDK          int      `name:"jdk" placeholder:"N" help:"JDK release that the flags are for. By default the log's."`
+	JDK          int      `name:"jdk" placeholder:"N" help:"JDK release that the flags are for. By default the one that wrote the log."`
 	Out          string   `placeholder:"DIR" help:"Write a report with plots into this folder."`
 	SaveWorkload string   `placeholder:"FILE" help:"Save the fitted lifetimes as a file for the custom workload."`
 	windowFlags
@@ -21,6 +21,7 @@ type predictCommand struct {
 
 func (*predictCommand) Help() string {
 	return `The flags change those of the log. If they name both a collector and a heap size they replace them, and what they leave out has its default.
+It gives no figures if its model cannot reproduce the log, or if the live set may not fit the new heap.
 
 Examples:
 

@@ -181,6 +181,8 @@ func TestWhatAJVMRefusesIsSaid(t *testing.T) {
 		{"-XX:+UseShenandoahGC -XX:ShenandoahGCHeuristics=aggressive", 17, "after -XX:+UnlockDiagnostic"},
 		{"-XX:ParallelGCThreads=0", 8, "UseParallelGC needs"},
 		{"-Xmx4m -XX:+AggressiveOpts", 8, "cannot start in an Eden"},
+		{"-XX:+UseParallelGC -Xms512m -XX:TLABWasteTargetPercent=25", 21, "tlab-waste-target over 16"},
+		{"-XX:+UnlockExperimentalVMOptions -XX:+UseZGC -XX:ZCollectionInterval=12", 11, ""},
 		{"-Xmx1.5g", 17, "write -Xmx1.5g as -Xmx1536m"},
 		{"-XX:+UseConcMarkSweepGC", 17, "JDK 17 has no cms"},
 		{"-XX:+UseConcMarkSweepGC -XX:MaxPermSize=64m", 0, ""},

@@ -188,7 +188,11 @@ func (o Options) checkTLABs(v settings.Values, jdk int, largest int64) error {
 	// Copy buffers must be as large as the smallest TLAB, and those for old have 8k by default.
 	hasCopyBuffers := o.Collector == "" || family.Named(o.Collector).Workers
 	resized := newFlagSet(o.Unmodelled).find("OldPLABSize") != nil
+	const mostForThreeRefills = 16 // 100 / (2 * 16)
 	switch {
+	case jdk == 21 && family.Named(o.Collector).Layout == family.AdaptiveSpaces && size == 0 &&
+		settings.TLABWasteTarget.In(v) > mostForThreeRefills: // or the starting threads take all of Eden
+		return fmt.Errorf("JDK 21 cannot start this collector with a tlab-waste-target over %d", mostForThreeRefills)
 	case size != 0 && size < least:
 		return fmt.Errorf("HotSpot refuses a tlab-size under min-tlab-size: give at least %s", units.ExactSize(least))
 	case jdk > 8 && hasCopyBuffers && !resized && least > 8*units.KiB:

@@ -43,7 +43,7 @@ func Flag(info *settings.Info, v settings.Values) string {
 	case info.Kind == settings.KindDuration:
 		d, _ := time.ParseDuration(value)
 		value = fmt.Sprint(max(1, d.Round(time.Millisecond).Milliseconds()))
-	case (info.Kind == settings.KindPercent || info.Kind == settings.KindDecimal) && !strings.Contains(value, "."):
+	case info.Kind == settings.KindPercent && !strings.Contains(value, "."):
 		value += ".0" // which JDK 8 insists on
 	}
 	return "-XX:" + info.XX + "=" + value
