@@ -85,14 +85,3 @@ func (w *worker) hoard(f mutator.Frame) (links int64) {
 	}
 	return links
 }
-
-// makeLoneArrays needs a heap that starts small to grow by much at once, and to join what it gains to
-// what it had. With nothing live, fragmentation is no excuse for any collector.
-func (r *round) makeLoneArrays(m *mutator.Mutator) {
-	for _, bytes := range r.loneArrays {
-		if err := m.Try(func() { m.NewBytes(bytes) }); err != nil {
-			fail("out of memory for one array of %s, with nothing live in a heap of %s: %v",
-				units.Size(int64(bytes)), units.Size(r.heapBytes()), err)
-		}
-	}
-}

@@ -28,8 +28,8 @@ type plan struct {
 	explicit     bool  // threads ask for full collections now and then
 	exhaust      bool  // threads fill the heap halfway through
 
-	// loneArrays are the sizes of arrays that are made one at a time, while nothing else is live.
-	loneArrays []int
+	// loneArrays are the shares for checkLoneArray, which comes before the round.
+	loneArrays []float64
 
 	delays        bool
 	promotionOdds int // one request for room in old in this many fails; 0 is none
@@ -82,12 +82,7 @@ func draw(info vm.Info, opts Options, round int) plan {
 	if long {
 		p.listNodes, p.exhaust = longNodes, false
 	}
-	if r.IntN(3) == 0 && !p.leaks() {
-		// A semispace is half of the heap, and so is the smallest old generation that is sensible.
-		for range 3 {
-			p.loneArrays = append(p.loneArrays, r.IntN(int(heap*2/5)))
-		}
-	}
+	p.loneArrays = []float64{r.Float64(), 0.95 + 0.04*r.Float64()}
 	return p
 }
 

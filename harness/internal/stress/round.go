@@ -44,6 +44,11 @@ func (p plan) run(ctx context.Context) Result {
 	defer context.AfterFunc(ctx, func() { r.hurry.Store(true) })()
 	options := vm.Options{Settings: p.settings, Chaos: p.chaos()}
 	result := Result{Rounds: 1}
+	for _, share := range p.loneArrays {
+		if result.Bug = p.checkLoneArray(share); result.Bug != nil {
+			return result
+		}
+	}
 	if settings.Verify.In(p.settings) {
 		options.Verifier, result.Verified = verify.New, 1
 	}
@@ -141,7 +146,6 @@ func spin(turns int) {
 
 // main sets up what is shared, and is then the first of the round's threads.
 func (r *round) main(m *mutator.Mutator) {
-	r.makeLoneArrays(m)
 	r.classes = defineClasses(m)
 	r.exhaustion.prepare(r.threads)
 	w := r.newWorker(m, r.seed)

@@ -172,23 +172,35 @@ func TestEarlyOutOfMemoryIsABugWithAReplay(t *testing.T) {
 	}
 }
 
+// stunted is a collector that has no room for a large object.
+type stunted struct{ vm.Collector }
+
+func (s stunted) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
+	if n.Bytes() > 1<<20 {
+		return 0
+	}
+	return s.Collector.Allocate(t, n)
+}
+
 func TestRefusingOneLargeArrayIsABug(t *testing.T) {
-	p := small(t, breakCollect(t, func(real vm.Collector, request vm.Request) heap.Ref {
-		if request.Cells.Bytes() > 2<<20 {
-			return 0
-		}
-		return real.Collect(request)
-	}), 1, 1, "verify=false")
-	p.loneArrays = []int{3 << 20, 3 << 20}
+	info := breakCollect(t, func(vm.Collector, vm.Request) heap.Ref { return 0 })
+	build := info.New
+	info.New = func(rt *vm.Runtime) (vm.Collector, error) {
+		real, err := build(rt)
+		return stunted{real}, err
+	}
+	p := small(t, info, 1, 1, "")
+	p.loneArrays = []float64{0.4}
 	wantBug(t, p.run(t.Context()), "with nothing live")
 }
 
 func TestEveryGrowingHeapHoldsOneLargeArray(t *testing.T) {
 	for _, info := range collectors.All() {
-		p := small(t, info, 1, 1, "verify=false heap=32m initial-heap=8m")
-		p.loneArrays, p.steps, p.garbageBytes = []int{10 << 20, 12 << 20}, 0, 0
-		if bug := p.run(t.Context()).Bug; bug != nil {
-			t.Errorf("%s: %+v", info.Name, *bug)
+		for round := 1; round <= 4; round++ {
+			p := draw(info, Options{Seed: 1}, round)
+			if bug := p.checkLoneArray(p.loneArrays[1]); bug != nil {
+				t.Errorf("%s: %+v", info.Name, *bug)
+			}
 		}
 	}
 }
