@@ -21,14 +21,19 @@ func (p plan) checkLoneArray(share float64) *Bug {
 		settings.MinRAMPercent.Info, settings.InitialRAMPercent.Info, settings.InitialYoung.Info} {
 		delete(fixed.settings, s.Name)
 	}
-	var bytes int64
+	var bytes, youngBytes int64
 	failure := fixed.allocateOne(func(empty results.Usage) int64 {
 		bytes = int64(share * float64(cmp.Or(empty.Old.CapacityBytes, empty.CapacityBytes)))
+		youngBytes = empty.Eden.CapacityBytes + 2*empty.Survivor.CapacityBytes
 		return bytes
 	})
 	tried := fixed
 	if failure == nil && p.info.Obeys(settings.GroupGrowth) {
 		tried.settings = fixed.settings.With(settings.Values{settings.InitialHeap.Name: "2m"})
+		if youngBytes > 0 { // HotSpot's rules scale young down in a small fixed heap alone
+			tried.settings[settings.Young.Name] = fmt.Sprint(youngBytes)
+			delete(tried.settings, settings.MaxYoung.Name)
+		}
 		if tried.sensible() {
 			failure = tried.allocateOne(func(results.Usage) int64 { return bytes })
 		}
