@@ -21,7 +21,7 @@ import (
 type tuneCommand struct {
 	Command []string `arg:"" optional:"" help:"After --, the command that starts your own program: java with its arguments, or a start script."`
 
-	Goal        string         `placeholder:"GOAL" default:"throughput" help:"What to improve: throughput, pause (the p99), promotion, contention (trips to the shared pointer), or footprint (the least memory). Default: throughput."`
+	Goal        string         `placeholder:"GOAL" default:"throughput" help:"What to improve: throughput, pause (the p99), promotion, contention (TLAB refills and allocations outside a TLAB), or footprint (the least memory). Default: throughput."`
 	Budget      *time.Duration `placeholder:"DURATION" help:"Time for the search and its confirmation. Default: 60s, 3m for a capture, or for your own program that of 60 runs, up to 30m."`
 	Pin         []string       `placeholder:"SETTING" help:"Keep a setting as it is. Repeatable."`
 	Range       []string       `placeholder:"SETTING=LOW..HIGH" help:"Search a setting between these values. Repeatable."`
@@ -41,7 +41,7 @@ type tuneCommand struct {
 func (*tuneCommand) Help() string {
 	return `The flags of a trial give the starting point. The maximum heap moves only with --max-heap or --goal footprint. The best settings found are advised only if fresh trials confirm them; with --engine hotspot, on a real JVM too. If the search is interrupted, the same command resumes it.
 
-With --log nothing is run: the advice comes from a model fitted to the log, and a report is written only with --out. A unified log has no command line, so give yours with --jvm-flags to have it merged.
+With --log nothing is run: the advice comes from the log alone, and a report is written only with --out. A unified log has no command line, so give yours with --jvm-flags to have it merged.
 
 With a command after --, your own program is run many times: as it is, then under other flags, and then by turns with the start. With --goal footprint the answer has the memory limit to give its container.
 

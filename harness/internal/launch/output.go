@@ -51,6 +51,7 @@ var knownCauses = regexp.MustCompile(strings.Join([]string{
 	`Too small \w+ heap`, `Multiple garbage collectors selected`, `Conflicting collector combinations`,
 	`Option -XX:\+\w+ not supported`, `Could not reserve enough space`, `GC triggered before VM initialization`,
 	`A fatal error has been detected by the Java Runtime Environment`, `Address already in use`,
+	`Error opening log file`,
 	`not found`, `Permission denied`, `No such file or directory`,
 	`\bjavax?\.(?:[a-z]+\.)+[A-Z]\w*(?:Exception|Error)\b`,
 }, "|"))

@@ -131,7 +131,7 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 	r.Changed = r.Verdict == DoChange
 	advised := start
 	if r.Changed {
-		advised, r.Changes = winner, a.changes(winner)
+		advised, r.Changes, r.After = winner, a.changes(winner), a.counted(winner)
 		if pauses := winner.trial.GC.Pauses; pauses < fewestCollections {
 			r.Warnings = append(r.Warnings, tuning.FewCollections(pauses))
 		}
@@ -149,7 +149,7 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 			a.notes = append(a.notes, tuning.RoomyHeap(winner.collector, roomy))
 		}
 	}
-	r.Runs, r.Tried, r.Notes = a.clock.trials, a.tried, a.notes
+	r.Runs, r.Tried, r.Notes, r.Before = a.clock.trials, a.tried, a.notes, a.counted(start)
 	a.clock.record(r)
 	r.Page = a.page(r, winner)
 	return r, nil
