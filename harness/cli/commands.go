@@ -22,7 +22,7 @@ func commands() []namedCommand {
 		{"plot", "Draw one figure from stored trials.", &plotCommand{}},
 		{"compare", "Say what changed between two sets of trials, and whether it is significant.", &compareCommand{}},
 		{"capture", "Record a Java program's heap, to replay it as a workload.", &captureCommand{}},
-		{"tune", "Search TLAB and survivor settings.", &tuneCommand{}},
+		{"tune", "Find better GC flags, or the least memory, for a program, log or workload.", &tuneCommand{}},
 		{"log", "Read HotSpot GC logs, and diagnose them.", &logCommand{}},
 		{"predict", "Predict from a GC log what other flags would do.", &predictCommand{}},
 		{"stress", "Check collectors with random programs against a model.", &stressCommand{}},
