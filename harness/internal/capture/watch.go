@@ -74,7 +74,8 @@ func (w *watch) record(working context.Context) (recording, error) {
 	if cut == nil {
 		cut = w.follow(working)
 	}
-	if cut == errEnded {
+	ended := cut == errEnded
+	if ended {
 		cut = nil
 	}
 	cut = cmp.Or(<-w.recorded, cut)
@@ -91,7 +92,9 @@ func (w *watch) record(working context.Context) (recording, error) {
 	}
 	var tail int64
 	if cut == nil {
-		tail = w.log.tail()
+		if tail = w.log.tail(); ended && w.log.atExit == "" {
+			r.cut = errors.New("the JVM was killed, or stopped taking commands")
+		}
 	}
 	summary, err := w.recorder.finish(w.Release, tail, w.From > 0)
 	r.file, r.Summary, r.unseen = w.draft, summary, w.recorder.unseen
@@ -199,7 +202,7 @@ func (w *watch) follow(working context.Context) error {
 		switch {
 		case err == errEnded:
 			w.log.read()
-			return w.handOver(len(w.log.full), false)
+			return cmp.Or(w.handOver(len(w.log.full), false), errEnded)
 		case err != nil:
 			return err
 		case unlogged > mostUnlogged:
