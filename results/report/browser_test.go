@@ -106,7 +106,7 @@ func TestAReportSentAlonePrintsWholeAndStaysLight(t *testing.T) {
 
 func TestATermIsDefinedWhereItIsFirstShown(t *testing.T) {
 	dir := t.TempDir()
-	blocks := []page.Block{page.Text("first"), page.Text("Mark/cons second"), page.Text("mark/cons third")}
+	blocks := []page.Block{page.Text("first"), page.Text("Mark/cons second"), page.Text("mark/cons in cases, third")}
 	if err := WritePage(dir, page.Page{Sections: []page.Section{{Blocks: blocks}}}, Options{}); err != nil {
 		t.Fatal(err)
 	}

@@ -44,9 +44,10 @@ func defineTerms(sections []page.Section) {
 		var blocks []page.Block
 		for _, block := range section.Blocks {
 			var first terms
-			text := strings.ToLower(wordsOf(block))
+			text := wordsOf(block)
 			for _, term := range glossary {
-				if !defined[term.Name] && strings.Contains(text, strings.ToLower(term.Name)) {
+				capital := strings.ToUpper(term.Name[:1]) + term.Name[1:]
+				if !defined[term.Name] && (strings.Contains(text, term.Name) || strings.Contains(text, capital)) {
 					defined[term.Name], first.Facts = true, append(first.Facts, term)
 				}
 			}

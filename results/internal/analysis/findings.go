@@ -197,16 +197,13 @@ func (r Ranking) subject() string {
 // why takes the cause from the case in which the two are furthest apart, which shows it best.
 func (r Ranking) why(best, last *Standing) string {
 	m := r.Metric
-	widest, furthest := 0, math.Inf(-1)
-	for i := range r.Cases {
-		lag := (best.Cells[i].Median(m).Value/last.Cells[i].Median(m).Value - 1) * float64(m.Better)
-		if lag > furthest {
-			widest, furthest = i, lag
-		}
+	lag := func(c *Case) float64 {
+		return (c.Cell(best.Collector).figure(m)/c.Cell(last.Collector).figure(m) - 1) * float64(m.Better)
 	}
-	why := cause(m, side{best.Collector, best.Cells[widest]}, side{last.Collector, last.Cells[widest]})
+	widest := slices.MaxFunc(r.Cases, func(a, b *Case) int { return cmp.Compare(lag(a), lag(b)) })
+	why := cause(m, side{best.Collector, widest.Cell(best.Collector)}, side{last.Collector, widest.Cell(last.Collector)})
 	if why != "" && len(r.Cases) > 1 {
-		why = "On " + r.Cases[widest].Label + ", " + why
+		why = "On " + widest.Label + ", " + why
 	}
 	return why
 }

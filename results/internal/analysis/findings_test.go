@@ -68,6 +68,14 @@ func TestAFindingNamesTheTieAndTheCause(t *testing.T) {
 	}
 }
 
+func TestACauseNamesTheCaseThatItIsReadFrom(t *testing.T) {
+	tight := noisy(2, 6, 0.01, 200, 900)
+	for i := range tight {
+		tight[i].Settings["heap"] = "16m"
+	}
+	wantIn(t, findingsOf(append(noisy(1, 6, 0.01, 200, 300), tight...))[0].Cause, "On w heap=16m, b spends 89.0%")
+}
+
 func TestAnErraticLeaderHidesNoOtherGap(t *testing.T) {
 	trials := noisy(1, 7, 0.01, 150, 200, 600)
 	trials[0].WallNs, trials[3].WallNs = 2e9, 3e9 // two of a's

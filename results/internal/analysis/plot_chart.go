@@ -218,7 +218,7 @@ func (d *drawing) caption() string {
 		}
 	}
 	if d.numeric {
-		name("A gap with × above it is a failure (%s).", func(e *datum) bool { return e.failed != "" })
+		name("A gap with × above it is a failure. Some trials of %s failed.", func(e *datum) bool { return e.failed != "" })
 	}
 	name(d.across.String()+" has no effect under %s.", func(e *datum) bool { return e.Ignores(d.across) })
 	name("%s never collected, and had a heap of its own.", func(e *datum) bool { return e.Guest })
