@@ -28,6 +28,8 @@ type Options struct {
 	Watcher func(*Runtime) Watcher
 	// FullTimeline keeps every collection, however many there are.
 	FullTimeline bool
+	// WholeJVM says that the workload has the JVM's own start-up in it, as a capture does.
+	WholeJVM bool
 }
 
 // Verifier checks the heap with the world stopped. It panics at what it finds.
@@ -42,6 +44,7 @@ type Verifier interface {
 type Runtime struct {
 	Settings settings.Values
 	Chaos    Chaos
+	WholeJVM bool
 	Heap     heap.Heap
 	// Span is the whole heap. Nothing lies below it, so that null is in no space.
 	Span heap.Span
@@ -96,6 +99,7 @@ func New(info Info, opts Options) (_ *Runtime, err error) {
 	rt := &Runtime{
 		Settings:    opts.Settings,
 		Chaos:       opts.Chaos,
+		WholeJVM:    opts.WholeJVM,
 		MaxTLAB:     heap.CellsOf(8 * units.GiB),
 		MaxInBuffer: ^heap.Cells(0),
 		info:        info,

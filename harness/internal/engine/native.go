@@ -110,7 +110,8 @@ func (native) Run(ctx context.Context, trial *results.Trial, opts Options) error
 	if passed, err := checkWorkload(ctx, trial, opts); !passed {
 		return err
 	}
-	options := vm.Options{Settings: trial.Settings, FullTimeline: opts.FullTimeline}
+	workload, _ := workloads.Find(trial.Workload, opts.Workloads...) // checked
+	options := vm.Options{Settings: trial.Settings, FullTimeline: opts.FullTimeline, WholeJVM: workload.Captured}
 	if jdk := CapturedJDK(trial.Config, opts); jdk != 0 {
 		options.Settings = settings.Values{settings.JDK.Name: strconv.Itoa(jdk)}.With(trial.Settings)
 	}

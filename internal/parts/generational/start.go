@@ -16,7 +16,7 @@ func (g *Heap) Start(request vm.Request) heap.Ref {
 		g.started = false // all roots have been dropped
 		return 0
 	}
-	if g.started || !g.Bounds.Grows() {
+	if g.started || g.Runtime.WholeJVM || !g.Bounds.Grows() {
 		return 0
 	}
 	g.started = true
@@ -35,6 +35,9 @@ func (g *Heap) Start(request vm.Request) heap.Ref {
 
 // addOwnGarbage is for an Eden that is still empty.
 func (g *Heap) addOwnGarbage() {
+	if g.Runtime.WholeJVM {
+		return
+	}
 	g.Eden.SetTop(g.Eden.Start.Plus(heap.CellsOf(g.Bounds.Startup().Garbage)))
 	g.Runtime.Heap.Fill(g.Eden.Used())
 }
