@@ -81,7 +81,7 @@ func TestNestingHasALimit(t *testing.T) {
 		if _, err := Parse(nested(100), 0); err != nil {
 			t.Errorf("%s: %v", pair[0], err)
 		}
-		if _, err := Parse(nested(40_000), 0); err == nil || !strings.Contains(err.Error(), "over 100 deep") {
+		if _, err := Parse(nested(3000), 0); err == nil || !strings.Contains(err.Error(), "over 100 deep") {
 			t.Errorf("%s: got %v", pair[0], err)
 		}
 	}

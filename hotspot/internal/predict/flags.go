@@ -51,7 +51,8 @@ func (m *Model) readHeap() {
 			most = max(most, m.committed(c))
 		}
 	}
-	// Without a header, a heap whose old generation never moved is taken to be fixed.
+	// Without a header, a heap whose old generation never moved is taken to be fixed. Its logged size still moves
+	// by a survivor space, which is at most a third of young: a quarter of a heap that is three quarters young.
 	if !m.regional() && steady(m.cohorts, func(c cohort) int64 { return c.sizes.Old }) && least > most/4*3 {
 		least = most
 	}
@@ -95,7 +96,7 @@ func (m *Model) readSpaces(v settings.Values, young []cohort) {
 	fixed := still || bounds.Young.Fixed()
 	near := func(a, b int64) bool { return max(a-b, b-a) <= max(unit, a/100) }
 	grown := m.jvm.InitialHeapBytes > 0 && !m.stretch.FromStart && size > bounds.Young.Initial && size <= bounds.Young.Max
-	// Below its maximum, young's first size is only roughly a third of the heap's.
+	// Below its maximum, young's first size is only roughly a third of the heap's: it is assumed within a quarter.
 	roughly := !bounds.Young.Fixed() && size > bounds.Young.Initial/5*4 && size < bounds.Young.Initial/4*5
 	asDefault := near(size, bounds.Young.Initial) || grown || roughly
 	if fixed && size > 0 && (!asDefault || collector.Sweeps && bounds.Young.Fixed()) { // whose default follows the machine

@@ -21,8 +21,8 @@ func (m *Model) Grounds() jvmlog.Grounds {
 		LiveBytes: int64(m.old.peakLive), MemoryBytes: m.memoryBytes, Scale: m.scale, Estimates: m.estimates(),
 	}
 	g.Doubt = jvmtext.Limitation(g.Flaw, g)
-	// Hunt and John (Java Performance, chapter 7) want old at 1.5 times the live set or more. Until old is
-	// collected the figure includes garbage, and gets half of that margin.
+	// With half the live set to spare, a full collection traces two bytes for each that it frees. Until old
+	// is collected the figure includes garbage, and gets half of that margin.
 	g.OldBytes = g.LiveBytes * 5 / 4
 	if m.old.collected {
 		g.OldBytes = g.LiveBytes * 3 / 2
@@ -79,7 +79,8 @@ func (m *Model) flaw() jvmlog.Limitation {
 		return why
 	case m.lacksSpaceSizes:
 		return jvmlog.NoSpaceSizes
-	case m.prices.meanCopied > 10*logged.survivorRoom/logged.young && logged.overflows > logged.young/2:
+	// A survivor space then keeps less of what is copied than runs vary by.
+	case variation*m.prices.meanCopied > logged.survivorRoom/logged.young && logged.overflows > logged.young/2:
 		return jvmlog.AlwaysOverflows
 	case !m.regional() && !slices.ContainsFunc(m.cohorts, showsSurvivors):
 		return jvmlog.NoSurvivorSize

@@ -125,7 +125,8 @@ func (f *fit) fitTypical() {
 	}
 }
 
-// survivors returns the survivor space's use after a collection, which a plain log leaves open.
+// survivors returns the survivor space's use after a collection. A plain log leaves it open, so the cases
+// span a space that is nearly empty to one that is full.
 func (f *fit) survivors(c *cohort) float64 {
 	if !f.lacksSpaceSizes {
 		return c.survived
@@ -160,7 +161,7 @@ func (f *fit) fitBlended() {
 		}
 		return ratio / room
 	}
-	least := 0.01
+	least := 0.01 // the lowest r, to a hundredth, that keeps q at or below it
 	for least < 1 && second(least) > least {
 		least += 0.01
 	}
@@ -279,7 +280,7 @@ func (f *fit) curve(i int, alive float64) curve {
 			later := alive * share
 			narrowest := (alive - later) / max(1e-9, 1-later)
 			width := [lifetimeCases]float64{narrowest, math.Sqrt(narrowest), 1}[f.view]
-			if f.smallEden > 0 && size > 2*f.smallEden { // the youngest survive about as those of a small Eden did
+			if f.smallEden > 0 && size > 2*f.smallEden { // the youngest survive as those of a small Eden did, or up to twice as often
 				youngest := f.small.survival() * [lifetimeCases]float64{2, 1.25, 1}[f.view]
 				width = min(1, max(width, (alive-later)/max(1e-9, youngest-later)))
 			}

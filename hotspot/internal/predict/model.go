@@ -260,7 +260,7 @@ func (m *Model) forced(e *results.Collection, allocated int64) bool {
 		return allocated == 0
 	case e.Kind == results.Full && (gclog.EdenFilled(e) || e.Cause == "" && allocated == 0):
 		return false
-	case gclog.Detailed(e) && !m.regional():
+	case gclog.Detailed(e) && !m.regional(): // an object that does not fit is assumed to be under a quarter of Eden
 		return e.Before.Eden.UsedBytes < e.Before.Eden.CapacityBytes/4*3
 	}
 	return !gclog.EdenFilled(e) && e.Cause != "GCLocker Initiated GC" && e.Cause != ""
