@@ -133,8 +133,35 @@ func (c *Capture) price(usable []*candidate) basis {
 	const headroom = 1.5
 	b := c.Trials.price(usable)
 	c.prices.live, b.oldNeeded = c.liveBytes, headroom*c.liveBytes
+	if c.goal.is(throughput) {
+		c.prices.fitToCPU(usable)
+	}
 	for _, candidate := range usable {
 		candidate.figures = c.prices.apply(candidate.trial)
 	}
 	return b
+}
+
+// fitToCPU prices pauses by the CPU time that they took. No fresh trial checks the winner, so the prices
+// must not depend on how busy the machine was: by the clock, waiting for a core passes for copying, and
+// many small collections then look cheap.
+func (p *prices) fitToCPU(usable []*candidate) {
+	var totals observations
+	var cpu, clock float64
+	for _, c := range usable {
+		gc := c.trial.GC
+		totals.add(value(gc.PauseCPUNs), float64(gc.Pauses), value(gc.CopiedBytes), float64(gc.Full))
+		cpu, clock = cpu+value(gc.PauseCPUNs), clock+float64(gc.PauseTotalNs)
+	}
+	if cpu == 0 {
+		return
+	}
+	fitted := totals.fit(3)
+	p.fixedNs, p.survivedNs, p.promotedNs = fitted[0], fitted[1], fitted[1]
+	for kind := range p.pauseNs {
+		p.pauseNs[kind] *= cpu / clock
+	}
+	if _, seen := p.pauseNs[results.Full]; seen {
+		p.pauseNs[results.Full] = fitted[0] + fitted[1]*p.live + fitted[2]
+	}
 }
