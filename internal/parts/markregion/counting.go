@@ -85,9 +85,9 @@ func (s *Space) ForgetFreed() {
 	s.freedIn = s.freedIn[:0]
 }
 
-func isSparse(b block) bool { return b.kind == small && b.live > 0 && b.live <= blockCells/2 }
+func isSparse(b block) bool { return b.kind == small && b.live > 0 && b.live < denseCells }
 
-// Sparse returns the emptiest blocks that are at most half live, until they hold so many live cells.
+// Sparse returns the emptiest blocks that are under three quarters live, until they hold so many live cells.
 // The world must be stopped.
 func (s *Space) Sparse(most heap.Cells) (blocks []heap.Span) {
 	var live heap.Cells
