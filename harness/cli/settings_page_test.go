@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -28,24 +29,24 @@ heaplab's own flag wins. ~heaplab list collectors~ says which groups each collec
   all in powers of 1024.
 - A switch is turned on by ~--tlab~, and off by ~--no-tlab~ or ~--tlab=false~.
 - Durations need a unit: ~30ms~. HotSpot's are whole milliseconds.
-- The ranges are those of each value alone. A trial is also checked as a whole; see the
-  [limits](formats.md#limits).
+- A trial is also checked as a whole; see the [limits](formats.md#limits).
 `
 
 func settingsPage() string {
 	var page strings.Builder
 	page.WriteString(strings.ReplaceAll(settingsIntro, "~", "`"))
+	page.WriteString("\n| Setting | HotSpot | Default (range) | Meaning |\n| --- | --- | --- | --- |\n")
 	var group settings.Group
 	for _, info := range byGroup(settings.All()) {
 		if info.Group != group {
 			group = info.Group
-			fmt.Fprintf(&page, "\n## Group: %s\n\n| Setting | HotSpot | Values | Default | Meaning |\n| --- | --- | --- | --- | --- |\n", group)
+			fmt.Fprintf(&page, "| **%s** |\n", group)
 		}
 		xx := ""
 		if info.XX != "" {
 			xx = "`-XX:" + info.XX + "`"
 		}
-		fmt.Fprintf(&page, "| `%s` | %s | %s | %s | %s |\n", info.Name, xx, valuesOf(info), cmp.Or(info.Default, "derived"), info.Help)
+		fmt.Fprintf(&page, "| `%s` | %s | %s%s | %s |\n", info.Name, xx, cmp.Or(info.Default, "derived"), rangeOf(info), info.Help)
 	}
 	return page.String()
 }
@@ -57,18 +58,24 @@ func byGroup(all []*settings.Info) []*settings.Info {
 	return slices.SortedStableFunc(slices.Values(all), func(a, b *settings.Info) int { return first(a) - first(b) })
 }
 
-func valuesOf(info *settings.Info) string {
+// rangeOf leaves out the bounds that only keep a number from overflowing. A choice's help names its values.
+func rangeOf(info *settings.Info) string {
+	low, high, bounded := fmt.Sprint(info.Min), fmt.Sprint(info.Max), info.Max < math.MaxInt32
 	switch info.Kind {
-	case settings.KindBool:
-		return "true, false"
-	case settings.KindChoice:
-		return strings.Join(info.Choices, ", ")
+	case settings.KindBool, settings.KindChoice:
+		return ""
 	case settings.KindSize:
-		return units.ExactSize(info.Min) + " to " + units.ExactSize(info.Max)
+		low, high, bounded = units.ExactSize(info.Min), units.ExactSize(info.Max), info.Max < units.TiB
 	case settings.KindDuration:
-		return fmt.Sprintf("%v to %v", time.Duration(info.Min), time.Duration(info.Max))
+		low, bounded = time.Duration(info.Min).String(), false
 	}
-	return fmt.Sprintf("%d to %d", info.Min, info.Max)
+	switch {
+	case bounded:
+		return " (" + low + "–" + high + ")"
+	case info.Min > 0:
+		return " (≥" + low + ")"
+	}
+	return ""
 }
 
 func TestSettingsPageIsCurrent(t *testing.T) {
