@@ -12,11 +12,8 @@ import (
 	"github.com/heaplab/heaplab/internal/vm"
 )
 
-const (
-	firstSurvival = 0.2
-	// scarceBlocks is how few free blocks start a trace, in a heap of at least 16 times as many.
-	scarceBlocks = 128
-)
+// scarceBlocks is how few free blocks start a trace, in a heap of at least 16 times as many.
+const scarceBlocks = 128
 
 // triggers decides when a pause comes, and whether it starts a trace.
 type triggers struct {
@@ -41,7 +38,7 @@ func newTriggers(rt *vm.Runtime) triggers {
 		wastage:        float64(size) * settings.LXRWastage.In(v) / 100,
 		scarce:         min(scarceBlocks*markregion.BlockCells, size/16),
 	}
-	t.predictSurvival(firstSurvival)
+	t.predictSurvival(markregion.FirstSurvival)
 	return t
 }
 

@@ -28,10 +28,12 @@ type collector struct {
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	space := markregion.New(rt)
 	space.Log = slotlog.New(rt)
+	space.Reserve(markregion.FirstSurvival)
 	return &collector{Space: space, roomAfterFull: space.Room()}, nil
 }
 
 func (c *collector) Collect(request vm.Request) heap.Ref {
+	defer func() { c.Reserve(c.Survival()) }()
 	if !request.Full && !c.fullIsDue {
 		c.Run(results.Young, request.Cause, func(event *vm.Collection) { c.TraceNew(event, nil) })
 		c.fullIsDue = c.Room() < c.roomAfterFull/4

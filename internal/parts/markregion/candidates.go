@@ -26,6 +26,22 @@ func (s *Space) chooseHeadroom() int {
 	return max(s.leastHeadroom, int(min(s.waste, s.room/4)/blockCells))
 }
 
+// FirstSurvival is the share of new objects that is expected to survive, until it has been measured.
+const FirstSurvival = 0.2
+
+// Survival returns that share, as last measured in blocks of new objects.
+func (s *Space) Survival() float64 { return s.survival }
+
+// Reserve adds to the headroom what copying a share of the new objects will take, and keeps the least
+// headroom from that copying: without free blocks, no evacuation could make more. It follows a sweep.
+func (s *Space) Reserve(survival float64) {
+	s.survival, s.spared = survival, s.leastHeadroom
+	if s.leastHeadroom > 0 {
+		share := survival * 5 / 4
+		s.headroom = max(s.headroom, s.spared+int(float64(max(0, s.freeBlocks-s.spared))*share/(1+share)))
+	}
+}
+
 // expectedLive allows for the survivors among a block's new objects.
 func (s *Space) expectedLive(b block) heap.Cells {
 	if b.handedOut {

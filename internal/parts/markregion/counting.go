@@ -25,16 +25,6 @@ func (s *Space) FreeBlocks() heap.Cells { return heap.Cells(s.freeBlocks) * bloc
 // Taken returns the cells that have been handed out since the last sweep. Any thread may call it.
 func (s *Space) Taken() int64 { return s.taken.Load() }
 
-// Reserve adds to the headroom what copying a share of the new objects will take, and keeps the least
-// headroom from that copying: without free blocks, no evacuation could make more. It follows a sweep.
-func (s *Space) Reserve(survival float64) {
-	s.survival, s.spared = survival, s.leastHeadroom
-	if s.leastHeadroom > 0 {
-		share := survival * 5 / 4
-		s.headroom = max(s.headroom, s.spared+int(float64(max(0, s.freeBlocks-s.spared))*share/(1+share)))
-	}
-}
-
 // Free unmarks dead objects. They can still be read until SweepFreed, or the next collection's sweep.
 func (s *Space) Free(dead heap.Span) {
 	s.Marks.Clear(dead)
