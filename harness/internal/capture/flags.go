@@ -11,10 +11,10 @@ import (
 	"github.com/heaplab/heaplab/internal/units"
 )
 
-// MaxLiveBytes returns the most that a program may keep alive. Recording takes about three times as much.
+// MaxLiveBytes returns the most that a program may keep alive. Recording takes up to seven times as much.
 func MaxLiveBytes() int64 {
 	const most, step = 4 * units.GiB, 128 * units.MiB
-	return max(step, min(most, cmp.Or(host.TotalMemory(), 4*most)/4/step*step))
+	return max(step, min(most, cmp.Or(host.TotalMemory(), 8*most)/8/step*step))
 }
 
 var (
