@@ -7,6 +7,8 @@
 //
 // Threads may load and store references in the same object at once. Other fields need Lock, or
 // must not change once the object is shared.
+//
+// A mistake ends the trial with an error that names it. Some are found only under --verify.
 package mutator
 
 import (

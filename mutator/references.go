@@ -34,6 +34,7 @@ func (m *Mutator) StoreAt(array Ref, i int, value Ref) { m.store(array, i, first
 
 func atSlot(object, n uintptr, access func(slot uintptr)) { access(object + n) }
 
+// load is the load barrier of vm.Barrier, inline.
 func (m *Mutator) load(object Ref, i int, first uintptr, barrier bool) (r Ref) {
 	atSlot(uintptr(object)*2, first+uintptr(i), func(slot uintptr) {
 		t := &m.t
@@ -71,6 +72,8 @@ func slotOf(object Ref, i int, first uintptr) heap.Slot {
 	return heap.Ref(object).Slot() + heap.Slot(first+uintptr(i))*heap.RefBytes
 }
 
+// store is vm.Barrier, inline. The plain store and the card mark come first, and share their test. Where
+// accesses are plain it spells them out, since even an inlined call would leave a no-op there.
 func (m *Mutator) store(object Ref, i int, first uintptr, value Ref, path vm.StorePath) {
 	atSlot(uintptr(object)*2, first+uintptr(i), func(slot uintptr) {
 		t := &m.t
@@ -98,11 +101,12 @@ func (m *Mutator) store(object Ref, i int, first uintptr, value Ref, path vm.Sto
 			}
 			value |= Ref(t.Colour)
 		} else {
+			// Unless the card is dirty, a reference into another region is the collector's business.
 			if path != vm.PathSATB && heap.LoadByte((*byte)(unsafe.Add(unsafe.Pointer(t.Cards), slot>>slotsToCards))) != vm.CardDirty &&
 				heap.Ref(Ref(slot/2)^value)&t.RegionMask != 0 && value != 0 {
 				goto slow
 			}
-			if path != vm.PathCardFilter {
+			if path != vm.PathCardFilter { // SATB
 				if t.SATBFree == 0 {
 					goto slow
 				}

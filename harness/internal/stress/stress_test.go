@@ -111,6 +111,8 @@ func TestPlantedFaults(t *testing.T) {
 		{"zgc", zgc.FaultYoungSlotsUnlogged, busyZGC},
 		{"zgc", zgc.FaultOldTargetsUnmarked, busyZGC},
 		{"zgc", zgc.FaultOldTargetsRemembered, busyZGC},
+		{"lxr", vm.FaultNoCardMark, ""},
+		{"lxr", vm.FaultNoMarkingBarrier, "lxr-wastage=0"},
 		{"immix", vm.FaultMissedRoot, ""},
 		{"stickyimmix", vm.FaultNoCardMark, ""},
 		{"stickyimmix", vm.FaultRacyForwarding, "gc-threads=3"},
