@@ -2,7 +2,6 @@ package tune
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,26 +14,14 @@ import (
 
 // advice is the answer: the verdict, the flags, and then the reasons.
 func (r *Result) advice() page.Section {
-	verdict := page.Verdict{Text: strings.TrimSuffix(sentence(string(r.Verdict)), ".") + ". " + r.Reason}
-	flags := page.Code{Title: fmt.Sprintf("Flags for JDK %d", r.JDK)}
-	if r.Changed {
-		verdict.Tone = page.Good
-	}
+	answer := jvmtext.Answer{Verdict: string(r.Verdict), Reason: r.Reason, JDK: r.JDK, Notes: r.Notes, Warnings: r.Warnings}
 	if r.Changed || r.Workload != "" {
-		flags.Text = r.JVMFlags
+		answer.Flags = r.JVMFlags
 	}
-	var reasons page.Findings
 	for _, c := range r.Changes {
-		claim := c.title()
-		if c.Drop {
-			claim = "Drop " + c.Flag
-		} else if c.Replaces != "" {
-			claim += ", in place of " + c.Replaces
-		}
-		reasons = append(reasons, page.Finding{Claim: claim + ". " + c.Why, Cause: c.Cost})
+		answer.Changes = append(answer.Changes, jvmtext.ChangeOf(c.title(), c.Flag, c.Replaces, c.Drop, c.Why, c.Cost))
 	}
-	return page.Section{Title: "Advice",
-		Blocks: []page.Block{verdict, flags, reasons, page.List(r.Notes), page.Warnings(r.Warnings)}}
+	return answer.Section()
 }
 
 func (r *Result) ownFlags() page.Code {
@@ -82,10 +69,6 @@ func (c *candidate) note() string {
 		return "too few collections"
 	}
 	return cmp.Or(jvmtext.Harm(c.harm), c.aside, c.overstep)
-}
-
-func (f *figure) moved(from, to float64) string {
-	return "from " + f.Format(from) + " to " + f.Format(to)
 }
 
 func sentence(text string) string {

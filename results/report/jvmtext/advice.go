@@ -30,6 +30,35 @@ const (
 	LosesUnderSomeLifetimes = "It loses under some of the lifetimes that fit the log."
 )
 
+// Answer is what a tuning comes to.
+type Answer struct {
+	Verdict, Reason, Flags string
+	JDK                    int
+	Changes                page.Findings
+	Notes, Warnings        []string
+}
+
+// Section puts the verdict first, then the flags, and then the reasons.
+func (a Answer) Section() page.Section {
+	verdict := page.Verdict{Text: capital(a.Verdict) + ". " + a.Reason}
+	if len(a.Changes) > 0 {
+		verdict.Tone = page.Good
+	}
+	flags := page.Code{Title: fmt.Sprintf("Flags for JDK %d", a.JDK), Text: a.Flags}
+	return page.Section{Title: "Advice",
+		Blocks: []page.Block{verdict, flags, a.Changes, page.List(a.Notes), page.Warnings(a.Warnings)}}
+}
+
+// ChangeOf describes one change: by its title, or as a flag that is dropped or replaces another.
+func ChangeOf(title, flag, replaces string, dropped bool, why, cost string) page.Finding {
+	if dropped {
+		title = "Drop " + flag
+	} else if replaces != "" {
+		title += ", in place of " + replaces
+	}
+	return page.Finding{Claim: title + ". " + why, Cause: cost}
+}
+
 // Move is a figure under two sets of flags. A prediction lies between Low and High.
 type Move struct {
 	Label               string
