@@ -32,7 +32,8 @@ func (a *advisor) remedy(pinned map[*settings.Info]bool) {
 			a.result.Findings[i].LeftOut = jvmlog.RefusedByRelease
 		case slices.ContainsFunc(known, func(info *settings.Info) bool { return pinned[info] }):
 			a.result.Findings[i].LeftOut = jvmlog.PinnedByRequest
-		case len(known) == 0 && len(edits) == 0 && len(f.Drop) > 0: // the log shows the flag's effect, not its words
+		case len(edits) == 0 && len(f.Drop) > 0 && (f.BeyondFlags || len(a.given.Words) == 0 && !searchDecides):
+			// The log shows the flag's effect, and not its words.
 			a.adopt(f, flags, []hotspot.Edit{{Setting: f.Drop[0], Remove: f.Drop}})
 		case len(known) == 0 || !searchDecides:
 			a.adopt(f, flags, edits)

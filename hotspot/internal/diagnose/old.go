@@ -201,7 +201,10 @@ func humongousPressure(s *subject) finding {
 	larger := min(largestRegion, 8*region, powerOfTwo(heap/fewestRegions+1)/2)
 	// As ordinary objects, those that are alive would be copied at each collection, which may cost more than today's.
 	const arrayBytesPerNs = 4
-	costNs := f.Cost.StoppedNs + s.Cost.CyclingNs
+	costNs := f.Cost.StoppedNs
+	if marked := s.Trial.GC.Old; marked != nil && *marked >= repeated { // a cycle that G1 undoes costs next to nothing
+		costNs += s.Cost.CyclingNs
+	}
 	if larger > region && f.Seen.Count*s.HumongousBytes/arrayBytesPerNs < costNs {
 		f.Set = []string{fmt.Sprintf("-XX:G1HeapRegionSize=%dm", larger/units.MiB)}
 	}
