@@ -13,7 +13,7 @@ for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64;
   name=heaplab-$version-${platform/\//-}
   mkdir "$stage/$name"
   CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -buildvcs=true -o "$stage/$name/" ./cmd/heaplab
-  git archive HEAD README.md docs | tar -x -C "$stage/$name" --exclude='*.go'
+  git archive HEAD README.md CHANGELOG.md docs workloads/captures/README.md | tar -x -C "$stage/$name" --exclude='*.go'
   if [[ $platform == windows/* ]]; then
     archives+=("$name.zip")
     (cd "$stage" && zip -qr - "$name") >"$out/$name.zip"

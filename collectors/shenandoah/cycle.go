@@ -159,7 +159,7 @@ func (c *collector) startCycle() {
 }
 
 func (c *collector) endCycle() {
-	c.stage, c.barred = idle, false
+	c.stage, c.copyingDisabled = idle, false
 	for _, r := range c.set {
 		c.setMoving(r, 0)
 	}
@@ -217,7 +217,7 @@ func (c *collector) endMarking(event *vm.Collection, complete func()) {
 }
 
 func (c *collector) initUpdateRefs() {
-	if c.barred {
+	if c.copyingDisabled {
 		c.collectStopped(vm.Request{Cause: vm.CauseAllocation})
 		return
 	}

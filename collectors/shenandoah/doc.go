@@ -30,7 +30,7 @@
 // object that has none by then never gets one beside the mutators, so they may use the original until the
 // degenerated pause. If that cannot copy either, or frees too little, all workers compact the heap.
 //
-// Departures: one concurrent thread; roots are read and frames mended in the pauses, not by each thread
+// Departures: one concurrent thread; roots are read and frames updated in the pauses, not by each thread
 // afterwards; Final Mark gives up and comes again if it finds much left to mark, where HotSpot first
 // empties the threads' logs by a handshake; the trigger is tested whenever a region is taken, and no
 // timer starts a cycle; work beyond what the pacer expected buys no allocation; the heap never

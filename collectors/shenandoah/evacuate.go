@@ -43,7 +43,7 @@ func (c *collector) resolve(r heap.Ref) heap.Ref {
 }
 
 // copy returns the one copy of r, or 0 if there is none and no room to make it. The caller holds
-// copying for reading and is not barred, or has the world stopped.
+// copying for reading while copying is enabled, or has the world stopped.
 func (c *collector) copy(b *plab.Buffer, r heap.Ref) heap.Ref {
 	h := c.rt.Heap
 	mark := h.Mark(r).Load()
@@ -93,12 +93,12 @@ func (c *collector) copyOrBar(b *plab.Buffer, r heap.Ref) (to heap.Ref) {
 // of a copy, and none will start one before the next pause.
 func (c *collector) unlessBarred(copying func() bool) bool {
 	c.copying.RLock()
-	barred := c.barred
-	copied := !barred && copying()
+	disabled := c.copyingDisabled
+	copied := !disabled && copying()
 	c.copying.RUnlock()
-	if !copied && !barred {
+	if !copied && !disabled {
 		c.copying.Lock()
-		c.barred = true
+		c.copyingDisabled = true
 		c.copying.Unlock()
 	}
 	return copied

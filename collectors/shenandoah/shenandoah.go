@@ -48,9 +48,9 @@ type collector struct {
 	// moving is the load barrier's table, which marks the collection set.
 	moving []byte
 
-	// copying is held for reading during every copy beside the mutators, so that setting barred waits for those.
-	copying sync.RWMutex
-	barred  bool
+	// copying is held for reading during every copy beside the mutators, so that disabling it waits for those.
+	copying         sync.RWMutex
+	copyingDisabled bool
 	// buffers are the workers'. The concurrent thread uses the first.
 	buffers []*plab.Buffer
 	copied  atomic.Int64 // bytes that no collection has recorded yet

@@ -250,7 +250,7 @@ func TestWithNoRoomForACopyThreadsUseTheOriginal(t *testing.T) {
 			r := m.LoadAt(table.Get(), 1)
 			noRoom.Store(stillNoRoom)
 			if r != original || m.LoadAt(table.Get(), 1) != original {
-				t.Errorf("the object moved from %#x, though copying is barred", original)
+				t.Errorf("the object moved from %#x, though copying is disabled", original)
 			}
 			m.Longs(r)[1] = 42
 			holder := m.NewLocal(m.NewRefs(1))

@@ -73,7 +73,7 @@ func (c *collector) updateConcurrently(t *background.Thread) {
 	}
 }
 
-// updateStopped finishes the update on all workers. Mutators that were barred from copying may have
+// updateStopped finishes the update on all workers. Mutators that found copying disabled may have
 // stored originals anywhere, so an update that has not begun covers everything.
 func (c *collector) updateStopped(event *vm.Collection, setIsEmptied bool) {
 	if c.stage == evacuating {
