@@ -22,7 +22,7 @@ func (m *Mutator) Enter(n int) (f Frame) {
 		if end > m.t.StackEnd {
 			panic(m.t.StackOverflow())
 		}
-		f = (*[anyLength]Ref)(m.t.StackAt(m.t.SP))[:n&^1+linkSlots]
+		f = (*[anyLength]Ref)(m.t.StackAt(m.t.SP))[: n&^1+linkSlots : n&^1+linkSlots] // checkptr lets only this form pass
 		m.t.SP = end
 		clear(f)
 		f = f[:n:n]
