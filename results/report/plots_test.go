@@ -143,6 +143,9 @@ func TestALabelKeepsTheContentionPlot(t *testing.T) {
 }
 
 func TestEverySweepIsDrawnAndNoPanelRepeats(t *testing.T) {
+	if testing.Short() {
+		t.Skip("works out a report of 450 configurations")
+	}
 	var configs []results.Config
 	for workload := range 15 {
 		for _, young := range []string{"2m", "4m", "8m"} {
