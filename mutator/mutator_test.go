@@ -81,7 +81,7 @@ func TestRunningOutEndsTheTrialWithAStatus(t *testing.T) {
 }
 
 func TestFastPathsAllocateNothingOnGosHeap(t *testing.T) {
-	for _, info := range collectors.All() {
+	check := func(t *testing.T, info collectors.Info) {
 		vmtest.Run(t, info, "heap=64m pre-touch=false", func(m *mutator.Mutator) {
 			class := m.Define(mutator.Layout{Refs: 2})
 			if n := testing.AllocsPerRun(20, func() {
@@ -98,6 +98,10 @@ func TestFastPathsAllocateNothingOnGosHeap(t *testing.T) {
 				t.Errorf("%s: %v Go allocations", info.Name, n)
 			}
 		})
+	}
+	// Go counts over the whole process, so each runtime and its threads must end before the next.
+	for _, info := range collectors.All() {
+		t.Run(info.Name, func(t *testing.T) { check(t, info) })
 	}
 }
 
