@@ -93,7 +93,7 @@ func output(t *testing.T, folder, program string, args ...string) []byte {
 	return out
 }
 
-// jsonCommands run in order in one folder. LOGS and APPS stand for folders of logs. Those with one name
+// jsonCommands run in order in one folder. LOGS, CASES and APPS stand for folders of logs. Those with one name
 // share their keys, since a list that is empty shows none.
 var jsonCommands = []struct{ name, args string }{
 	{"list", "list"},
@@ -108,6 +108,7 @@ var jsonCommands = []struct{ name, args string }{
 	{"log g1", "log LOGS/jdk17-g1.log.gz"},
 	{"log cms", "log LOGS/jdk8-cms.log.gz"},
 	{"log cms", "log LOGS/jdk8-cms-plain.log.gz"},
+	{"log leak", "log CASES/leak-ends-in-thrash.log"},
 	{"log serial", "log LOGS/jdk17-serial.log.gz"},
 	{"predict", "predict APPS/javac.log.gz --jvm-flags=-Xmn128m"},
 	{"tune --log", "tune --log APPS/window.log.gz"},
@@ -151,7 +152,8 @@ func TestReleasedCommands(t *testing.T) {
 	t.Run("json", func(t *testing.T) {
 		logs, _ := filepath.Abs("hotspot/internal/gclog/testdata")
 		apps, _ := filepath.Abs("hotspot/internal/predict/testdata")
-		folders := strings.NewReplacer("LOGS", logs, "APPS", apps)
+		cases, _ := filepath.Abs("hotspot/testdata/cases")
+		folders := strings.NewReplacer("LOGS", logs, "CASES", cases, "APPS", apps)
 		found := map[string]bool{}
 		for _, command := range jsonCommands {
 			args := strings.Fields(command.args + " --json")
