@@ -6,14 +6,14 @@ import (
 )
 
 // Model is an application's allocation and lifetimes, fitted to its log. Predict gives its counts under
-// other flags, and Replay a whole trial. It is for one goroutine at a time.
+// other flags, and Simulate a whole trial. It is for one goroutine at a time.
 type Model = predict.Model
 
 // What a model says.
 type (
-	Prediction = jvmlog.Prediction
-	Counts     = jvmlog.Counts
-	Grounds    = jvmlog.Grounds
+	Prediction  = jvmlog.Prediction
+	Counts      = jvmlog.Counts
+	Assumptions = jvmlog.Assumptions
 )
 
 // Scenario is one way in which an application may behave.

@@ -61,7 +61,7 @@ func (c *predictCommand) run(e *env) error {
 		e.notef("Workload: %s. Its first lines say how to run it.", c.SaveWorkload)
 	}
 	whole := flags.Whole(strings.Fields(prediction.JVMFlags))
-	shown := jvmtext.PredictionPage(log.String(), model.Grounds(), prediction, whole)
+	shown := jvmtext.PredictionPage(log.String(), model.Assumptions(), prediction, whole)
 	prediction.JVMFlags = whole
 	return e.respond(response{page: shown, object: prediction, dir: c.Out})
 }

@@ -64,8 +64,8 @@ const (
 	FlagsAssumed Limitation = "flags_assumed"
 )
 
-// Grounds are what a model rests on.
-type Grounds struct {
+// Assumptions are what a model rests on.
+type Assumptions struct {
 	// Logged is what the log shows, and Replayed the model under the log's own flags.
 	Logged, Replayed Counts
 	// Flaw is why no advice should rest on the model, or "". Doubt is the same as a sentence.

@@ -226,7 +226,7 @@ func (a *Application) counted(p *point) *hotspot.Prediction {
 		return counted
 	}
 	if model, err := hotspot.Fit(log, a.jvm.Release); err == nil {
-		counted.Counts = new(model.Grounds().Logged)
+		counted.Counts = new(model.Assumptions().Logged)
 	}
 	return counted
 }

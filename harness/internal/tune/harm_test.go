@@ -100,20 +100,20 @@ func harms(log *hotspot.Log, r Request, flags string, got *Result) (found []stri
 
 	model, _ := hotspot.Fit(log, 0)
 	resolved, _, _ := model.Start(own)
-	grounds, before, after := model.Grounds(), policy.HeapRange(resolved.Settings), policy.HeapRange(got.Settings)
+	assumptions, before, after := model.Assumptions(), policy.HeapRange(resolved.Settings), policy.HeapRange(got.Settings)
 	most := settings.Heap.Or(advised.Settings, before.Max)
-	harm(!grounds.MaxKnown && settings.Heap.Given(advised.Settings), "a maximum heap that nothing names")
+	harm(!assumptions.MaxKnown && settings.Heap.Given(advised.Settings), "a maximum heap that nothing names")
 	harm(most > max(before.Max, r.MaxHeap), "the maximum heap rises")
 	harm(most < before.Max && r.Goal != "footprint", "the maximum heap falls")
 	harm(settings.InitialHeap.In(advised.Settings) > most, "the heap starts above its maximum")
-	if memory := grounds.MemoryBytes; memory > 0 {
+	if memory := assumptions.MemoryBytes; memory > 0 {
 		harm(most > max(before.Max, memory) || after.Initial > max(before.Initial, memory), "more than the machine has")
 	}
-	if got.Changed && grounds.Doubt == "" {
-		was, _ := model.Replay(resolved, hotspot.Likeliest)
-		now, err := model.Replay(hotspot.FlagSet{Collector: got.Collector, Settings: got.Settings}, hotspot.Likeliest)
+	if got.Changed && assumptions.Doubt == "" {
+		was, _ := model.Simulate(resolved, hotspot.Likeliest)
+		now, err := model.Simulate(hotspot.FlagSet{Collector: got.Collector, Settings: got.Settings}, hotspot.Likeliest)
 		harm(err != nil || now.Status != "ok", "it does not run: %v", err)
-		harm(err == nil && *now.Heap.OldBytes < min(grounds.OldBytes, *was.Heap.OldBytes), "old is near failure")
+		harm(err == nil && *now.Heap.OldBytes < min(assumptions.OldBytes, *was.Heap.OldBytes), "old is near failure")
 	}
 	return found
 }

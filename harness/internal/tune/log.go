@@ -101,20 +101,20 @@ func newAdvisor(r Request, log *hotspot.Log, given hotspot.FlagSet) (a *advisor,
 
 func (a *advisor) maxKnown() bool {
 	if a.model != nil { // whose start always has a maximum
-		return a.model.Grounds().MaxKnown
+		return a.model.Assumptions().MaxKnown
 	}
 	return settings.Heap.Given(a.start.Settings)
 }
 
 func (a *advisor) modelObstacle() string {
-	switch grounds := a.model.Grounds(); {
+	switch assumptions := a.model.Assumptions(); {
 	case a.log.Cost.OutOfMemory:
 		return jvmtext.NoModelOfAFailure
 	case a.goal.is(contention) && a.log.TLAB == nil:
-		return jvmtext.NoModel(jvmtext.TooFewTLABLines, grounds.Logging)
-	case grounds.Doubt != "":
-		return jvmtext.NoModel(grounds.Doubt, grounds.Logging)
-	case a.goal.is(footprint) && !grounds.MaxKnown:
+		return jvmtext.NoModel(jvmtext.TooFewTLABLines, assumptions.Logging)
+	case assumptions.Doubt != "":
+		return jvmtext.NoModel(assumptions.Doubt, assumptions.Logging)
+	case a.goal.is(footprint) && !assumptions.MaxKnown:
 		return jvmtext.NoMaximum
 	}
 	return ""

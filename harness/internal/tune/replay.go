@@ -23,9 +23,9 @@ const (
 // replay is the source that runs nothing: it replays the model of a log. Its search starts from the cure.
 type replay struct {
 	*search
-	advisor *advisor
-	ctx     context.Context
-	grounds hotspot.Grounds
+	advisor     *advisor
+	ctx         context.Context
+	assumptions hotspot.Assumptions
 	// origin is the user's own start, before the cure. winner is the search's start until it has found better.
 	origin, winner *candidate
 }
@@ -44,7 +44,7 @@ func (g goal) forModels() goal {
 
 // newReplay checks the request even if the model is too doubtful to search with.
 func newReplay(ctx context.Context, a *advisor) (*replay, error) {
-	p := &replay{advisor: a, ctx: ctx, grounds: a.model.Grounds()}
+	p := &replay{advisor: a, ctx: ctx, assumptions: a.model.Assumptions()}
 	collector, err := collectors.Find(a.start.Collector)
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func (p *replay) narrow() {
 	if s.hasRegions() { // whose unused survivor regions are Eden's anyway
 		s.keepWithin(settings.SurvivorRatio.Info, 1, 8)
 	}
-	if !p.grounds.MaxKnown { // any -Xmx might be below the one in force
+	if !p.assumptions.MaxKnown { // any -Xmx might be below the one in force
 		s.leastHeap, s.mostHeap = policy.HeapBytes(s.start), policy.HeapBytes(s.start)
 	}
 	for _, f := range p.advisor.result.Findings {
@@ -123,7 +123,7 @@ func (p *replay) decide() (Verdict, string) {
 	case !p.start.usable:
 		return CannotDecide, jvmtext.NoReplay
 	case p.goal.is(contention) && !modelsTLABs:
-		return CannotDecide, jvmtext.NoModel(jvmtext.TooFewTLABLines, p.grounds.Logging)
+		return CannotDecide, jvmtext.NoModel(jvmtext.TooFewTLABLines, p.assumptions.Logging)
 	}
 	best := p.run(
 		[]*settings.Info{settings.Heap.Info, settings.InitialHeap.Info, settings.Young.Info},
@@ -155,12 +155,12 @@ func (p *replay) openQuestion() string {
 	for _, c := range p.usable() {
 		switch {
 		case p.goal.is(footprint):
-			if !p.grounds.LiveKnown && c.harm != "" && p.gains(c) {
+			if !p.assumptions.LiveKnown && c.harm != "" && p.gains(c) {
 				return jvmtext.LiveSetUnknown
 			}
-		case p.grounds.HasAges && p.start.excess+c.excess == 0 && c.harm == "" && c.changes <= 2 &&
+		case p.assumptions.HasAges && p.start.excess+c.excess == 0 && c.harm == "" && c.changes <= 2 &&
 			p.gainIn(hotspot.ShortestLives, p.start, c, p.goal.figure) > 0.5:
-			return jvmtext.LifetimesUnknown(flags(c), p.moves(c)[0], p.grounds.Logging)
+			return jvmtext.LifetimesUnknown(flags(c), p.moves(c)[0], p.assumptions.Logging)
 		}
 	}
 	return ""
@@ -179,7 +179,7 @@ func (p *replay) measure(c *candidate, _ int) (err error) {
 
 // replayed gives no figures if the live set may not fit.
 func (p *replay) replayed(v settings.Values, scenario hotspot.Scenario) (results.Trial, figures, error) {
-	trial, err := p.advisor.model.Replay(hotspot.FlagSet{Collector: p.advisor.start.Collector, Settings: v}, scenario)
+	trial, err := p.advisor.model.Simulate(hotspot.FlagSet{Collector: p.advisor.start.Collector, Settings: v}, scenario)
 	if err != nil || trial.Status != results.OK {
 		return trial, nil, err
 	}
@@ -189,7 +189,7 @@ func (p *replay) replayed(v settings.Values, scenario hotspot.Scenario) (results
 }
 
 func (p *replay) price([]*candidate) basis {
-	return basis{tripNs: cost.SlowPathNs, oldNeeded: float64(p.grounds.OldBytes)}
+	return basis{tripNs: cost.SlowPathNs, oldNeeded: float64(p.assumptions.OldBytes)}
 }
 
 func (p *replay) figuresIn(scenario hotspot.Scenario, c *candidate) figures {
@@ -224,7 +224,7 @@ func (p *replay) doubt(c *candidate) string {
 	case gc.Failures[results.PromotionFailure] > start.Failures[results.PromotionFailure],
 		gc.Full > start.Full && (p.goal.is(pause) || p.space.collector.Traits.Concurrent):
 		return jvmtext.MoreFailures
-	case c.figures[youngGCs] > 15*float64(p.grounds.Logged.Young),
+	case c.figures[youngGCs] > 15*float64(p.assumptions.Logged.Young),
 		p.goal.is(pause) && p.limits[len(p.limits)-1].soft && c.figures[gcTime] > 3*loggedNs,
 		p.space.hasRegions() && c.figures[p99] > max(p.start.figures[p99], pauseGoal):
 		return jvmtext.FarFromTheLog

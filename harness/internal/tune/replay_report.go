@@ -84,7 +84,7 @@ func (p *replay) resized(c *candidate, factor float64) *candidate {
 	if young := settings.Young; young.Given(c.settings) { // or the rest would all go to old
 		other.settings[young.Name] = young.Format(round(factor * float64(young.In(c.settings))))
 	}
-	if !p.grounds.MaxKnown || p.measure(other, 0) != nil || other.figures == nil || other.trial.GC.Pauses < fewestCollections {
+	if !p.assumptions.MaxKnown || p.measure(other, 0) != nil || other.figures == nil || other.trial.GC.Pauses < fewestCollections {
 		return nil
 	}
 	return other
@@ -107,7 +107,7 @@ func (p *replay) evidence(r *Result) []page.Section {
 		return nil
 	}
 	var columns []jvmtext.Predicted
-	if before := r.Before.Counts; before != nil && before.Young != p.grounds.Replayed.Young {
+	if before := r.Before.Counts; before != nil && before.Young != p.assumptions.Replayed.Young {
 		columns = append(columns, jvmtext.Predicted{Title: "Start", Counts: before})
 	}
 	if r.After != nil {
@@ -120,7 +120,7 @@ func (p *replay) evidence(r *Result) []page.Section {
 		}
 	}
 	marks := p.marks(p.winner, r.Changed)
-	return slices.Concat(jvmtext.ModelSections(p.grounds, columns...), []page.Section{
+	return slices.Concat(jvmtext.ModelSections(p.assumptions, columns...), []page.Section{
 		tuning.HeapSection(shownAll(heaps), marks),
 		tuning.SurvivorSection(p.survivorGrid(p.winner, marks)),
 		{Title: "Settings", Folded: true, Blocks: []page.Block{r.ownFlags()}},

@@ -125,7 +125,7 @@ func TestAccuracyOnLuceneAndHSQLDB(t *testing.T) {
 			models[log], startMs = fitted(t, "testdata/services/"+log), pauseMs
 		}
 		m := models[log]
-		trial, err := m.Replay(m.merge(flags), Likeliest)
+		trial, err := m.Simulate(m.merge(flags), Likeliest)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,10 +30,10 @@ func (m *Model) counts(o outcome, collector *family.Collector) jvmlog.Counts {
 	return c
 }
 
-// Replay returns the log's work under a whole set of flags as the sums of a trial. It is a sample of a long
+// Simulate returns the log's work under a whole set of flags as the sums of a trial. It is a sample of a long
 // run: work that the flags only put off is charged too. Its times are scaled so that the log's own flags give
 // the log's own. Its status is OutOfMemory if the live set may not fit.
-func (m *Model) Replay(o jvmflags.Options, s Scenario) (results.Trial, error) {
+func (m *Model) Simulate(o jvmflags.Options, s Scenario) (results.Trial, error) {
 	p, err := m.planOf(o.Collector, o.Settings, m.jdk)
 	if err != nil {
 		return results.Trial{}, err
@@ -107,10 +107,10 @@ func (m *Model) Predict(given jvmflags.Options) (jvmlog.Prediction, error) {
 	if policy.CheckRelease(m.jdk) != nil {
 		prediction.Caveats = append(prediction.Caveats, jvmlog.UnknownRules)
 	}
-	grounds := m.Grounds()
+	assumptions := m.Assumptions()
 	prediction.Notes = slices.Clone(o.Warnings)
 	for _, caveat := range prediction.Caveats {
-		prediction.Notes = append(prediction.Notes, jvmtext.Limitation(caveat, grounds))
+		prediction.Notes = append(prediction.Notes, jvmtext.Limitation(caveat, assumptions))
 	}
 	return prediction, nil
 }

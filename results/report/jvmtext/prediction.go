@@ -10,7 +10,7 @@ import (
 )
 
 // Limitation says what keeps a model from a figure, or from being sure of one.
-func Limitation(l jvmlog.Limitation, g jvmlog.Grounds) string {
+func Limitation(l jvmlog.Limitation, g jvmlog.Assumptions) string {
 	const explain = "Give the flags that the JVM ran with, or choose a steady part of the log with --from and --to."
 	switch l {
 	case jvmlog.MissesCounts:
@@ -51,7 +51,7 @@ func Limitation(l jvmlog.Limitation, g jvmlog.Grounds) string {
 }
 
 // PredictionPage presents one prediction from a log. The terminal shows whole as the flags.
-func PredictionPage(subtitle string, g jvmlog.Grounds, p jvmlog.Prediction, whole string) page.Page {
+func PredictionPage(subtitle string, g jvmlog.Assumptions, p jvmlog.Prediction, whole string) page.Page {
 	answer := page.Section{Title: "Prediction", Blocks: []page.Block{
 		page.Verdict{Text: predictionVerdict(g, p)}, page.Code{Text: p.JVMFlags, Terminal: whole},
 		page.List(slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return note == Limitation(p.NoFigures, g) })),
@@ -60,7 +60,7 @@ func PredictionPage(subtitle string, g jvmlog.Grounds, p jvmlog.Prediction, whol
 		Sections: append([]page.Section{answer}, ModelSections(g, Predicted{"Predicted", p.Counts})...)}
 }
 
-func predictionVerdict(g jvmlog.Grounds, p jvmlog.Prediction) string {
+func predictionVerdict(g jvmlog.Assumptions, p jvmlog.Prediction) string {
 	var ignored string
 	if len(p.Ignored) > 0 {
 		ignored = " The model cannot tell what " + strings.Join(p.Ignored, " ") + " would do."
@@ -84,7 +84,7 @@ type Predicted struct {
 
 // ModelSections put the log and its replay beside predictions, and show the model. A model that misses its
 // own log has none.
-func ModelSections(g jvmlog.Grounds, predictions ...Predicted) []page.Section {
+func ModelSections(g jvmlog.Assumptions, predictions ...Predicted) []page.Section {
 	if g.Flaw == jvmlog.MissesCounts || g.Flaw == jvmlog.MissesPromotion {
 		return nil
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
-// Grounds describes the model.
-func (m *Model) Grounds() jvmlog.Grounds {
-	g := jvmlog.Grounds{
+// Assumptions returns what the model rests on.
+func (m *Model) Assumptions() jvmlog.Assumptions {
+	g := jvmlog.Assumptions{
 		Logged: m.counts(m.logged(), m.jvm.Family()), Replayed: m.counts(m.replayed, m.jvm.Family()),
 		Flaw: m.flaw(), Logging: m.jvm.Logging(), JDK: m.jdk, Rules: int(policy.Nearest(m.jdk)),
 		HasAges: m.hasAgeTables, MaxKnown: m.maxKnown, LiveKnown: m.old.collected,
