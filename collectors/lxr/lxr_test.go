@@ -257,6 +257,23 @@ func TestFinalMarkEvacuatesSparseBlocks(t *testing.T) {
 	}
 }
 
+// An allocation that fails after a counting pause leaves its thread a hole, which the next sweep lists again.
+func TestEveryCollectionTakesTheThreadsHoles(t *testing.T) {
+	drive(t, func(d driver) {
+		d.NewBytes(8)
+		d.Block(func() {
+			self := d.c.rt.Join()
+			defer self.Leave(safepoint.Blocked)
+			d.c.rt.Pause(self, func() {
+				d.c.Run(results.Old, vm.CauseAllocation, d.c.finishLazyWork)
+				if top := d.c.rt.Threads()[0].Top; top != 0 {
+					t.Errorf("the thread still allocates at %#x", top)
+				}
+			})
+		})
+	})
+}
+
 func TestPausesComeEarlyAtEitherLimit(t *testing.T) {
 	for given, want := range map[string]string{
 		"lxr-survival-limit=100k":  causeSurvival,

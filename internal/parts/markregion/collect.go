@@ -28,6 +28,9 @@ func (s *Space) Run(kind results.Kind, cause string, trace func(*vm.Collection))
 		allocatorOf(t).release()
 	}
 	s.rt.Collect(kind, cause, func(event *vm.Collection) {
+		if kind == results.Old {
+			event.TakeBuffers() // or the sweep would list a hole that a thread still has
+		}
 		trace(event)
 		if kind == results.Full && s.Retraced != nil {
 			s.Retraced(event)
