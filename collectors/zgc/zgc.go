@@ -135,7 +135,6 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 		c.old.entries.Free()
 	})
 	c.thread = background.Start(rt, c.run)
-	c.thread.Wake()
 	return c, nil
 }
 
@@ -149,8 +148,11 @@ func (c *collector) generationOf(p *page) *generation {
 // allocating reports whether a page is newer than its generation's last Mark Start, and so counts as live.
 func (c *collector) allocating(p *page) bool { return p.born == c.generationOf(p).cycle }
 
-// Attach implements vm.Attacher.
-func (c *collector) Attach(t *vm.Thread) { t.Local = new(local) }
+// Attach implements vm.Attacher. The first one starts the director, now that the runtime is complete.
+func (c *collector) Attach(t *vm.Thread) {
+	t.Local = new(local)
+	c.thread.Wake()
+}
 
 // Detach implements vm.Attacher.
 func (c *collector) Detach(t *vm.Thread) { c.flush(localOf(t)) }
