@@ -30,6 +30,3 @@ func OwnGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true
 
 // EndGroup kills the process that leads a group, and whatever it started.
 func EndGroup(leader int) { syscall.Kill(-leader, syscall.SIGKILL) }
-
-// StopGroup asks the process that leads a group, and whatever it started, to end.
-func StopGroup(leader int) { syscall.Kill(-leader, syscall.SIGTERM) }

@@ -21,10 +21,3 @@ func EndGroup(leader int) {
 		os.Exit(1)
 	}
 }
-
-// StopGroup kills the leader, since Windows cannot ask a process to end.
-func StopGroup(leader int) {
-	if process, err := os.FindProcess(leader); err == nil {
-		process.Kill()
-	}
-}
