@@ -131,6 +131,8 @@ const idSlack = 3
 
 // follows notes two pauses in a row.
 func (c *jvmMix) follows(last, e *draft) {
+	// Ends are compared, as logged: a start is a rounded end less a duration, and can seem to go back.
+	gap := e.at.since(last.at) + e.DurationNs - last.DurationNs
 	switch {
 	case e.id < 0 || last.id < 0:
 	case e.id == last.id:
@@ -141,7 +143,7 @@ func (c *jvmMix) follows(last, e *draft) {
 		c.progressed = true
 	case e.Kind == results.Old && last.Kind != results.Old, last.Kind == results.Old && e.Kind != results.Old:
 		// A concurrent cycle keeps its number while younger collections overtake it.
-	case e.jvm.Family().MovesConcurrently && e.at.since(last.at) >= 0 && e.at.since(last.at) < int64(time.Second):
+	case e.jvm.Family().MovesConcurrently && gap >= 0 && gap < int64(time.Second):
 	default:
 		if c.left != nil && e.id > c.left.id && e.id <= c.left.id+idSlack && e.at.since(c.left.at) >= 0 {
 			c.returns++

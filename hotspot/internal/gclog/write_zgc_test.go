@@ -1,6 +1,7 @@
 package gclog
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,5 +37,18 @@ func TestZGCReadsBack(t *testing.T) {
 	if written != want.Pauses || got.Pauses < int64(len(distinct)) || got.Pauses > written || *got.Old != *want.Old || *got.Stalls == 0 || log.Skipped > 0 || !log.JVM.Generational {
 		t.Errorf("read %d pauses and %d cycles of %d and %d, and skipped %d lines, of\n%s",
 			got.Pauses, *got.Old, want.Pauses, *want.Old, log.Skipped, &text)
+	}
+}
+
+func TestZGCPausesInOneMillisecondAreOfOneJVM(t *testing.T) {
+	text := "[0.000s][info][gc] Using The Z Garbage Collector\n"
+	for major := 0; major < 24; major += 6 {
+		for i, minor := range []int{0, 1, 2, 3, 4, 0, 0, 5} {
+			// Of two pauses with one stamp the second is the longer, so it seems to have begun first.
+			text += fmt.Sprintf("[1.%03ds][info][gc,phases] GC(%d) Y: Pause Mark End 0.0%d0ms\n", major+i/2, major+minor, i+1)
+		}
+	}
+	if log := read(t, text, Options{}); log.Trial.GC.Pauses != 32 || log.Restarts != 0 {
+		t.Errorf("%d pauses and %d restarts, want 32 and none", log.Trial.GC.Pauses, log.Restarts)
 	}
 }
