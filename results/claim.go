@@ -43,7 +43,8 @@ func (c Claim) Comparisons() ([]Comparison, error) {
 			steps = append(steps, step)
 		}
 		if !valid {
-			return nil, fmt.Errorf(`order: %q is not an order: put the least first, as in "immix <= serial < g1"`, c.Order)
+			return nil, fmt.Errorf(`order: %q is not an order: put the least first, as in "immix <= serial < g1"`,
+				c.Order)
 		}
 	}
 	return steps, nil

@@ -117,7 +117,7 @@ var metrics = []*Metric{
 	{"floating", "floating_garbage_bytes", "floating garbage", size, Lower, memory, field("GC.FloatingBytes")},
 	{"leaked", "leaked_bytes", "leaked", size, Lower, memory, field("GC.LeakedBytes")},
 	{"barriers", "barrier_slow_paths", "barrier slow paths", count, Lower, collecting, field("GC.BarrierSlowPaths")},
-	{"fragmentation", "fragmentation", "free space outside the largest hole", part, Lower, memory, field("GC.Fragmentation")},
+	{"fragmentation", "fragmentation", "free space in small holes", part, Lower, memory, field("GC.Fragmentation")},
 	{"heap", "heap_bytes", "heap", size, Lower, memory, startHeap},
 	{"side-tables", "side_table_bytes", "side tables", size, Lower, memory, field("Heap.SideTableBytes")},
 	{"refills", "tlab_refills", "TLAB refills", count, Lower, allocating, field("TLAB.Refills")},

@@ -47,12 +47,12 @@ func OpenStore(path string, visit func(Trial)) (store *Store, warnings []string,
 	if !locked {
 		return nil, nil, fmt.Errorf("cannot lock %s: %w", path, cmp.Or(err, errLocked))
 	}
-	found, err := scan(file, path, func(r record) { visit(r.trial) })
+	tornBytes, warnings, err := scan(file, path, func(t Trial, _ []byte) { visit(t) })
 	if err != nil {
 		return nil, nil, err
 	}
 	store = &Store{file: file, lock: lock}
-	return store, found.warnings, store.mendEnd(found.tornBytes)
+	return store, warnings, store.mendEnd(tornBytes)
 }
 
 // mendEnd leaves the file empty or ending in a whole line.

@@ -165,21 +165,21 @@ func TestSingleRunsAreDuplicatesOnlyIfIdentical(t *testing.T) {
 }
 
 func TestLongTimelinesGiveWayFirst(t *testing.T) {
-	pauses := allowance[Pause]{what: "pauses", budget: 1000, list: func(t *Trial) *[]Pause { return &t.Pauses }}
+	timelines := allowance{budget: 1000}
 	var trials []Trial
 	for _, n := range []int{40, 900, 50, 900, 900} {
-		trials = append(trials, Trial{Timeline: Timeline{Pauses: make([]Pause, n)}})
-		pauses.admit(trials)
+		trials = append(trials, Trial{Timeline: Timeline{Collections: make([]Collection, n), Pauses: make([]Pause, n)}})
+		timelines.admit(trials)
 	}
 	held := 0
 	for i, trial := range trials {
-		held += len(trial.Pauses)
-		if short := i == 0 || i == 2; trial.Truncated == short || !short && len(trial.Pauses) != pauses.longest {
-			t.Errorf("trial %d has %d pauses, truncated = %v", i, len(trial.Pauses), trial.Truncated)
+		held += len(trial.Collections) + len(trial.Pauses)/pausesPerCollection
+		if short := i == 0 || i == 2; trial.Truncated == short || !short && len(trial.Collections) != timelines.longest {
+			t.Errorf("trial %d has %d collections, truncated = %v", i, len(trial.Collections), trial.Truncated)
 		}
 	}
-	if held > 1000 || held < 700 || len(pauses.warnings()) != 1 {
-		t.Errorf("%d pauses are held, with warnings %q", held, pauses.warnings())
+	if held > 1000 || held < 700 || len(trials[1].Pauses) != 900 {
+		t.Errorf("%d are held, and %d of a trial's 900 pauses", held, len(trials[1].Pauses))
 	}
 }
 
@@ -210,15 +210,7 @@ func TestOnePlanWithOtherFlagsIsNoDuplicate(t *testing.T) {
 	}
 }
 
-// Searching a line again after each read took time in the square of its length.
-func TestALongLineIsSearchedOnce(t *testing.T) {
-	split := linesWithEndings()
-	data := []byte("0123456789")
-	split(data[:6], false)
-	data[2] = '\n' // only a second search would find it
-	if advance, _, _ := split(data, false); advance != 0 {
-		t.Errorf("the first %d bytes were searched again", advance)
-	}
+func TestALineOverTheLimitIsRefused(t *testing.T) {
 	_, _, err := Read(fileWith(t, strings.Repeat("x", maxLineBytes+1<<20)))
 	if err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
 		t.Errorf("got %v", err)

@@ -65,7 +65,7 @@ func (c *compareCommand) run(e *env) error {
 	if err != nil {
 		return badInput(err)
 	}
-	err = e.respond(response{page: comparison.Page(), object: comparison, markdown: c.markdown(), dir: c.Out})
+	err = e.respond(response{page: comparison.Page, object: comparison, markdown: c.markdown(), dir: c.Out})
 	if err == nil && comparison.Regressed {
 		return errors.New("the new trials are a regression")
 	}

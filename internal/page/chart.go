@@ -37,6 +37,8 @@ type Axis struct {
 	Log, Tight bool
 	// Ticks replace the computed ones.
 	Ticks []Tick
+	// Names make it an axis of categories, at 0, 1 and so on. As X, it gives each a row of bars.
+	Names []string
 	// Reach is a value that the axis holds whatever the data, so that panels can share a scale.
 	Reach float64
 	// Epoch, if set, is the time of 0 on an axis of nanoseconds, whose ticks then give dates and
@@ -55,6 +57,8 @@ type XY struct {
 	Title  string
 	X, Y   Axis
 	Series []Series
+	// Stacked puts the bars of a row end to end.
+	Stacked bool
 	// Under is drawn below the panel at half its height, over the same X.
 	Under *XY
 	// Bands are shaded behind the series, and Rules are drawn upright, each with its label.
@@ -140,16 +144,12 @@ func Thin(points iter.Seq[Point], bucket func(x float64) int) []Point {
 	return kept
 }
 
-// Bars is a panel of horizontal bars, one group for each category, the first on top. A lone series
-// without a name is coloured by category. On a log axis the bars become dots.
+// Bars is a panel of horizontal bars, one group for each category, the first on top.
 type Bars struct {
 	Title      string
 	Axis       Axis
 	Categories []string
 	Series     []BarSeries
-	Stacked    bool
-	// Dots draws dots on a linear axis too.
-	Dots bool
 }
 
 // BarSeries has a bar for each category.
@@ -158,31 +158,18 @@ type BarSeries struct {
 	Bars []Bar
 }
 
-// Bar may have an interval, drawn when High exceeds Low.
-type Bar struct {
-	Value, Low, High float64
-	// Missing leaves the place empty but for the Note.
-	Missing bool
-	// Note replaces the value that is written beside the bar; in a stack, the first bar's does.
-	Note string
-}
+// Bar is one of them.
+type Bar struct{ Value float64 }
 
-// BarOf returns the bar of an estimate.
-func BarOf(e sample.Estimate) Bar {
-	return Bar{Value: e.Value, Low: e.Low, High: e.High, Missing: e.N == 0}
-}
-
-// HeatMap is a grid of values, each written in its cell. Worse values are darker, and the best one
-// is outlined.
+// HeatMap is a grid of values, each written in its cell. Higher values are darker.
 type HeatMap struct {
 	Title          string
 	XLabel, YLabel string
 	Columns, Rows  []string
 	// Values[row][column] is NaN where there is none. The first row is on top.
-	Values         [][]float64
-	Unit           Unit
-	HigherIsBetter bool
-	// Landmarks are outlined and named. With any, the best value is not.
+	Values [][]float64
+	Unit   Unit
+	// Landmarks are outlined and named.
 	Landmarks []HeatLandmark
 }
 
@@ -209,15 +196,15 @@ func (p XY) Holds(at Point) bool { return p.X.Holds(at.X) && (at.Failed || p.Y.H
 
 func (p XY) hasData() bool {
 	return slices.ContainsFunc(p.Series, func(s Series) bool {
-		return s.Mark != Guide && slices.ContainsFunc(s.Points, p.Holds)
+		return s.Mark != Guide && slices.ContainsFunc(s.Points, func(at Point) bool {
+			return p.Holds(at) && (p.X.Names == nil || at.Y != 0)
+		})
 	})
 }
 
 func (p Bars) hasData() bool {
 	return slices.ContainsFunc(p.Series, func(s BarSeries) bool {
-		return slices.ContainsFunc(s.Bars, func(b Bar) bool {
-			return !b.Missing && b.Value != 0 && p.Axis.Holds(b.Value)
-		})
+		return slices.ContainsFunc(s.Bars, func(b Bar) bool { return b.Value != 0 && p.Axis.Holds(b.Value) })
 	})
 }
 

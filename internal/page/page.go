@@ -14,8 +14,6 @@ type Page struct {
 	Title    string
 	Subtitle string
 	Sections []Section
-	// Collectors names those that the charts show, so that one added by a user keeps its colour too.
-	Collectors []string
 }
 
 // Section is a titled run of blocks. Empty blocks are left out, and so are sections of them.

@@ -18,8 +18,8 @@ func tableOf(t *testing.T, trials []results.Trial) string {
 
 func TestOneRoundNamesATLABSize(t *testing.T) {
 	for want, wastes := range map[string][]int64{
-		"fewest shared allocations within 2% of TLAB waste with tlab-size=64k": {15, 19, 90},
-		"always wastes over 2% of its TLABs, and least with tlab-size=1m":      {70, 50, 30},
+		"within 2% of TLAB waste and makes the fewest shared allocations with tlab-size=64k": {15, 19, 90},
+		"always wastes over 2% of its TLABs, and least with tlab-size=1m":                    {70, 50, 30},
 	} {
 		var trials []results.Trial
 		for i, size := range []string{"4k", "64k", "1m"} {
@@ -84,13 +84,13 @@ func TestCompareSaysWhatItCouldNotSee(t *testing.T) {
 	for want, after := range map[string][]results.Trial{
 		"Could not conclude: there are too few trials":     rounds(2, 2, serial, g1),
 		"lacks 1 of 2 configurations, such as g1 on cache": rounds(2, 6, serial),
-		"Noise could hide a growth of wall time":           noisy,
+		"Noise could hide a worse wall time":               noisy,
 	} {
 		got, err := Compare(before, after, CompareOptions{Threshold: 0.05})
 		if err != nil || got.Regressed {
 			t.Fatalf("%+v, %v", got, err)
 		}
-		wantAll(t, printed(t, got.WriteText), want)
+		wantAll(t, textOf(t, got), want)
 	}
 	if quiet, _ := Compare(before, rounds(2, 6, serial, g1), CompareOptions{Threshold: 0.05}); len(quiet.Warnings) > 0 {
 		t.Errorf("quiet trials warn: %q", quiet.Warnings)

@@ -101,7 +101,7 @@ func TestStallsStandBesidePauses(t *testing.T) {
 	wantAll(t, strings.Join(showing, " "), "overview throughput-against-pause pause-percentiles stalls timeline")
 	wantAll(t, tableOf(t, trials), "max pause time stalled", "7 ms")
 	comparison, _ := Compare(trials, trials, CompareOptions{Metrics: []string{"pause"}})
-	wantAll(t, printed(t, comparison.WriteText), "leaves out time stalled, which went from 7 ms to 7 ms for g1")
+	wantAll(t, textOf(t, comparison), "leaves out time stalled, which went from 7 ms to 7 ms for g1")
 }
 
 func TestTheChosenMetricLeads(t *testing.T) {
@@ -111,9 +111,9 @@ func TestTheChosenMetricLeads(t *testing.T) {
 	}
 	opts := Options{Metric: "mark-cons"}
 	wantAll(t, printed(t, func(w io.Writer) error { return Print(w, "text", trials, opts) }),
-		"1. On cache, g1 has the lowest mark/cons, 0.25; serial's is 2.0× that", "Ranking by mark/cons", "1 g1 0.25")
-	if first := charts(t, trials, opts)[0].Panels[0].(page.Bars); !strings.HasPrefix(first.Axis.Label, "mark/cons") {
-		t.Errorf("the first plot shows %s", first.Axis.Label)
+		"1. g1 has the lowest mark/cons on cache: 0.25, against 0.50 for serial (2.0×).", "Ranking by mark/cons", "1 g1 0.25")
+	if first := charts(t, trials, opts)[0].Panels[0].(page.XY); !strings.HasPrefix(first.Y.Label, "mark/cons") {
+		t.Errorf("the first plot shows %s", first.Y.Label)
 	}
 	if CheckMetric("threshold") == nil || CheckMetric("walls") == nil || CheckMetric("") != nil {
 		t.Error("a metric that cannot rank is accepted, or none is refused")

@@ -24,7 +24,7 @@ var exporters = map[string]func(io.Writer, study) error{
 	"bench":    writeBench,
 	"csv":      writeCSV,
 	"json":     writeJSON,
-	"markdown": func(w io.Writer, s study) error { return PrintPage(w, s.fullPage(), Markdown) },
+	"markdown": func(w io.Writer, s study) error { return PrintPage(w, s.fullPage(nil), Markdown) },
 	"text":     func(w io.Writer, s study) error { return PrintPage(w, s.terminalPage(), Text) },
 }
 
@@ -93,8 +93,8 @@ func benchName(c *analysis.Cell) benchfmt.Name {
 		}), "_")
 	}
 	parts := []string{"Heaplab", "workload=" + word(c.Case.Workload()), "collector=" + word(c.Collector)}
-	for name, value := range c.Case.Distinguishing() {
-		parts = append(parts, word(name)+"="+word(value))
+	for _, given := range c.Case.Distinguishing() {
+		parts = append(parts, word(given[0])+"="+word(given[1]))
 	}
 	return benchfmt.Name(strings.Join(parts, "/") + "-" + strconv.Itoa(max(c.First().Threads, 1)))
 }
@@ -180,22 +180,28 @@ func writeJSON(w io.Writer, s study) error {
 		Configurations []configuration `json:"configurations"`
 	}
 	a, ranking := s.answer(), s.Overall(s.chosen)
-	out.Findings, out.Notes = a.sentences(), a.notes
-	if a.doubt != "" {
-		out.Notes = slices.Insert(out.Notes, 0, string(a.doubt))
-	}
+	out.Findings = mapped(a.findings, func(f page.Finding) string {
+		return strings.TrimSpace(f.Question + " " + f.Claim + " " + f.Cause)
+	})
+	out.Notes = where(append([]string{string(a.doubt)}, a.notes...), func(note string) bool { return note != "" })
 	out.Corrupt, out.Warnings = s.Corrupt, append(a.grave, a.lesser...)
-	for _, st := range slices.Concat(ranking.Ranked, ranking.Others) {
+	for _, g := range slices.Concat(ranking.Ranks...) {
+		out.Ranking = append(out.Ranking,
+			standing{Collector: g.Name, Rank: int(rankCell(ranking, g).Value), Figure: g.Figure})
+	}
+	for i, g := range ranking.Others {
+		out.Ranking = append(out.Ranking, standing{Collector: g.Name, Figure: g.Figure, Unranked: ranking.Unranked[i]})
+	}
+	if out.Ranking != nil {
 		out.RankedBy = ranking.Metric.Key
-		out.Ranking = append(out.Ranking, standing{st.Collector, int(rankCell(ranking, st).Value), st.Figure,
-			st.Unranked})
 	}
 	for _, c := range s.Cells {
 		figures := map[string]sample.Estimate{}
 		for _, m := range results.Metrics() {
-			figures[m.Key] = c.Median(m)
+			if e := c.Median(m); e.N > 0 {
+				figures[m.Key] = e
+			}
 		}
-		maps.DeleteFunc(figures, func(_ string, e sample.Estimate) bool { return e.N == 0 })
 		out.Configurations = append(out.Configurations,
 			configuration{c.Case.Label, c.First().Config, analysis.MachineName(c.First().Machine), len(c.Trials),
 				len(c.OK), figures})

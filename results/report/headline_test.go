@@ -14,7 +14,7 @@ func opening(t *testing.T, trials []results.Trial) string {
 	text, _, _ := strings.Cut(tableOf(t, trials), "──")
 	dir := t.TempDir()
 	s, _ := newStudy(trials, Options{})
-	if err := WritePage(dir, s.page(s.fullPage().Filled()[0]), Options{}); err != nil {
+	if err := WritePage(dir, s.page(s.fullPage(nil).Filled()[0]), Options{}); err != nil {
 		t.Fatal(err)
 	}
 	for _, sentence := range append(s.answer().grave, string(s.answer().doubt)) {
@@ -31,7 +31,7 @@ func TestTheHeadlineIsTrue(t *testing.T) {
 		want  string
 		plant func(*results.Trial)
 	}{
-		{"The best is serial on cache; g1 on queue.", func(t *results.Trial) {
+		{"The best wall time depends on the case: serial on cache; g1 on queue.", func(t *results.Trial) {
 			t.WallNs = 1e8 + int64(t.Plan.Round)
 			if (t.Collector == "g1") == (t.Workload == "cache") {
 				t.WallNs *= 2
@@ -71,7 +71,7 @@ func TestACaseThatHandicapsSomeCollectorsIsNotRanked(t *testing.T) {
 		}
 	}
 	text := tableOf(t, trials)
-	wantAll(t, text, "tlab has no effect under immix", "Ranking by wall time on cache rank", "wall time of serial from")
+	wantAll(t, text, "tlab has no effect under immix", "Ranking by wall time on cache rank", "wall time of serial on cache from")
 	if strings.Contains(text, "has the lowest wall time") {
 		t.Errorf("it ranks them:\n%s", text)
 	}
@@ -103,6 +103,6 @@ func TestAComparisonOpensWithWhatMoved(t *testing.T) {
 		after[i].WallNs = after[i].WallNs * int64(1+i%2*3) / 2
 	}
 	got, _ := Compare(rounds(1, 6, configs...), after, CompareOptions{Threshold: 0.05})
-	text, _, _ := strings.Cut(printed(t, got.WriteText), "──")
-	wantAll(t, text, "Regression at", "- g1 on cache: worse, with 2.00× the wall time", "- serial on cache: better, with 0.50×")
+	text, _, _ := strings.Cut(textOf(t, got), "──")
+	wantAll(t, text, "Regression at", "- g1 on cache: worse. The wall time went from 399 ms to 798 ms.", "- serial on cache: better.")
 }

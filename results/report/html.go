@@ -22,6 +22,7 @@ import (
 
 	"github.com/heaplab/heaplab/internal/output"
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 	"github.com/heaplab/heaplab/results/report/internal/figure"
 )
 
@@ -36,6 +37,7 @@ var (
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 		"css":    func() template.CSS { return template.CSS(pageCSS) },
 		"script": func() template.JS { return template.JS(sortJS) },
+		"svg":    func(drawn string) template.HTML { return template.HTML(drawn) }, // its writer escapes all text
 		"kind":   func(block any) string { return fmt.Sprintf("%T", block) },
 		"base64": base64.StdEncoding.EncodeToString,
 		"slug":   slug,
@@ -50,17 +52,12 @@ func slug(name string) string {
 	return fmt.Sprintf("%.60s", strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(name), "-"), "-"))
 }
 
-// inlined is a chart in a web page. Its markup comes from the SVG writer, which escapes all text.
+// inlined is a chart in a web page.
 type inlined struct {
 	page.Chart
 	Wide   bool
-	Legend []legendKey
-	Panels []template.HTML
-}
-
-type legendKey struct {
-	Name string
-	Mark template.HTML
+	Legend []figure.Key
+	Drawn  []string
 }
 
 // The names of the web pages in a folder of results.
@@ -79,11 +76,11 @@ func WritePage(dir string, p page.Page, opts Options) error {
 	}
 	p.Title = cmp.Or(p.Title, "Results")
 	p.Sections = p.Filled()
-	defineTerms(p.Sections)
 	plots, err := drawCharts(p, opts.PDF)
 	if err != nil {
 		return err
 	}
+	defineTerms(p.Sections)
 	var html bytes.Buffer
 	if err := pageTemplate.Execute(&html, struct {
 		page.Page
@@ -104,6 +101,10 @@ func drawCharts(p page.Page, pdf bool) (map[string][]byte, error) {
 	drawing.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each holds a bitmap
 	taken, plots := map[string]bool{}, map[string][]byte{}
 	var listing sync.Mutex
+	extensions := []string{".svg", ".png"}
+	if pdf {
+		extensions = append(extensions, ".pdf")
+	}
 	for _, section := range p.Sections {
 		for i, block := range section.Blocks {
 			chart, ok := block.(page.Chart)
@@ -117,13 +118,13 @@ func drawCharts(p page.Page, pdf bool) (map[string][]byte, error) {
 			}
 			taken[chart.Name] = true
 			drawing.Go(func() error {
-				f := figure.New(chart, collectorOrder(p.Collectors...))
-				section.Blocks[i] = inline(chart, f)
-				for extension, draw := range figure.Formats {
-					if extension == ".pdf" && !pdf {
-						continue
-					}
-					file, err := draw(f)
+				f := figure.New(chart, analysis.Known())
+				in := inlined{Chart: chart, Wide: f.Wide}
+				in.Legend, in.Drawn = f.Parts()
+				in.Panels = nil // their numbers are no words of the page
+				section.Blocks[i] = in
+				for _, extension := range extensions {
+					file, err := f.Screen().File(extension)
 					if err != nil {
 						return fmt.Errorf("drawing %s: %w", chart.Name, err)
 					}
@@ -136,18 +137,6 @@ func drawCharts(p page.Page, pdf bool) (map[string][]byte, error) {
 		}
 	}
 	return plots, drawing.Wait()
-}
-
-func inline(chart page.Chart, f *figure.Figure) inlined {
-	in := inlined{Chart: chart, Wide: f.Wide}
-	names, marks := f.Legend()
-	for i, name := range names {
-		in.Legend = append(in.Legend, legendKey{name, template.HTML(marks[i])})
-	}
-	for _, panel := range f.Panels() {
-		in.Panels = append(in.Panels, template.HTML(panel))
-	}
-	return in
 }
 
 // A page lists its plots with their digests, by which they are known in a folder without receipts.

@@ -2,89 +2,88 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // peerSection puts heaplab beside HotSpot wherever both ran the same configuration.
 func (s study) peerSection() page.Section {
-	reach := analysis.Named("p50-reach")
-	behaviour := page.Table{
-		Title:   "Behaviour: heaplab / HotSpot",
-		Columns: []string{"case", "collector", "checksum", "young", "full", "promoted", "threshold", "TLAB refills"},
-		Note:    "Medians. The JVM's own threads add some refills, and its own objects a little promotion.",
+	groups := analysis.Twinned(s.Cells)
+	if len(groups) == 0 {
+		return page.Section{}
 	}
-	speed := page.Table{
-		Title:   "Speed: heaplab / HotSpot, and heaplab ÷ HotSpot",
-		Columns: []string{"case", "collector", "wall time", "ratio", "95% interval", "GC time", "ratio"},
-		Note: "Below 1× heaplab is faster. The mean of GC time leaves out cases in which both sides pause for " +
-			"under 5% of the time.",
-	}
-	stops := page.Table{
-		Title: "One pause: heaplab / HotSpot, and heaplab ÷ HotSpot",
-		Columns: []string{"case", "collector", analysis.PauseP50.Label, "ratio", reach.Label, "ratio",
-			analysis.Stalled.Label},
-	}
-	groups := s.Pairs()
-	for _, pairs := range groups {
-		collector := pairs[0].Heaplab.Collector
-		if slices.ContainsFunc(groups, func(other []analysis.Pair) bool {
-			return other[0].Heaplab.Collector == collector && other[0].HotSpot.Collector != pairs[0].HotSpot.Collector
-		}) {
-			collector = pairs[0].HotSpot.Collector // it ran on several JDKs
+	table := func(title string, columns ...column) page.Table {
+		t := cellTable(title, slices.Concat(groups...), mostRows, columns...)
+		for _, row := range t.Rows {
+			row[1].Text = strings.TrimSuffix(row[1].Text, " (hotspot)")
 		}
-		for _, p := range pairs[:min(len(pairs), mostRows/len(s.Collectors))] {
-			add := func(table *page.Table, cells ...page.Cell) {
-				table.Rows = append(table.Rows,
-					append([]page.Cell{page.Word(p.Case.Label), page.Word(collector)}, cells...))
-			}
-			ratio := func(m *analysis.Metric) page.Cell { return page.Ratio.Median(p.Ratio(m)) }
-			wall := p.Ratio(analysis.Wall)
-			add(&behaviour, checksumCell(p), both(p, analysis.Young), both(p, analysis.Full),
-				both(p, analysis.Promoted),
-				both(p, analysis.Named("threshold")), both(p, analysis.Named("refills")))
-			add(&speed, both(p, analysis.Wall), ratio(analysis.Wall), page.Ratio.Interval(wall),
-				both(p, analysis.Paused), ratio(analysis.Paused))
-			add(&stops, both(p, analysis.PauseP50), ratio(analysis.PauseP50), both(p, reach), ratio(reach),
-				stalledCell(p))
-		}
-		wall := analysis.MeanRatio(pairs, analysis.Wall)
-		paused := analysis.MeanRatio(pairs, analysis.Paused)
-		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"), page.Word(collector), {},
-			nonzero(page.Ratio, wall), {}, {}, nonzero(page.Ratio, paused)})
+		return t
 	}
-	var chart page.Chart
-	if len(groups) > 0 {
-		chart = s.chart(analysis.Preset{Name: "hotspot", Title: "heaplab ÷ HotSpot",
-			Caption: "Left of the dashed line heaplab is faster.",
-			Plot:    Plot{Y: []string{"wall", "gc"}, X: "collector", Relative: "hotspot"}})
+	behaviour := table("Behaviour: heaplab / HotSpot", words("checksum", sameChecksum),
+		both("young"), both("full"), both("promoted"), both("threshold"), both("refills"))
+	behaviour.Note += "Medians. The JVM's own threads add some refills, and its own objects a little promotion."
+	speed := table("Speed: heaplab / HotSpot, and heaplab ÷ HotSpot", both("wall"),
+		ratio("ratio", "wall", page.Ratio.Median),
+		ratio("95% interval", "wall", page.Ratio.Interval), both("gc"), ratio("ratio", "gc", page.Ratio.Median))
+	speed.Note += "Below 1× heaplab is faster. The mean of GC time leaves out cases in which both sides pause for " +
+		"under 5% of the time."
+	for _, cells := range groups {
+		// A ratio of next to nothing would swamp the others.
+		pausing := where(cells, func(c *analysis.Cell) bool {
+			return max(c.Median(analysis.PausedShare).Value, c.Twin().Median(analysis.PausedShare).Value) >= 0.05
+		})
+		speed.Rows = append(speed.Rows, []page.Cell{page.Word("geometric mean"),
+			page.Word(strings.TrimSuffix(cells[0].Collector, " (hotspot)")),
+			{}, meanRatio(cells, analysis.Wall), {}, {}, meanRatio(pausing, analysis.Paused)})
 	}
+	stops := table("One pause: heaplab / HotSpot, and heaplab ÷ HotSpot",
+		both("p50-pause"), ratio("ratio", "p50-pause", page.Ratio.Median), both("p50-reach"),
+		ratio("ratio", "p50-reach", page.Ratio.Median), both("stalled"))
+	chart := s.chart(analysis.Preset{Name: "hotspot", Title: "heaplab ÷ HotSpot",
+		Caption: "Left of the dashed line heaplab is faster.",
+		Plot:    Plot{Y: []string{"wall", "gc"}, X: "collector", Relative: "hotspot"}})
 	return page.Section{Title: "Beside HotSpot", Blocks: []page.Block{behaviour, speed, stops, chart}}
 }
 
-func stalledCell(p analysis.Pair) page.Cell {
-	if p.Heaplab.Median(analysis.Stalled).Value+p.HotSpot.Median(analysis.Stalled).Value == 0 {
-		return page.Cell{}
+func sameChecksum(c *analysis.Cell) string {
+	switch {
+	case len(c.OK) == 0 || len(c.Twin().OK) == 0:
+		return "failed"
+	case c.OK[0].Checksum != c.Twin().OK[0].Checksum:
+		return "DIFFERS"
 	}
-	return both(p, analysis.Stalled)
+	return "same"
 }
 
-func checksumCell(p analysis.Pair) page.Cell {
-	switch ours, theirs, ok := p.Checksums(); {
-	case !ok:
-		return page.Word("failed")
-	case ours != theirs:
-		return page.Word("DIFFERS")
+// twinRatio returns heaplab's median over that of HotSpot's cell.
+func twinRatio(c *analysis.Cell, m *analysis.Metric) sample.Estimate {
+	return sample.Compare(c.Values(m), c.Twin().Values(m)).Ratio
+}
+
+// meanRatio is blank unless every case has a ratio.
+func meanRatio(cells []*analysis.Cell, m *analysis.Metric) page.Cell {
+	mean, ok := sample.GeoMean(mapped(cells, func(c *analysis.Cell) float64 { return twinRatio(c, m).Value }))
+	if !ok || slices.ContainsFunc(cells, func(c *analysis.Cell) bool { return !c.Sound() || !c.Twin().Sound() }) {
+		return page.Cell{}
 	}
-	return page.Word("same")
+	return page.Ratio.Cell(mean)
+}
+
+func ratio(name, metric string, write func(sample.Estimate) page.Cell) column {
+	return column{name, func(c *analysis.Cell) page.Cell { return write(twinRatio(c, analysis.Named(metric))) }}
 }
 
 // both writes two medians in one unit, and sorts by their ratio.
-func both(p analysis.Pair, m *analysis.Metric) page.Cell {
-	ours, theirs := p.Heaplab.Median(m), p.HotSpot.Median(m)
-	if ours.N+theirs.N == 0 {
-		return page.Cell{}
-	}
-	return page.Cell{Text: analysis.UnitOf(m).Pair(ours, theirs), Value: p.Ratio(m).Value, Numeric: true}
+func both(metric string) column {
+	m := analysis.Named(metric)
+	return column{m.Label, func(c *analysis.Cell) page.Cell {
+		ours, theirs := c.Twin().Median(m), c.Median(m)
+		if ours.N+theirs.N == 0 || m == analysis.Stalled && ours.Value+theirs.Value == 0 {
+			return page.Cell{}
+		}
+		return page.Cell{Text: page.Unit(m.Unit).Pair(ours, theirs), Value: twinRatio(c, m).Value, Numeric: true}
+	}}
 }

@@ -1,13 +1,13 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"gonum.org/v1/plot/vg"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/heaplab/heaplab/internal/page"
@@ -26,8 +26,7 @@ type Figure struct {
 	Caption  string   `json:"caption,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
-	chart      page.Chart
-	collectors []string
+	chart page.Chart
 }
 
 // Panel is one pair of axes. Units are those of results.Metric.
@@ -61,61 +60,45 @@ type Gap struct {
 	Cause string `json:"cause"`
 }
 
-func (s *Series) add(x any, y, low, high float64, failure string) {
-	switch {
-	case failure != "":
-		s.Failed = append(s.Failed, Gap{x, failure})
-	case high > 0:
-		s.Points = append(s.Points, Point{x, y, &low, &high})
-	default:
-		s.Points = append(s.Points, Point{X: x, Y: y})
-	}
-}
-
 // Draw works out a plot. An error says what is wrong with the request.
 func Draw(trials []results.Trial, p Plot) (*Figure, error) {
-	if len(trials) == 0 {
-		return nil, errNoTrials
+	s, err := newStudy(trials, Options{})
+	if err != nil {
+		return nil, err
 	}
-	s := arrange(trials)
 	chart, err := s.Draw(p)
 	if err != nil {
 		return nil, err
 	}
-	f := &Figure{Caption: chart.HowToRead, chart: chart, collectors: s.Collectors}
-	f.Warnings, _ = s.Warnings()
-	f.Panels = mapped(chart.Panels, numbers)
+	f := &Figure{Panels: mapped(chart.Panels, numbers), Caption: chart.HowToRead, chart: chart}
+	f.Warnings, _ = s.Set.Warnings()
 	if !slices.ContainsFunc(f.Panels, func(p Panel) bool { return len(p.Series) > 0 }) {
 		return nil, fmt.Errorf("the trials hold nothing for %s", p.Y[0])
 	}
 	return f, nil
 }
 
-func numbers(drawn page.Panel) (out Panel) {
-	switch p := drawn.(type) {
-	case page.XY:
-		out = Panel{Title: p.Title, XLabel: p.X.Label, YLabel: p.Y.Label, YUnit: string(p.Y.Unit)}
-		for _, line := range p.Series {
-			s := Series{Name: line.Name, Points: []Point{}}
-			for _, at := range line.Points {
-				s.add(at.X, at.Y, at.Low, at.High, map[bool]string{true: at.Label}[at.Failed])
+func numbers(drawn page.Panel) Panel {
+	p := drawn.(page.XY)
+	out := Panel{Title: p.Title, XLabel: p.X.Label, YLabel: p.Y.Label, YUnit: string(p.Y.Unit), Series: []Series{}}
+	for _, line := range where(p.Series, func(s page.Series) bool { return len(s.Points) > 0 }) {
+		s := Series{Name: line.Name, Points: []Point{}}
+		for _, at := range line.Points {
+			point := Point{X: at.X, Y: at.Y}
+			if p.X.Names != nil {
+				point.X = p.X.Names[int(at.X)]
 			}
-			out.Series = append(out.Series, s)
-		}
-	case page.Bars:
-		out = Panel{Title: p.Title, YLabel: p.Axis.Label, YUnit: string(p.Axis.Unit)}
-		for _, row := range p.Series {
-			for i, bar := range row.Bars {
-				if i == 0 || row.Name == "" { // unnamed bars are coloured, and so named, one by one
-					out.Series = append(out.Series, Series{Name: cmp.Or(row.Name, p.Categories[i]), Points: []Point{}})
-				}
-				if !bar.Missing || bar.Note != "" {
-					out.Series[len(out.Series)-1].add(p.Categories[i], bar.Value, bar.Low, bar.High, bar.Note)
-				}
+			if at.High > 0 {
+				point.Low, point.High = &at.Low, &at.High
+			}
+			if at.Failed {
+				s.Failed = append(s.Failed, Gap{point.X, at.Label})
+			} else {
+				s.Points = append(s.Points, point)
 			}
 		}
+		out.Series = append(out.Series, s)
 	}
-	out.Series = slices.DeleteFunc(out.Series, func(s Series) bool { return len(s.Points)+len(s.Failed) == 0 })
 	return out
 }
 
@@ -123,32 +106,36 @@ func numbers(drawn page.Panel) (out Panel) {
 // height of 0 is as much as it takes.
 func (f *Figure) File(name string, width, height float64) ([]byte, error) {
 	const mostPanels = 100
-	format := figure.Formats[strings.ToLower(filepath.Ext(name))]
-	if format == nil {
-		return nil, fmt.Errorf("%s: end the name with .svg, .pdf or .png", name)
-	}
 	if len(f.Panels) > mostPanels {
-		return nil, fmt.Errorf("that makes %d panels, and the limit is %d: choose some with --where", len(f.Panels), mostPanels)
+		return nil, fmt.Errorf("that makes %d panels, and the limit is %d: choose some with --where", len(f.Panels),
+			mostPanels)
 	}
-	drawn := figure.New(f.chart, collectorOrder(f.collectors...))
-	if err := drawn.Fit(width, height); err != nil {
+	sheet, err := figure.New(f.chart, analysis.Known()).Print(vg.Length(width), vg.Length(height))
+	if err != nil {
 		return nil, err
 	}
-	return format(drawn)
+	return sheet.File(filepath.Ext(name))
 }
 
 // chart draws a preset, with the command that draws it again. Without data it is empty.
 func (s study) chart(p analysis.Preset) page.Chart {
 	const mostPanels = 48
 	chart, _ := s.Draw(p.Plot) // it fails only for lack of data
-	chart.Name, chart.Title, chart.Panels = p.Name, p.Title, chart.Filled()
+	chart.Name, chart.Title, chart.Panels = slug(p.Name), p.Title, chart.Filled()
 	chart.HowToRead = strings.TrimSpace(p.Caption + " " + chart.HowToRead)
 	if n := len(chart.Panels); n > mostPanels {
 		chart.Panels = chart.Panels[:mostPanels]
 		chart.HowToRead += fmt.Sprintf(" These are the first %d of %d panels: --where chooses others.", mostPanels, n)
 	}
+	for i, panel := range chart.Panels {
+		if xy := panel.(page.XY); xy.X.Label == analysis.TimeLabel {
+			xy.X.Epoch = s.Epoch
+			chart.Panels[i] = xy
+		}
+	}
 	if len(s.Sources) > 0 {
-		words := slices.Concat([]string{"heaplab", "plot"}, s.Sources, p.Flags(), []string{"--out", slug(p.Name) + ".pdf"})
+		words := slices.Concat([]string{"heaplab", "plot"}, s.Sources, p.Flags(),
+			[]string{"--out", chart.Name + ".pdf"})
 		chart.Commands = []string{strings.Join(mapped(words, quoted), " ")}
 	}
 	return chart
@@ -163,71 +150,57 @@ func quoted(word string) string {
 	return word
 }
 
+// plotSections leaves out the plots that a command's own sections replace.
 func (s study) plotSections() []page.Section {
-	return mapped([]string{analysis.Speed, analysis.Varied, analysis.Pausing, analysis.Inside}, func(title string) page.Section {
-		return page.Section{Title: title, Blocks: mapped(s.Presets(title), func(p analysis.Preset) page.Block { return s.chart(p) })}
+	own := map[string]bool{}
+	for _, section := range s.Sections {
+		for _, block := range section.Blocks {
+			chart, _ := block.(page.Chart)
+			own[chart.Name] = true
+		}
+	}
+	return mapped(analysis.Sections, func(title string) page.Section {
+		presets := where(s.Presets(title), func(p analysis.Preset) bool { return !own[p.Name] })
+		return page.Section{Title: title,
+			Blocks: mapped(presets, func(p analysis.Preset) page.Block { return s.chart(p) })}
 	})
 }
 
-// overview is the picture that opens a report. Every question has a plot before any has two.
+// overview is the picture that opens a report. Every question has a panel before any has two.
 func (s study) overview() page.Chart {
 	const room, mostOfOne = 4, 2
-	overview := page.Chart{Name: "overview", Title: "At a glance", Mixed: true}
-	questions := s.Questions(s.chosen)
-	plots, shown := mapped(questions, s.Illustrations), make([][]page.Chart, len(questions))
-	for turn, panels := 0, 0; turn < room; turn++ {
-		for i, q := range questions {
-			if turn >= len(plots[i]) || turn > 0 && panels >= room {
-				continue
-			}
-			p := analysis.Preset{Name: fmt.Sprint("overview-", i+1, "-", turn+1), Plot: plots[i][turn]}
+	var answers [][]page.Chart // of one panel each
+	for i, q := range s.Questions(s.chosen) {
+		var own []page.Chart
+		for j, plot := range s.Illustrations(q) {
+			p := analysis.Preset{Name: fmt.Sprint("overview-", i+1, "-", j+1), Plot: plot}
 			chart := s.chart(p)
-			if p.Panels = []string{"mean"}; len(chart.Panels) > mostOfOne {
-				if mean := s.chart(p); len(mean.Panels) > 0 {
-					chart = mean
+			if p.Panels = []string{"mean"}; len(chart.Panels) > mostOfOne && len(s.chart(p).Panels) > 0 {
+				chart = s.chart(p)
+			}
+			for _, panel := range chart.Panels {
+				xy := panel.(page.XY)
+				if len(own) == 0 && q.Text != "" {
+					xy.Title = q.Text + " (" + xy.Title + ")"
 				}
+				chart.Panels = []page.Panel{xy}
+				own = append(own, chart)
 			}
-			chart.Panels = chart.Panels[:min(len(chart.Panels), room)]
-			if len(chart.Panels) == 0 || turn > 0 && panels+len(chart.Panels) > room {
-				continue
+			if len(own) >= room {
+				break
 			}
-			chart.Panels[0] = asked(chart.Panels[0], map[bool]string{true: q.Text}[len(shown[i]) == 0])
-			shown[i], panels = append(shown[i], chart), panels+len(chart.Panels)
 		}
+		answers = append(answers, own)
 	}
-	var notes []string
-	for _, chart := range slices.Concat(shown...) {
+	overview := page.Chart{Name: "overview", Title: "At a glance", Mixed: true}
+	for _, chart := range analysis.InTurn(answers, max(room, len(answers))) {
 		overview.Panels = append(overview.Panels, chart.Panels...)
-		overview.Commands = append(overview.Commands, chart.Commands...)
+		overview.Commands = slices.Compact(append(overview.Commands, chart.Commands...))
 		for note := range strings.SplitAfterSeq(chart.HowToRead+" ", ". ") {
-			if !slices.Contains(notes, note) {
-				notes = append(notes, note)
+			if !strings.Contains(overview.HowToRead, note) {
+				overview.HowToRead += note
 			}
 		}
 	}
-	overview.HowToRead = strings.TrimSpace(strings.Join(notes, ""))
 	return overview
-}
-
-func asked(panel page.Panel, question string) page.Panel {
-	if question == "" {
-		return panel
-	}
-	switch p := panel.(type) {
-	case page.XY:
-		p.Title = question + " (" + p.Title + ")"
-		return p
-	case page.Bars:
-		p.Title = question + " (" + p.Title + ")"
-		return p
-	}
-	return panel
-}
-
-func mapped[T, U any](items []T, f func(T) U) []U {
-	out := make([]U, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
 }

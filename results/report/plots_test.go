@@ -136,7 +136,7 @@ func TestALabelKeepsTheContentionPlot(t *testing.T) {
 	for i := range trials {
 		trials[i].Plan.Variant = []string{"with", "without, alas"}[i%2]
 	}
-	if panel := lines(t, trials, "contention"); xs(named(panel, "tlab=false")[0]) != "[1 2]" {
+	if panel := lines(t, trials, "contention"); xs(named(panel, "without, alas")[0]) != "[1 2]" {
 		t.Errorf("got %v", panel.Series)
 	}
 	wantAll(t, drawn(trials, Plot{Y: []string{"pauses"}, Where: []string{"label=without, alas"}}), "serial 1=12 2=12;")

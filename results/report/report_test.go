@@ -27,6 +27,10 @@ func printed(t *testing.T, write func(io.Writer) error) string {
 	return out.String()
 }
 
+func textOf(t *testing.T, c *Comparison) string {
+	return printed(t, func(w io.Writer) error { return PrintPage(w, c.Page, Text) })
+}
+
 func exported(t *testing.T, format string, trials []results.Trial) string {
 	return printed(t, func(w io.Writer) error { return Print(w, format, trials, Options{}) })
 }
@@ -57,7 +61,7 @@ func charts(t *testing.T, trials []results.Trial, opts Options) (all []page.Char
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, section := range s.fullPage().Filled() {
+	for _, section := range s.fullPage(nil).Filled() {
 		for _, block := range section.Blocks {
 			if chart, ok := block.(page.Chart); ok {
 				all = append(all, chart)
@@ -71,7 +75,7 @@ func TestOnlyPlotsWithDataAreMade(t *testing.T) {
 	names := mapped(charts(t, rounds(1, 6, ragged(eleven...)...), Options{}), func(c page.Chart) string {
 		return c.Name
 	})
-	want := strings.Fields(`overview throughput throughput-against-pause time overhead scaling effect-of-tlab contention
+	want := strings.Fields(`overview throughput throughput-against-pause time overhead scaling contention effect-of-tlab
 		pause-percentiles mmu young-against-full phases time-to-safepoint timeline ages survival`)
 	if !slices.Equal(names, want) {
 		t.Errorf("plots %q, want %q", names, want)
@@ -83,7 +87,7 @@ func TestTheTerminalGetsTheAnswerFirstAndTheFailuresLast(t *testing.T) {
 	trials = append(trials, results.Trial{Status: results.OutOfMemory, Error: "the heap is full",
 		Config: config("serial", "queue", 1)})
 	text := tableOf(t, trials)
-	wantAll(t, text, "tlab=false instead of true multiplies the wall time by", "serial has the lowest wall time",
+	wantAll(t, text, "tlab=false instead of true takes the wall time of serial on churn threads=2 from", "serial has the lowest wall time",
 		"the heap is full", "more threads than cores", "epsilon (never collects)")
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	if !strings.HasPrefix(lines[3], "1. ") || lines[len(lines)-1] != "91 trials, 1 failed." {
@@ -100,7 +104,7 @@ func TestHotSpotSitsBeside(t *testing.T) {
 	}
 	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
 		"cache serial same 11 / 11 1 / 1 6.00 / 6.00 MiB 900 / 900", "geometric mean serial 0.25×",
-		"1. Over 2 cases, heaplab's wall time is 0.25× (serial) HotSpot's. It pauses as often as HotSpot")
+		"1. Over 2 cases, heaplab's wall time is 0.25× HotSpot's for serial. It pauses as often as HotSpot")
 }
 
 func TestCompare(t *testing.T) {
@@ -130,7 +134,7 @@ func TestCompare(t *testing.T) {
 			if err != nil || got.Regressed != c.regressed {
 				t.Fatalf("%s, %d rounds: %+v, %v", name, n, got, err)
 			}
-			wantAll(t, printed(t, got.WriteText), c.says)
+			wantAll(t, textOf(t, got), c.says)
 		}
 	}
 }
@@ -232,7 +236,7 @@ func TestCompareTakesAnyMetric(t *testing.T) {
 		got.Changes[1].Verdict != "no difference found" {
 		t.Fatalf("twice as fast, and nothing promoted: %+v, %v", got, err)
 	}
-	wantAll(t, printed(t, got.WriteText), `no configuration has the figure "latency"`)
+	wantAll(t, textOf(t, got), `no configuration has the figure "latency"`)
 	for i := range after {
 		after[i].GC.PromotedBytes = new(int64(1 << 20))
 	}

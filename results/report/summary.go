@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -82,9 +81,8 @@ func facts(t *results.Trial) page.Facts {
 		say("p99.9 {p999-latency}"), say("max {max-latency}"))
 	line("Traced", some("{traced}"), some("mark/cons {mark-cons}"))
 	line("Survivors", some("{copied} copied"), say("{promoted} promoted"), say("tenuring threshold {threshold}"))
-	line("Free space", some("{fragmentation} of it lies outside the largest hole"))
-	line("Lost memory", some("{floating} floating garbage"),
-		some("{leaked} leaked"))
+	line("Free space", some("{fragmentation} of it is in small holes"))
+	line("Lost memory", some("{floating} floating garbage"), some("{leaked} leaked"))
 	line("TLABs", say("{refills} refills"), say("mean size {mean-tlab}"), say("{slow} slow allocations"),
 		say("{waste} wasted"))
 	line("Contention", some("{cas} CAS attempts"), some("{cas-failures} failed"), some("{locks} locks taken"),
@@ -98,7 +96,7 @@ func facts(t *results.Trial) page.Facts {
 func kindsTable(t *results.Trial) page.Table {
 	table := page.Table{Columns: []string{"pause", "count", "total", "p50", "p90", "p99", "max"}}
 	for _, kind := range tally.Kinds {
-		times := analysis.PauseTimes([]*results.Trial{t}, kind)
+		times := analysis.PauseTimes(kind, t)
 		if len(times) == 0 {
 			continue
 		}
@@ -113,6 +111,9 @@ func kindsTable(t *results.Trial) page.Table {
 		}
 		table.Rows = append(table.Rows, row)
 	}
+	if len(table.Rows) < 2 {
+		return page.Table{} // it would repeat the line on pauses
+	}
 	return table
 }
 
@@ -126,73 +127,6 @@ func classesTable(t *results.Trial) page.Table {
 			}
 		}
 		table.Rows = append(table.Rows, row)
-	}
-	return table
-}
-
-// loneSummary describes a set of one trial.
-func (s study) loneSummary() page.Section {
-	t := s.Cells[0].First()
-	kinds := kindsTable(t)
-	if len(kinds.Rows) < 2 {
-		kinds.Rows = nil // it would repeat the line on pauses
-	}
-	a := s.answer()
-	return page.Section{Blocks: []page.Block{facts(t), kinds, classesTable(t), a.notes, append(a.grave, a.lesser...)}}
-}
-
-func title(s *analysis.Set, opts Options) string {
-	var suites []string
-	for _, c := range s.Cells {
-		if plan := c.First().Plan; plan != nil && !slices.Contains(suites, plan.Suite) {
-			suites = append(suites, plan.Suite)
-		}
-	}
-	slices.Sort(suites)
-	switch {
-	case opts.Title != "":
-		return opts.Title
-	case len(suites) > 0 && (len(s.Cells) > 1 || len(s.Cells[0].Trials) > 1):
-		return "Suite " + strings.Join(suites[:min(len(suites), 4)], ", ")
-	case len(s.Cells) == 1 && s.Cases[0].Workload() == "":
-		return cmp.Or(s.Cells[0].Collector, "One run")
-	case len(s.Cells) == 1:
-		return s.Cells[0].String()
-	}
-	return "Collectors compared"
-}
-
-func subtitle(s *analysis.Set) string {
-	var parts []string
-	if len(s.Cells) > 1 || len(s.Cells[0].Trials) > 1 {
-		trials := 0
-		for _, c := range s.Cells {
-			trials += len(c.Trials)
-		}
-		parts = append(parts, analysis.Plural(trials, "trial")+" of "+analysis.Plural(len(s.Cells), "configuration"))
-	} else if s.Cells[0].First().Threads > 0 {
-		return s.Cases[0].Given()
-	}
-	if machines := s.Machines(); len(machines) == 1 {
-		parts = append(parts, machines[0])
-	}
-	return strings.Join(parts, " on ")
-}
-
-// provenance says what the trials ran on.
-func provenance(s *analysis.Set) page.Table {
-	table := page.Table{Title: "Machines", Columns: []string{"machine", "Go", "JDK", "commit"}}
-	seen := map[[4]page.Cell]bool{}
-	for _, c := range s.Cells {
-		for _, t := range c.OK {
-			m := t.Machine
-			row := [4]page.Cell{page.Word(analysis.MachineName(m)), page.Word(m.Go), page.Word(m.JDK),
-				page.Word(m.Commit)}
-			if !seen[row] && row != [4]page.Cell{} && len(seen) < mostRows {
-				seen[row] = true
-				table.Rows = append(table.Rows, row[:])
-			}
-		}
 	}
 	return table
 }

@@ -3,8 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
@@ -20,175 +20,135 @@ type column struct {
 	cell func(*analysis.Cell) page.Cell
 }
 
-func medians(metrics ...*analysis.Metric) []column {
-	columns := make([]column, len(metrics))
-	for i, m := range metrics {
-		columns[i] = column{m.Label, func(c *analysis.Cell) page.Cell { return analysis.UnitOf(m).Median(c.Median(m)) }}
-	}
-	return columns
-}
-
-func withInterval(m *analysis.Metric) []column {
-	interval := func(c *analysis.Cell) page.Cell { return analysis.UnitOf(m).Interval(c.Median(m)) }
-	return append(medians(m), column{"95% interval", interval})
-}
-
-// leadColumns opens a table: the count of trials, and a figure with its interval or why there is none.
-func leadColumns(m *analysis.Metric) []column {
-	columns := withInterval(m)
-	figure := columns[0].cell
-	columns[0].cell = func(c *analysis.Cell) page.Cell {
-		if len(c.OK) == 0 {
-			return page.Word("failed")
-		}
-		return figure(c)
-	}
-	count := column{"n", func(c *analysis.Cell) page.Cell { return page.Count.Cell(float64(len(c.OK))) }}
-	return slices.Insert(columns, 0, count)
-}
-
-// cellTable leaves out configurations that have none of the figures.
-func cellTable(s *analysis.Set, title, note string, columns ...[]column) page.Table {
-	all := slices.Concat(columns...)
-	table := page.Table{Title: title, Note: note, Columns: []string{"case", "collector"}}
-	for _, col := range all {
-		table.Columns = append(table.Columns, col.name)
-	}
-	for _, c := range s.Cells {
-		if len(table.Rows) == mostRows {
-			table.Note += fmt.Sprintf(" Only the first %d configurations are listed; the CSV export has them all.",
-				mostRows)
+// cellTable has a row for each configuration that has any of the figures, up to a limit.
+func cellTable(title string, cells []*analysis.Cell, most int, columns ...column) page.Table {
+	table := page.Table{Title: title, Columns: []string{"case", "collector"}}
+	table.Columns = append(table.Columns, mapped(columns, func(col column) string { return col.name })...)
+	for i, c := range cells {
+		if len(table.Rows) == most {
+			table.Note = fmt.Sprintf("%d more configurations are not listed; the CSV export has them all. ",
+				len(cells)-i)
 			break
 		}
-		row := []page.Cell{page.Word(c.Case.Label), page.Word(c.Collector)}
-		for _, col := range all {
-			row = append(row, col.cell(c))
+		row := mapped(columns, func(col column) page.Cell { return col.cell(c) })
+		if slices.ContainsFunc(row, func(cell page.Cell) bool { return cell.Text != "" }) {
+			table.Rows = append(table.Rows, slices.Insert(row, 0, page.Word(c.Case.Label), page.Word(c.Collector)))
 		}
-		if slices.ContainsFunc(row[2:], func(cell page.Cell) bool { return cell.Text != "" }) {
+	}
+	return table
+}
+
+func words(name string, of func(*analysis.Cell) string) column {
+	return column{name, func(c *analysis.Cell) page.Cell { return page.Word(of(c)) }}
+}
+
+func median(m *analysis.Metric) column {
+	return column{m.Label, func(c *analysis.Cell) page.Cell { return page.Unit(m.Unit).Median(c.Median(m)) }}
+}
+
+func interval(m *analysis.Metric) column {
+	return column{"95% interval", func(c *analysis.Cell) page.Cell { return page.Unit(m.Unit).Interval(c.Median(m)) }}
+}
+
+// lead opens a table: the count of trials that finished, and a figure with its interval.
+func lead(m *analysis.Metric) []column {
+	count := column{"n", func(c *analysis.Cell) page.Cell { return page.Count.Cell(float64(len(c.OK))) }}
+	return []column{count, median(m), interval(m)}
+}
+
+// nonzero is blank for 0, and for a ratio to it.
+func nonzero(unit page.Unit, v float64) page.Cell {
+	if !(v > 0) || math.IsInf(v, 0) {
+		return page.Cell{}
+	}
+	return unit.Cell(v)
+}
+
+// terminalTable has the figures that answer the suite's question, since few fit. It names each case once.
+func (s study) terminalTable() page.Table {
+	m := s.Cases[0].JudgedBy(s.chosen)
+	if slices.ContainsFunc(s.Cases, func(c *analysis.Case) bool { return c.JudgedBy(s.chosen) != m }) {
+		m = cmp.Or(s.chosen, analysis.Wall)
+	}
+	others := []*analysis.Metric{analysis.Paused, analysis.Pauses, analysis.PauseP99}
+	if m.Topic == analysis.LatencyP99.Topic {
+		others = []*analysis.Metric{analysis.LatencyP50, analysis.PauseMax}
+	} else if counted := where(s.Swept, func(d analysis.Dim) bool { return len(d.Counts()) > 1 }); len(counted) > 0 {
+		others = counted[0].Counts()[:2]
+	}
+	if slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return c.Median(analysis.Stalled).Value > 0 }) {
+		others = append(others, analysis.Stalled)
+	}
+	others = where(others, func(other *analysis.Metric) bool { return other != m })
+	table := cellTable("", s.Cells, mostRows, append(lead(m), mapped(others, median)...)...)
+	table.Note, table.Grouped = table.Note+"Medians over the n trials that finished.", true
+	return table
+}
+
+// detailTables ranks the collectors within each case. It then has a table for each topic, with a
+// column for each metric that applies.
+func (s study) detailTables() []page.Block {
+	ranks := map[*analysis.Cell]page.Cell{}
+	for _, c := range s.Cases[:min(len(s.Cases), mostRows)] {
+		r := analysis.Rank([]*analysis.Case{c}, c.JudgedBy(s.chosen))
+		for _, g := range where(slices.Concat(r.Ranks...), func(*analysis.Group) bool { return len(c.Cells) > 1 }) {
+			ranks[g.Cells[0]] = rankCell(r, g)
+		}
+	}
+	judging := func(of func(*analysis.Metric) column) func(*analysis.Cell) page.Cell {
+		return func(c *analysis.Cell) page.Cell { return of(c.Case.JudgedBy(s.chosen)).cell(c) }
+	}
+	blocks := []page.Block{
+		page.Text("Each figure is the median over the n trials that finished, but overheads are from means."),
+		cellTable("Within each case", s.Cells, mostRows,
+			column{"rank", func(c *analysis.Cell) page.Cell { return ranks[c] }},
+			words("by", func(c *analysis.Cell) string { return c.Case.JudgedBy(s.chosen).Label }),
+			column{"figure", judging(median)}, column{"95% interval", judging(interval)}, lead(analysis.Wall)[0]),
+	}
+	for metrics := results.Metrics(); len(metrics) > 0; {
+		topic := metrics[0].Topic
+		other := func(m *analysis.Metric) bool { return m.Topic != topic }
+		columns := mapped(slices.DeleteFunc(slices.Clone(metrics), other), median)
+		blocks, metrics = append(blocks, cellTable(topic, s.Cells, mostRows, columns...)), where(metrics, other)
+	}
+	return blocks
+}
+
+func (s study) failures(most int) page.Section {
+	failed := where(s.Cells, func(c *analysis.Cell) bool {
+		return c.Failed() != "" && !c.Trials[len(c.OK)].WorkloadAtFault()
+	})
+	table := cellTable("", failed, most, words("failure", (*analysis.Cell).Failed),
+		words("cause", (*analysis.Cell).Cause))
+	return page.Section{Title: "Failures", Blocks: []page.Block{table}}
+}
+
+func (s study) casesTable() page.Table {
+	return cellTable("Configurations", s.Cells, mostRows, words("all that was given", (*analysis.Cell).Given))
+}
+
+// machinesTable says what the trials ran on.
+func (s study) machinesTable() page.Table {
+	table := page.Table{Title: "Machines", Columns: []string{"machine", "Go", "JDK", "commit"}}
+	for _, t := range s.trials() {
+		row := mapped([]string{analysis.MachineName(t.Machine), t.Machine.Go, t.Machine.JDK, t.Machine.Commit},
+			page.Word)
+		listed := slices.ContainsFunc(table.Rows, func(other []page.Cell) bool { return slices.Equal(other, row) })
+		if !listed && t.Status == results.OK && row[0].Text+row[2].Text != "" && len(table.Rows) < mostRows {
 			table.Rows = append(table.Rows, row)
 		}
 	}
 	return table
 }
 
-// terminalTable has a row for each configuration. It names each case once.
-func terminalTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
-	table := cellTable(s, "", "Medians over n trials. "+guestNote(s), terminalColumns(s, chosen))
-	table.Grouped = true
-	return table
+func mapped[T, U any](items []T, f func(T) U) []U {
+	out := make([]U, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
 }
 
-// terminalColumns picks the figures that answer the suite's question, since few fit.
-func terminalColumns(s *analysis.Set, chosen *analysis.Metric) []column {
-	lead := s.Cases[0].JudgedBy(chosen)
-	if slices.ContainsFunc(s.Cases, func(c *analysis.Case) bool { return c.JudgedBy(chosen) != lead }) {
-		lead = cmp.Or(chosen, analysis.Wall)
-	}
-	others := []*analysis.Metric{analysis.Paused, analysis.Pauses, analysis.PauseP99}
-	counted := slices.IndexFunc(s.Swept(), func(d analysis.Dim) bool { return len(d.Counts()) > 1 })
-	if lead.Topic == analysis.LatencyP99.Topic {
-		others = []*analysis.Metric{analysis.LatencyP50, analysis.PauseMax}
-	} else if counted >= 0 {
-		others = s.Swept()[counted].Counts()[:2]
-	}
-	if slices.ContainsFunc(s.Cells, func(c *analysis.Cell) bool { return c.Median(analysis.Stalled).Value > 0 }) {
-		others = append(others, analysis.Stalled)
-	}
-	others = slices.DeleteFunc(others, func(m *analysis.Metric) bool { return m == lead })
-	return append(leadColumns(lead), medians(others...)...)
-}
-
-func guestNote(s *analysis.Set) string {
-	var guests []string
-	for _, c := range s.Cells {
-		if c.Guest && !slices.Contains(guests, c.Collector) {
-			guests = append(guests, c.Collector)
-		}
-	}
-	if len(guests) == 0 {
-		return ""
-	}
-	return strings.Join(guests, ", ") + " never collected and had a heap of its own size, so it is shown but not " +
-		"ranked."
-}
-
-// detailTables has a table for each topic, and a column for each metric that applies.
-func detailTables(s *analysis.Set, chosen *analysis.Metric) []page.Block {
-	var topics []string
-	columns := map[string][]column{}
-	for _, m := range results.Metrics() {
-		if columns[m.Topic] == nil {
-			topics = append(topics, m.Topic)
-		}
-		switch m {
-		case analysis.Wall:
-			columns[m.Topic] = leadColumns(m)
-		case analysis.PauseP99, analysis.LatencyP99:
-			columns[m.Topic] = append(columns[m.Topic], withInterval(m)...)
-		default:
-			columns[m.Topic] = append(columns[m.Topic], medians(m)...)
-		}
-	}
-	const medianNote = "Each figure is the median over trials, but overheads are from means. "
-	blocks := []page.Block{page.Text(medianNote + guestNote(s))}
-	if chosen != nil {
-		blocks = append(blocks, cellTable(s, "By "+chosen.Label, "", leadColumns(chosen)))
-	}
-	for _, topic := range topics {
-		blocks = append(blocks, cellTable(s, topic, "", columns[topic]))
-	}
-	return blocks
-}
-
-// nonzero is blank for 0.
-func nonzero(unit page.Unit, v float64) page.Cell {
-	if v == 0 {
-		return page.Cell{}
-	}
-	return unit.Cell(v)
-}
-
-// leadersTable ranks the collectors within each case.
-func leadersTable(s *analysis.Set, chosen *analysis.Metric) page.Table {
-	table := page.Table{
-		Title:   "The best of each case",
-		Columns: []string{"case", "by", "best, with those that tie", "figure", "95% interval", "next", "÷ best"},
-	}
-	for _, c := range s.Cases {
-		r := analysis.Rank([]*analysis.Case{c}, c.JudgedBy(chosen))
-		if len(r.Ranked) < 2 || r.Blind || len(table.Rows) == mostRows {
-			continue
-		}
-		names := mapped(r.Leaders(), func(st *analysis.Standing) string { return st.Collector })
-		best, unit := r.Ranked[0].Figure, analysis.UnitOf(r.Metric)
-		row := []page.Cell{page.Word(c.Label), page.Word(r.Metric.Label), page.Word(strings.Join(names, ", ")),
-			unit.Median(best), unit.Interval(best)}
-		if len(names) < len(r.Ranked) && best.Value > 0 {
-			next := r.Ranked[len(names)]
-			row = append(row, page.Word(next.Collector), page.Ratio.Cell(next.Figure.Value/best.Value))
-		}
-		table.Rows = append(table.Rows, row)
-	}
-	return table
-}
-
-func failuresTable(s *analysis.Set, most int) page.Table {
-	table := page.Table{Columns: []string{"case", "collector", "failure", "cause"}}
-	failed := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return c.Failed() == "" || c.Trials[len(c.OK)].WorkloadAtFault() })
-	if len(failed) > most {
-		table.Note = fmt.Sprintf("%d more configurations failed; the CSV export has them all.", len(failed)-most)
-		failed = failed[:most]
-	}
-	for _, c := range failed {
-		table.Rows = append(table.Rows, mapped([]string{c.Case.Label, c.Collector, c.Failed(), c.Cause()}, page.Word))
-	}
-	return table
-}
-
-func casesTable(s *analysis.Set) page.Table {
-	table := page.Table{Title: "Cases", Columns: []string{"case", "configuration"}}
-	for _, c := range s.Cases[:min(len(s.Cases), mostRows)] {
-		table.Rows = append(table.Rows, []page.Cell{page.Word(c.Label), page.Word(c.Given())})
-	}
-	return table
+func where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/internal/analysis"
 )
 
 // event is a record of the Trace Event Format. Times are microseconds.
@@ -29,7 +30,7 @@ type trace struct {
 // and each GC thread, one for concurrent work, and counters of heap use.
 func Trace(w io.Writer, t results.Trial) error {
 	tr := &trace{tracks: map[string]int{}}
-	name := title(arrange([]results.Trial{t}), Options{})
+	name := study{Set: analysis.New([]results.Trial{t})}.page().Title
 	tr.events = append(tr.events, event{Name: "process_name", Type: "M", Process: 1,
 		Args: map[string]any{"name": name}})
 	for _, p := range t.Pauses {

@@ -35,16 +35,16 @@ func TestAnOpenLoopHasNoOverhead(t *testing.T) {
 	trials := []results.Trial{trial("a", "1g", 1000, 700), trial("b", "1g", 1000, 1)}
 	trials[0].Latency, trials[1].Latency = &results.Latency{P99Ns: 9}, &results.Latency{P99Ns: 3}
 	s := New(trials)
-	if r := s.Overall(nil); s.Cells[1].Median(WallOverhead).N != 0 || r.Metric != LatencyP99 || r.Ranked[0].Collector != "b" {
+	if r := s.Overall(nil); s.Cells[1].Median(WallOverhead).N != 0 || r.Metric != LatencyP99 || r.Ranks[0][0].Name != "b" {
 		t.Errorf("overhead %v, ranking %+v", s.Cells[1].Median(WallOverhead), r)
 	}
 }
 
 func TestMMUVector(t *testing.T) {
-	stops := StopsOf(&results.Trial{WallNs: 100, Timeline: results.Timeline{Pauses: []results.Pause{{StartNs: 10,
+	stops := stopsOf(&results.Trial{WallNs: 100, Timeline: results.Timeline{Pauses: []results.Pause{{StartNs: 10,
 		DurationNs: 10}, {StartNs: 25, DurationNs: 10}}}})
 	for window, want := range map[int64]float64{10: 0, 15: 1.0 / 3, 20: 0.25, 25: 0.2, 50: 0.6, 100: 0.8} {
-		if got := stops.MMU(window); math.Abs(got-want) > 1e-12 {
+		if got := stops.mmu(window); math.Abs(got-want) > 1e-12 {
 			t.Errorf("MMU(%d) = %v, want %v", window, got, want)
 		}
 	}
@@ -69,7 +69,7 @@ func TestMMUMatchesEveryWindow(t *testing.T) {
 			}
 			worst = max(worst, sum)
 		}
-		if got, want := StopsOf(&run).MMU(int64(window)), 1-float64(worst)/float64(window); got != want {
+		if got, want := stopsOf(&run).mmu(int64(window)), 1-float64(worst)/float64(window); got != want {
 			t.Fatalf("MMU(%d) of %v = %v, want %v", window, run.Pauses, got, want)
 		}
 	}
@@ -84,11 +84,11 @@ func TestGuestJoinsEveryHeapButIsNotRanked(t *testing.T) {
 		t.Fatalf("cases %q", labels)
 	}
 	for _, c := range s.Cases {
-		if r := Rank([]*Case{c}, Wall); c.Cell("epsilon") == nil || r.Ranked[0].Collector != "serial" {
-			t.Errorf("%s: cells %v, best %v", c.Label, c.Cells, r.Ranked[0])
+		if r := Rank([]*Case{c}, Wall); len(c.Cells) != 3 || r.Ranks[0][0].Name != "serial" {
+			t.Errorf("%s: cells %v, best %v", c.Label, c.Cells, r.Ranks[0])
 		}
 	}
-	if len(s.Over(DimHeap)) != 1 {
+	if len(s.over(dimHeap)) != 2 {
 		t.Error("the heap sweep was not found")
 	}
 }
@@ -97,8 +97,8 @@ func TestMachinesAreNeverPooled(t *testing.T) {
 	trials := []results.Trial{trial("serial", "1g", 100, 1), trial("serial", "1g", 900, 1)}
 	trials[1].Machine.CPU = "B"
 	s := New(trials)
-	if len(s.Cases) != 2 || len(s.Sweeps) != 0 || s.Cells[1].Median(WallOverhead).N != 0 {
-		t.Errorf("cases %d, sweeps %d, overhead %v", len(s.Cases), len(s.Sweeps), s.Cells[1].Median(WallOverhead))
+	if len(s.Cases) != 2 || len(s.sweeps) != 0 || s.Cells[1].Median(WallOverhead).N != 0 {
+		t.Errorf("cases %d, sweeps %d, overhead %v", len(s.Cases), len(s.sweeps), s.Cells[1].Median(WallOverhead))
 	}
 	_, err := Matches(New(trials[:1]), New(trials[1:]))
 	if err == nil || !strings.Contains(err.Error(), "different machines") {
@@ -111,8 +111,8 @@ func TestACollectorThatFailedHasNoRank(t *testing.T) {
 		trial("g1", "2g", 0, 0)}
 	trials[3].Status, trials[3].Machine = results.Crash, results.Machine{}
 	got := New(trials).Overall(nil)
-	if len(got.Ranked) != 1 || math.Abs(got.Ranked[0].Figure.Value-100) > 1e-9 ||
-		got.Others[0].Unranked != "crash on w heap=2g" {
+	if len(got.Leaders()) != 1 || math.Abs(got.Ranks[0][0].Figure.Value-100) > 1e-9 ||
+		got.Unranked[0] != "crash on w heap=2g" {
 		t.Errorf("standings %+v", got)
 	}
 }

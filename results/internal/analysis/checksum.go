@@ -22,19 +22,17 @@ func workKey(t *results.Trial) string {
 // distrust marks the cells whose results are wrong or in doubt, and says why. A majority decides
 // nothing, since a workload's mistake can mislead most collectors alike. Only a checked trial does.
 func (s *Set) distrust(references []*results.Trial) {
-	wrong := map[string]bool{}
+	var wrong []string
 	for _, cells := range groupBy(s.Cells, func(c *Cell) string { return workKey(c.First()) }) {
 		key := workKey(cells[0].First())
 		finding, guilty := dispute(cells, where(references, func(t *results.Trial) bool { return workKey(t) == key }))
 		if finding.Claim != "" && !slices.Contains(s.disputes, finding) {
 			s.disputes = append(s.disputes, finding)
 		}
-		for _, c := range guilty {
-			wrong[c.Collector] = true
-		}
+		wrong = append(wrong, collectorsOf(guilty)...)
 	}
 	for _, c := range s.Cells {
-		if wrong[c.Collector] {
+		if slices.Contains(wrong, c.Collector) {
 			c.distrusted = wrongResult
 		}
 	}
@@ -65,7 +63,8 @@ func dispute(cells []*Cell, references []*results.Trial) (finding page.Finding, 
 	if len(camps) < 2 {
 		return page.Finding{}, nil
 	}
-	finding.Cause = "Checksums on " + name + ": " + strings.Join(mapped(camps[:min(len(camps), 4)], testimony), "; ") + "."
+	finding.Cause = "Checksums on " + name + ": " +
+		strings.Join(mapped(camps[:min(len(camps), 4)], testimony), "; ") + "."
 	truths := groupBy(where(summed, verified), checksumOf)
 	if len(truths) != 1 {
 		doubt(wrongResult)
@@ -73,7 +72,7 @@ func dispute(cells []*Cell, references []*results.Trial) (finding page.Finding, 
 		finding.Cause += " Run it with --verify to tell whether the workload or a collector is at fault."
 		return finding, nil
 	}
-	finished := where(cells, func(c *Cell) bool { return len(c.OK) > 0 })
+	finished := where(cells, (*Cell).finished)
 	guilty = where(finished, func(c *Cell) bool {
 		return slices.ContainsFunc(c.OK, func(t *results.Trial) bool { return t.Checksum != truths[0][0].Checksum })
 	})
@@ -83,8 +82,8 @@ func dispute(cells []*Cell, references []*results.Trial) (finding page.Finding, 
 			"of a checked trial, so none is ranked on %s.", name)
 		return finding, nil
 	}
-	finding.Claim = fmt.Sprintf("WRONG RESULT from %s, unlike a checked trial's: not ranked, and not to be trusted.",
-		listed(collectorsOf(guilty), 6))
+	finding.Claim = fmt.Sprintf("WRONG RESULT from %s, whose checksum differs from a checked trial's: not ranked, "+
+		"and not to be trusted.", listed(collectorsOf(guilty), 6))
 	return finding, guilty
 }
 
@@ -94,14 +93,10 @@ func verified(t *results.Trial) bool { return settings.Verify.In(t.Settings) }
 
 // testimony says who gave a checksum.
 func testimony(camp []*results.Trial) string {
-	return listed(distinct(mapped(camp, func(t *results.Trial) string {
+	return listed(kinds(camp, func(t *results.Trial) string {
 		if verified(t) {
 			return "a checked trial"
 		}
 		return collectorName(t, "")
-	})), 3) + " gave " + camp[0].Checksum
-}
-
-func collectorsOf(cells []*Cell) []string {
-	return distinct(mapped(cells, func(c *Cell) string { return c.Collector }))
+	}), 3) + " gave " + camp[0].Checksum
 }

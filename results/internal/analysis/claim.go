@@ -3,152 +3,139 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 )
 
-// Outcome says whether a claim held. That of several parts is the greatest.
-type Outcome int
+// outcome says whether a claim held. That of several parts is the greatest.
+type outcome int
 
-// The outcomes.
 const (
-	Held Outcome = iota
-	Undecided
-	Refuted
+	held outcome = iota
+	undecided
+	refuted
 )
 
-// TestedClaim is a claim with the evidence for each of its comparisons.
-type TestedClaim struct {
-	Text, Source string
-	Outcome      Outcome
-	Evidence     []Evidence
-}
+func (o outcome) String() string { return []string{"held", "undecided", "did not hold"}[o] }
 
-// Evidence is one comparison, over all the jobs that both sides ran.
-type Evidence struct {
-	results.Comparison
-	Metric     *Metric
-	HeapFactor float64
-	Outcome    Outcome
-	// Ratio is the lesser side over the greater: a geometric mean, with its interval over the rounds.
-	Ratio sample.Estimate
-	// Jobs counts those in the mean. Reversed names the workloads among them whose own interval
-	// refutes the comparison, and Failed those left out because a side did not finish soundly.
-	Jobs             int
-	Reversed, Failed []string
-}
-
-// Claims tests those that the trials' suites make, in the order in which they first appear.
-func (s *Set) Claims() []TestedClaim {
-	var parts []results.Claim
-	cells := map[results.Claim][]*Cell{}
+// Claims says of each claim that the trials' suites make whether it held, and shows the evidence.
+func (s *Set) Claims() page.Section {
 	planned := where(s.Cells, func(c *Cell) bool { return c.First().Plan != nil })
-	slices.SortStableFunc(planned, func(a, b *Cell) int { return a.First().Plan.Place - b.First().Plan.Place })
-	for _, c := range planned {
-		plan := c.First().Plan
-		for _, part := range plan.Claims {
-			if !slices.Contains(parts, part) {
-				parts = append(parts, part)
-			}
-			if part.HeapFactor == 0 || part.HeapFactor == plan.HeapFactor {
-				cells[part] = append(cells[part], c)
-			}
-		}
+	planned = sortedBy(planned, func(c *Cell) int { return c.First().Plan.Place })
+	parts := distinct(flat(planned, func(c *Cell) []results.Claim { return c.First().Plan.Claims }))
+	if len(parts) == 0 {
+		return page.Section{}
 	}
-	return mapped(groupBy(parts, func(part results.Claim) string { return part.Text }), func(same []results.Claim) TestedClaim {
-		claim := TestedClaim{Text: same[0].Text}
-		for _, part := range same {
-			claim.Source = cmp.Or(claim.Source, part.Source)
+	table := page.Table{
+		Columns: []string{"claim", "order", "by", "left ÷ right", "95% interval", "outcome"},
+		Note: fmt.Sprintf("Ratios are geometric means over the cases. An order holds if its whole interval is "+
+			"below 1, or for <= below %.2f; an interval takes %d rounds.", 1+Margin, sample.MinForInterval),
+		Grouped: true,
+	}
+	var list page.Findings
+	counts := map[outcome]int{}
+	for i, claim := range groupBy(parts, func(part results.Claim) string { return part.Text }) {
+		worst, remarks := held, ""
+		for _, part := range claim {
 			m, unknown := results.FindMetric(part.Metric)
 			steps, malformed := part.Comparisons()
 			if unknown != nil || malformed != nil { // a later release wrote it
-				claim.Outcome = max(claim.Outcome, Undecided)
+				worst = max(worst, undecided)
 				continue
 			}
+			basis := strings.TrimSuffix(fmt.Sprintf("%s at %gx", m.Label, part.HeapFactor), " at 0x")
+			cells := where(planned, func(c *Cell) bool {
+				plan := c.First().Plan
+				return slices.Contains(plan.Claims, part) &&
+					(part.HeapFactor == 0 || part.HeapFactor == plan.HeapFactor)
+			})
 			for _, step := range steps {
-				e := Evidence{Comparison: step, Metric: m, HeapFactor: part.HeapFactor}
-				e.weigh(cells[part])
-				claim.Evidence, claim.Outcome = append(claim.Evidence, e), max(claim.Outcome, e.Outcome)
+				ratio, result, exceptions := weigh(step, m, cells)
+				worst = max(worst, result)
+				for _, exception := range exceptions {
+					remarks += fmt.Sprintf(" By %s, %s %s.", basis, step, exception)
+				}
+				table.Rows = append(table.Rows,
+					[]page.Cell{page.Count.Cell(float64(i + 1)), page.Word(step.String()), page.Word(basis),
+						page.Ratio.Median(ratio), page.Ratio.Interval(ratio), page.Word(result.String())})
 			}
 		}
-		return claim
-	})
+		source := cmp.Or(mapped(claim, func(part results.Claim) string { return part.Source })...)
+		list = append(list, page.Finding{Question: strings.TrimSuffix(claim[0].Text+" ("+source+")", " ()"),
+			Claim: "Outcome: " + worst.String() + ".", Cause: strings.TrimSpace(remarks)})
+		counts[worst]++
+	}
+	summary := fmt.Sprintf("%d of %s held", counts[held], Plural(len(list), "claim"))
+	for _, other := range where([]outcome{refuted, undecided}, func(o outcome) bool { return counts[o] > 0 }) {
+		summary += fmt.Sprintf(", %d %s", counts[other], other)
+	}
+	return page.Section{Title: "Claims", Blocks: []page.Block{page.Verdict{Text: summary + "."}, list, table}}
 }
 
-// named returns the cells that a term of an order stands for.
-func named(cells []*Cell, term string) []*Cell {
+// weigh judges one comparison over all the jobs that both sides ran, and says what their mean hides.
+func weigh(step results.Comparison, m *Metric, cells []*Cell) (_ sample.Estimate, _ outcome, exceptions []string) {
+	// A job is the work, the machine and, unless that is what is compared, the heap.
+	job := func(c *Cell) string {
+		if m.Name == "heap" {
+			return workKey(c.First()) + c.dims[dimMachine]
+		}
+		return workKey(c.First()) + c.dims.label(dimMachine, dimHeap)
+	}
+	var allLesser, allGreater []*Cell
+	var reversed, failed []string
+	for _, own := range groupBy(cells, job) {
+		lesser, greater := termed(own, step.Lesser), termed(own, step.Greater)
+		switch unusable := func(c *Cell) bool { return !c.Sound() || !c.has(m) }; {
+		case len(lesser) == 0 || len(greater) == 0:
+		case slices.ContainsFunc(slices.Concat(lesser, greater), unusable):
+			failed = append(failed, own[0].Case.Workload())
+		default:
+			allLesser, allGreater = append(allLesser, lesser...), append(allGreater, greater...)
+			if _, result := judgeOrder(step, m, lesser, greater); result == refuted {
+				reversed = append(reversed, own[0].Case.Workload())
+			}
+		}
+	}
+	if reversed != nil {
+		exceptions = append(exceptions, "is false on "+listed(distinct(reversed), 8))
+	}
+	if failed != nil {
+		exceptions = append(exceptions, "leaves out "+listed(distinct(failed), 8)+", where a side has no valid result")
+	}
+	if allLesser == nil {
+		return sample.Estimate{}, undecided, append(exceptions, "was not tested: no case has both sides")
+	}
+	ratio, result := judgeOrder(step, m, allLesser, allGreater)
+	return ratio, result, exceptions
+}
+
+// termed returns the cells that a term of an order stands for.
+func termed(cells []*Cell, term string) []*Cell {
 	return where(cells, func(c *Cell) bool {
 		if setting, value, ok := strings.Cut(term, "="); ok {
 			return c.First().Settings[setting] == value
 		}
-		return strings.EqualFold(c.Collector, term) || strings.EqualFold(c.First().Plan.Variant, term)
+		return strings.EqualFold(c.Collector, term) || strings.EqualFold(c.dims[dimVariant], term)
 	})
 }
 
-// job is what both sides of a comparison have in common: the work, the machine and, unless that is what
-// is compared, the heap.
-func (e *Evidence) job(c *Cell) string {
-	t, heap := c.First(), c.dims[DimHeap]
-	if e.Metric == HeapSize {
-		heap = ""
-	}
-	return fmt.Sprint(t.Workload, t.Params, t.Threads, t.Seed, c.dims[dimMachine], heap)
-}
-
-func (e *Evidence) weigh(cells []*Cell) {
-	var allLesser, allGreater [][]float64
-	for _, job := range groupBy(cells, e.job) {
-		lesser, greater := named(job, e.Lesser), named(job, e.Greater)
-		if len(lesser) == 0 || len(greater) == 0 {
-			continue
-		}
-		a, b := e.byRound(lesser), e.byRound(greater)
-		if len(a) == 0 || len(b) == 0 {
-			e.Failed = append(e.Failed, job[0].First().Workload)
-			continue
-		}
-		if _, outcome := e.judge(a, b); outcome == Refuted {
-			e.Reversed = append(e.Reversed, job[0].First().Workload)
-		}
-		allLesser, allGreater = append(allLesser, a), append(allGreater, b)
-	}
-	e.Jobs, e.Reversed, e.Failed = len(allLesser), slices.Compact(e.Reversed), slices.Compact(e.Failed)
-	e.Ratio, e.Outcome = e.judge(geoMeans(allLesser), geoMeans(allGreater))
-}
-
-// byRound returns a side's figure in each round, or nothing if any of its trials cannot be used.
-func (e *Evidence) byRound(side []*Cell) []float64 {
-	if slices.ContainsFunc(side, func(c *Cell) bool { return !c.sound() }) {
-		return nil
-	}
-	return geoMeans(mapped(side, func(c *Cell) []float64 { return c.Values(e.Metric) }))
-}
-
-// geoMeans returns the mean of each column that every row has. A 0 makes it 0.
-func geoMeans(rows [][]float64) (means []float64) {
-	for i := 0; len(rows) > 0 && !slices.ContainsFunc(rows, func(row []float64) bool { return i >= len(row) }); i++ {
-		means = append(means, math.Exp(sample.Mean(mapped(rows, func(row []float64) float64 { return math.Log(row[i]) }))))
-	}
-	return means
-}
-
-// judge decides by the whole interval of the ratio. "Or equal" allows the lesser side a Margin.
-func (e *Evidence) judge(lesser, greater []float64) (sample.Estimate, Outcome) {
-	rounds := min(len(lesser), len(greater))
-	ratio := sample.ComparePairs(greater[:rounds], lesser[:rounds]).Ratio
-	limit := 1.0
-	if e.OrEqual {
+// judgeOrder decides by the whole interval of the ratio. "Or equal" allows the lesser side a Margin.
+func judgeOrder(step results.Comparison, m *Metric, lesser, greater []*Cell) (sample.Estimate, outcome) {
+	sides := Pool(m, greater, lesser)
+	rounds := min(sides[0].Figure.N, sides[1].Figure.N)
+	ratio, limit := sample.ComparePairs(sides[0].values[:rounds], sides[1].values[:rounds]).Ratio, 1.0
+	if step.OrEqual {
 		limit += Margin
 	}
 	switch {
 	case ratio.Bounded && ratio.High < limit:
-		return ratio, Held
+		return ratio, held
 	case ratio.Bounded && ratio.Low >= limit:
-		return ratio, Refuted
+		return ratio, refuted
 	}
-	return ratio, Undecided
+	return ratio, undecided
 }

@@ -1,17 +1,18 @@
 package analysis
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/heaplab/heaplab/results"
 )
 
-func claiming(trials []results.Trial, claims ...results.Claim) []TestedClaim {
+func claiming(trials []results.Trial, claims ...results.Claim) string {
 	for i := range trials {
 		trials[i].Plan.Claims = claims
 	}
-	return New(trials).Claims()
+	return fmt.Sprint(New(trials).Claims().Blocks)
 }
 
 func byWall(order string) results.Claim {
@@ -19,29 +20,23 @@ func byWall(order string) results.Claim {
 }
 
 func TestAClaimHoldsOnlyIfEveryStepDoes(t *testing.T) {
-	for order, want := range map[string]Outcome{
-		"a < c":         Held,
-		"a <= b < c":    Held,
-		"B <= A, b < c": Held,
-		"a < b < c":     Undecided,
-		"a < absent":    Undecided,
-		"c < a":         Refuted,
-		"c <= a":        Refuted,
-		"a < c < b":     Refuted,
+	for order, want := range map[string]outcome{
+		"a < c":         held,
+		"a <= b < c":    held,
+		"B <= A, b < c": held,
+		"a < b < c":     undecided,
+		"a < absent":    undecided,
+		"c < a":         refuted,
+		"c <= a":        refuted,
+		"a < c < b":     refuted,
 	} {
-		if got := claiming(noisy(1, 10, 0.02, 200, 200, 300), byWall(order)); got[0].Outcome != want {
-			t.Errorf("%s: got %+v", order, got)
-		}
+		wantIn(t, claiming(noisy(1, 10, 0.02, 200, 200, 300), byWall(order)), "Outcome: "+want.String())
 	}
 }
 
 func TestFewRoundsDecideNothingAndATieIsNotLess(t *testing.T) {
-	if got := claiming(noisy(1, 2, 0.02, 200, 900), byWall("a < b")); got[0].Outcome != Undecided {
-		t.Errorf("two rounds gave %+v", got)
-	}
-	if got := claiming(noisy(1, 6, 0, 200, 200), byWall("a < b")); got[0].Outcome != Refuted {
-		t.Errorf("a tie gave %+v", got)
-	}
+	wantIn(t, claiming(noisy(1, 2, 0.02, 200, 900), byWall("a < b")), "Outcome: "+undecided.String())
+	wantIn(t, claiming(noisy(1, 6, 0, 200, 200), byWall("a < b")), "Outcome: "+refuted.String())
 }
 
 func TestACrossingIsTwoPartsInTwoHeaps(t *testing.T) {
@@ -51,9 +46,7 @@ func TestACrossingIsTwoPartsInTwoHeaps(t *testing.T) {
 	}
 	first, second := byWall("a < b"), byWall("b < a")
 	first.HeapFactor, second.HeapFactor = 2, 6
-	if got := claiming(slices.Concat(tight, roomy), first, second); len(got) != 1 || got[0].Outcome != Held {
-		t.Errorf("got %+v", got)
-	}
+	wantIn(t, claiming(slices.Concat(tight, roomy), first, second), "Outcome: "+held.String())
 }
 
 func TestEvidenceNamesWhatTheMeanHides(t *testing.T) {
@@ -62,9 +55,6 @@ func TestEvidenceNamesWhatTheMeanHides(t *testing.T) {
 		reversed[i].Workload, failed[i].Workload = "reversed", "failed"
 	}
 	failed[0].Status = results.OutOfMemory
-	e := claiming(slices.Concat(usual, reversed, failed), byWall("a < b"))[0].Evidence[0]
-	if e.Outcome != Held || e.Jobs != 2 || !slices.Equal(e.Reversed, []string{"reversed"}) ||
-		!slices.Equal(e.Failed, []string{"failed"}) {
-		t.Errorf("got %+v", e)
-	}
+	wantIn(t, claiming(slices.Concat(usual, reversed, failed), byWall("a < b")), "1 of 1 claim held.", "{0.61× ",
+		"a < b is false on reversed.", "a < b leaves out failed,")
 }

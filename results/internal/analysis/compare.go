@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/sample"
@@ -28,17 +27,33 @@ const (
 	WrongResult  Verdict = "checksum differs"
 )
 
+// Verdicts lists them, the gravest first.
+var Verdicts = []Verdict{
+	WrongResult, NowFails, Worse, MayBeWorse, TooFew, NowFinishes, Better, StillFails, Within, NoDifference,
+}
+
 // Regression reports whether the verdict should stop a build.
 func (v Verdict) Regression() bool { return v == Worse || v == NowFails || v == WrongResult }
 
-// Change is how a metric moved for one configuration, or pooled over several.
+// Change is how a metric moved for one configuration, or for several pooled.
 type Change struct {
-	Case, Collector string
-	// Old and New are absent from a pooled row.
-	Old, New sample.Estimate
-	// Difference has its P corrected for the whole family.
-	sample.Difference
-	Verdict Verdict
+	Metric    string `json:"metric"`
+	Case      string `json:"case"`
+	Collector string `json:"collector"`
+	Pooled    bool   `json:"pooled,omitempty"`
+	// Old and New are medians, and Ratio is New over Old.
+	Old   float64 `json:"old,omitempty"`
+	New   float64 `json:"new,omitempty"`
+	Ratio float64 `json:"ratio,omitempty"`
+	// P is corrected for the number of comparisons.
+	P       float64 `json:"p"`
+	Verdict Verdict `json:"verdict"`
+
+	// Sides are the old and the new, and Interval is that of the ratio.
+	Sides    []*Group        `json:"-"`
+	Interval sample.Estimate `json:"-"`
+	trials   int
+	apart    bool
 }
 
 // Match is a configuration that two sets share.
@@ -46,112 +61,75 @@ type Match struct{ Old, New *Cell }
 
 // Matches pairs the cells of two sets. Two lone configurations are paired whatever they are, and
 // heaps given as the same multiple of the minimum are paired even if the minimum moved.
-func Matches(before, after *Set) ([]Match, error) {
+func Matches(before, after *Set) (matches []Match, _ error) {
 	if len(before.Cells) == 0 || len(after.Cells) == 0 {
 		return nil, errors.New("there is nothing to compare: one side holds no trials")
 	}
-	var matches []Match
+	exact := func(c *Cell) string { return c.Collector + c.dims.key() }
+	keys := []func(*Cell) string{exact, func(c *Cell) string { return c.key() }}
+	if len(before.Cells) == 1 && len(after.Cells) == 1 {
+		keys = append(keys, func(c *Cell) string { return c.dims[dimMachine] })
+	}
 	taken := map[*Cell]bool{}
-	lone := len(before.Cells) == 1 && len(after.Cells) == 1
-	for _, key := range []func(*Cell) string{exactKey, factorKey} {
+	for _, key := range keys {
 		olds := map[string]*Cell{}
 		for _, c := range before.Cells {
 			olds[key(c)] = c
 		}
 		for _, c := range after.Cells {
-			old := olds[key(c)]
-			if lone && c.dims[dimMachine] == before.Cells[0].dims[dimMachine] {
-				old = before.Cells[0]
-			}
-			if old != nil && !taken[old] && !taken[c] {
+			if old := olds[key(c)]; old != nil && !taken[old] && !taken[c] {
 				matches = append(matches, Match{old, c})
 				taken[old], taken[c] = true, true
 			}
 		}
 	}
-	if len(matches) > 0 {
-		return matches, nil
-	}
 	olds, news := before.Machines(), after.Machines()
-	noneShared := len(without(olds, news...)) == len(olds)
-	if noneShared && len(olds)+len(news) > 0 {
+	switch {
+	case len(matches) > 0:
+		return matches, nil
+	case len(without(olds, news...)) == len(olds) && len(olds)+len(news) > 0:
 		return nil, fmt.Errorf("times from different machines cannot be compared (old: %s; new: %s): run both on "+
-			"one kind of machine",
-			listed(olds, 2), listed(news, 2))
+			"one kind of machine", listed(olds, 2), listed(news, 2))
 	}
-	return nil, fmt.Errorf("the two sides have no configuration in common (%s): run the same suite for both, or to "+
-		"compare settings, give them to \"heaplab report\"",
-		nearestMiss(before.Cells[0], after.Cells))
-}
-
-// nearestMiss says how the most similar of the new cells differs from an old one.
-func nearestMiss(old *Cell, news []*Cell) string {
-	differences := mapped(news, func(c *Cell) (words []string) {
-		if c.Collector != old.Collector {
-			words = append(words, fmt.Sprintf("collector is %s in old and %s in new", old.Collector, c.Collector))
-		}
-		for _, d := range varying([]*Case{{dims: old.dims}, {dims: c.dims}}) {
-			words = append(words, fmt.Sprintf("%s is %s in old and %s in new", d, cmp.Or(old.dims[d], "not given"),
-				cmp.Or(c.dims[d], "not given")))
-		}
-		return words
+	old := before.everywhere()[0].at
+	misses := mapped(after.everywhere(), func(e datum) []string {
+		return mapped(without(varying([]dims{old, e.at}), dimCase), func(d Dim) string {
+			return fmt.Sprintf("%s is %s in old and %s in new", d, cmp.Or(old[d], "not given"),
+				cmp.Or(e.at[d], "not given"))
+		})
 	})
-	nearest := slices.MinFunc(differences, func(a, b []string) int { return len(a) - len(b) })
-	return strings.Join(nearest[:min(len(nearest), 3)], "; ")
-}
-
-func exactKey(c *Cell) string { return c.Collector + "\x00" + c.dims.key() }
-
-func factorKey(c *Cell) string {
-	if plan := c.First().Plan; plan != nil && plan.HeapFactor > 0 {
-		return fmt.Sprint(c.Collector, "\x00", plan.HeapFactor, "\x00", c.dims.key(DimHeap))
-	}
-	return exactKey(c)
+	nearest := sortedBy(misses, func(differences []string) int { return len(differences) })[0]
+	return nil, fmt.Errorf("the two sides have no configuration in common (%s): run the same suite for both, or to "+
+		"compare settings, give them to \"heaplab report\"", listed(nearest, 3))
 }
 
 // Changes compares a cost over matches, then pooled for each collector and for all. A change counts
 // when it is significant and its size exceeds threshold, a share. The warning, if any, says that
 // there were too few trials for the correction.
-func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []Change, warning string) {
-	var measured []Match
-	var tested []*Change
-	rows = make([]Change, 0, len(matches)) // tested points into it
+func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []*Change, warning string) {
 	for _, match := range matches {
-		row := Change{Case: match.New.Case.Label, Collector: match.New.Collector, Old: match.Old.Median(m),
-			New:        match.New.Median(m),
-			Difference: sample.Compare(match.Old.Values(m), match.New.Values(m)), Verdict: match.outcome()}
-		if match.Old.Collector != match.New.Collector {
-			row.Collector = match.Old.Collector + " → " + match.New.Collector
-		}
-		if row.Verdict == "" && (row.Old.N == 0 || row.New.N == 0) {
-			continue
-		}
-		rows = append(rows, row)
-		if row.Verdict == "" {
-			measured = append(measured, match)
-			tested = append(tested, &rows[len(rows)-1])
+		row := changeOf([]Match{match}, m)
+		if row.Verdict = match.outcome(); row.Verdict != "" || row.trials > 0 {
+			rows = append(rows, row)
 		}
 	}
+	tested := where(rows, func(c *Change) bool { return c.Verdict == "" })
 	if needed := judge(tested, m, threshold); needed > 0 {
-		warning = fmt.Sprintf("Testing %s of %s takes %d trials a side. With fewer, a change counts only if no old "+
-			"and new trials overlap, and there are at least %d of each.",
-			Plural(len(tested), "configuration"), m.Label, needed, FewestToFind)
+		warning = fmt.Sprintf("Testing the %s of %s takes %d trials a side. With fewer, a change counts only if "+
+			"no old and new trials overlap, and there are at least %d of each.",
+			m.Label, Plural(len(tested), "configuration"), needed, FewestToFind)
 	}
-
+	measured := where(matches, func(match Match) bool {
+		return match.outcome() == "" && match.Old.figure(m) > 0 && match.New.figure(m) > 0
+	})
 	groups := groupBy(measured, func(match Match) string { return match.New.Collector })
 	if len(groups) > 1 {
 		groups = append(groups, measured)
 	}
-	for _, group := range groups {
-		if row, ok := pool(group, m); ok {
-			pooled = append(pooled, row)
-		}
+	for _, group := range where(groups, func(group []Match) bool { return len(group) > 1 }) {
+		pooled = append(pooled, changeOf(group, m))
 	}
-	tested = nil
-	for i := range pooled {
-		tested = append(tested, &pooled[i])
-	}
-	judge(tested, m, threshold)
+	judge(pooled, m, threshold)
 	return rows, pooled, warning
 }
 
@@ -166,37 +144,30 @@ func (m Match) outcome() Verdict {
 		return StillFails
 	case len(m.Old.OK) == 0:
 		return NowFinishes
-	case sameWork && slices.ContainsFunc(m.New.OK, func(t *results.Trial) bool { return t.Checksum != m.Old.OK[0].Checksum }):
+	case sameWork && len(without(mapped(m.New.OK, checksumOf), m.Old.OK[0].Checksum)) > 0:
 		return WrongResult
 	}
 	return ""
 }
 
-// pool tests several configurations at once, each trial as a ratio to the median of its
-// configuration's old and new trials together. Its ratio is the geometric mean of theirs.
-func pool(matches []Match, m *Metric) (Change, bool) {
-	var before, after, ratios []float64
-	row := Change{Collector: matches[0].New.Collector}
-	for _, match := range matches {
-		olds, news := match.Old.Values(m), match.New.Values(m)
-		if slices.Min(olds) <= 0 || slices.Min(news) <= 0 {
-			continue
-		}
-		// Unequal counts would shift the pooled samples even where nothing changed.
-		n := min(len(olds), len(news))
-		ratios = append(ratios, sample.Median(news).Value/sample.Median(olds).Value)
-		centre := sample.Median(slices.Concat(olds[:n], news[:n])).Value
-		for i := range n {
-			before, after = append(before, olds[i]/centre), append(after, news[i]/centre)
-		}
-		if match.New.Collector != row.Collector {
-			row.Collector = "all"
-		}
+// changeOf tests one configuration, or the mean of several, in which the noise of each averages out.
+func changeOf(matches []Match, m *Metric) *Change {
+	olds := mapped(matches, func(match Match) *Cell { return match.Old })
+	news := mapped(matches, func(match Match) *Cell { return match.New })
+	sides := Pool(m, olds, news)
+	d := sample.Compare(sides[0].values, sides[1].values)
+	row := &Change{
+		Metric: m.Key, Case: news[0].Case.Label, Collector: strings.Join(collectorsOf(append(olds, news...)), " → "),
+		Old: sides[0].Figure.Value, New: sides[1].Figure.Value, Ratio: d.Ratio.Value, P: d.P,
+		Sides: sides, Interval: d.Ratio, apart: d.Apart, trials: min(sides[0].Figure.N, sides[1].Figure.N),
 	}
-	row.Case = Plural(len(ratios), "configuration")
-	row.P = sample.Compare(before, after).P
-	row.Ratio = sample.Estimate{Value: geoMean(ratios), N: len(before)}
-	return row, len(ratios) > 1
+	if row.Pooled = len(matches) > 1; row.Pooled {
+		row.Case = Plural(len(matches), "configuration")
+	}
+	if len(collectorsOf(news)) > 1 {
+		row.Collector = "all"
+	}
+	return row
 }
 
 // judge gives a family its verdicts. It returns the trials needed if some row had fewer, else 0.
@@ -205,20 +176,19 @@ func judge(family []*Change, m *Metric, threshold float64) (short int) {
 	for i, p := range sample.Holm(mapped(family, func(c *Change) float64 { return c.P })) {
 		c := family[i]
 		c.P = p
-		n := max(c.Ratio.N, min(c.Old.N, c.New.N))
-		significant := p < sample.Alpha
+		n, significant := c.trials, p < sample.Alpha
 		if n < needed {
 			// No p-value could survive the correction, and a gate that cannot close is no gate.
 			short = needed
-			significant = significant || c.Apart && n >= FewestToFind
+			significant = significant || c.apart && n >= FewestToFind
 		}
 		// There is no ratio to an old median of 0, and any growth from it counts.
-		grew := c.Ratio.Value > 1+threshold || c.Ratio.N == 0 && c.New.Value > 0
-		shrank := c.Ratio.N > 0 && c.Ratio.Value < 1/(1+threshold)
+		grew := c.Ratio > 1+threshold || c.Old == 0 && c.New > 0
+		shrank := c.Old > 0 && c.Ratio < 1/(1+threshold)
 		if m.Better == results.Higher {
 			grew, shrank = shrank, grew
 		}
-		past := c.Ratio.Bounded && (c.Ratio.Low > 1+threshold || c.Ratio.High < 1/(1+threshold))
+		past := c.Interval.Bounded && (c.Interval.Low > 1+threshold || c.Interval.High < 1/(1+threshold))
 		switch {
 		case !significant && n < min(needed, FewestToFind):
 			c.Verdict = TooFew

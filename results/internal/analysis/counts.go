@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/heaplab/heaplab/internal/settings"
+	"strings"
 )
 
 const (
@@ -14,88 +13,65 @@ const (
 	mostCounted = 6
 )
 
-// Counted tells what counts show. They repeat almost exactly, so unlike times they give an
-// answer from one trial on a busy machine.
+// Counted tells which settings do best by counts. Those repeat almost exactly, so unlike times they
+// give an answer from one trial on a busy machine.
 func (s *Set) Counted() []string {
-	tlabs, survivors := s.tlabFindings(), s.promotionFindings()
-	return slices.Concat(tlabs[:min(len(tlabs), mostCounted)], survivors[:min(len(survivors), mostCounted)])
+	sizes := func(d Dim) bool { return d == "tlab-size" || d == "tlab-percent" }
+	survivors := func(d Dim) bool { return slices.Contains(d.Counts(), Promoted) }
+	return append(s.counted(sizes, bestTLAB), s.counted(survivors, bestSurvivors)...)
 }
 
-func (c *Cell) shown(m *Metric) string { return m.Format(c.Median(m).Value) }
+// counted advises on each family of a collector's cells that differ only in some settings, if those
+// change the counts that they steer.
+func (s *Set) counted(steers func(Dim) bool, advise func([]*Cell, func(*Cell) string) string) (notes []string) {
+	swept := where(s.Swept, steers)
+	if len(swept) == 0 {
+		return nil
+	}
+	counts := swept[0].Counts()
+	free := func(c *Cell) []Dim { return where(swept, c.heeds) }
+	name := func(c *Cell) string { return cmp.Or(c.dims.label(free(c)...), "the defaults") }
+	cells := where(s.Cells, func(c *Cell) bool { return c.distrusted == "" && !c.Guest && c.has(counts[0]) })
+	for _, family := range groupBy(cells, func(c *Cell) string { return c.key(free(c)...) }) {
+		if c := family[0]; len(notes) < mostCounted && len(least(family, counts[0], counts[1])) < len(family) {
+			notes = append(notes, fmt.Sprintf("On %s, %s %s", common(family...), c.Collector, advise(family, name)))
+		}
+	}
+	return notes
+}
 
-// counts reports whether the cell's counts may bear advice on a setting.
-func (c *Cell) counts(d Dim) bool { return c.distrusted == "" && !c.Ignores(d) && c.Capped(d) == "" }
-
-// lowest orders cells by one metric, and breaks ties by another.
-func lowest(first, then *Metric) func(a, b *Cell) int {
-	return func(a, b *Cell) int {
+// least returns the cells that are lowest by one metric, and among those by another.
+func least(cells []*Cell, first, then *Metric) []*Cell {
+	order := func(a, b *Cell) int {
 		return cmp.Or(cmp.Compare(a.figure(first), b.figure(first)), cmp.Compare(a.figure(then), b.figure(then)))
 	}
+	best := slices.MinFunc(cells, order)
+	return where(cells, func(c *Cell) bool { return order(c, best) == 0 })
 }
 
-// tlabFindings names the size that makes fewest trips within the limit on waste.
-func (s *Set) tlabFindings() (findings []string) {
-	for _, sweep := range slices.Concat(s.Over(Dim(settings.TLABSize.Name)), s.Over(Dim(settings.TLABPercent.Name))) {
-		for _, collector := range sweep.Collectors {
-			cells := slices.DeleteFunc(mapped(sweep.Steps, func(step Step) *Cell { return step.Case.Cell(collector) }),
-				func(c *Cell) bool { return c == nil || c.Guest || c.Median(Waste).N == 0 || !c.counts(sweep.Dim) })
-			if len(cells) < 2 {
-				continue
-			}
-			best := slices.MinFunc(cells, lowest(Waste, Trips))
-			verdict := "always wastes over %s of its TLABs, and least"
-			within := where(cells, func(c *Cell) bool { return c.figure(Waste) <= wasteLimit })
-			if len(within) > 0 {
-				best = slices.MinFunc(within, lowest(Trips, Waste))
-				verdict = "makes fewest shared allocations within %s of TLAB waste"
-			}
-			finding := fmt.Sprintf("On %s, %s "+verdict+" with %s=%s: %s waste and %s shared allocations per MiB.", sweep.Label,
-				collector,
-				fmt.Sprint(100*wasteLimit, "%"), sweep.Dim, best.dims.value(sweep.Dim), best.shown(Waste),
-				best.shown(Trips))
-			if best.crowded() {
-				finding += " With a core for each thread, expect more waste."
-			}
-			findings = append(findings, finding)
-		}
+func bestTLAB(cells []*Cell, name func(*Cell) string) string {
+	best, advice := least(cells, Waste, Trips)[0], "always wastes over %g%% of its TLABs, and least"
+	if within := where(cells, func(c *Cell) bool { return c.figure(Waste) <= wasteLimit }); len(within) > 0 {
+		best, advice = least(within, Trips, Waste)[0],
+			"stays within %g%% of TLAB waste and makes the fewest shared allocations"
 	}
-	return distinct(findings)
+	advice = fmt.Sprintf(advice+" with %s (%s waste, %s shared allocations per MiB).", 100*wasteLimit, name(best),
+		best.shown(Waste), best.shown(Trips))
+	if best.crowded() {
+		advice += " With a core for each thread, expect more waste."
+	}
+	return advice
 }
 
-// promotionFindings names the settings of the generations that promote least, and that copy least.
-func (s *Set) promotionFindings() (findings []string) {
-	swept := where(s.Swept(), Dim.steersSurvivors)
-	counted := where(s.Cells, func(c *Cell) bool {
-		return c.Median(Promoted).N > 0 && c.Median(Copied).N > 0 && c.distrusted == ""
-	})
-	heeded := func(c *Cell) []Dim { return where(swept, c.counts) }
-	unswept := func(c *Cell) string { return c.Collector + "\x00" + c.dims.key(heeded(c)...) }
-	for _, cells := range groupBy(counted, unswept) {
-		if len(cells) < 2 {
-			continue
-		}
-		swept := heeded(cells[0])
-		describe := func(c *Cell) string {
-			name := cmp.Or(c.dims.label(swept), "the defaults")
-			equal := func(other *Cell) bool { return other != c && lowest(Promoted, Copied)(other, c) == 0 }
-			if i := slices.IndexFunc(cells, equal); i >= 0 {
-				name += ", or equally " + cmp.Or(cells[i].dims.label(swept), "the defaults")
-			}
-			return fmt.Sprintf("%s (%s promoted, %s copied)", name, c.shown(Promoted), c.shown(Copied))
-		}
-		keeps := slices.MinFunc(cells, lowest(Promoted, Copied))
-		copies := slices.MinFunc(cells, lowest(Copied, Promoted))
-		if lowest(Promoted, Copied)(keeps, slices.MaxFunc(cells, lowest(Promoted, Copied))) == 0 {
-			continue // the settings changed nothing
-		}
-		shared := without(keeps.Case.labels, swept...)
-		lead := fmt.Sprintf("On %s, %s promotes", keeps.dims.label(shared), keeps.Collector)
-		if keeps == copies {
-			findings = append(findings, fmt.Sprintf("%s and copies least with %s.", lead, describe(keeps)))
-		} else {
-			findings = append(findings, fmt.Sprintf("%s least with %s, and copies least with %s.", lead,
-				describe(keeps), describe(copies)))
-		}
+func bestSurvivors(cells []*Cell, name func(*Cell) string) string {
+	describe := func(best []*Cell) string {
+		names := mapped(best[:min(len(best), 2)], name)
+		return fmt.Sprintf("%s (%s promoted, %s copied)", strings.Join(names, ", or equally "), best[0].shown(Promoted),
+			best[0].shown(Copied))
 	}
-	return findings
+	keeps, copies := describe(least(cells, Promoted, Copied)), describe(least(cells, Copied, Promoted))
+	if keeps == copies {
+		return "promotes and copies least with " + keeps + "."
+	}
+	return "promotes least with " + keeps + ", and copies least with " + copies + "."
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -16,24 +17,25 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// Dim names something other than the collector in which configurations can differ: one of the
-// constants, a setting, or a parameter of the workload.
+// Dim names something in which configurations can differ: one of the constants, a setting, or a
+// parameter of the workload.
 type Dim string
 
-// The dimensions that need a name in code.
 const (
-	DimWorkload    Dim = "workload"
-	DimVariant     Dim = "variant"
-	DimThreads     Dim = "threads"
-	DimHeap        Dim = "heap"
-	DimTLAB        Dim = "tlab"
-	DimInitialHeap Dim = "initial-heap"
-	dimAllocator   Dim = "allocator"
-	dimYoung       Dim = "young"
-	dimSeed        Dim = "seed"
-	dimWarmup      Dim = "warmup"
+	dimWorkload    Dim = "workload"
+	dimVariant     Dim = "variant"
+	dimThreads     Dim = "threads"
+	dimHeap        Dim = "heap"
+	dimTLAB        Dim = "tlab"
+	dimInitialHeap Dim = "initial-heap"
 	dimChecked     Dim = "checked"
 	dimMachine     Dim = "machine"
+	// These tell the cells of a case apart, and the rest are for plots.
+	dimCollector    Dim = "collector"
+	dimEngine       Dim = "engine"
+	dimCase         Dim = "case"
+	dimMetric       Dim = "metric"
+	dimHeapMultiple Dim = "heap-multiple"
 
 	paramPrefix = "param:"
 )
@@ -45,83 +47,67 @@ func (d Dim) isParam() bool { return strings.HasPrefix(string(d), paramPrefix) }
 
 // named reports whether d's values are names, which need no "d=" before them.
 func (d Dim) named() bool {
-	return slices.Contains([]Dim{DimWorkload, DimVariant, dimCollector, dimEngine, dimCase, dimMetric}, d)
+	return slices.Contains([]Dim{dimWorkload, dimVariant, dimCollector, dimEngine, dimCase, dimMetric}, d)
 }
 
-// Unit returns the unit of d's numbers.
-func (d Dim) Unit() page.Unit {
-	switch info := d.setting(); {
-	case info != nil && info.Kind == settings.KindSize:
-		return page.Bytes
-	case info != nil && info.Kind == settings.KindDuration:
-		return page.Nanoseconds
-	}
-	return page.Count
-}
+// setting returns the setting that d names, or one without a name or a group.
+func (d Dim) setting() *settings.Info { return cmp.Or(settingsByName[d], noSetting) }
 
-// SizesHeap reports whether d is the size of the heap, at its start or at its largest.
-func (d Dim) SizesHeap() bool { return d == DimHeap || d == DimInitialHeap }
+var noSetting = &settings.Info{Kind: settings.KindInt}
+var settingsByName = map[Dim]*settings.Info{}
 
-// setting returns the setting that d names, or nil.
-func (d Dim) setting() *settings.Info { return settingsByName[d] }
-
-// Group returns the mechanism that d steers, if it is a setting.
-func (d Dim) Group() settings.Group {
-	if info := d.setting(); info != nil {
-		return info.Group
-	}
-	return ""
-}
-
-var settingsByName = func() map[Dim]*settings.Info {
-	byName := map[Dim]*settings.Info{}
+func init() {
 	for _, info := range settings.All() {
-		byName[Dim(info.Name)] = info
+		settingsByName[Dim(info.Name)] = info
 	}
-	return byName
-}()
+}
 
-// compareDims gives the order of labels, which is also that of sorting.
-func compareDims(a, b Dim) int {
-	rank := func(d Dim) int {
-		switch {
-		case d == DimWorkload:
-			return 0
-		case d == DimVariant:
-			return 1
-		case d.isParam():
-			return 2
-		case d == DimThreads:
-			return 3
-		case d == dimMachine:
-			return 5
-		}
-		return 4
+var unitOfKind = map[settings.Kind]page.Unit{settings.KindSize: page.Bytes, settings.KindDuration: page.Nanoseconds}
+
+func (d Dim) unit() page.Unit { return unitOfKind[d.setting().Kind] }
+
+// quantity reads a value as a number, a size or a duration. A word is NaN, which sorts first.
+func (d Dim) quantity(text string) float64 {
+	if duration, err := time.ParseDuration(text); err == nil && d.setting().Kind == settings.KindDuration {
+		return float64(duration)
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
+	if v, err := strconv.ParseFloat(text, 64); err == nil && !math.IsInf(v, 0) {
+		return v
+	}
+	if size, err := units.ParseSize(text); err == nil {
+		return float64(size)
+	}
+	return math.NaN()
+}
+
+// inOrder gives dims the order of labels, which is also that of sorting. Settings have place 0.
+func inOrder(names []Dim) []Dim {
+	place := func(d Dim) int {
+		if d.isParam() {
+			return -2
+		}
+		return map[Dim]int{dimWorkload: -4, dimVariant: -3, dimThreads: -1, dimMachine: 1}[d]
+	}
+	return sortedBy(slices.Sorted(slices.Values(distinct(names))), place)
 }
 
 // dims places a configuration. What was not given is absent.
 type dims map[Dim]string
 
 func dimsOf(t *results.Trial) dims {
-	d := dims{dimSeed: "0"}
+	d := dims{"seed": "0"}
 	// Every field is a dimension, so that one added to Config keeps unlike trials apart by itself.
 	rest := t.Config
 	rest.Engine, rest.Collector, rest.Params, rest.Inputs, rest.Settings = "", "", nil, nil, nil
 	for field, value := range reflect.ValueOf(rest).Fields() {
-		if value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0 {
-			continue
-		}
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		text := fmt.Sprint(reflect.Indirect(value))
+		text := fmt.Sprint(value)
 		if words, ok := value.Interface().([]string); ok {
 			text = strings.Join(words, " ")
 		}
-		d[Dim(strings.ReplaceAll(key, "_", "-"))] = text
-	}
-	if t.Plan != nil && t.Plan.Variant != "" {
-		d[DimVariant] = t.Plan.Variant
+		if !value.IsZero() && text != "" {
+			d[Dim(strings.ReplaceAll(key, "_", "-"))] = text
+		}
 	}
 	for name, value := range t.Params {
 		d[Dim(paramPrefix+name)] = value
@@ -132,132 +118,102 @@ func dimsOf(t *results.Trial) dims {
 	for name, value := range t.Settings {
 		// A number that is given can steer ergonomics even at its default; a switch cannot.
 		info := Dim(name).setting()
-		if info == nil || value != info.Default || info.Kind != settings.KindBool && info.Kind != settings.KindChoice {
+		if value != info.Default || info.Kind != settings.KindBool && info.Kind != settings.KindChoice {
 			d[Dim(name)] = value
 		}
 	}
+	if t.Plan != nil && t.Plan.Variant != "" {
+		d[dimVariant] = t.Plan.Variant
+	}
 	if t.Plan != nil && t.Plan.MinHeapBytes > 0 && t.Plan.HeapFactor == 0 {
-		d[DimHeap] = "min" // each collector's own, so that they meet in one case
+		d[dimHeap] = "min" // each collector's own, so that they meet in one case
 	}
 	return d
 }
 
-func (d dims) names() []Dim { return slices.SortedFunc(maps.Keys(d), compareDims) }
+func (d dims) names() []Dim { return inOrder(slices.Collect(maps.Keys(d))) }
 
 // key is equal for dims that agree in all but those left out.
-func (d dims) key(without ...Dim) string {
+func (d dims) key(but ...Dim) string {
 	var key strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(d)) {
-		if !slices.Contains(without, name) {
-			key.WriteString(string(name) + "\x00" + d[name] + "\x00")
-		}
+	for _, name := range without(slices.Sorted(maps.Keys(d)), but...) {
+		key.WriteString(string(name) + "\x00" + d[name] + "\x00")
 	}
 	return key.String()
 }
 
 // value fills in the default of a setting that was not given.
 func (d dims) value(name Dim) string {
-	if value, given := d[name]; given {
-		return value
+	if d[name] == "" && name == dimInitialHeap { // a fixed heap starts at its maximum
+		name = dimHeap
 	}
-	if info := name.setting(); info != nil && info.Default != "" {
-		return info.Default
+	if usual := name.setting().Default; usual != "0" { // which leaves it to the collector
+		return cmp.Or(d[name], usual, "default")
 	}
-	return "default"
+	return cmp.Or(d[name], "default")
+}
+
+func (d dims) number(name Dim) float64 {
+	if name.named() {
+		return math.NaN()
+	}
+	return name.quantity(d.value(name))
+}
+
+// say writes one value, as "threads=2".
+func (d dims) say(name Dim) string {
+	switch {
+	case name.named():
+		return d.value(name)
+	case name == dimMachine:
+		return "on " + d.value(name)
+	}
+	return name.String() + "=" + d.value(name)
 }
 
 // label writes those of the named dims that were given.
-func (d dims) label(names []Dim) string { return d.write(names, false) }
-
-// spelledOut is label with the defaults of the settings that were not given.
-func (d dims) spelledOut(names []Dim) string { return d.write(names, true) }
-
-func (d dims) write(names []Dim, defaults bool) string {
-	text := make([]byte, 0, 128)
-	for _, name := range names {
-		value := d[name]
-		if value == "" && defaults && name.setting() != nil {
-			value = d.value(name)
-		}
-		switch {
-		case value == "":
-		case name.named():
-			text = append(text, " "+value...)
-		case name == dimMachine:
-			text = append(text, " on "+value...)
-		default:
-			text = append(text, " "+name.String()+"="+value...)
-		}
-	}
-	return strings.TrimPrefix(string(text), " ")
+func (d dims) label(names ...Dim) string {
+	return strings.Join(mapped(where(names, d.gives), d.say), " ")
 }
 
-// quantity reads a value as a number, a size or a duration.
-func quantity(name Dim, text string) (float64, bool) {
-	if info := name.setting(); info != nil && info.Kind == settings.KindDuration {
-		duration, err := time.ParseDuration(text)
-		return float64(duration), err == nil
-	}
-	if size, err := units.ParseSize(text); err == nil {
-		return float64(size), true
-	}
-	v, err := strconv.ParseFloat(text, 64)
-	return v, err == nil && v-v == 0
+func (d dims) gives(name Dim) bool { return d[name] != "" }
+
+// common writes those of a case's labels in which some cells agree.
+func common(cells ...*Cell) string {
+	return cells[0].dims.label(without(cells[0].Case.labels, varying(mapped(cells, (*Cell).place))...)...)
 }
 
-// level is a value of a dimension, parsed once for sorting.
-type level struct {
-	text    string
-	number  float64
-	numeric bool
-}
-
-func levelOf(name Dim, text string) level {
-	number, numeric := quantity(name, text)
-	return level{text, number, numeric}
-}
-
-// compareLevels puts words before numbers, so that an absent value comes first.
-func compareLevels(a, b level) int {
-	switch {
-	case a.numeric && b.numeric:
-		return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text))
-	case a.numeric:
-		return 1
-	case b.numeric:
-		return -1
-	}
-	return cmp.Compare(a.text, b.text)
-}
-
-// groupBy splits items by key, keeping the order of both groups and items.
-func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		i, seen := index[k]
-		if !seen {
-			i = len(groups)
-			index[k] = i
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
-// varying returns the dims in which cases differ, in order.
-func varying(cases []*Case) []Dim {
+// varying returns the dims in which places differ, in order.
+func varying(places []dims) []Dim {
 	found := map[Dim]bool{}
-	for _, c := range cases {
-		for _, pair := range [][2]dims{{c.dims, cases[0].dims}, {cases[0].dims, c.dims}} {
-			for name, value := range pair[0] {
-				if pair[1][name] != value {
-					found[name] = true
-				}
+	for _, d := range places {
+		for _, names := range []dims{d, places[0]} {
+			for name := range names {
+				found[name] = found[name] || d[name] != places[0][name]
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found), compareDims)
+	return inOrder(where(slices.Collect(maps.Keys(found)), func(name Dim) bool { return found[name] }))
+}
+
+// needed drops from names each of the optional ones, in turn, if the rest tell the places apart as well.
+func needed(places []dims, names, optional []Dim) []Dim {
+	count := func(names []Dim) int { return len(groupBy(places, func(d dims) string { return d.label(names...) })) }
+	all := count(names)
+	for _, d := range optional {
+		if fewer := without(names, d); len(fewer) < len(names) && count(fewer) == all {
+			names = fewer
+		}
+	}
+	return names
+}
+
+// setByVariant returns the dims that differ between the variants of a workload and within none.
+func setByVariant(places []dims) []Dim {
+	labelled := where(places, func(d dims) bool { return d[dimVariant] != "" })
+	set := without(varying(labelled), dimVariant, dimMachine)
+	for _, variant := range groupBy(labelled, func(d dims) string { return d[dimVariant] }) {
+		set = without(set, varying(variant)...)
+	}
+	return set
 }

@@ -18,7 +18,7 @@ import (
 func Unheeded(t *results.Trial) map[string]string {
 	unheeded := map[string]string{}
 	for name := range t.Settings {
-		if info := Dim(name).setting(); info != nil && !heeds(t, info) {
+		if ignores(t, Dim(name)) {
 			unheeded[name] = ""
 		} else if used := limits[name]; used != nil && t.Status == results.OK && used(t) > 0 {
 			unheeded[name] = units.ExactSize(used(t) / units.KiB * units.KiB)
@@ -27,17 +27,22 @@ func Unheeded(t *results.Trial) map[string]string {
 	return unheeded
 }
 
-func heeds(t *results.Trial, info *settings.Info) bool {
+// ignores reports whether a setting can have no effect on a trial, whatever its value.
+func ignores(t *results.Trial, d Dim) bool {
+	group := d.setting().Group
+	if group == "" {
+		return false
+	}
 	collector, err := collectors.Find(t.Collector)
 	switch {
 	case t.Engine == results.EngineGo:
-		return info.Group == settings.GroupHeap
-	case err != nil, t.Engine == results.EngineHotSpot && info.Group == settings.GroupGrowth:
-		return true // nothing is known of it, or any JVM does
-	case info.Group == settings.GroupTLAB && info != settings.TLAB.Info && !settings.TLAB.In(t.Settings):
-		return false
+		return group != settings.GroupHeap
+	case err != nil, t.Engine == results.EngineHotSpot && group == settings.GroupGrowth:
+		return false // nothing is known of it, or any JVM obeys it
+	case group == settings.GroupTLAB && d != dimTLAB && !settings.TLAB.In(t.Settings):
+		return true
 	}
-	return collector.Obeys(info.Group)
+	return !collector.Obeys(group)
 }
 
 // limits has the sizes that a heap can cut short. Each reads from the record the size that was used
@@ -77,51 +82,54 @@ func largestTLAB(t *results.Trial, asked int64) int64 {
 	return largest
 }
 
-// Ignores reports whether a setting can have no effect on the cell, whatever its value.
-func (c *Cell) Ignores(d Dim) bool { return d.setting() != nil && !heeds(c.First(), d.setting()) }
+func (c *Cell) ignores(d Dim) bool { return ignores(c.First(), d) }
 
-// Capped returns the value that was used in place of a setting's, or "".
-func (c *Cell) Capped(d Dim) string { return c.unheeded[string(d)] }
+// heeds reports whether a setting, if d is one, took effect as it was given.
+func (c *Cell) heeds(d Dim) bool { return !c.ignores(d) && c.unheeded[string(d)] == "" }
 
-// markUneven finds the cells that escape what the rest of their case bears: a setting that is swept
+// markUneven finds the cases in which some cells escape what the rest bear: a setting that is swept
 // away from its default, or doing without TLABs. A setting that is not swept only tunes those that obey it.
-func (c *Case) markUneven() {
-	for _, d := range c.dims.names() {
-		ignoring := where(c.Cells, func(cell *Cell) bool { return cell.Ignores(d) })
-		if len(ignoring) == 0 || len(ignoring) == len(c.Cells) {
-			continue
-		}
-		usual := func(step Step) bool { return step.Case.dims.value(d) == dims{}.value(d) }
-		sweep := c.sweeps[d]
-		if d == DimTLAB || sweep != nil && !usual(Step{Case: c}) && slices.ContainsFunc(sweep.Steps, usual) {
+func (s *Set) markUneven() {
+	mark := func(c *Case, d Dim) {
+		if n := len(where(c.Cells, func(cell *Cell) bool { return cell.ignores(d) })); 0 < n && n < len(c.Cells) {
 			c.uneven = d
 		}
+	}
+	for _, w := range s.sweeps {
+		usual := func(c *Cell) bool { return c.dims[w.dim] == "" || c.dims[w.dim] == w.dim.setting().Default }
+		for _, c := range w.cells {
+			if !usual(c) && slices.ContainsFunc(w.cells, usual) {
+				mark(c.Case, w.dim)
+			}
+		}
+	}
+	for _, c := range where(s.Cases, func(c *Case) bool { return c.dims[dimTLAB] != "" }) {
+		mark(c, dimTLAB)
 	}
 }
 
 // Unheeded says which of the settings that were given had no effect, or not that of their value.
 func (s *Set) Unheeded() (notes []string) {
-	ignored := map[string][]*Cell{}
 	for _, c := range s.Cells {
 		for _, name := range slices.Sorted(maps.Keys(c.unheeded)) {
-			if used, d := c.unheeded[name], Dim(name); used != "" {
-				notes = append(notes, fmt.Sprintf("%s=%s did not take effect under %s: the heap allowed TLABs of %s.",
-					name, c.dims[d], c.Collector, c.shownSize(d)))
-			} else if c.Case.sweeps[d] != nil || c.Case.uneven == d {
-				ignored[name] = append(ignored[name], c)
+			if d := Dim(name); c.unheeded[name] != "" {
+				notes = append(notes, fmt.Sprintf("%s did not take effect under %s: the heap allowed TLABs of %s.",
+					c.dims.say(d), c.Collector, page.Bytes.Format(d.quantity(c.unheeded[name]))))
 			}
 		}
 	}
 	notes = distinct(notes)
 	notes = notes[:min(len(notes), mostCounted)]
-	for _, name := range slices.Sorted(maps.Keys(ignored)) {
-		note := fmt.Sprintf("%s has no effect under %s", name, listed(collectorsOf(ignored[name]), 6))
-		if slices.ContainsFunc(ignored[name], func(c *Cell) bool { return c.Case.uneven == Dim(name) }) {
-			note += ", so the cases that change it are no part of a ranking against the rest"
+	uneven := kinds(s.Cases, func(c *Case) Dim { return c.uneven })
+	for _, d := range inOrder(slices.Concat(s.Swept, uneven)) {
+		ignoring := where(s.Cells, func(c *Cell) bool { return c.First().Settings[string(d)] != "" && c.ignores(d) })
+		note := fmt.Sprintf("%s has no effect under %s", d, listed(collectorsOf(ignoring), 6))
+		if slices.Contains(uneven, d) {
+			note += ", so the cases that change it are left out of the ranking"
 		}
-		notes = append(notes, note+".")
+		if len(ignoring) > 0 {
+			notes = append(notes, note+".")
+		}
 	}
 	return notes
 }
-
-func (c *Cell) shownSize(d Dim) string { return page.Bytes.Format(levelOf(d, c.Capped(d)).number) }

@@ -34,6 +34,10 @@ func findingsOf(trials []results.Trial) page.Findings {
 	return findings
 }
 
+func ranksOf(r Ranking) [][]string {
+	return mapped(r.Ranks, func(rank []*Group) []string { return mapped(rank, func(g *Group) string { return g.Name }) })
+}
+
 func wantIn(t *testing.T, got any, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
@@ -60,12 +64,9 @@ func TestNoiseIsNoFinding(t *testing.T) {
 
 func TestAFindingNamesTheTieAndTheCause(t *testing.T) {
 	trials := noisy(1, 6, 0.01, 202, 200, 300, 600)
-	wantIn(t, findingsOf(trials), "a and b tie for the lowest wall time", "d's is 3.0× that",
-		"d spends 83.5% of its time in pauses (against 50.", "a mark/cons of 0.60 (against 0.20)")
-	ranks := mapped(New(trials).Overall(nil).Ranked, func(s *Standing) string { return fmt.Sprint(s.Rank, s.Tied) })
-	if want := []string{"1 true", "1 true", "3 false", "4 false"}; !slices.Equal(ranks, want) {
-		t.Errorf("ranks %q, want %q", ranks, want)
-	}
+	wantIn(t, findingsOf(trials), "a and b tie for the lowest wall time", "for d (3.0×)",
+		"d spends 83.5% of its time in pauses (against 50.", "traces 0.60 bytes for each byte allocated (against 0.20)")
+	wantIn(t, ranksOf(New(trials).Overall(nil)), "[[b a] [c] [d]]")
 }
 
 func TestACauseNamesTheCaseThatItIsReadFrom(t *testing.T) {
@@ -79,7 +80,7 @@ func TestACauseNamesTheCaseThatItIsReadFrom(t *testing.T) {
 func TestAnErraticLeaderHidesNoOtherGap(t *testing.T) {
 	trials := noisy(1, 7, 0.01, 150, 200, 600)
 	trials[0].WallNs, trials[3].WallNs = 2e9, 3e9 // two of a's
-	wantIn(t, findingsOf(trials), "no collector clearly leads, but b's wall time of", "beats c's")
+	wantIn(t, findingsOf(trials), "No collector clearly has the lowest wall time on w, but b has 20", "for c (3.0×)")
 	if leaders := New(trials).Overall(nil).Leaders(); len(leaders) != 2 {
 		t.Errorf("%d tie for the lead, though c is far behind b", len(leaders))
 	}
@@ -89,11 +90,10 @@ func TestTheLeadersOfOneRunAreNeverBeatenInAnother(t *testing.T) {
 	led, beaten := map[string]bool{}, map[string]bool{}
 	for seed := range uint64(40) {
 		r := New(noisy(seed, 6, 0.05, 200, 204, 208, 300, 310, 600)).Overall(nil)
-		for _, s := range r.Leaders() {
-			led[s.Collector] = true
+		for _, name := range r.Leaders() {
+			led[name] = true
 		}
-		behind := r.beaten()
-		beaten[behind[len(behind)-1].Collector] = true
+		beaten[widest(r.beaten).to.Name] = true
 	}
 	if fmt.Sprint(led, beaten) != "map[a:true b:true c:true] map[f:true]" {
 		t.Errorf("leaders %v, named as behind %v", led, beaten)
@@ -123,8 +123,8 @@ func TestTheRankingLeavesOutCrowdedCases(t *testing.T) {
 		crowded[i].Threads = 3
 	}
 	r := New(append(noisy(1, 6, 0.01, 200, 300), crowded...)).Overall(nil)
-	if len(r.Cases) != 1 || r.Ranked[0].Collector != "a" || !r.Ranked[0].Figure.Bounded {
-		t.Errorf("%d cases, led by %+v", len(r.Cases), r.Ranked[0])
+	if len(r.Cases) != 1 || r.Ranks[0][0].Name != "a" || !r.Ranks[0][0].Figure.Bounded {
+		t.Errorf("%d cases, led by %+v", len(r.Cases), r.Ranks[0][0])
 	}
 }
 
@@ -134,8 +134,8 @@ func TestASweepFallsBackOnWhatCountsShow(t *testing.T) {
 		compact[i].Settings["compact-headers"], compact[i].AllocatedBytes = "true", 800+100*int64(i%2)
 	}
 	wantIn(t, findingsOf(append(noisy(1, 6, 0.01, 200, 300), compact...))[0],
-		"compact-headers=true instead of false cuts the amount allocated by 10% (b) to 20% (a)",
-		"wall time is not clear")
+		"compact-headers=true instead of false takes the amount allocated of a on w from 1000 B to 800 B (0.80×).",
+		"It goes the same way for b (0.90×). It has no clear effect on the wall time.")
 }
 
 func TestASmallInitialHeapIsSetAgainstAFixedOne(t *testing.T) {
@@ -144,7 +144,7 @@ func TestASmallInitialHeapIsSetAgainstAFixedOne(t *testing.T) {
 		small[i].Settings["initial-heap"], small[i].GC.Pauses, small[i].GC.TracedBytes = "8m", 997, nil
 	}
 	wantIn(t, findingsOf(append(noisy(1, 6, 0.01, 200), small...)),
-		"initial-heap=8m instead of 1g takes the wall time of a from", "pauses 997 times (against 1)")
+		"initial-heap=8m instead of 1g takes the wall time of a on w from", "pauses 997 times (against 1)")
 }
 
 func TestOnlyACheckedTrialSettlesWhoseChecksumIsWrong(t *testing.T) {
@@ -178,11 +178,11 @@ func TestOnlyACheckedTrialSettlesWhoseChecksumIsWrong(t *testing.T) {
 		}
 		s := New(trials)
 		wantIn(t, findingsOf(trials)[0].Claim, c.claim)
-		if ranked := len(Rank(s.Cases[:1], Wall).Ranked); fmt.Sprint(s.Corrupt) != c.corrupt || ranked != c.rankedElsewhere {
+		if ranked := len(slices.Concat(Rank(s.Cases[:1], Wall).Ranks...)); fmt.Sprint(s.Corrupt) != c.corrupt || ranked != c.rankedElsewhere {
 			t.Errorf("%s: corrupt %v, and %d ranked on other work", name, s.Corrupt, ranked)
 		}
-		if ranked := Rank(s.Cases[1:2], Wall).Ranked; len(ranked) > 0 {
-			t.Errorf("%s: %s is ranked on the disputed work", name, ranked[0].Collector)
+		if ranked := Rank(s.Cases[1:2], Wall).Leaders(); len(ranked) > 0 {
+			t.Errorf("%s: %s is ranked on the disputed work", name, ranked[0])
 		}
 	}
 }
@@ -196,31 +196,26 @@ func TestAWorkloadWithManyCasesWeighsNoMore(t *testing.T) {
 		}
 		trials = append(trials, a, b)
 	}
-	if r := New(trials).Overall(nil); r.Ranked[0].Collector != "b" || math.Round(r.Ranked[1].Figure.Value) != 300 {
-		t.Errorf("%s leads, and the other has %v", r.Ranked[0].Collector, r.Ranked[1].Figure)
+	if r := New(trials).Overall(nil); r.Ranks[0][0].Name != "b" || math.Round(r.Ranks[0][1].Figure.Value) != 300 {
+		t.Errorf("%s leads, and the other has %v", r.Ranks[0][0].Name, r.Ranks[0][1].Figure)
 	}
 }
 
 func TestStrengthsNameTheirCases(t *testing.T) {
-	got := New(noisy(1, 6, 0.01, 200, 300, 600)).Strengths()
-	const both = "[wall time (w) mark/cons (w)]"
-	if fmt.Sprint(got["a"].Best, got["b"], got["c"].Worst) != both+" {[] []} "+both {
-		t.Errorf("got %v", got)
+	best, worst := New(noisy(1, 6, 0.01, 200, 300, 600)).Strengths()
+	const both = "[wall time on w mark/cons on w]"
+	if fmt.Sprint(best, worst) != "map[a:"+both+"] map[c:"+both+"]" {
+		t.Errorf("got %v and %v", best, worst)
 	}
 }
 
 func TestANoisyCollectorStillTiesWithTheBest(t *testing.T) {
 	trials := noisy(1, 6, 0.01, 200, 260, 280)
 	trials[2].WallNs, trials[5].WallNs = 190e6, 195e6
-	ranks := mapped(New(trials).Overall(nil).Ranked, func(s *Standing) string {
-		return fmt.Sprint(s.Collector, s.Rank)
-	})
-	if fmt.Sprint(ranks) != "[a1 c1 b3]" {
-		t.Errorf("ranks %v", ranks)
-	}
+	wantIn(t, ranksOf(New(trials).Overall(nil)), "[[a c] [b]]")
 }
 
-func TestEndsThatCouldSwapAreNotNamed(t *testing.T) {
+func TestASweepNamesThoseThatItDoesNotClearlyChange(t *testing.T) {
 	tight := noisy(2, 6, 0.05, 400, 430, 200)
 	for i := range tight {
 		tight[i].Settings["heap"], tight[i].Plan.Question = "16m", "Tight?"
@@ -229,5 +224,15 @@ func TestEndsThatCouldSwapAreNotNamed(t *testing.T) {
 	for i := range roomy {
 		roomy[i].Plan.Question = "Tight?"
 	}
-	wantIn(t, findingsOf(append(roomy, tight...))[0].Claim, "× for a and b, and is not clear for the other 1.")
+	wantIn(t, findingsOf(append(roomy, tight...))[0].Claim, "heap=16m instead of 1g takes the wall time of b on w from",
+		"It goes the same way for a (", "There is no clear change for c.")
+}
+
+// b's geometric mean is 32, and a's arithmetic mean 50.
+func TestAZeroMakesEveryMeanOfARankingArithmetic(t *testing.T) {
+	trials := []results.Trial{trial("a", "1g", 9, 1), trial("b", "1g", 9, 1), trial("a", "2g", 9, 1), trial("b", "2g", 9, 1)}
+	for i, full := range []int64{0, 1, 100, 1000} {
+		trials[i].GC.Full = full
+	}
+	wantIn(t, ranksOf(New(trials).Overall(Full)), "[[a b]]")
 }

@@ -1,25 +1,21 @@
 package analysis
 
-import (
-	"github.com/heaplab/heaplab/internal/page"
-	"github.com/heaplab/heaplab/results"
-)
+import "github.com/heaplab/heaplab/results"
 
 // Metric is a row of the one table, in package results.
 type Metric = results.Metric
 
 // The metrics that findings, warnings and plots single out. The others need no name in code.
 var (
-	Wall, CPU, Throughput          = Named("wall"), Named("cpu"), Named("throughput")
-	Paused, PausedCPU, PausedShare = Named("gc"), Named("pause-cpu"), Named("gc-share")
-	Pauses, Stalled, ConcurrentCPU = Named("pauses"), Named("stalled"), Named("concurrent-cpu")
-	PauseP50, PauseP99, PauseMax   = Named("p50-pause"), Named("pause"), Named("max-pause")
-	Young, Mixed, Old, Full        = Named("young"), Named("mixed"), Named("old"), Named("full")
-	Allocated, Promoted, Copied    = Named("allocated"), Named("promoted"), Named("copied")
-	MarkCons, Waste, Trips         = Named("mark-cons"), Named("waste"), Named("trips")
-	LatencyP50, LatencyP99         = Named("p50-latency"), Named("latency")
-	WallOverhead, CPUOverhead      = Named("overhead"), Named("cpu-overhead")
-	Requests, HeapSize, EndHeap    = Named("requests"), Named("heap"), Named("end-heap")
+	Wall, CPU, Throughput            = Named("wall"), Named("cpu"), Named("throughput")
+	Paused, PausedCPU, PausedShare   = Named("gc"), Named("pause-cpu"), Named("gc-share")
+	Pauses, Stalled, ConcurrentCPU   = Named("pauses"), Named("stalled"), Named("concurrent-cpu")
+	PauseP50, PauseP99, PauseMax     = Named("p50-pause"), Named("pause"), Named("max-pause")
+	Young, Mixed, Old, Full          = Named("young"), Named("mixed"), Named("old"), Named("full")
+	Allocated, Promoted, Copied      = Named("allocated"), Named("promoted"), Named("copied")
+	MarkCons, Waste, Trips           = Named("mark-cons"), Named("waste"), Named("trips")
+	LatencyP50, LatencyP99, Requests = Named("p50-latency"), Named("latency"), Named("requests")
+	WallOverhead, CPUOverhead        = Named("overhead"), Named("cpu-overhead")
 )
 
 // Named returns a metric that is known to exist.
@@ -30,6 +26,3 @@ func Named(name string) *Metric {
 	}
 	return m
 }
-
-// UnitOf returns the unit in which a metric is written.
-func UnitOf(m *Metric) page.Unit { return page.Unit(m.Unit) }

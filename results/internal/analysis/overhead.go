@@ -12,13 +12,13 @@ import (
 // machine. Engines stay apart, since their mutators are different code.
 func setOverheads(cells []*Cell) {
 	work := func(c *Cell) string {
-		steering := where(c.dims.names(), func(d Dim) bool { return d.setting() != nil || d == DimVariant })
+		steering := where(c.dims.names(), func(d Dim) bool { return d.setting() != noSetting || d == dimVariant })
 		return string(c.First().Engine) + "\x00" + c.dims.key(steering...)
 	}
 	trusted := where(cells, func(c *Cell) bool { return c.distrusted == "" })
 	for _, peers := range groupBy(trusted, work) {
 		// An open loop waits between requests, so pauses do not add to its total.
-		if len(peers) < 2 || slices.ContainsFunc(peers, func(c *Cell) bool { return c.Case.OpenLoop() }) {
+		if len(peers) < 2 || slices.ContainsFunc(peers, func(c *Cell) bool { return c.Case.openLoop() }) {
 			continue
 		}
 		baselines := map[*Metric]float64{

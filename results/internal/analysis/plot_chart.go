@@ -20,125 +20,114 @@ const (
 
 func (d *drawing) chart() page.Chart {
 	chart := page.Chart{Mixed: d.xMetric != nil}
-	panels := d.panels()
-	byGauge := func(a, b []*datum) int {
-		return slices.Index(d.gauges, a[0].gauge) - slices.Index(d.gauges, b[0].gauge)
+	shared := slices.Contains(d.data[0].series, dimMetric) && len(d.gauges) > 1
+	figures := [][]*datum{d.data}
+	if !shared {
+		figures = groupBy(d.data, on(dimMetric))
 	}
-	if !d.sharesAxis() {
-		slices.SortStableFunc(panels, byGauge)
-	}
-	for _, g := range d.gauges {
-		d.axes[g] = d.yAxis(g)
-	}
-	for _, data := range panels {
-		series := groupBy(data, func(e *datum) string { return e.key(e.series...) })
-		slices.SortStableFunc(series, byGauge)
-		switch first := data[0]; {
-		case first.view != nil:
-			panel := first.view(first.Typical())
-			panel.Title = strings.TrimSpace(d.title(data) + stallNote(first.Cell))
-			chart.Panels = append(chart.Panels, panel)
-		case d.across == "" || d.numeric:
-			chart.Panels = append(chart.Panels, d.lines(data, series))
-		default:
-			chart.Panels = append(chart.Panels, d.bars(data, series))
+	for _, figure := range sortedBy(figures, d.asked) {
+		y := d.yAxis(figure, shared)
+		for _, data := range groupBy(figure, (*datum).inPanel) {
+			chart.Panels = append(chart.Panels, d.panel(data, y))
 		}
 	}
 	chart.HowToRead = d.caption()
 	return chart
 }
 
-// title names a panel, and its collector if nothing else does.
+// asked is the place of a group's figure among those that were asked for.
+func (d *drawing) asked(group []*datum) int { return slices.Index(d.gauges, group[0].gauge) }
+
+// title names a panel by what tells its cases from the others, and by its collector if nothing else does.
 func (d *drawing) title(data []*datum) string {
 	e := data[0]
-	if e.alone {
+	names := where(without(e.Case.labels, varying(mapped(data, (*datum).place))...), e.at.gives)
+	switch {
+	case e.alone:
 		return ""
+	case slices.Contains(e.panel, dimCase):
+		names = []Dim{dimCase}
+	case e.at[dimWorkload] == meanName:
+		names = e.panel
+	default:
+		names = inOrder(append(names, e.panel...))
 	}
-	names := without(e.panel, dimMetric, dimCollector)
-	if e.at[DimWorkload] != meanName && !slices.Contains(names, dimCase) {
-		// It also gives what tells its cases from those that were left out.
-		differing := varying(mapped(data, func(e *datum) *Case { return &Case{dims: e.at} }))
-		given := where(without(e.Case.labels, differing...), func(dim Dim) bool { return e.at[dim] != "" })
-		names = slices.SortedFunc(slices.Values(distinct(append(names, given...))), compareDims)
-	}
-	title := e.key(names...)
+	parts := []string{e.Collector, strings.Join(mapped(without(names, dimMetric, dimCollector), e.at.say), " ")}
 	if slices.Contains(e.series, dimCollector) || d.across == dimCollector {
-		return title
+		return parts[1]
 	}
-	if title == "" {
-		return e.Collector
-	}
-	return e.Collector + " on " + title
-}
-
-func (e *datum) seriesName() string {
-	if len(e.series) == 0 {
-		return ""
-	}
-	if e.at.value(e.series[0]) == "0" {
-		return cmp.Or(e.at.label(e.series), "default")
-	}
-	return cmp.Or(e.at.label(e.series), e.key(e.series[0]), "default")
-}
-
-func (d *drawing) sharesAxis() bool {
-	return slices.Contains(d.data[0].series, dimMetric) && len(d.gauges) > 1
+	return strings.Join(without(parts, ""), " on ")
 }
 
 // yAxis is the same in every panel of one figure.
-func (d *drawing) yAxis(g *gauge) page.Axis {
-	axis, shared := g.axis, d.sharesAxis()
+func (d *drawing) yAxis(data []*datum, shared bool) page.Axis {
+	g := data[0].gauge
+	axis := g.axis
 	if shared {
-		axis.Label = cmp.Or(map[page.Unit]string{page.Nanoseconds: "time", page.Count: "count"}[axis.Unit], string(axis.Unit))
+		axis.Label = cmp.Or(map[page.Unit]string{page.Nanoseconds: "time", page.Count: "count"}[axis.Unit],
+			string(axis.Unit))
 	}
 	if d.Relative != "" {
 		axis = page.Axis{Label: axis.Label + " ÷ " + d.Relative, Unit: page.Ratio, Reach: 1}
 	} else if axis.Unit == page.Count && !shared && g.metric != Trips {
-		axis.Label += " (" + cmp.Or(counted[g.metric], "count") + ")"
+		axis.Label += " (" + cmp.Or(countsOf[axis.Label], "count") + ")"
 	}
-	if g.of != nil && !d.Stack {
-		var values []float64
-		alike := where(d.data, func(o *datum) bool { return o.failed == "" && (shared || o.gauge == g) })
-		for _, line := range groupBy(alike, func(o *datum) string { return o.key(slices.Concat(o.panel, o.series)...) }) {
-			// A line that is 0 throughout, as of a collector that never pauses, does not decide the scale.
-			if own := mapped(line, func(o *datum) float64 { return o.y.Value }); slices.Max(own) > 0 {
-				values = append(values, own...)
-			}
+	var values []float64
+	for _, line := range groupBy(where(data, func(e *datum) bool { return e.failed == "" }), (*datum).inSeries) {
+		// A line that is 0 throughout, as of a collector that never pauses, does not decide the scale.
+		if own := mapped(line, func(e *datum) float64 { return e.y.Value }); slices.Max(own) > 0 {
+			values = append(values, own...)
 		}
-		axis.Log = len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > logSpan*slices.Min(values)
-		axis.Tight = axis.Unit == page.Ratio && d.numeric
 	}
-	axis.Log = d.Scale == "log" || axis.Log && d.Scale == ""
+	if len(values) > 0 && !d.Stack {
+		axis.Log = slices.Min(values) > 0 && slices.Max(values) > logSpan*slices.Min(values)
+	}
+	axis.Log, axis.Tight = d.Scale == "log" || axis.Log && d.Scale == "", axis.Unit == page.Ratio && !d.named
+	if zero := where(data, func(e *datum) bool { return e.y.N > 0 && e.y.Value == 0 && e.failed == "" }); axis.Log {
+		d.note("Values of 0, as for %s, have no place on a log scale.", zero)
+	}
 	return axis
 }
 
+// countsOf has the units of counts that the label does not give.
+var countsOf = map[string]string{"mark/cons": "bytes traced ÷ allocated", "young": "collections",
+	"mixed": "collections", "old": "collections", "full": "collections", "threshold": "age"}
+
 func (d *drawing) xAxis(data []*datum) page.Axis {
+	values := slices.Sorted(slices.Values(kinds(data, func(e *datum) float64 { return e.x.Value })))
 	switch {
 	case d.xMetric != nil:
-		zero := slices.ContainsFunc(data, func(e *datum) bool { return e.x.Value <= 0 })
-		return page.Axis{Label: d.xMetric.Label, Unit: UnitOf(d.xMetric), Log: !zero}
+		return page.Axis{Label: d.xMetric.Label, Unit: page.Unit(d.xMetric.Unit), Log: values[0] > 0}
 	case d.across == "":
 		return data[0].along
+	case d.named:
+		return page.Axis{Names: kinds(data, func(e *datum) string { return e.at.say(d.across) })}
 	case d.across == dimHeapMultiple:
 		return page.Axis{Label: "heap ÷ minimum heap", Unit: page.Ratio, Tight: true, Reach: 1}
 	}
-	axis := page.Axis{Label: d.across.String(), Unit: d.across.Unit(), Tight: true}
-	values := slices.Sorted(slices.Values(distinct(mapped(data, func(e *datum) float64 { return e.x.Value }))))
+	axis := page.Axis{Label: d.across.String(), Unit: d.across.unit(), Tight: true}
 	axis.Log = values[0] > 0 && values[len(values)-1] >= 4*values[0]
 	if len(values) <= mostLines {
 		axis.Ticks = mapped(values, func(v float64) page.Tick { return page.Tick{At: v, Label: axis.Unit.Format(v)} })
 	}
-	if info := d.across.setting(); info != nil && info.Kind == settings.KindPercent {
+	if d.across.setting().Kind == settings.KindPercent {
 		axis.Label += " (%)"
 	}
 	return axis
 }
 
-func (d *drawing) lines(data []*datum, series [][]*datum) page.XY {
-	panel := page.XY{Title: d.title(data), X: d.xAxis(data), Y: d.axes[data[0].gauge]}
-	for _, own := range series {
-		line := page.Series{Name: own[0].seriesName()}
-		slices.SortStableFunc(own, func(a, b *datum) int { return cmp.Compare(a.x.Value, b.x.Value) })
+func (d *drawing) panel(data []*datum, y page.Axis) page.XY {
+	if first := data[0]; first.view != nil {
+		panel := first.view(first.typical())
+		panel.Title = strings.TrimSpace(d.title(data) + stallNote(first.Cell))
+		return panel
+	}
+	panel := page.XY{Title: d.title(data), X: d.xAxis(data), Y: y, Stacked: d.Stack}
+	for _, own := range sortedBy(groupBy(data, (*datum).inSeries), d.asked) {
+		var line page.Series
+		if first := own[0]; len(first.series) > 0 {
+			line.Name = cmp.Or(first.at.label(first.series...), first.at.say(first.series[0]))
+		}
 		for _, e := range own {
 			point := page.At(e.x.Value, e.y)
 			switch {
@@ -151,17 +140,22 @@ func (d *drawing) lines(data []*datum, series [][]*datum) page.XY {
 				line.Mark, point.Left, point.Right = page.Points, e.x.Low, e.x.High
 				point.Label = line.Name + stallNote(e.Cell)
 			}
+			if d.named {
+				point.X = float64(slices.Index(panel.X.Names, e.at.say(d.across)))
+			}
 			line.Points = append(line.Points, point)
 		}
+		line.Points = sortedBy(line.Points, func(p page.Point) float64 { return p.X })
 		panel.Series = append(panel.Series, line)
 	}
-	if cores := data[0].First().Machine.Cores; d.across == DimThreads && cores > 0 {
+	if cores := data[0].First().Machine.Cores; d.across == dimThreads && !d.named && cores > 0 {
 		panel.Rules = []page.Tick{{At: float64(cores), Label: Plural(cores, "core")}}
-		if fewest := series[0][0].x.Value; d.Relative == "first" && data[0].metric == Throughput && fewest < float64(cores) {
-			ideal := page.Series{Name: "ideal", Mark: page.Guide}
-			for n := fewest; n <= min(float64(cores), series[0][len(series[0])-1].x.Value); n++ {
-				ideal.Points = append(ideal.Points, page.Point{X: n, Y: n / fewest})
-			}
+		first := panel.Series[0].Points
+		ideal := page.Series{Name: "ideal", Mark: page.Guide}
+		for n := first[0].X; n <= min(float64(cores), first[len(first)-1].X); n++ {
+			ideal.Points = append(ideal.Points, page.Point{X: n, Y: n / first[0].X})
+		}
+		if d.Relative == "first" && data[0].metric == Throughput && len(ideal.Points) > 1 {
 			panel.Series = append(panel.Series, ideal)
 		}
 	}
@@ -176,54 +170,29 @@ func stallNote(c *Cell) string {
 	return " (+" + c.shown(Stalled) + " stalled)"
 }
 
-func (d *drawing) bars(data []*datum, series [][]*datum) page.Bars {
-	panel := page.Bars{Title: d.title(data), Axis: d.axes[data[0].gauge], Stacked: d.Stack}
-	panel.Categories = distinct(mapped(data, func(e *datum) string { return e.key(d.across) }))
-	for _, own := range series {
-		bars := slices.Repeat([]page.Bar{{Missing: true}}, len(panel.Categories))
-		for _, e := range own {
-			bar := page.BarOf(e.y)
-			if e.failed != "" {
-				bar = page.Bar{Missing: true, Note: e.failed}
-			}
-			bars[slices.Index(panel.Categories, e.key(d.across))] = bar
-		}
-		panel.Series = append(panel.Series, page.BarSeries{Name: own[0].seriesName(), Bars: bars})
+// note adds a sentence about the collectors of some data to the caption, if there are any.
+func (d *drawing) note(sentence string, data []*datum) {
+	if len(data) > 0 {
+		d.notes = append(d.notes, fmt.Sprintf(sentence, listed(kinds(data, on(dimCollector)), 8)))
 	}
-	if len(series) == 1 && slices.Equal(data[0].series, []Dim{dimMetric}) && len(d.gauges) == 1 {
-		panel.Series[0].Name = "" // the axis says it, and the bars take their collectors' colours
-	}
-	// Markers tell many series apart, in grey too, and take less room.
-	panel.Dots = !d.Stack && (len(series) > 3 || len(series) > 1 && slices.Contains(data[0].series, dimCollector) ||
-		slices.ContainsFunc(d.gauges, func(g *gauge) bool { return d.axes[g].Log }))
-	return panel
 }
 
 // caption says what the marks are, and what is missing.
 func (d *drawing) caption() string {
-	var notes []string
+	var marks string
 	switch first := d.data[0]; {
 	case first.view != nil && len(first.OK) > 1:
-		notes = append(notes, "It is the trial of median wall time.")
-	case first.metric == nil:
-	case slices.ContainsFunc(d.data, func(e *datum) bool { return e.y.Bounded }) && !d.Stack:
-		notes = append(notes, "Whiskers are 95% intervals.")
-	case !d.Stack:
-		notes = append(notes, fmt.Sprintf("With fewer than %d trials there are no intervals, and differences in time "+
-			"may be chance.", sample.MinForInterval))
+		marks = "It is the trial of median wall time."
+	case first.metric == nil || d.Stack:
+	case slices.ContainsFunc(d.data, func(e *datum) bool { return e.y.High > 0 }):
+		marks = "Whiskers are 95% intervals."
+	case len(first.OK) < sample.MinForInterval:
+		marks = fmt.Sprintf("With fewer than %d trials there are no intervals, and differences in time may be chance.",
+			sample.MinForInterval)
 	}
-	name := func(what string, test func(*datum) bool) {
-		if cells := mapped(where(d.data, test), func(e *datum) *Cell { return e.Cell }); len(cells) > 0 {
-			notes = append(notes, fmt.Sprintf(what, listed(collectorsOf(cells), 8)))
-		}
-	}
-	if d.numeric {
-		name("A gap with × above it is a failure. Some trials of %s failed.", func(e *datum) bool { return e.failed != "" })
-	}
-	name(d.across.String()+" has no effect under %s.", func(e *datum) bool { return e.Ignores(d.across) })
-	name("%s never collected, and had a heap of its own.", func(e *datum) bool { return e.Guest })
-	name("A log scale has no place for the zeros of %s.", func(e *datum) bool {
-		return d.axes[e.gauge].Log && e.y.N > 0 && e.y.Value == 0 && e.failed == ""
-	})
-	return strings.Join(distinct(append(notes, d.notes...)), " ")
+	d.note("A × marks a gap where %s failed.", where(d.data, func(e *datum) bool { return e.failed != "" }))
+	d.note(d.across.String()+" has no effect under %s.",
+		where(d.data, func(e *datum) bool { return e.ignores(d.across) }))
+	d.note("%s never collected, and had a heap of its own.", where(d.data, func(e *datum) bool { return e.Guest }))
+	return strings.TrimSpace(marks + " " + strings.Join(distinct(d.notes), " "))
 }

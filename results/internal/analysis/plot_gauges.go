@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"math"
@@ -49,7 +48,7 @@ var profiles = map[string]*gauge{
 		curve: byAge(func(a tally.Age) (float64, bool) { return a.Bytes, true })},
 	"survival": {axis: page.Axis{Label: "survive the next collection", Unit: page.Share, Reach: 1}, along: ageAxis,
 		curve: byAge(func(a tally.Age) (float64, bool) { return a.Survival, a.Known })},
-	"committed": {axis: page.Axis{Label: "committed heap", Unit: page.Bytes}, along: TimeAxis, curve: growth},
+	"committed": {axis: page.Axis{Label: "committed heap", Unit: page.Bytes}, along: timeAxis, curve: growth},
 
 	"timeline":       {view: timelineView},
 	"promotion":      {view: promotionView},
@@ -57,25 +56,25 @@ var profiles = map[string]*gauge{
 	"thread-rates":   {view: threadView},
 }
 
-// divisions are the names that stand for a number for each part of something.
-var divisions = map[string]func([]*Cell) []*gauge{"pause-kinds": pauseKinds, "phases": phases}
-
 func gaugesNamed(names []string, cells []*Cell) (gauges []*gauge, _ error) {
 	for _, name := range distinct(names) {
-		typed := strings.ToLower(strings.TrimSpace(name))
-		if m, _ := results.FindMetric(name); m != nil {
-			gauges = append(gauges, &gauge{axis: page.Axis{Label: m.Label, Unit: UnitOf(m)}, metric: m,
-				of: func(c *Cell) sample.Estimate { return c.Median(m) }})
-		} else if divisions[typed] != nil {
-			gauges = append(gauges, divisions[typed](cells)...)
-		} else if profiles[typed] != nil && len(names) == 1 {
-			gauges = append(gauges, profiles[typed])
-		} else if profiles[typed] != nil {
+		m, _ := results.FindMetric(name)
+		switch typed := strings.ToLower(strings.TrimSpace(name)); {
+		case m != nil:
+			of := func(c *Cell) sample.Estimate { return c.Median(m) }
+			gauges = append(gauges, &gauge{axis: page.Axis{Label: m.Label, Unit: page.Unit(m.Unit)}, metric: m, of: of})
+		case typed == "pause-kinds":
+			gauges = append(gauges, mapped(tally.Kinds, pausesOf)...)
+		case typed == "phases":
+			gauges = append(gauges, phases(cells)...)
+		case profiles[typed] == nil:
+			known := append(mapped(results.Metrics(), func(m *Metric) string { return m.Name }), "pause-kinds",
+				"phases")
+			return nil, suggest.Unknown("metric", name, append(known, slices.Sorted(maps.Keys(profiles))...))
+		case len(names) > 1:
 			return nil, errors.New(typed + " has axes of its own, so draw it alone")
-		} else {
-			known := mapped(results.Metrics(), func(m *Metric) string { return m.Name })
-			return nil, suggest.Unknown("metric", name,
-				slices.Concat(known, slices.Sorted(maps.Keys(divisions)), slices.Sorted(maps.Keys(profiles))))
+		default:
+			gauges = append(gauges, profiles[typed])
 		}
 	}
 	if len(gauges) == 0 {
@@ -84,31 +83,24 @@ func gaugesNamed(names []string, cells []*Cell) (gauges []*gauge, _ error) {
 	return gauges, nil
 }
 
-// counted has the units of counts that the label does not give.
-var counted = map[*Metric]string{
-	MarkCons: "bytes traced ÷ allocated", Young: "collections", Mixed: "collections", Old: "collections",
-	Full: "collections", Named("threshold"): "age",
-}
-
 // pausePercentiles starts at the median, and has ten points for every further nine.
 func pausePercentiles(c *Cell) (points []page.Point) {
-	times := PauseTimes(c.Traced(), "")
+	times := PauseTimes("", c.traced()...)
 	if len(times) == 0 {
 		return nil
 	}
 	for x := 2.0; x < float64(len(times)); x *= math.Pow(10, 0.1) {
 		points = append(points, page.Point{X: x, Y: float64(sample.Percentile(times, 100-100/x))})
 	}
-	last := page.Point{X: float64(max(len(times), 2)), Y: float64(slices.Max(times))}
-	last.Label = strings.TrimSpace(stallNote(c))
-	return append(points, last)
+	stalls := strings.TrimSpace(stallNote(c))
+	return append(points, page.Point{X: float64(max(len(times), 2)), Y: float64(slices.Max(times)), Label: stalls})
 }
 
 func latencyPercentiles(c *Cell) (points []page.Point) {
 	names := []string{"p50-latency", "p90-latency", "latency", "p999-latency", "p9999-latency"}
-	for i, x := range []float64{2, 10, 100, 1e3, 1e4} {
-		if x <= c.figure(Requests) {
-			points = append(points, page.At(x, c.Median(Named(names[i]))))
+	for i, name := range names {
+		if x := percentiles.Ticks[i].At; x <= c.figure(Requests) {
+			points = append(points, page.At(x, c.Median(Named(name))))
 		}
 	}
 	return points
@@ -118,23 +110,24 @@ func latencyPercentiles(c *Cell) (points []page.Point) {
 // on the same engine. Otherwise it would flatter a collector whose work lies outside pauses.
 func utilisation(c *Cell) (points []page.Point) {
 	const windows = 40
-	stops := where(mapped(c.Traced(), StopsOf), func(s Stops) bool { return s.Longest > 0 })
-	if len(stops) == 0 {
+	runs := where(mapped(c.traced(), stopsOf), func(s stops) bool { return s.longest > 0 })
+	if len(runs) == 0 {
 		return nil
 	}
 	pace := func(c *Cell) float64 { return c.figure(Throughput) / (1 - c.figure(PausedShare)) }
 	scale := 1.0
 	for _, rival := range c.Case.Cells {
-		if !rival.Guest && rival.First().Engine == c.First().Engine && pace(rival) > 0 && !c.Case.OpenLoop() {
+		if !rival.Guest && rival.First().Engine == c.First().Engine && pace(rival) > 0 && !c.Case.openLoop() {
 			scale = min(scale, pace(c)/pace(rival))
 		}
 	}
-	median := func(of func(Stops) float64) float64 { return sample.Median(mapped(stops, of)).Value }
-	shortest := median(func(s Stops) float64 { return float64(s.Longest) }) / 2
-	longest := median(func(s Stops) float64 { return float64(s.Length) })
+	median := func(of func(stops) float64) float64 { return sample.Median(mapped(runs, of)).Value }
+	shortest := median(func(s stops) float64 { return float64(s.longest) }) / 2
+	longest := median(func(s stops) float64 { return float64(s.length) })
 	for i := 0.0; i <= windows; i++ {
 		window := shortest * math.Pow(longest/shortest, i/windows)
-		points = append(points, page.Point{X: window, Y: scale * median(func(s Stops) float64 { return s.MMU(int64(window)) })})
+		share := median(func(s stops) float64 { return s.mmu(int64(window)) })
+		points = append(points, page.Point{X: window, Y: scale * share})
 	}
 	return points
 }
@@ -143,7 +136,7 @@ func utilisation(c *Cell) (points []page.Point) {
 func byAge(of func(tally.Age) (float64, bool)) func(*Cell) []page.Point {
 	const leastBytes, leastShare = 16 << 10, 0.01
 	return func(c *Cell) (points []page.Point) {
-		ages := tally.Ages(mapped(c.Traced(), func(t *results.Trial) []results.Collection { return t.Collections })...)
+		ages := tally.Ages(mapped(c.traced(), func(t *results.Trial) []results.Collection { return t.Collections })...)
 		least := float64(leastBytes)
 		for _, age := range ages {
 			least = max(least, leastShare*age.Bytes)
@@ -161,43 +154,39 @@ func byAge(of func(tally.Age) (float64, bool)) func(*Cell) []page.Point {
 }
 
 func growth(c *Cell) []page.Point {
-	return slices.Concat(mapped(usageSeries(c.Typical(), "", page.Line, committed), func(s page.Series) []page.Point {
-		return s.Points
-	})...)
+	return flat(usage(c.typical(), "committed", page.Line), func(s page.Series) []page.Point { return s.Points })
 }
 
-// pauseKinds gives the median pause of each kind, from its p10 to its p90.
-func pauseKinds([]*Cell) []*gauge {
-	return mapped(tally.Kinds, func(kind results.Kind) *gauge {
-		return &gauge{axis: logTime(string(kind) + " pause"), of: func(c *Cell) sample.Estimate {
-			times := PauseTimes(c.Traced(), kind)
-			if len(times) == 0 {
-				return sample.Estimate{}
-			}
-			at := func(p float64) float64 { return float64(sample.Percentile(times, p)) }
-			return sample.Estimate{Value: at(50), Low: at(10), High: at(90), Bounded: true, N: len(times)}
-		}}
-	})
+// pausesOf gives the median pause of a kind, from its p10 to its p90.
+func pausesOf(kind results.Kind) *gauge {
+	return &gauge{axis: logTime(string(kind) + " pause"), of: func(c *Cell) (e sample.Estimate) {
+		times := PauseTimes(kind, c.traced()...)
+		at := func(p float64) float64 { return float64(sample.Percentile(times, p)) }
+		if e.N = len(times); e.N > 0 {
+			e.Value, e.Low, e.High = at(50), at(10), at(90)
+		}
+		return e
+	}}
 }
 
-// phases divides GC time among the phases that weigh most, and the rest.
+// phases divides GC time among the phases that weigh most, and the rest, as a typical trial divides it.
 func phases(cells []*Cell) (gauges []*gauge) {
-	shares, weight := map[*Cell]map[string]float64{}, map[string]float64{}
-	for _, c := range distinct(cells) {
-		shares[c] = phaseShares(c.Traced())
-		for name, share := range shares[c] {
-			weight[name] += share
+	spent, total, weight := map[*Cell]map[string]float64{}, map[*Cell]float64{}, map[string]float64{}
+	for _, c := range cells {
+		spent[c] = map[string]float64{}
+		all := flat(c.typical().Collections, func(c results.Collection) []results.Phase { return c.Phases })
+		for _, p := range all {
+			spent[c][p.Name] += float64(p.DurationNs)
+			total[c] += float64(p.DurationNs)
+			weight[p.Name] += float64(p.DurationNs)
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(weight), func(a, b string) int {
-		return cmp.Or(cmp.Compare(weight[b], weight[a]), cmp.Compare(a, b))
-	})
+	names := sortedBy(slices.Sorted(maps.Keys(weight)), func(name string) float64 { return -weight[name] })
 	add := func(label string, phases []string) {
-		gauges = append(gauges, &gauge{axis: page.Axis{Label: label, Unit: page.Nanoseconds}, of: func(c *Cell) (e sample.Estimate) {
-			for _, name := range phases {
-				if share := shares[c][name]; share > 0 {
-					e.Value, e.N = e.Value+share*c.figure(Paused), 1
-				}
+		axis := page.Axis{Label: label, Unit: page.Nanoseconds}
+		gauges = append(gauges, &gauge{axis: axis, of: func(c *Cell) (e sample.Estimate) {
+			for _, name := range where(phases, func(name string) bool { return spent[c][name] > 0 }) {
+				e.Value, e.N = e.Value+spent[c][name]/total[c]*c.figure(Paused), 1
 			}
 			return e
 		}})

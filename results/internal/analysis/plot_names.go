@@ -8,112 +8,101 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/suggest"
 )
 
-// The dimensions that only plots have.
-const (
-	dimCollector    Dim = "collector"
-	dimEngine       Dim = "engine"
-	dimCase         Dim = "case"
-	dimMetric       Dim = "metric"
-	dimHeapMultiple Dim = "heap-multiple"
-	dimMinHeap      Dim = "min-heap"
-)
-
-// place returns the coordinates of one of the case's cells.
-func (c *Case) place(cell *Cell) dims {
-	at := maps.Clone(c.dims)
-	at[dimCollector], at[dimEngine], at[dimCase] = cell.Collector, string(cell.First().Engine), c.Label
-	if c.HeapFactor > 0 {
+// everywhere returns each cell in each of its cases, with the dims that only plots have. Its x is the
+// multiple of the minimum heap that rounding made of the one asked for.
+func (s *Set) everywhere() []datum {
+	if s.places != nil {
+		return s.places
+	}
+	for _, c := range s.Cases {
 		// Early records lack the minimum, but it was a multiple of 2 MiB, as the heap is.
 		const step = 2 << 20
-		minimum := cmp.Or(float64(c.plan.MinHeapBytes), step*math.Round(at.number(DimHeap).number/c.HeapFactor/step))
-		at[dimHeapMultiple], at[dimMinHeap] = fmt.Sprint(c.HeapFactor), fmt.Sprint(int64(minimum))
+		heap := c.dims.number(dimHeap)
+		minimum := cmp.Or(float64(c.plan.MinHeapBytes), step*math.Round(heap/c.plan.HeapFactor/step))
+		for _, cell := range c.Cells {
+			at := maps.Clone(c.dims)
+			at[dimCollector], at[dimEngine], at[dimCase] = cell.Collector, string(cell.First().Engine), c.Label
+			if c.plan.HeapFactor > 0 {
+				at[dimHeapMultiple] = fmt.Sprint(c.plan.HeapFactor)
+			}
+			s.places = append(s.places, datum{Cell: cell, in: c, at: at,
+				x: sample.Estimate{Value: heap / minimum, N: 1}})
+		}
 	}
-	return at
+	return s.places
 }
 
-// number reads a value. A setting that was left for the collector to derive has none.
-func (d dims) number(name Dim) level {
-	switch {
-	case d[name] == "" && name == DimInitialHeap: // a fixed heap starts at its maximum
-		return levelOf(name, d.value(DimHeap))
-	case d[name] == "" && d.value(name) == "0", name.named():
-		return level{text: d.value(name)}
-	}
-	return levelOf(name, d.value(name))
-}
-
-// dim finds a dimension by the name that a user typed.
-func (s *Set) dim(name string) (Dim, error) {
-	known := []Dim{dimCollector, DimWorkload, DimThreads, dimHeapMultiple, dimEngine, dimCase, dimMetric, DimVariant}
+// dims finds dimensions by the names that a user typed.
+func (s *Set) dims(names ...string) (found []Dim, _ error) {
+	known := []Dim{dimCollector, dimWorkload, dimThreads, dimHeapMultiple, dimEngine, dimCase, dimMetric, dimVariant}
 	for _, c := range s.Cases {
-		known = append(known, slices.Collect(maps.Keys(c.dims))...)
+		known = slices.AppendSeq(known, maps.Keys(c.dims))
 	}
 	known = distinct(known)
-	typed := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
-	if typed == "label" {
-		return DimVariant, nil
-	}
-	for _, d := range known {
-		if spelled := strings.ToLower(d.String()); typed == spelled || d.isParam() && typed == "params."+spelled {
-			return d, nil
-		}
-	}
-	if Dim(typed).setting() != nil {
-		return Dim(typed), nil
-	}
-	return "", suggest.Unknown("name", name, slices.Sorted(slices.Values(mapped(known, Dim.String))))
-}
-
-func (s *Set) dims(names []string) (all []Dim, err error) {
 	for _, name := range names {
-		d, err := s.dim(name)
-		if err != nil {
-			return nil, err
+		typed := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
+		i := slices.IndexFunc(known, func(d Dim) bool {
+			return strings.EqualFold(strings.TrimPrefix(typed, "params."), d.String()) ||
+				typed == "label" && d == dimVariant
+		})
+		switch {
+		case i >= 0:
+			found = append(found, known[i])
+		case Dim(typed).setting() != noSetting:
+			found = append(found, Dim(typed))
+		default:
+			return nil, suggest.Unknown("name", name, slices.Sorted(slices.Values(mapped(known, Dim.String))))
 		}
-		all = append(all, d)
 	}
-	return all, nil
+	return found, nil
 }
 
-// filter keeps the data that have one of the values given for each name.
-func (s *Set) filter(data []*datum, clauses []string) ([]*datum, error) {
+// filter returns the places that have one of the values given for each name.
+func (s *Set) filter(clauses []string) ([]datum, error) {
 	wanted := map[Dim][]string{}
 	for _, clause := range clauses {
 		var d Dim
 		for part := range strings.SplitSeq(clause, ",") {
 			name, value, assigns := strings.Cut(part, "=")
-			if named, err := s.dim(name); assigns && err == nil {
-				d, part = named, value
-			} else if d == "" {
-				return nil, cmp.Or(err, fmt.Errorf("--where %q has no value: write NAME=VALUE, such as threads=2", clause))
+			if assigns || d == "" {
+				if named, err := s.dims(name); assigns && err == nil {
+					d, part = named[0], value
+				} else if d == "" {
+					return nil, cmp.Or(err,
+						fmt.Errorf("--where %q has no value: write NAME=VALUE, such as threads=2", clause))
+				}
 			}
-			if factor, isFactor := strings.CutSuffix(part, "x"); isFactor && (d == DimHeap || d == dimHeapMultiple) {
+			if factor, isFactor := strings.CutSuffix(part, "x"); isFactor && (d == dimHeap || d == dimHeapMultiple) {
 				d, part = dimHeapMultiple, factor
 			}
 			wanted[d] = append(wanted[d], part)
 		}
 	}
-	kept := data
+	kept := s.everywhere()
 	for d, parts := range wanted {
-		has := func(e *datum, part string) bool {
-			own, given := levelOf(d, e.at.value(d)), levelOf(d, strings.TrimSpace(part))
-			// A label may have commas of its own.
-			whole := strings.Contains(","+strings.Join(parts, ",")+",", ","+own.text+",")
-			return strings.EqualFold(own.text, given.text) || given.text == "default" && e.at[d] == "" ||
-				own.numeric && given.numeric && own.number == given.number ||
-				whole && slices.Contains(strings.Split(own.text, ","), part)
-		}
+		known, taken := kinds(s.everywhere(), func(e datum) string { return e.at[d] }), map[string]bool{}
 		for _, part := range parts {
-			if !slices.ContainsFunc(data, func(e *datum) bool { return has(e, part) }) {
-				return nil, suggest.Unknown(d.String(), part, distinct(mapped(data, func(e *datum) string { return e.at.value(d) })))
+			meant := where(known, func(given string) bool {
+				own, typed := dims{d: given}.value(d), strings.TrimSpace(part)
+				// A label may have commas of its own.
+				whole := strings.Contains(","+strings.Join(parts, ",")+",", ","+own+",") &&
+					slices.Contains(strings.Split(own, ","), part)
+				return whole || strings.EqualFold(own, typed) || given == "" && typed == "default" ||
+					d.quantity(own) == d.quantity(typed)
+			})
+			if len(meant) == 0 {
+				return nil, suggest.Unknown(d.String(), part,
+					mapped(known, func(given string) string { return dims{d: given}.value(d) }))
+			}
+			for _, given := range meant {
+				taken[given] = true
 			}
 		}
-		kept = where(kept, func(e *datum) bool {
-			return slices.ContainsFunc(parts, func(part string) bool { return has(e, part) })
-		})
+		kept = where(kept, func(e datum) bool { return taken[e.at[d]] })
 	}
 	if len(kept) == 0 {
 		return nil, fmt.Errorf("no trial has all of %s", strings.Join(clauses, " and "))
@@ -121,17 +110,21 @@ func (s *Set) filter(data []*datum, clauses []string) ([]*datum, error) {
 	return kept, nil
 }
 
-// Selecting returns the clauses of a Where that keeps these cases and no others.
-func (s *Set) Selecting(cases []*Case) (clauses []string) {
-	left := s.Cases
-	value := func(c *Case, d Dim) string { return cmp.Or(c.place(c.Cells[0])[d], "default") }
-	for _, d := range slices.Concat([]Dim{DimWorkload, dimHeapMultiple}, where(varying(s.Cases), func(d Dim) bool { return !d.isParam() })) {
-		values := distinct(mapped(cases, func(c *Case) string { return value(c, d) }))
-		if fewer := where(left, func(c *Case) bool { return slices.Contains(values, value(c, d)) }); len(fewer) < len(left) {
+// selecting returns the clauses of a Where that keeps these cases and no others.
+func (s *Set) selecting(cases []*Case) (clauses []string) {
+	left := firsts(s.everywhere(), func(e datum) *Case { return e.in })
+	chosen := where(left, func(e datum) bool { return slices.Contains(cases, e.in) })
+	names := varying(mapped(s.Cases, (*Case).place))
+	slices.Reverse(names) // parameters often follow from the rest, so they come late
+	for _, d := range slices.Concat([]Dim{dimWorkload, dimHeapMultiple, dimVariant}, names) {
+		value := func(e datum) string { return cmp.Or(e.at[d], "default") }
+		values := kinds(chosen, value)
+		fewer := where(left, func(e datum) bool { return slices.Contains(values, value(e)) })
+		if len(fewer) < len(left) {
 			left, clauses = fewer, append(clauses, d.String()+"="+strings.Join(values, ","))
 		}
 	}
-	if len(without(left, cases...)) > 0 {
+	if len(left) > len(chosen) {
 		return []string{"case=" + strings.Join(mapped(cases, func(c *Case) string { return c.Label }), ",")}
 	}
 	return clauses

@@ -19,9 +19,8 @@ const (
 // Warnings says what limits the trust that the figures deserve. The grave ones may undo the findings.
 func (s *Set) Warnings() (grave, warnings []string) {
 	warn := func(text string, applies func(*Cell) bool) {
-		cells := slices.DeleteFunc(slices.Clone(s.Cells), func(c *Cell) bool { return len(c.OK) == 0 || !applies(c) })
-		if len(cells) > 0 {
-			warnings = append(warnings, text+s.where(cells)+".")
+		if cells := where(where(s.Cells, (*Cell).finished), applies); len(cells) > 0 {
+			warnings = append(warnings, text+s.which(cells)+".")
 		}
 	}
 	below := func(m *Metric, limit float64) func(*Cell) bool {
@@ -40,8 +39,8 @@ func (s *Set) Warnings() (grave, warnings []string) {
 	}
 	warn("Requests queued faster than they were served, so latency grows with the length of the run: lower the rate",
 		(*Cell).overloaded)
-	warn("Old was never collected, so latency leaves out the longest pauses: raise ops or shrink the heap",
-		(*Cell).oldUntouched)
+	warn("The old generation was never collected, so latency lacks the longest pauses: raise ops or shrink the heap",
+		func(c *Cell) bool { return c.OK[0].Latency != nil && c.onlyYoung() })
 	grave, warnings = warnings, nil
 	if len(s.Cells) > 1 || len(s.Cells) == 1 && len(s.Cells[0].Trials) > 1 {
 		warn(fmt.Sprintf("Fewer than %d trials finished, too few for an interval", sample.MinForInterval),
@@ -55,7 +54,7 @@ func (s *Set) Warnings() (grave, warnings []string) {
 		below(Pauses, fewForP99))
 	warn("With fewer than 10000 requests in a trial, p99.99 is just the slowest", below(Requests, 10000))
 	warn("The record lists only the first pauses, so plots of single pauses cover the start of the run",
-		func(c *Cell) bool { return slices.ContainsFunc(c.OK, PausesCut) })
+		func(c *Cell) bool { return slices.ContainsFunc(c.OK, pausesCut) })
 	if n := len(s.Machines()); n > 1 {
 		warnings = append(warnings,
 			fmt.Sprintf("The trials ran on %d kinds of machine, whose times are never pooled.", n))
@@ -68,13 +67,12 @@ func (c *Cell) overloaded() bool {
 	return c.Median(LatencyP50).Value > max(c.Median(PauseMax).Value, c.Median(Wall).Value/100)
 }
 
-// oldUntouched reports whether an open loop had young collections alone.
-func (c *Cell) oldUntouched() bool {
-	return c.OK[0].Latency != nil && c.figure(Young) > 0 && c.figure(Full)+c.figure(Old)+c.figure(Mixed) == 0
+func (c *Cell) onlyYoung() bool {
+	return c.figure(Young) > 0 && c.figure(Full)+c.figure(Old)+c.figure(Mixed) == 0
 }
 
-// where names cells after a warning, unless the set has no others.
-func (s *Set) where(cells []*Cell) string {
+// which names cells after a warning, unless the set has no others.
+func (s *Set) which(cells []*Cell) string {
 	switch {
 	case len(s.Cells) == 1:
 		return ""
@@ -88,21 +86,15 @@ func (s *Set) where(cells []*Cell) string {
 
 // recorded gathers the warnings that trials carry.
 func (s *Set) recorded() []string {
-	type remark struct {
-		text string
-		cell *Cell
-	}
-	var remarks []remark
+	var texts []string
+	carriers := map[string][]*Cell{}
 	for _, c := range where(s.Cells, func(c *Cell) bool { return !c.Guest }) { // no conclusion rests on a guest
-		for _, t := range c.Trials {
-			for _, text := range without(t.Warnings, results.BusyWarning) {
-				remarks = append(remarks, remark{text, c})
-			}
+		for _, text := range distinct(flat(c.Trials, func(t *results.Trial) []string { return t.Warnings })) {
+			texts, carriers[text] = append(texts, text), append(carriers[text], c)
 		}
 	}
-	warnings := mapped(groupBy(remarks, func(r remark) string { return r.text }), func(same []remark) string {
-		return same[0].text + s.where(slices.Compact(mapped(same, func(r remark) *Cell { return r.cell })))
-	})
+	texts = without(distinct(texts), results.BusyWarning)
+	warnings := mapped(texts, func(text string) string { return text + s.which(carriers[text]) })
 	if extra := len(warnings) - mostRecorded; extra > 1 && len(s.Cells) > 1 {
 		warnings = append(warnings[:mostRecorded], fmt.Sprintf("The records hold %d more warnings.", extra))
 	}
@@ -111,7 +103,5 @@ func (s *Set) recorded() []string {
 
 // Machines returns the names of the kinds of machine, where the records give them.
 func (s *Set) Machines() []string {
-	names := mapped(s.Cells, func(c *Cell) string { return c.dims[dimMachine] })
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return without(kinds(s.Cells, func(c *Cell) string { return c.dims[dimMachine] }), "")
 }

@@ -29,13 +29,11 @@ func listed(items []string, most int) string {
 // noun names a metric in a sentence, where the heading of its column is too terse.
 func noun(m *Metric) string {
 	switch {
-	case m == Pauses:
-		return "count of pauses"
-	case m == Trips:
-		return "count of " + m.Label
+	case m == Pauses || m == Trips:
+		return "number of " + m.Label
 	case m == Young || m == Mixed || m == Old || m == Full:
-		return "count of " + m.Label + " collections"
-	case m.Unit == string(page.Bytes) && strings.HasSuffix(m.Label, "ed"):
+		return "number of " + m.Label + " collections"
+	case page.Unit(m.Unit) == page.Bytes && strings.HasSuffix(m.Label, "ed"):
 		return "amount " + m.Label
 	}
 	return m.Label
@@ -52,12 +50,4 @@ func times(ratio float64) string {
 		return fmt.Sprintf("%.2f×", ratio)
 	}
 	return page.Ratio.Format(ratio)
-}
-
-// clearFor ends a claim that holds for only some of the comparisons.
-func clearFor(clear, all int) string {
-	if clear == all {
-		return ""
-	}
-	return fmt.Sprintf("; the difference is clear for %d of %d", clear, all)
 }

@@ -13,52 +13,51 @@ import (
 	"github.com/heaplab/heaplab/internal/page"
 )
 
-// extent gathers the range of the values that an axis can hold.
-type extent struct {
-	axis      page.Axis
-	low, high float64
-	any       bool
-}
-
-func (e *extent) add(values ...float64) {
-	for _, v := range values {
-		if !e.axis.Holds(v) {
-			continue
-		}
-		if !e.any {
-			e.low, e.high, e.any = v, v, true
-		}
-		e.low, e.high = min(e.low, v), max(e.high, v)
-	}
-}
-
-// scale is a range with its ticks. It is never empty, and positive on a log axis, where gonum
-// would otherwise panic.
+// scale is the range of the values on an axis.
 type scale struct {
-	axis      page.Axis
+	page.Axis
 	low, high float64
 	ticks     []plot.Tick
 }
 
-// scale leaves a little room around the data and puts about so many ticks in it.
-func (e extent) scale(ticks int) scale {
-	if e.axis.Reach != 0 {
-		e.add(e.axis.Reach)
+func newScale(axis page.Axis) *scale {
+	s := &scale{Axis: axis, low: math.Inf(1), high: math.Inf(-1)}
+	if axis.Reach != 0 {
+		s.add(axis.Reach)
 	}
-	s := scale{axis: e.axis, low: e.low, high: e.high}
-	if !e.any {
+	return s
+}
+
+func (s *scale) add(values ...float64) {
+	for _, v := range values {
+		if s.Holds(v) {
+			s.low, s.high = min(s.low, v), max(s.high, v)
+		}
+	}
+}
+
+// ticked leaves a little room around the data and puts about so many ticks in it. The range is then
+// never empty, and positive on a log axis, where gonum would otherwise panic.
+func (s scale) ticked(most int) scale {
+	if s.low > s.high {
 		s.low, s.high = 1, 1
 	}
-	if s.axis.Log {
+	switch {
+	case s.Names != nil:
+		s.low, s.high = -0.5, float64(len(s.Names))-0.5
+		for i, name := range s.Names {
+			s.ticks = append(s.ticks, plot.Tick{Value: float64(i), Label: name})
+		}
+	case s.Log:
 		room := math.Pow(s.high/s.low, 0.05)
-		if s.high/s.low < 2.5 && (s.axis.Ticks == nil || s.high == s.low) {
+		if s.high/s.low < 2.5 && (s.Ticks == nil || s.high == s.low) {
 			room = math.Sqrt(3 * s.low / s.high) // wide enough for two round numbers
 		}
 		s.low, s.high = s.low/room, s.high*room
-		s.ticks = logTicks(s.low, s.high, s.axis.Unit, ticks)
-	} else {
-		if !s.axis.Tight {
-			s.low, s.high = min(s.low, 0), max(s.high, 0)
+		s.ticks = logTicks(s.low, s.high, s.Unit, most)
+	default:
+		if !s.Tight {
+			s.add(0)
 		}
 		room := (s.high - s.low) * 0.05
 		if room <= math.Abs(s.high)*1e-6 {
@@ -68,23 +67,21 @@ func (e extent) scale(ticks int) scale {
 		if s.low != 0 {
 			s.low -= room
 		}
-		s.ticks = linearTicks(s.low, s.high, s.axis.Unit, ticks)
+		s.ticks = linearTicks(s.low, s.high, s.Unit, most)
 	}
-	if !s.axis.Epoch.IsZero() {
-		s.ticks = dateTicks(s.axis.Epoch, s.low, s.high, ticks*2/3)
+	if !s.Epoch.IsZero() {
+		s.ticks = dateTicks(s.Epoch, s.low, s.high, most*2/3)
 	}
-	if s.axis.Ticks != nil {
+	if s.Ticks != nil {
 		s.ticks = nil
-		for _, t := range s.axis.Ticks {
+		for _, t := range s.Ticks {
 			if s.low <= t.At && t.At <= s.high {
-				s.ticks = append(s.ticks, plot.Tick{Value: t.At, Label: page.Printable(t.Label)})
+				s.ticks = append(s.ticks, plot.Tick{Value: t.At, Label: t.Label})
 			}
 		}
 	}
 	return s
 }
-
-func binary(u page.Unit) bool { return u == page.Bytes || u == page.BytesPerSecond }
 
 func tick(v, size float64, suffix string) plot.Tick {
 	if v == 0 {
@@ -148,7 +145,7 @@ func dateTicks(epoch time.Time, low, high float64, most int) (ticks []plot.Tick)
 // logTicks takes the densest pattern that fits: 1-2-5, 1-3, then ever fewer powers.
 func logTicks(low, high float64, unit page.Unit, most int) []plot.Tick {
 	base, patterns := 10.0, [][]float64{{1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}, {1}}
-	if binary(unit) {
+	if unit == page.Bytes || unit == page.BytesPerSecond {
 		base, patterns = 2, [][]float64{{1, 1.5}, {1}}
 	}
 	for attempt := 0; ; attempt++ {
@@ -168,70 +165,85 @@ func logTicks(low, high float64, unit page.Unit, most int) []plot.Tick {
 	}
 }
 
+// apply gives an axis of gonum's the scale, with labels of at most a width.
+func (s scale) apply(a *plot.Axis, widest vg.Length) {
+	a.Min, a.Max, a.Padding = s.low, s.high, 0
+	if s.Log {
+		a.Scale = plot.LogScale{}
+	}
+	ticks := slices.Clone(s.ticks)
+	for i := range ticks {
+		ticks[i].Label = small.fit(ticks[i].Label, widest)
+	}
+	a.LineStyle = draw.LineStyle{Color: blend(grey, white, 0.4), Width: 0.6}
+	a.Tick.LineStyle, a.Tick.Length, a.Tick.Marker = a.LineStyle, 3, plot.ConstantTicks(ticks)
+	a.Tick.Label.Font, a.Tick.Label.Color = small.Font, blend(grey, ink, 0.5)
+}
+
 // uncrowded drops ticks whose labels would touch along a horizontal axis of about that length.
-func (s scale) uncrowded(length vg.Length) scale {
+func uncrowded(a plot.Axis, length vg.Length) plot.ConstantTicks {
 	edge := vg.Length(math.Inf(-1))
-	s.ticks = slices.DeleteFunc(slices.Clone(s.ticks), func(t plot.Tick) bool {
-		centre, half := length*vg.Length(s.normalizer().Normalize(s.low, s.high, t.Value)), small.Width(t.Label)/2+2
+	return slices.DeleteFunc(a.Tick.Marker.Ticks(a.Min, a.Max), func(t plot.Tick) bool {
+		centre, half := length*vg.Length(a.Norm(t.Value)), small.Width(t.Label)/2+2
 		if centre-half < edge {
 			return true
 		}
 		edge = centre + half
 		return false
 	})
-	return s
 }
 
-func (s scale) normalizer() plot.Normalizer {
-	if s.axis.Log {
-		return plot.LogScale{}
-	}
-	return plot.LinearScale{}
+// plane is the area inside a pair of axes.
+type plane struct {
+	draw.Canvas
+	x, y func(float64) vg.Length
 }
 
-func (s scale) apply(a *plot.Axis) {
-	a.Min, a.Max, a.Scale, a.Padding = s.low, s.high, s.normalizer(), 0
-	a.Label.Text, a.Label.Padding = page.Printable(s.axis.Label), 4
-	a.Label.TextStyle.Font, a.Label.TextStyle.Color = quiet.Font, quiet.Color
-	a.LineStyle = draw.LineStyle{Color: blend(grey, white, 0.4), Width: 0.6}
-	a.Tick.LineStyle, a.Tick.Length, a.Tick.Marker = a.LineStyle, 3, plot.ConstantTicks(s.ticks)
-	a.Tick.Label.Font, a.Tick.Label.Color = small.Font, small.Color
+func (p plane) at(x, y float64) vg.Point { return vg.Point{X: p.x(x), Y: p.y(y)} }
+
+func (p plane) upright(x float64) []vg.Point {
+	return []vg.Point{{X: p.x(x), Y: p.Min.Y}, {X: p.x(x), Y: p.Max.Y}}
 }
 
-// frame draws axes and a grid into c. It returns the area inside them, and where values fall in it.
-// That area starts at left, if there is room, so that stacked frames line up.
-func frame(c draw.Canvas, x, y scale, left vg.Length) (area draw.Canvas, atX, atY func(float64) vg.Length) {
+// frame draws axes and a grid into c. The plane starts at left, if there is room, so that stacked
+// frames line up. Names on Y run from the top down.
+func frame(c draw.Canvas, x, y scale, left vg.Length) plane {
 	p := plot.New()
 	p.BackgroundColor = nil
-	x.uncrowded(c.Size().X - 60).apply(&p.X)
-	y.apply(&p.Y)
-	if y.ticks == nil && y.axis.Label == "" {
-		p.HideY()
+	x.apply(&p.X, c.Size().X/3)
+	y.apply(&p.Y, 0.45*c.Size().X)
+	between := 0.0
+	if y.Names != nil {
+		p.Y.Scale, between = plot.InvertedScale{Normalizer: p.Y.Scale}, -0.5
 	}
-	// gonum makes room for a log axis's label at the wrong height, which shrinks the plot.
-	edge := c.Min.X
-	p.Y.Label.Text = ""
-	label := quiet.twoLines(y.axis.Label, c.Size().Y)
-	if label != nil {
-		c.Min.X += 4 + 11*vg.Length(len(label))
+	// The labels are written here: gonum makes room for a log axis's at the wrong height.
+	edge, sideways := c.Min, quiet.twoLines(y.Label, c.Size().Y)
+	c.Min.X += 4 + 11*vg.Length(len(sideways))
+	c.Max.X -= 10 // room for the last tick's label, the same in every frame
+	if x.Label != "" {
+		c.Min.Y += 14
 	}
-	p.X.Label.Text = quiet.fit(x.axis.Label, c.Size().X-50)
-	c.Max.X -= 10 // room for the last label, the same in every frame
 	c.Min.X += max(0, left-p.DataCanvas(c).Min.X)
-	area = p.DataCanvas(c)
-	atX, atY = p.Transforms(&area)
+	p.X.Tick.Marker = uncrowded(p.X, p.DataCanvas(c).Size().X)
+	area := plane{Canvas: p.DataCanvas(c)}
+	area.x, area.y = p.Transforms(&area.Canvas)
 	var grid [][]vg.Point
 	for _, t := range x.ticks {
-		grid = append(grid, []vg.Point{{X: atX(t.Value), Y: area.Min.Y}, {X: atX(t.Value), Y: area.Max.Y}})
+		grid = append(grid, area.upright(t.Value))
 	}
 	for _, t := range y.ticks {
-		grid = append(grid, []vg.Point{{X: area.Min.X, Y: atY(t.Value)}, {X: area.Max.X, Y: atY(t.Value)}})
+		grid = append(grid, []vg.Point{area.at(x.low, t.Value+between), area.at(x.high, t.Value+between)})
 	}
 	stroke(c, draw.LineStyle{Color: rule, Width: 0.6}, grid...)
 	p.Draw(c)
-	for i, line := range label {
-		middle := min(area.Center().Y, c.Max.Y-quiet.Width(line)/2)
-		quiet.upright(c, vg.Point{X: edge + 6 + 11*vg.Length(i), Y: middle}, line)
+	label := quiet.fit(x.Label, c.Size().X)
+	quiet.centred(c, vg.Point{X: min(area.Center().X, c.Max.X-quiet.Width(label)/2), Y: edge.Y + 5}, label)
+	for i, line := range sideways {
+		c.Push()
+		c.Translate(vg.Point{X: edge.X + 6 + 11*vg.Length(i), Y: min(area.Center().Y, c.Max.Y-quiet.Width(line)/2)})
+		c.Rotate(math.Pi / 2)
+		quiet.centred(c, vg.Point{}, line)
+		c.Pop()
 	}
-	return area, atX, atY
+	return area
 }

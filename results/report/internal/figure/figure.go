@@ -2,47 +2,37 @@
 package figure
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"image/png"
-	"io"
 	"math"
 	"slices"
-	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
-	"gonum.org/v1/plot/vg/vgpdf"
-	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/heaplab/heaplab/internal/page"
 )
 
-// Sizes in points.
+// Sizes are in points, before a sheet is shrunk.
 const (
 	panelWidth = 340
 	wideWidth  = 820
-	margin     = 14
+	margin     = 3
 	gutter     = 12
-	titleLine  = 14
 	legendLine = 14
 	keyWidth   = 28
+	// shrink makes the smallest text just over 7 points.
+	shrink = 0.8
 )
 
-// Figure is a chart, laid out.
+// Figure is a chart, ready to be laid out.
 type Figure struct {
-	chart  page.Chart
-	panels []panel
-	keys   []key
+	chart   page.Chart
+	palette palette
+	panels  []panel
+	keys    []key
 	// Wide is set when a panel needs the whole width of a page.
 	Wide bool
-	// print is set by Fit.
-	print *grid
 }
 
 type panel struct {
@@ -60,33 +50,27 @@ type key struct {
 	draw func(c draw.Canvas, centre vg.Point)
 }
 
-// New lays out a chart whose panels all have data. A collector takes its colour from its place in
+// New takes a chart whose panels all have data. A collector takes its colour from its place in
 // collectors, so that it is the same in every figure.
 func New(chart page.Chart, collectors []string) *Figure {
-	f := &Figure{chart: chart}
-	palette := &palette{collectors: collectors}
+	f := &Figure{chart: chart, palette: palette{collectors: collectors}}
 	for _, p := range chart.Panels {
 		switch p := p.(type) {
 		case page.XY:
 			f.Wide = f.Wide || p.Under != nil && len(chart.Panels) == 1
-			f.panels = append(f.panels, f.xy(p, palette))
+			f.panels = append(f.panels, f.xy(p))
 		case page.Bars:
-			f.panels = append(f.panels, f.bars(p, palette))
+			f.panels = append(f.panels, f.xy(barsAsXY(p)))
 		case page.HeatMap:
 			f.Wide = f.Wide || len(p.Columns) > 7
 			f.panels = append(f.panels, heatMap(p))
 		}
 		if chart.Mixed {
 			f.panels[len(f.panels)-1].keys = f.keys
-			f.keys, palette.others = nil, nil
+			f.keys, f.palette.others = nil, nil
 		}
 	}
-	place := func(k key) uint {
-		if k.name == failedKey {
-			return math.MaxUint
-		}
-		return uint(uint16(palette.collector(k.name))) // -1 goes after the collectors
-	}
+	place := func(k key) uint { return uint(f.palette.collector(k.name)) } // -1 goes last
 	slices.SortStableFunc(f.keys, func(a, b key) int { return cmp.Compare(place(a), place(b)) })
 	return f
 }
@@ -97,6 +81,88 @@ func (f *Figure) addKey(name string, draw func(draw.Canvas, vg.Point)) {
 	}
 }
 
+// box is a part of a picture, which is painted downward from its top left corner.
+type box struct {
+	height vg.Length
+	paint  []func(c draw.Canvas, corner vg.Point)
+}
+
+// put adds another box, so far to the right of the corner and below it.
+func (b *box) put(other box, right, down vg.Length) {
+	b.height = max(b.height, down+other.height)
+	b.paint = append(b.paint, func(c draw.Canvas, corner vg.Point) {
+		for _, paint := range other.paint {
+			paint(c, corner.Add(vg.Point{X: right, Y: -down}))
+		}
+	})
+}
+
+// add puts a box below the rest.
+func (b *box) add(other box) { b.put(other, 0, b.height) }
+
+func leaf(height vg.Length, paint func(draw.Canvas, vg.Point)) box {
+	return box{height, []func(draw.Canvas, vg.Point){paint}}
+}
+
+func paragraph(p pen, lines ...string) (b box) {
+	leading := 1.3 * p.Font.Size
+	for _, line := range lines {
+		b.add(leaf(leading, func(c draw.Canvas, at vg.Point) {
+			p.write(c, at.Add(vg.Point{X: 2, Y: -leading / 2}), line)
+		}))
+	}
+	return b
+}
+
+func (k key) box() box {
+	return leaf(legendLine, func(c draw.Canvas, at vg.Point) {
+		k.draw(c, at.Add(vg.Point{X: keyWidth / 2, Y: -legendLine / 2}))
+	})
+}
+
+func legend(keys []key, width vg.Length) (b box) {
+	x, y := width, vg.Length(0)
+	for _, k := range keys {
+		name := plain.fit(k.name, width-keyWidth)
+		if x+keyWidth+plain.Width(name) > width {
+			x, y = 0, b.height
+		}
+		b.put(k.box(), x, y)
+		b.put(paragraph(plain, name), x+keyWidth, y)
+		x += keyWidth + plain.Width(name) + 6
+	}
+	return b
+}
+
+func (p panel) box(width, height vg.Length) box {
+	b := paragraph(heading, heading.twoLines(p.title, width-4)...)
+	b.add(legend(p.keys, width))
+	b.add(leaf(height+6, func(c draw.Canvas, corner vg.Point) {
+		c.Min, c.Max = corner.Sub(vg.Point{Y: height + 3}), corner.Add(vg.Point{X: width - 4, Y: -3})
+		p.draw(c)
+	}))
+	return b
+}
+
+// sheet lays out title, caption, legend and panels, in columns of a width.
+func (f *Figure) sheet(columns int, width vg.Length, height func(panel) vg.Length) Sheet {
+	inner := vg.Length(columns)*(width+gutter) - gutter
+	b := paragraph(headline, headline.wrap(f.chart.Title, inner)...)
+	if f.chart.Title != "" { // a paper sets its own
+		b.add(paragraph(quiet, append(quiet.wrap(f.chart.HowToRead, inner), "")...))
+	}
+	b.add(legend(f.keys, inner))
+	for row := range slices.Chunk(f.panels, columns) {
+		top := b.height + margin
+		for i, p := range row {
+			b.put(p.box(width, height(p)), vg.Length(i)*(width+gutter), top)
+		}
+	}
+	var whole box
+	whole.put(b, margin, margin)
+	return Sheet{whole, vg.Point{X: inner + 2*margin, Y: whole.height}.Scale(shrink), 300}
+}
+
 func (f *Figure) panelWidth() vg.Length {
 	if f.Wide {
 		return wideWidth
@@ -104,228 +170,61 @@ func (f *Figure) panelWidth() vg.Length {
 	return panelWidth
 }
 
-func (p panel) fullHeight(width vg.Length) vg.Length {
-	height, _ := legend(p.keys, width)
-	return p.height + height + titleLine*vg.Length(len(heading.twoLines(p.title, width-4))) + 6
-}
-
-// drawAt draws the panel downward from its top left corner.
-func (p panel) drawAt(c draw.Canvas, corner vg.Point, width vg.Length) {
-	bottom := corner.Y - p.fullHeight(width)
-	corner.Y -= 3
-	for _, line := range heading.twoLines(p.title, width-4) {
-		heading.write(c, corner.Add(vg.Point{X: 2, Y: -titleLine / 2}), line)
-		corner.Y -= titleLine
+// Screen lays out as many of the panels as one picture can show, at their usual size.
+func (f Figure) Screen() Sheet {
+	const most = 12
+	if n := len(f.panels); n > most {
+		f.panels = f.panels[:most]
+		f.chart.HowToRead += fmt.Sprintf(" This picture has the first %d of the report's %d panels.", most, n)
 	}
-	_, paint := legend(p.keys, width)
-	paint(c, corner)
-	c.Min = vg.Point{X: corner.X + 1, Y: bottom + 3}
-	c.Max = vg.Point{X: corner.X + width - 6, Y: bottom + p.height}
-	p.draw(c)
-}
-
-// legend lays keys out in lines. They are painted downward from a top left corner.
-func legend(keys []key, width vg.Length) (height vg.Length, paint func(draw.Canvas, vg.Point)) {
-	names, places := make([]string, len(keys)), make([]vg.Point, len(keys))
-	x := width
-	for i, k := range keys {
-		names[i] = plain.fit(k.name, width-keyWidth)
-		room := keyWidth + plain.Width(names[i])
-		if x+room > width {
-			x = 0
-			height += legendLine
-		}
-		places[i] = vg.Point{X: x, Y: legendLine/2 - height}
-		x += room + 6
+	columns := min(len(f.panels), 3)
+	if f.Wide || len(f.panels) == 4 {
+		columns = max(1, int(wideWidth/f.panelWidth()))
 	}
-	return height, func(c draw.Canvas, corner vg.Point) {
-		for i, k := range keys {
-			at := corner.Add(places[i])
-			k.draw(c, at.Add(vg.Point{X: keyWidth / 2}))
-			plain.write(c, at.Add(vg.Point{X: keyWidth + 2}), names[i])
-		}
-	}
+	s := f.sheet(columns, f.panelWidth(), func(p panel) vg.Length { return p.height })
+	s.dpi = 150
+	return s
 }
 
-// grid is how panels are arranged on a sheet.
-type grid struct {
-	columns int
-	// width is a panel's. It and the margin are in points before scaling.
-	width, margin vg.Length
-	scale         float64
-	dpi           int
-	// height, if set, is the sheet's after scaling.
-	height vg.Length
-}
-
-func (f *Figure) grid() grid {
-	g := grid{columns: min(len(f.panels), 3), width: f.panelWidth(), margin: margin, scale: 1, dpi: 120}
-	switch {
-	case f.print != nil:
-		return *f.print
-	case f.Wide:
-		g.columns = 1
-	case len(f.panels) == 1:
-		g.width *= 1.5
-	case len(f.panels) == 4:
-		g.columns = 2
-	}
-	return g
-}
-
-// Fit lays the figure out for print, at a width in points, and at a height unless that is 0. The
-// smallest text is then just over 7 points, and panels that would be too small to read are refused.
-func (f *Figure) Fit(width, height float64) error {
-	const scale, margin, usualWidth, leastWidth = 0.8, 2, 190, 135
-	inner := vg.Length(width/scale) - 2*margin + gutter
-	most := min(len(f.panels), int(inner/(leastWidth+gutter)))
+// Print lays the figure out at a width in points, and at a height unless that is 0. It refuses
+// panels that would be too small to read.
+func (f *Figure) Print(width, height vg.Length) (Sheet, error) {
+	const usualWidth, leastWidth = 190, 135
+	inches := func(l vg.Length) float64 { return math.Ceil(float64(10*l/vg.Inch)) / 10 }
+	room := width/shrink - 2*margin + gutter
+	most := min(len(f.panels), int(room/(leastWidth+gutter)))
 	if most == 0 {
-		return fmt.Errorf("the text needs a width of %.1fin", math.Ceil((leastWidth+2*margin)*scale/7.2)/10)
+		return Sheet{}, fmt.Errorf("the text needs a width of %.1fin", inches((leastWidth+2*margin)*shrink))
 	}
-	needed := math.Inf(1)
-	for columns := min(max(int(inner/(usualWidth+gutter)), 1), most); columns <= most; columns++ {
-		f.print = &grid{columns, inner/vg.Length(columns) - gutter, margin, scale, 300, 0}
+	var least Sheet
+	for columns := min(max(int(room/(usualWidth+gutter)), 1), most); columns <= most; columns++ {
+		width, rows := room/vg.Length(columns)-gutter, (len(f.panels)+columns-1)/columns
 		if height == 0 {
-			f.stretch(min(0.5*f.print.width+15, xyHeight))
-			return nil
+			return f.sheet(columns, width,
+				func(p panel) vg.Length { return min(max(p.least, width/2+15), p.height) }), nil
 		}
-		f.stretch(0)
-		least, _ := f.sheet()
-		needed = min(needed, float64(least.Y))
-		if needed <= height {
-			rows := (len(f.panels) + columns - 1) / columns
-			spare := (vg.Length(height) - least.Y) / scale / vg.Length(rows)
-			for i := range f.panels {
-				f.panels[i].height += spare
-			}
-			f.print.height = vg.Length(height)
-			return nil
+		least = f.sheet(columns, width, func(p panel) vg.Length { return p.least })
+		if spare := (height - least.size.Y) / shrink / vg.Length(rows); spare >= 0 {
+			return f.sheet(columns, width, func(p panel) vg.Length { return p.least + spare }), nil
 		}
 	}
-	return fmt.Errorf("at this width the panels need a height of %.1fin: draw fewer, or make room", math.Ceil(needed/7.2)/10)
+	return Sheet{}, fmt.Errorf("at this width the panels need a height of %.1fin: draw fewer, or make room",
+		inches(least.size.Y))
 }
 
-func (f *Figure) stretch(height vg.Length) {
-	for i, p := range f.panels {
-		f.panels[i].height = max(p.least, height)
+// Key is an entry of the legend, with its mark as an svg element.
+type Key struct{ Name, SVG string }
+
+// Parts returns the legend and an svg element for each panel, so that a web page can reflow them.
+func (f *Figure) Parts() (keys []Key, panels []string) {
+	element := func(b box, width vg.Length) string {
+		return Sheet{box: b, size: vg.Point{X: width, Y: b.height}.Scale(shrink)}.svg()
 	}
-}
-
-// sheet is the whole figure as one picture: title, caption, legend and a grid of panels.
-func (f *Figure) sheet() (size vg.Point, paint func(draw.Canvas)) {
-	g := f.grid()
-	inner := vg.Length(g.columns)*(g.width+gutter) - gutter
-	var steps []func(draw.Canvas)
-	depth := g.margin
-	// place queues a step at the present depth, which becomes a height once the size is known.
-	place := func(x, down vg.Length, step func(draw.Canvas, vg.Point)) {
-		down += depth
-		steps = append(steps, func(c draw.Canvas) { step(c, vg.Point{X: g.margin + x, Y: c.Max.Y - down}) })
-	}
-	paragraph := func(style pen, text string, leading vg.Length) {
-		for _, line := range style.wrap(text, inner) {
-			place(0, leading/2, func(c draw.Canvas, at vg.Point) { style.write(c, at, line) })
-			depth += leading
-		}
-	}
-	paragraph(headline, f.chart.Title, 22)
-	if f.print == nil { // a paper sets its own caption
-		paragraph(quiet, f.chart.HowToRead, 13)
-		depth += 6
-	}
-	keysHeight, paintKeys := legend(f.keys, inner)
-	place(0, 0, paintKeys)
-	depth += keysHeight
-	for row := range slices.Chunk(f.panels, g.columns) {
-		var tallest vg.Length
-		for i, p := range row {
-			place(vg.Length(i)*(g.width+gutter), 0, func(c draw.Canvas, at vg.Point) { p.drawAt(c, at, g.width) })
-			tallest = max(tallest, p.fullHeight(g.width))
-		}
-		depth += tallest + min(g.margin, gutter)
-	}
-	size = vg.Point{X: inner + 2*g.margin, Y: depth}.Scale(vg.Length(g.scale))
-	size.Y = cmp.Or(g.height, size.Y)
-	return size, func(c draw.Canvas) {
-		fill(c, white, c.Rectangle)
-		c.Push()
-		c.Scale(g.scale, g.scale)
-		c.Max = c.Max.Scale(vg.Length(1 / g.scale))
-		for _, step := range steps {
-			step(c)
-		}
-		c.Pop()
-	}
-}
-
-// Formats make a figure's file, by the extension of its name.
-var Formats = map[string]func(*Figure) ([]byte, error){".svg": (*Figure).svg, ".png": (*Figure).png, ".pdf": (*Figure).pdf}
-
-func (f *Figure) svg() ([]byte, error) { return []byte(svg(f.sheet())), nil }
-
-func (f *Figure) png() ([]byte, error) {
-	size, paint := f.sheet()
-	canvas := vgimg.NewWith(vgimg.UseWH(size.X, size.Y), vgimg.UseDPI(f.grid().dpi))
-	paint(draw.New(canvas))
-	var file bytes.Buffer
-	encoder := png.Encoder{CompressionLevel: png.BestSpeed} // the default takes longer than the drawing
-	err := encoder.Encode(&file, canvas.Image())
-	return file.Bytes(), err
-}
-
-func (f *Figure) pdf() ([]byte, error) {
-	size, paint := f.sheet()
-	canvas := vgpdf.New(size.X, size.Y)
-	canvas.EmbedFonts(true)
-	paint(draw.New(pdfCanvas{canvas}))
-	return contents(canvas)
-}
-
-// pdfCanvas works around vgpdf, which fails on a bold face, and whose fonts take Windows-1252.
-type pdfCanvas struct{ *vgpdf.Canvas }
-
-func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
-	text, _ = encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).String(strings.ReplaceAll(text, "−", "-"))
-	c.Canvas.FillString(font.DefaultCache.Lookup(plain.Font, face.Font.Size), at, text)
-}
-
-func contents(canvas io.WriterTo) ([]byte, error) {
-	var file bytes.Buffer
-	_, err := canvas.WriteTo(&file)
-	return file.Bytes(), err
-}
-
-// Panels returns an svg element for each panel, so that a web page can reflow them.
-func (f *Figure) Panels() []string {
-	elements := make([]string, len(f.panels))
-	for i, p := range f.panels {
-		size := vg.Point{X: f.panelWidth(), Y: p.fullHeight(f.panelWidth())}
-		elements[i] = svg(size, func(c draw.Canvas) { p.drawAt(c, vg.Point{Y: size.Y}, size.X) })
-	}
-	return elements
-}
-
-// Legend returns the name and the svg element of each key.
-func (f *Figure) Legend() (names, elements []string) {
 	for _, k := range f.keys {
-		names = append(names, k.name)
-		elements = append(elements, svg(vg.Point{X: keyWidth, Y: 12}, func(c draw.Canvas) { k.draw(c, c.Center()) }))
+		keys = append(keys, Key{k.name, element(k.box(), keyWidth)})
 	}
-	return names, elements
-}
-
-// tidySVG names the font once, with fallbacks of the same metrics, where gonum names it for every
-// label and has none. It matches only within tags: a label's quotes and brackets are escaped.
-var tidySVG = strings.NewReplacer(
-	`<svg `, `<svg font-family="Liberation Sans,Arial,Helvetica,sans-serif" stroke-linejoin="round" `,
-	"\n\t"+`style="font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;`, ` style="`,
-	"\n\t"+`style="font-family:Liberation Sans;font-variant:normal;font-weight:bold;font-style:normal;`,
-	` style="font-weight:bold;`,
-)
-
-func svg(size vg.Point, paint func(draw.Canvas)) string {
-	canvas := vgsvg.New(size.X, size.Y)
-	paint(draw.New(canvas))
-	file, _ := contents(canvas) // it only writes to memory
-	return tidySVG.Replace(string(file[bytes.Index(file, []byte("<svg")):]))
+	for _, p := range f.panels {
+		panels = append(panels, element(p.box(f.panelWidth(), p.height), f.panelWidth()))
+	}
+	return keys, panels
 }

@@ -1,10 +1,11 @@
 package figure
 
 import (
+	"bytes"
 	"encoding/xml"
 	"fmt"
 	"math"
-	"slices"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -38,10 +39,10 @@ func TestTicksAreRoundAndCarryTheirUnit(t *testing.T) {
 		{page.Axis{Unit: page.Bytes, Log: true}, 1 << 20, 16 << 20, "1 MiB|2 MiB|4 MiB|8 MiB|16 MiB"},
 		{page.Axis{}, 0, 2, "0|1|2"},
 	} {
-		e := extent{axis: c.axis}
+		e := newScale(c.axis)
 		e.add(c.low, c.high)
 		var labels []string
-		for _, tick := range e.scale(5).ticks {
+		for _, tick := range e.ticked(5).ticks {
 			labels = append(labels, tick.Label)
 		}
 		if got := strings.Join(labels, "|"); got != c.want {
@@ -55,7 +56,7 @@ func TestAwkwardDataIsDrawn(t *testing.T) {
 	xy := func(axis page.Axis, points ...page.Point) page.XY {
 		return page.XY{X: axis, Y: axis, Series: []page.Series{{Name: "<a>", Points: points}}}
 	}
-	f := New(page.Chart{Title: "日本語 ×", Panels: []page.Panel{
+	f := New(page.Chart{Title: "日本語 × 🙂", Panels: []page.Panel{
 		xy(log, page.Point{X: 0.5, Y: 0.5, High: 2}, page.Point{X: -1}, page.Point{X: math.NaN(), Y: math.Inf(1)}),
 		xy(page.Axis{}, page.Point{}),
 		xy(page.Axis{Tight: true}, page.Point{X: 1e18, Y: -3}),
@@ -63,12 +64,13 @@ func TestAwkwardDataIsDrawn(t *testing.T) {
 			Series: []page.BarSeries{{Bars: []page.Bar{{Value: 1}, {}}}}},
 		page.HeatMap{Columns: []string{"a", "b"}, Rows: []string{"c", "d"}, Values: [][]float64{{1, math.NaN()}}},
 	}}, nil)
-	for start, draw := range map[string]func() ([]byte, error){"<svg": f.svg, "\x89PNG": f.png, "%PDF": f.pdf} {
-		if file, err := draw(); err != nil || !strings.HasPrefix(string(file), start) {
+	for start, extension := range map[string]string{"<svg": ".svg", "\x89PNG": ".png", "%PDF": ".pdf"} {
+		if file, err := f.Screen().File(extension); err != nil || !strings.HasPrefix(string(file), start) {
 			t.Errorf("no file that starts with %q: %v", start, err)
 		}
 	}
-	for _, panel := range f.Panels() {
+	_, panels := f.Parts()
+	for _, panel := range panels {
 		if err := xml.Unmarshal([]byte(panel), new(struct{})); err != nil || strings.Contains(panel, "NaN") {
 			t.Errorf("bad SVG: %v", err)
 		}
@@ -78,9 +80,9 @@ func TestAwkwardDataIsDrawn(t *testing.T) {
 func TestTheLegendFollowsTheListOfCollectors(t *testing.T) {
 	at := []page.Point{{X: 1, Y: 1}}
 	panel := page.XY{Series: []page.Series{{Name: "a", Points: at}, {Name: "empty"}, {Name: "z", Points: at}}}
-	names, _ := New(page.Chart{Panels: []page.Panel{panel}}, []string{"z", "a"}).Legend()
-	if !slices.Equal(names, []string{"z", "a"}) {
-		t.Errorf("legend %q", names)
+	keys, _ := New(page.Chart{Panels: []page.Panel{panel}}, []string{"z", "a"}).Parts()
+	if len(keys) != 2 || keys[0].Name != "z" {
+		t.Errorf("legend %q", keys)
 	}
 }
 
@@ -88,5 +90,22 @@ func TestALongLabelKeepsItsEnds(t *testing.T) {
 	got := plain.fit("cache "+strings.Repeat("x", 100)+" heap=64m", 150)
 	if plain.Width(got) > 150 || !strings.HasPrefix(got, "cache") || !strings.HasSuffix(got, "heap=64m") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPDFHoldsAnyLetterOfItsFont(t *testing.T) {
+	const label = "Δ µs ÷ − ≤ Łódź сборка"
+	panel := page.XY{Title: label, Y: page.Axis{Label: label}, Series: []page.Series{{Points: []page.Point{{X: 1, Y: 1}}}}}
+	file, err := New(page.Chart{Panels: []page.Panel{panel}}, nil).Screen().File(".pdf")
+	if err != nil || bytes.Count(file, []byte("/FontFile2")) != 2 {
+		t.Fatalf("the plain and the bold font are not both embedded: %v", err)
+	}
+	if _, err := exec.LookPath("pdftotext"); err != nil {
+		t.Skip("needs pdftotext on PATH")
+	}
+	read := exec.Command("pdftotext", "-", "-")
+	read.Stdin = bytes.NewReader(file)
+	if text, err := read.Output(); err != nil || strings.Count(string(text), label) != 2 {
+		t.Errorf("it reads %q: %v", text, err)
 	}
 }

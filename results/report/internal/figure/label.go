@@ -1,71 +1,52 @@
 package figure
 
 import (
+	"image/color"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// labeller writes labels near their points, where they cover no other labelled point or label. One
-// that has to stand further off gets a line to its point.
-type labeller struct {
-	labels []label
-	taken  []vg.Rectangle
-}
-
 type label struct {
-	at    vg.Point
 	text  string
-	style style
+	color color.NRGBA
+	at    vg.Point
+	// radius is that of the point's marker.
+	radius vg.Length
 }
 
-func around(centre, reach vg.Point) vg.Rectangle {
-	return vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)}
-}
-
-func (l *labeller) add(at vg.Point, text string, style style, radius vg.Length) {
-	if text != "" {
-		l.labels = append(l.labels, label{at, text, style})
-		l.taken = append(l.taken, around(at, vg.Point{X: radius, Y: radius}))
+// writeLabels puts each near its point, where it covers no other labelled point or label. One that
+// has to stand further off gets a line to its point.
+func writeLabels(area draw.Canvas, labels []label) {
+	var taken []vg.Rectangle
+	for _, l := range labels {
+		taken = append(taken, around(l.at, vg.Point{X: l.radius + 1, Y: l.radius + 1}))
 	}
-}
-
-func (l *labeller) free(box vg.Rectangle) bool {
-	return !slices.ContainsFunc(l.taken, func(r vg.Rectangle) bool {
-		return r.Min.X < box.Max.X && box.Min.X < r.Max.X && r.Min.Y < box.Max.Y && box.Min.Y < r.Max.Y
-	})
-}
-
-// place returns the nearest free box of a size, and the spot on its edge that faces the point.
-func (l *labeller) place(area draw.Canvas, at, reach vg.Point) (box vg.Rectangle, edge vg.Point, ok bool) {
-	for distance := 7.0; distance < 80; distance += 6 {
-		// Corners come first, since whiskers run straight across and up.
-		for _, degrees := range []float64{35, 145, 325, 215, 0, 180, 90, 270, 60, 300, 120, 240} {
-			edge = at.Add(polar(degrees, distance))
-			away := polar(degrees, 2)
-			box = around(edge.Add(vg.Point{X: reach.X * max(-1, min(1, away.X)), Y: reach.Y * away.Y / 2}), reach)
-			if area.Contains(box.Min) && area.Contains(box.Max) && l.free(box) {
-				return box, edge, true
+	// Corners come first, since whiskers run straight across and up.
+	directions := []float64{35, 145, 325, 215, 0, 180, 90, 270, 60, 300, 120, 240}
+	for _, l := range labels {
+		text := small.fit(l.text, 0.7*area.Size().X)
+		reach := vg.Point{X: small.Width(text)/2 + 1, Y: 4.8}
+		for try := range 13 * len(directions) {
+			degrees, distance := directions[try%len(directions)], float64(7+6*(try/len(directions)))
+			edge, away := l.at.Add(polar(degrees, distance)), polar(degrees, 2)
+			centre := edge.Add(vg.Point{X: reach.X * max(-1, min(1, away.X)), Y: reach.Y * away.Y / 2})
+			box := around(centre, reach)
+			covers := func(r vg.Rectangle) bool {
+				return r.Min.X < box.Max.X && box.Min.X < r.Max.X && r.Min.Y < box.Max.Y && box.Min.Y < r.Max.Y
 			}
-		}
-	}
-	return box, edge, false
-}
-
-func (l *labeller) draw(area draw.Canvas) {
-	for _, label := range l.labels {
-		text := small.fit(label.text, 0.7*area.Size().X)
-		box, edge, ok := l.place(area, label.at, vg.Point{X: small.Width(text)/2 + 1, Y: 4.8})
-		if !ok {
-			continue
-		}
-		l.taken = append(l.taken, box)
-		tinted := small
-		tinted.Color = blend(label.style.color, ink, 0.35)
-		tinted.write(area, vg.Point{X: box.Min.X + 1, Y: (box.Min.Y + box.Max.Y) / 2}, text)
-		if gap := edge.Sub(label.at); gap.Dot(gap) > 100 {
-			stroke(area, draw.LineStyle{Color: grey, Width: 0.4, Dashes: []vg.Length{1, 1}}, []vg.Point{label.at, edge})
+			if !area.Contains(box.Min) || !area.Contains(box.Max) || slices.ContainsFunc(taken, covers) {
+				continue
+			}
+			taken = append(taken, box)
+			tinted := small
+			tinted.Color = blend(l.color, ink, 0.35)
+			tinted.centred(area, centre, text)
+			if distance > 10 {
+				stroke(area, draw.LineStyle{Color: grey, Width: 0.4, Dashes: []vg.Length{1, 1}}, []vg.Point{l.at, edge})
+			}
+			break
 		}
 	}
 }

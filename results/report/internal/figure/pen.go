@@ -41,13 +41,8 @@ func (p pen) write(c draw.Canvas, at vg.Point, s string) {
 	c.FillString(font.DefaultCache.Lookup(p.Font, p.Font.Size), vg.Point{X: at.X, Y: at.Y - 0.35*p.Font.Size}, s)
 }
 
-// upright writes s from the bottom up, around a centre.
-func (p pen) upright(c draw.Canvas, centre vg.Point, s string) {
-	c.Push()
-	c.Translate(centre)
-	c.Rotate(math.Pi / 2)
-	p.write(c, vg.Point{X: -p.Width(s) / 2}, s)
-	c.Pop()
+func (p pen) centred(c draw.Canvas, centre vg.Point, s string) {
+	p.write(c, centre.Sub(vg.Point{X: p.Width(s) / 2}), s)
 }
 
 // fit shortens s to a width by cutting out its middle: labels tend to differ at their ends.
@@ -79,6 +74,10 @@ func (p pen) twoLines(s string, width vg.Length) []string {
 		return []string{lines[0], p.fit(strings.Join(lines[1:], " "), width)}
 	}
 	return lines
+}
+
+func around(centre, reach vg.Point) vg.Rectangle {
+	return vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)}
 }
 
 func fill(c draw.Canvas, with color.Color, r vg.Rectangle) {
@@ -140,9 +139,6 @@ func cross(degrees float64) []vg.Point {
 
 // mark draws a series' marker at each of the centres.
 func mark(c draw.Canvas, style style, radius vg.Length, centres ...vg.Point) {
-	if len(centres) == 0 {
-		return
-	}
 	var path vg.Path
 	for _, centre := range centres {
 		var corners []vg.Point
@@ -152,15 +148,11 @@ func mark(c draw.Canvas, style style, radius vg.Length, centres ...vg.Point) {
 		extend(&path, corners)
 		path.Close()
 	}
-	if !style.hollow {
-		c.SetColor(style.color)
-		c.Fill(path)
-		return
-	}
-	if style.color != ink { // a landmark shows the point inside it
-		c.SetColor(white)
+	c.SetColor(style.color)
+	if style.hollow {
+		c.SetLineStyle(draw.LineStyle{Color: style.color, Width: 1})
+		c.Stroke(path)
+	} else {
 		c.Fill(path)
 	}
-	c.SetLineStyle(draw.LineStyle{Color: style.color, Width: 1})
-	c.Stroke(path)
 }

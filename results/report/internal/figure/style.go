@@ -69,15 +69,9 @@ var kindStyles = map[string]style{
 	"concurrent work": look(0x7e62a3, triangleUp),
 }
 
-var spareColors = []uint32{
-	0x35618f, 0xe8833a, 0x5aa469, 0xb5446e, 0x7fc8c2, 0xd4b83c,
-	0x6b4c9a, 0xa9785a, 0xf2a6a0, 0x2f6f62, 0xb9a7e0, 0x59626e,
-}
-
 // palette gives styles to names, the same each time it is asked.
 type palette struct {
-	collectors        []string
-	others, landmarks []string
+	collectors, others []string
 }
 
 // collector returns the place of the collector that a series is named after, or -1.
@@ -102,16 +96,7 @@ func (p *palette) style(name string) style {
 		p.others = append(p.others, name)
 	}
 	i := slices.Index(p.others, name)
-	markers := [][]vg.Point{circle, square, triangleUp, diamond, cross(0), polygon(3, 270, 1.4), polygon(5, 90, 1.15)}
-	s := look(spareColors[i%len(spareColors)], markers[i%len(markers)])
+	s := collectorStyles[(4+7*i)%len(collectorStyles)] // from blue on, by a stride that visits them all
 	s.dashes = dashes[(i+len(dashes)-1)%len(dashes)]
 	return s
-}
-
-func (p *palette) landmark(name string) style {
-	if !slices.Contains(p.landmarks, name) {
-		p.landmarks = append(p.landmarks, name)
-	}
-	markers := [][]vg.Point{circle, diamond, square, triangleUp}
-	return style{color: ink, hollow: true, marker: markers[slices.Index(p.landmarks, name)%len(markers)]}
 }

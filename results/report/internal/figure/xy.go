@@ -2,8 +2,6 @@ package figure
 
 import (
 	"cmp"
-	"image/color"
-	"math"
 	"slices"
 	"strings"
 
@@ -13,145 +11,143 @@ import (
 	"github.com/heaplab/heaplab/internal/page"
 )
 
-const (
-	xyHeight = 215
-	// mostMarkers on a line are enough to tell which it is, without hiding its neighbours.
-	mostMarkers = 10
-	failedKey   = "failed"
-)
+const xyHeight = 215
 
-// swatch is half the size of a patch of colour in a legend.
-var swatch = vg.Point{X: 7, Y: 4.5}
+// weights has the width of each mark's line and the radius of its marker, or 0 where it has none.
+var weights = map[page.Mark]struct{ width, radius vg.Length }{
+	page.LineAndPoints: {1.2, 2.5},
+	page.Points:        {0, 3.4},
+	page.Line:          {0.9, 0},
+	page.Spikes:        {0.9, 0},
+	page.Guide:         {0.9, 0},
+	page.Landmark:      {0, 7},
+	bar:                {9, 0},
+}
 
 // series is ready to draw: it has a style, and only points that its axes can hold.
 type series struct {
 	page.Series
-	style style
+	style
+	width, radius vg.Length
+}
+
+func (f *Figure) series(given page.Series, p page.XY, landmarks int) series {
+	s := series{Series: given, width: weights[given.Mark].width, radius: weights[given.Mark].radius}
+	s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(at page.Point) bool { return !p.Holds(at) })
+	switch s.Mark {
+	case page.Guide:
+		s.style = style{color: grey, dashes: []vg.Length{4, 2.5}}
+	case page.Landmark:
+		s.style = style{color: ink, hollow: true, marker: [][]vg.Point{circle, diamond, square}[landmarks%3]}
+	case page.LineAndPoints:
+		s.style = f.palette.style(s.Name)
+	default:
+		s.style = f.palette.style(s.Name)
+		s.dashes = nil
+	}
+	if s.Mark == bar && s.hollow {
+		s.color = blend(s.color, white, 0.55)
+	}
+	if s.Mark == page.Points && len(s.Points) > 30 {
+		s.radius = 2.2
+	}
+	return s
+}
+
+// paint strokes some lines and marks some places, as far as the series has a line and a marker.
+func (s series) paint(c draw.Canvas, lines [][]vg.Point, places []vg.Point) {
+	if s.width > 0 {
+		stroke(c, draw.LineStyle{Color: s.color, Width: s.width, Dashes: s.dashes}, lines...)
+	}
+	if s.radius > 0 && len(places) > 0 {
+		mark(c, s.style, s.radius, places...)
+	}
+}
+
+func (s series) drawKey(c draw.Canvas, centre vg.Point) {
+	reach := vg.Point{X: keyWidth/2 - 2}
+	if s.Mark == page.Spikes {
+		reach, s.width = vg.Point{Y: 5}, 2.5
+	}
+	s.radius = min(s.radius, 3.4)
+	s.paint(c, [][]vg.Point{{centre.Sub(reach), centre.Add(reach)}}, []vg.Point{centre})
 }
 
 // layer is an XY that is ready to draw.
 type layer struct {
-	series []series
-	y      extent
-	bands  []band
-	rules  []page.Tick
-	// failed has the places on X where some series failed.
-	failed []float64
+	page.XY
+	series, bands []series
+	y             *scale
+	failed        []page.Point
 }
 
-type band struct {
-	spans [][2]float64
-	color color.NRGBA
-}
-
-// layer adds the panel's series to the legend, and their points to the extent of X.
-func (f *Figure) layer(p page.XY, x *extent, palette *palette) layer {
-	l := layer{y: extent{axis: p.Y}, rules: p.Rules}
-	p.X = x.axis
+// layer adds the panel's series to the legend, and their points to the scale of X.
+func (f *Figure) layer(p page.XY, x *scale) layer {
+	p.X = x.Axis
+	l, landmarks := layer{XY: p, y: newScale(p.Y)}, 0
 	for _, given := range p.Series {
-		s := series{Series: given}
-		s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(at page.Point) bool { return !p.Holds(at) })
+		s := f.series(given, p, landmarks)
+		if s.Mark == page.Landmark {
+			landmarks++
+		}
+		for _, at := range s.Points {
+			if !at.Failed || p.Y.Names == nil {
+				x.add(at.X, cmp.Or(at.Left, at.X), cmp.Or(at.Right, at.X))
+			}
+			if at.Failed {
+				l.failed = append(l.failed, at)
+			} else {
+				l.y.add(at.Y, cmp.Or(at.Low, at.Y), cmp.Or(at.High, at.Y))
+			}
+		}
 		if len(s.Points) == 0 {
 			continue
 		}
-		switch s.Mark {
-		case page.Guide:
-			s.style.color = grey
-		case page.Landmark:
-			s.style = palette.landmark(s.Name)
-		default:
-			s.style = palette.style(s.Name)
-		}
-		for _, at := range s.Points {
-			x.add(at.X)
-			if at.Failed {
-				l.failed = append(l.failed, at.X)
-				continue
-			}
-			l.y.add(at.Y)
-			if at.Right > at.Left {
-				x.add(at.Left, at.Right)
-			}
-			if at.High > at.Low {
-				l.y.add(at.Low, at.High)
-			}
-		}
 		l.series = append(l.series, s)
-		if !f.chart.Mixed || s.Name == "" || !strings.HasPrefix(s.Points[0].Label, s.Name) {
+		labelled := f.chart.Mixed && strings.HasPrefix(s.Points[0].Label, s.Name)
+		if !labelled && !slices.Contains(p.Y.Names, s.Name) {
 			f.addKey(s.Name, s.drawKey)
 		}
 	}
-	if l.failed != nil {
-		f.addKey(failedKey, drawFailure)
+	if p.Stacked {
+		slices.Reverse(l.series) // each bar starts at 0, so the shorter go on top
 	}
 	for _, b := range p.Bands {
-		if len(b.Spans) > 0 {
-			shade := blend(palette.style(b.Name).color, white, 0.75)
-			l.bands = append(l.bands, band{b.Spans, shade})
-			f.addKey(b.Name, func(c draw.Canvas, centre vg.Point) { fill(c, shade, around(centre, swatch)) })
+		band := f.series(page.Series{Name: b.Name, Mark: bar}, p, 0)
+		band.color = blend(band.color, white, 0.75)
+		if l.bands = append(l.bands, band); len(b.Spans) > 0 {
+			f.addKey(b.Name, band.drawKey)
 		}
+	}
+	if l.failed != nil {
+		f.addKey("failed", drawFailure)
 	}
 	return l
 }
 
-func (f *Figure) xy(p page.XY, palette *palette) panel {
-	x := extent{axis: p.X}
-	upper := f.layer(p, &x, palette)
-	var lower layer
-	if p.Under != nil {
-		lower = f.layer(*p.Under, &x, palette)
+func (f *Figure) xy(p page.XY) panel {
+	out := panel{title: p.Title, height: xyHeight, least: 100}
+	if p.X.Names != nil {
+		p, out.height = turned(p)
+		out.least = out.height
 	}
-	across := func(c draw.Canvas) scale { return x.scale(int(c.Size().X / 46)) }
+	x := newScale(p.X)
+	across := func(c draw.Canvas) scale { return x.ticked(int(c.Size().X / 46)) }
+	upper, lower := f.layer(p, x), f.layer(*cmp.Or(p.Under, &page.XY{}), x)
 	if len(lower.series) == 0 {
-		return panel{title: p.Title, height: xyHeight, least: 100, draw: func(c draw.Canvas) {
-			upper.draw(c, across(c), min(int(c.Size().Y/26), 6), 0)
-		}}
+		out.draw = func(c draw.Canvas) { upper.draw(c, across(c), min(int(c.Size().Y/26), 6), 0) }
+		return out
 	}
-	height := vg.Length(xyHeight + 25)
-	if f.Wide {
-		height = 340
-	}
-	return panel{title: p.Title, height: height, least: xyHeight, draw: func(c draw.Canvas) {
-		shared, left := across(c), c.Min.X+62
-		top, bottom := c, c
+	out.height, out.least = f.panelWidth()/5+175, xyHeight
+	out.draw = func(c draw.Canvas) {
+		shared, top, bottom := across(c), c, c
 		bottom.Max.Y = c.Min.Y + 0.3*c.Size().Y + 25
 		top.Min.Y = bottom.Max.Y + 2
-		lower.draw(bottom, shared, 3, left)
-		shared.axis.Label = ""
-		upper.draw(top, shared, 5, left)
-	}}
-}
-
-// draw merges spans that are less than a hairline apart.
-func (b band) draw(area draw.Canvas, atX func(float64) vg.Length) {
-	const hairline = 0.5
-	var boxes []vg.Rectangle
-	for _, span := range b.spans {
-		box := area.Rectangle
-		box.Min.X = max(box.Min.X, atX(span[0]))
-		box.Max.X = min(box.Max.X, max(atX(span[1]), atX(span[0])+hairline))
-		if last := len(boxes) - 1; last >= 0 && box.Min.X < boxes[last].Max.X+hairline {
-			boxes[last].Max.X = max(boxes[last].Max.X, box.Max.X)
-		} else if box.Max.X > box.Min.X {
-			boxes = append(boxes, box)
-		}
+		lower.draw(bottom, shared, 3, c.Min.X+62)
+		shared.Label = ""
+		upper.draw(top, shared, 5, c.Min.X+62)
 	}
-	for _, box := range boxes {
-		fill(area, b.color, box)
-	}
-}
-
-func (s series) line() draw.LineStyle {
-	line := draw.LineStyle{Color: s.style.color, Width: 1.2}
-	switch s.Mark {
-	case page.Guide:
-		line.Width, line.Dashes = 0.9, []vg.Length{4, 2.5}
-	case page.LineAndPoints:
-		line.Dashes = s.style.dashes
-	default:
-		line.Width = 0.9
-	}
-	return line
+	return out
 }
 
 func drawFailure(c draw.Canvas, centre vg.Point) {
@@ -160,112 +156,97 @@ func drawFailure(c draw.Canvas, centre vg.Point) {
 		[]vg.Point{centre.Sub(up), centre.Add(up)}, []vg.Point{centre.Sub(down), centre.Add(down)})
 }
 
-func (s series) drawKey(c draw.Canvas, centre vg.Point) {
-	reach, line := vg.Point{X: keyWidth/2 - 2}, s.line()
-	if s.Mark == page.Spikes {
-		reach, line.Width = vg.Point{Y: 5}, 2.5
-	}
-	if s.Mark != page.Points && s.Mark != page.Landmark {
-		stroke(c, line, []vg.Point{centre.Sub(reach), centre.Add(reach)})
-	}
-	if s.Mark == page.Points || s.Mark == page.LineAndPoints || s.Mark == page.Landmark {
-		mark(c, s.style, 3, centre)
-	}
-}
-
 func (l layer) draw(c draw.Canvas, x scale, ticks int, left vg.Length) {
-	y := l.y.scale(ticks)
-	if l.failed != nil || l.rules != nil { // their marks stand above the data
+	if l.Y.Names == nil && (l.failed != nil || l.Rules != nil) { // their marks stand above the data
 		c.Max.Y -= 10
 	}
-	area, atX, atY := frame(c, x, y, left)
+	area := frame(c, x, l.y.ticked(ticks), left)
 	for _, at := range l.failed {
-		drawFailure(c, vg.Point{X: atX(at), Y: area.Max.Y + 6})
+		if l.Y.Names == nil {
+			drawFailure(c, vg.Point{X: area.x(at.X), Y: area.Max.Y + 6})
+		} else {
+			drawFailure(c, vg.Point{X: area.Min.X + 6, Y: area.y(at.Y)})
+		}
 	}
-	for _, b := range l.bands {
-		b.draw(area, atX)
+	for i, b := range l.Bands {
+		l.bands[i].shade(area, b.Spans)
 	}
-	for _, r := range l.rules {
+	for _, r := range l.Rules {
 		if x.low <= r.At && r.At <= x.high {
-			top := vg.Point{X: atX(r.At), Y: area.Max.Y}
-			stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{1, 2}},
-				[]vg.Point{{X: top.X, Y: area.Min.Y}, top})
+			stroke(c, draw.LineStyle{Color: grey, Width: 0.8, Dashes: []vg.Length{2, 2}}, area.upright(r.At))
 			name := small.fit(r.Label, area.Size().X/2)
-			small.write(c, vg.Point{X: max(area.Min.X, top.X-small.Width(name)-5), Y: top.Y + 6}, name)
+			small.write(c, vg.Point{X: max(area.Min.X, area.x(r.At)-small.Width(name)-5), Y: area.Max.Y + 6}, name)
 		}
 	}
-	var labels labeller
+	var labels []label
 	for i, s := range l.series {
-		points := s.Points
-		if s.Mark != page.Points && len(points) > int(2*area.Size().X) {
-			points = page.Thin(slices.Values(points), func(x float64) int { return int(atX(x)) })
+		labels = append(labels, s.draw(area, l.XY, i)...)
+	}
+	writeLabels(area.Canvas, labels)
+}
+
+// shade merges spans that are less than a hairline apart.
+func (s series) shade(area plane, spans [][2]float64) {
+	const hairline = 0.5
+	for len(spans) > 0 {
+		box := area.Rectangle
+		box.Min.X = max(box.Min.X, area.x(spans[0][0]))
+		for box.Max.X = box.Min.X; len(spans) > 0 && area.x(spans[0][0]) < box.Max.X+hairline; spans = spans[1:] {
+			box.Max.X = max(box.Max.X, area.x(spans[0][1]), box.Min.X+hairline)
 		}
-		var places []vg.Point
-		var whiskers, spikes [][]vg.Point
-		runs := make([][]vg.Point, 1)
-		for _, p := range points {
-			if p.Failed {
-				runs = append(runs, nil)
-				continue
-			}
-			at := vg.Point{X: atX(p.X), Y: atY(p.Y)}
-			places = append(places, at)
-			runs[len(runs)-1] = append(runs[len(runs)-1], at)
-			spikes = append(spikes, []vg.Point{{X: at.X, Y: area.Min.Y}, {X: at.X, Y: max(at.Y, area.Min.Y+1)}})
-			if p.High > p.Low && y.axis.Holds(p.Low) && y.axis.Holds(p.High) {
-				whiskers = append(whiskers, []vg.Point{{X: at.X, Y: atY(p.Low)}, {X: at.X, Y: atY(p.High)}})
-			}
-			if p.Right > p.Left && x.axis.Holds(p.Left) && x.axis.Holds(p.Right) {
-				whiskers = append(whiskers, []vg.Point{{X: atX(p.Left), Y: at.Y}, {X: atX(p.Right), Y: at.Y}})
-			}
-			if s.Mark == page.Landmark {
-				labels.add(at, cmp.Or(p.Label, s.Name), s.style, 9)
-			} else {
-				labels.add(at, p.Label, s.style, 4.5)
-			}
+		if box.Max.X = min(box.Max.X, area.Max.X); box.Max.X > box.Min.X {
+			fill(area.Canvas, s.color, box)
 		}
-		stroke(c, draw.LineStyle{Color: blend(s.style.color, white, 0.45), Width: 0.8}, whiskers...)
+	}
+}
+
+// draw returns the labels that are still to be placed. The turn is the series' place in its panel.
+func (s series) draw(area plane, p page.XY, turn int) (labels []label) {
+	if s.Mark != page.Points && s.Mark != bar && len(s.Points) > int(2*area.Size().X) {
+		s.Points = page.Thin(slices.Values(s.Points), func(x float64) int { return int(area.x(x)) })
+	}
+	var places []vg.Point
+	var whiskers [][]vg.Point
+	lines, covered := make([][]vg.Point, 1), map[[2]int]bool{}
+	for i, point := range s.Points {
+		if point.Failed {
+			lines = append(lines, nil)
+			continue
+		}
+		at := area.at(point.X, point.Y)
 		switch s.Mark {
 		case page.Spikes:
-			stroke(c, s.line(), spikes...)
-		case page.Points:
-			radius := vg.Length(4)
-			if len(places) > 30 {
-				radius = 2.2
-			}
-			mark(c, s.style, radius, distinct(places, radius)...)
-		case page.Landmark:
-			mark(c, s.style, 7, places...)
-		case page.LineAndPoints:
-			stroke(c, s.line(), runs...)
-			mark(c, s.style, 2.5, staggered(places, i)...)
+			lines = append(lines, []vg.Point{{X: at.X, Y: area.Min.Y}, {X: at.X, Y: max(at.Y, area.Min.Y+1)}})
+		case bar:
+			lines = append(lines, []vg.Point{{X: area.Min.X, Y: at.Y}, at})
 		default:
-			stroke(c, s.line(), runs...)
+			lines[len(lines)-1] = append(lines[len(lines)-1], at)
+		}
+		// A long line has a few markers, in other places than the next line's. Points leave out those that are hidden.
+		square := [2]int{int(at.X / 2), int(at.Y / 2)}
+		if n := len(s.Points); !covered[square] && (s.width == 0 || n <= 16 || (i+turn)%(n/5) == 0 || i == n-1) {
+			places, covered[square] = append(places, at), true
+		}
+		if point.High > point.Low && p.Y.Holds(point.Low) && p.Y.Holds(point.High) {
+			whiskers = append(whiskers, []vg.Point{area.at(point.X, point.Low), area.at(point.X, point.High)})
+		}
+		if point.Right > point.Left && p.X.Holds(point.Left) && p.X.Holds(point.Right) {
+			whiskers = append(whiskers, []vg.Point{area.at(point.Left, point.Y), area.at(point.Right, point.Y)})
+		}
+		switch {
+		case s.Mark == page.Landmark:
+			labels = append(labels, label{cmp.Or(point.Label, s.Name), ink, at, s.radius})
+		case s.Mark == bar && point.Label != "":
+			reach := vg.Point{X: small.Width(point.Label)/2 + 1, Y: 4.5}
+			centre := area.at(max(point.X, point.Right), point.Y).Add(vg.Point{X: reach.X + 3})
+			fill(area.Canvas, white, around(centre, reach))
+			small.centred(area.Canvas, centre, point.Label)
+		case point.Label != "":
+			labels = append(labels, label{point.Label, s.color, at, s.radius})
 		}
 	}
-	labels.draw(area)
-}
-
-// distinct drops places that another would hide.
-func distinct(places []vg.Point, within vg.Length) []vg.Point {
-	seen := map[[2]int]bool{}
-	return slices.DeleteFunc(places, func(p vg.Point) bool {
-		square := [2]int{int(p.X / within), int(p.Y / within)}
-		hidden := seen[square]
-		seen[square] = true
-		return hidden
-	})
-}
-
-// staggered picks a few places of a long line, and different ones for the next line.
-func staggered(places []vg.Point, turn int) []vg.Point {
-	if len(places) <= mostMarkers+6 {
-		return places
-	}
-	stride := int(math.Ceil(2 * float64(len(places)) / mostMarkers))
-	var picked []vg.Point
-	for i := turn % stride; i < len(places); i += stride {
-		picked = append(picked, places[i])
-	}
-	return append(picked, places[len(places)-1])
+	s.paint(area.Canvas, lines, nil)
+	stroke(area.Canvas, draw.LineStyle{Color: blend(s.color, grey, 0.5), Width: 0.7}, whiskers...)
+	s.paint(area.Canvas, nil, places)
+	return labels
 }

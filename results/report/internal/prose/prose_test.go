@@ -11,7 +11,7 @@ import (
 func TestTextFitsATerminalAndCannotSteerIt(t *testing.T) {
 	long := strings.Repeat("word \x1b[31m ", 40)
 	rows := [][]page.Cell{{page.Word(long), {}, page.Count.Cell(7)}}
-	out := Text(page.Page{Title: long, Sections: []page.Section{{Blocks: []page.Block{
+	out := Printer{}.Page(page.Page{Title: long, Sections: []page.Section{{Blocks: []page.Block{
 		page.Verdict{Text: long}, page.Findings{{Claim: long, Cause: long}}, page.List{long},
 		page.Facts{{Name: "a", Value: long}}, page.Table{Rows: rows},
 		page.Table{Columns: []string{"name", "unused", "n"}, Rows: rows},
@@ -29,10 +29,10 @@ func TestFoldedSectionsStayOffATerminal(t *testing.T) {
 		{Blocks: []page.Block{page.Findings{{Question: "Why?", Claim: "It_is."}}}},
 		{Title: "More", Folded: true, Blocks: []page.Block{page.Text("Detail.")}},
 	}}
-	if got, want := Text(p), "1. Why?\n   It_is.\n"; got != want {
+	if got, want := (Printer{}).Page(p), "1. Why?\n   It_is.\n"; got != want {
 		t.Errorf("text %q, want %q", got, want)
 	}
-	if got, want := Markdown(p), "1. **Why?** It\\_is.\n\n## More\n\nDetail.\n"; got != want {
+	if got, want := (Printer{Markdown: true}).Page(p), "1. **Why?**\n   It\\_is.\n\n## More\n\nDetail.\n"; got != want {
 		t.Errorf("Markdown %q, want %q", got, want)
 	}
 }
