@@ -119,15 +119,10 @@ func (c *tuneCommand) tuneWorkload(e *env, request tune.Request) error {
 	if err != nil {
 		return err
 	}
-	var source runSource
-	if workload, _ := workloads.Find(start.Workload, opts.Workloads...); workload.Captured {
-		if c.Budget == nil {
-			request.Budget = 3 * time.Minute // a trial takes nearly as long as the program
-		}
-		source, err = tune.NewCapture(request, start, c.flags.Unmodelled, opts)
-	} else {
-		source, err = tune.NewTrials(request, start, c.flags.Unmodelled, opts)
+	if workload, _ := workloads.Find(start.Workload, opts.Workloads...); workload.Captured && c.Budget == nil {
+		request.Budget = 3 * time.Minute // a trial takes nearly as long as the program
 	}
+	source, err := tune.NewTrials(request, start, c.flags.Unmodelled, opts)
 	if err != nil {
 		return badInput(err)
 	}

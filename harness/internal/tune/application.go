@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -46,7 +45,7 @@ type Experiment struct {
 
 // Application is the source that runs the user's own program. Runs decide: a log only suggests which
 // flags to run first. A run is dear and its time is noisy, so the search has steps of its own
-// (application_search.go, footprint.go) over estimates from all the runs so far (application_points.go).
+// (application_search.go, footprint.go) over estimates from all the runs so far (application_estimates.go).
 type Application struct {
 	Request
 	Experiment
@@ -67,8 +66,6 @@ type Application struct {
 	onCurves map[curvePlace]*point
 	// blocked is set once the command has kept flags from its JVM, which ends the search.
 	blocked error
-	// cpuFactor is the limit on CPU time that the last winner was held to.
-	cpuFactor float64
 	// tooSlow counts the winners whose CPU time was over the limit beyond doubt.
 	tooSlow int
 	notes   []string
@@ -145,8 +142,8 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 	if a.goal.is(footprint) {
 		r.Container = advised.container()
 		r.Reason += " " + r.Container.String()
-		if roomy := a.cpuFactor / (1 + a.slowdown()); winner != nil && math.Abs(roomy-1) > 0.005 {
-			a.notes = append(a.notes, tuning.RoomyHeap(winner.collector, roomy))
+		if roomy := a.roomyCPU(); roomy < 1 {
+			a.notes = append(a.notes, tuning.RoomyHeap(start.collector, roomy))
 		}
 	}
 	r.Runs, r.Tried, r.Notes, r.Before = a.clock.trials, a.tried, a.notes, a.counted(start)
@@ -322,15 +319,17 @@ func (a *Application) confirm(winner *point, attempt int) tuning.Ruling {
 		decisive: a.decisive(winner), enough: a.goal.enough(start.figures),
 		jobs:        [][2]runner.Job{{a.job(start), a.job(winner)}},
 		usualRounds: fewestRounds, mostRounds: mostAppRounds, earlyAlpha: apartAlpha}
+	if c.decisive == gcTime {
+		c.prices = winner.lane.prices
+	}
 	if c.decisive != a.goal.figure {
 		c.enough = throughput.share * start.figures[c.decisive] / 2
 	}
 	if a.goal.is(footprint) {
-		c.cpuFactor, c.mostRounds = a.allowedCPU(winner.lane), mostAppRounds/2 // so that a larger heap can be tried next
+		c.cpuFactor, c.mostRounds = a.allowedCPU(), mostAppRounds/2 // so that a larger heap can be tried next
 	}
 	a.clock.observer.Note(tuning.Confirming(c.name))
 	ruling := c.run(attempt)
-	a.cpuFactor = c.cpuFactor
 	ruling.Needed = a.needed()
 	start.add(c.trials[0][0]...)
 	winner.add(c.trials[0][1]...)

@@ -112,7 +112,7 @@ func (a *Application) searchCapture() (*Result, error) {
 	}
 	request := a.Request
 	request.Budget, request.JDK = searching, a.jvm.Release
-	source, err := NewCapture(request, results.Config{Engine: results.EngineHeaplab, Collector: a.flags.Collector,
+	source, err := NewTrials(request, results.Config{Engine: results.EngineHeaplab, Collector: a.flags.Collector,
 		Workload: path, Threads: 1, Seed: 1, Settings: a.flags.Settings}, nil, harness.Options{})
 	if err != nil {
 		return nil, err

@@ -12,7 +12,6 @@ import (
 	"github.com/heaplab/heaplab/hotspot"
 	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/internal/policy"
-	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
@@ -24,6 +23,8 @@ import (
 type lane struct {
 	name string
 	*search
+	// prices are fitted to its runs so far. A collector that moves objects concurrently has none.
+	prices totalPrices
 }
 
 // newLane starts from the user's settings, without those of another collector where they can be dropped.
@@ -164,110 +165,6 @@ func (p *point) outsideHeap() int64 {
 	const smallJVM = 48 * units.MiB
 	outside := max(smallJVM, int64(value(p.trial.PeakRSSBytes))-cmp.Or(p.committedBytes, p.heapBytes))
 	return outside + outside/3
-}
-
-// estimate gives every point its figures, and holds them against the limits and the rule.
-//
-// The program's own time varies from run to run by more than most flags change it, so it is taken as the
-// median of the runs under the start's collector. Another has its own only once that is seen to differ. What
-// slows a run slows its collections too, though less, since they mostly wait for memory: their time is
-// corrected by the square root of the run's slowness, halfway between not at all and in full.
-func (a *Application) estimate() {
-	usable := slices.DeleteFunc(slices.Clone(a.points), func(p *point) bool { return !p.usable })
-	for _, p := range usable {
-		p.figures = figures{}
-		for _, f := range allFigures {
-			if values := valuesOf(f, p.measured); values != nil {
-				p.figures[f] = sample.Median(values).Value
-			}
-		}
-	}
-	// A collector that moves objects concurrently does nearly all its work outside pauses.
-	pooled := slices.DeleteFunc(slices.Clone(usable), func(p *point) bool { return hotspot.MovesConcurrently(p.collector) })
-	a.pool(pooled, wallTime, gcTime, func(p *point, run int) float64 { return p.measured[run][gcTime] })
-	a.pool(pooled, cpuTime, nil, func(p *point, run int) float64 { return pauseCPU(p.runs[run]) })
-	for _, p := range pooled {
-		if p != a.points[0] && hotspot.CollectsConcurrently(p.collector) { // and so takes CPU time that no pause shows
-			p.figures[cpuTime] = max(p.figures[cpuTime], sample.Median(valuesOf(cpuTime, p.measured)).Value)
-		}
-	}
-	start := a.points[0]
-	limits := map[*lane][]limit{}
-	for _, l := range a.lanes {
-		limits[l] = a.limits
-		if a.goal.is(footprint) {
-			limits[l] = append(slices.Clip(a.limits), limit{figure: cpuTime, most: a.aimedCPU(l) * start.figures[cpuTime]})
-		}
-	}
-	for _, p := range usable {
-		p.figures.share()
-		p.weigh(limits[p.lane], start.figures, 1)
-		if p != start && p.aside == "" {
-			p.aside = a.harm(p)
-		}
-	}
-	for _, p := range usable {
-		if p.aside == "" && a.hasIdleChange(p) {
-			p.aside = tuning.SameCounts
-		}
-	}
-}
-
-// hasIdleChange reports whether a point has no count below those of the same flags with one change undone.
-// Counts repeat where times do not, so any time that the change seems to gain is noise.
-func (a *Application) hasIdleChange(p *point) bool {
-	const repeats = 0.98
-	if !a.goal.is(throughput) || hotspot.MovesConcurrently(p.collector) {
-		return false
-	}
-	space := p.lane.space
-	return slices.ContainsFunc(space.changes(p.settings), func(info *settings.Info) bool {
-		if space.knob(info) == nil || info.Group == settings.GroupTLAB || len(p.extra) > 0 { // which act in other ways
-			return false
-		}
-		simpler := p.lane.known[keyOf(space.undo(p.settings, info))]
-		if simpler == nil || simpler == &p.candidate || !simpler.usable || simpler.excess > 0 || simpler.figures[copied] == 0 {
-			return false
-		}
-		fewer := func(f *figure) bool { return p.figures[f] < repeats*simpler.figures[f] }
-		return !slices.ContainsFunc([]*figure{youngGCs, oldGCs, copied, promoted}, fewer)
-	})
-}
-
-func pauseCPU(t results.Trial) float64 {
-	if t.GC.PauseCPUNs != nil {
-		return value(t.GC.PauseCPUNs)
-	}
-	return float64(t.GC.PauseTotalNs)
-}
-
-// pool estimates a whole time of some points, and the part of it that is collection if that has a figure.
-func (a *Application) pool(points []*point, whole, part *figure, collecting func(p *point, run int) float64) {
-	const driftAlpha = 0.005 // a collector's runs come together, so a drifting machine passes an ordinary test
-	own := map[*lane][]float64{}
-	ratios := make([][]float64, len(points))
-	for i, p := range points {
-		for run, measured := range p.measured {
-			rest := measured[whole] - collecting(p, run)
-			if rest <= 0 {
-				return // the time was not measured, or is that of a load which was shorter than the JVM's life
-			}
-			own[p.lane], ratios[i] = append(own[p.lane], rest), append(ratios[i], collecting(p, run)/math.Sqrt(rest))
-		}
-	}
-	usual, ofStart := map[*lane]float64{}, own[a.lanes[0]]
-	for l, times := range own {
-		if l != a.lanes[0] && len(ofStart) > 0 && sample.Compare(ofStart, times).P > driftAlpha {
-			times = ofStart
-		}
-		usual[l] = sample.Median(times).Value
-	}
-	for i, p := range points {
-		collected := math.Sqrt(usual[p.lane]) * sample.Median(ratios[i]).Value
-		if p.figures[whole] = usual[p.lane] + collected; part != nil {
-			p.figures[part] = collected
-		}
-	}
 }
 
 // live returns the most that is alive at once, or an upper bound on it: what the most thorough run kept.

@@ -32,6 +32,8 @@ type confirmer struct {
 	cpuFactor float64
 	// paired is set if runs take so long that the machine changes between rounds.
 	paired bool
+	// prices, if set, are those that the search found for the counts, before these runs.
+	prices totalPrices
 
 	name string // of the winner
 	// jobs holds, for each engine, the start's job and the winner's, and trials what they gave.
@@ -116,6 +118,9 @@ func (c *confirmer) rule() tuning.Ruling {
 			}
 		}
 	}
+	if r.Key == gcByCounts.key {
+		r.Unproven = new(r.Confirmations[r.Engine].Figures[gcTime.key])
+	}
 	for _, figure := range []*figure{wallTime, cpuTime, resident, p99, stalled} {
 		f := r.Confirmations[r.Engine].Figures[figure.key]
 		limited := slices.ContainsFunc(r.Kept, func(b tuning.Bound) bool { return b.Label == f.Label })
@@ -173,6 +178,8 @@ func (c *confirmer) checkGain(on tuning.Confirmation) (tuning.Outcome, string) {
 		outcome = tuning.Confirmed
 	case f.Significant:
 		outcome = tuning.SmallGain
+	case c.countsShowGain(on):
+		return tuning.Confirmed, gcByCounts.key
 	case gain >= 2*c.enough && on.Rounds > c.usualRounds && on.Rounds < c.mostRounds,
 		gain >= c.enough && on.Rounds <= c.usualRounds:
 		outcome = tuning.Unclear
@@ -180,11 +187,24 @@ func (c *confirmer) checkGain(on tuning.Confirmation) (tuning.Outcome, string) {
 	return outcome, c.decisive.key
 }
 
+// countsShowGain decides where the clock is too noisy to. The counts must be lower beyond doubt, and the time
+// must have fallen too, by an amount that does not rule out what they are worth.
+func (c *confirmer) countsShowGain(on tuning.Confirmation) bool {
+	counted, timed := on.Figures[gcByCounts.key], on.Figures[gcTime.key]
+	return on.Rounds >= fewestRounds && counted.Significant && counted.Before.Value-counted.After.Value >= 2*c.enough &&
+		timed.Factor() < 1 && (!timed.Ratio.Bounded || timed.Ratio.Low <= counted.Factor())
+}
+
 func (c *confirmer) compare(before, after []results.Trial) tuning.Confirmation {
 	first := before[0]
 	on := tuning.Confirmation{Engine: first.Engine, JDK: first.Machine.JDK, Rounds: len(before),
 		Figures: map[string]tuning.Comparison{}}
 	ofStart, ofWinner := figuresOfEach(before), figuresOfEach(after)
+	for i := range before {
+		if c.prices != nil {
+			ofStart[i][gcByCounts], ofWinner[i][gcByCounts] = c.prices.of(before[i]), c.prices.of(after[i])
+		}
+	}
 	for _, f := range allFigures {
 		a, b := valuesOf(f, ofStart), valuesOf(f, ofWinner)
 		if f == allocated || a == nil || b == nil {

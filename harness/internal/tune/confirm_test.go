@@ -92,3 +92,31 @@ func TestTheHeadlineAgreesWithTheTable(t *testing.T) {
 		}
 	})
 }
+
+// The pauses are HSQLDB's under G1, by turns with -Xmn60m -XX:SurvivorRatio=4, on a busy machine.
+func TestCountsDecideOnlyWhereTheClockCannot(t *testing.T) {
+	runs := func(pauses int64, gcMs ...int64) (trials []results.Trial) {
+		for _, ms := range gcMs {
+			trial := timed(5000, ms, 20)
+			trial.GC.Pauses = pauses
+			trials = append(trials, trial)
+		}
+		return trials
+	}
+	start := runs(30, 643, 430, 363, 533, 401, 446)
+	c := confirmer{goal: throughput, decisive: gcTime, enough: 20e6, paired: true, prices: totalPrices{14e6, 0, 0}}
+	for name, test := range map[string]struct {
+		after []results.Trial
+		want  Verdict
+	}{
+		"fewer collections":        {runs(24, 590, 540, 340, 414, 377, 371), DoChange},
+		"as many":                  {runs(30, 590, 540, 340, 414, 377, 371), ChangeNothing},
+		"fewer, in more time":      {runs(24, 690, 540, 340, 514, 477, 471), ChangeNothing},
+		"fewer, in surely no less": {runs(24, 640, 431, 360, 535, 398, 445), ChangeNothing},
+	} {
+		r := ruleOn(c, start, test.after)
+		if verdictOf(r) != test.want || test.want == DoChange && !strings.Contains(r.String(), "the change measured -7%") {
+			t.Errorf("%s: %s: %s", name, verdictOf(r), r)
+		}
+	}
+}

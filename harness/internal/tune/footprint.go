@@ -144,13 +144,10 @@ func (a *Application) build(c curve, heap int64) *point {
 }
 
 func (a *Application) nextOnCurves() *point {
-	if roomy := a.roomy(a.lanes[0]); roomy != nil && len(roomy.runs) == 0 && a.points[0].cost.Heavy() {
+	if roomy := a.roomy(); roomy != nil && len(roomy.runs) == 0 {
 		return roomy
 	}
 	for _, c := range a.curves() {
-		if roomy := a.roomy(c.lane); roomy != nil && len(roomy.runs) == 0 && c.lane != a.lanes[0] {
-			return roomy
-		}
 		if next := a.nextOn(c); next != nil {
 			return next
 		}
@@ -182,10 +179,10 @@ func (a *Application) nextOn(c curve) *point {
 	cannotWin := fails >= 0 && points[fails].usable && best.excess == 0 && a.score(points[fails]) >= a.score(best)
 	next := (fails + fits) / 2
 	switch {
-	case ran == 0, ran == 1 && fits < len(sizes) && points[fits] == a.roomy(c.lane):
+	case ran == 0, ran == 1 && fits < len(sizes) && points[fits] == a.roomy():
 		// A heap of twice the live data is seldom far from the knee, and another curve's knee is nearer still.
 		first := min(2*a.live(), int64(best.figures[resident])/2)
-		if best != a.points[0] && best != a.roomy(best.lane) {
+		if best != a.points[0] && best != a.roomy() {
 			first = best.heapBytes
 		}
 		next, _ = slices.BinarySearch(sizes, first)
@@ -230,33 +227,27 @@ func (a *Application) hasMargin(p *point) bool {
 	})
 }
 
-// roomy returns a collector in a heap that is large for the program, as far as the user allows, or nil.
-func (a *Application) roomy(l *lane) *point {
+// roomy returns the start in a heap that is large for the program, as far as the user allows. It is nil if
+// collection costs the start little.
+func (a *Application) roomy() *point {
 	const timesLive, least = 8, 256 * units.MiB
+	if !a.points[0].cost.Heavy() {
+		return nil
+	}
 	sizes := a.heapSizes()
 	i, _ := slices.BinarySearch(sizes, max(least, timesLive*a.points[0].keptBytes))
-	return a.at(curve{lane: l, compact: a.triesCompact()}, sizes[min(i, len(sizes)-1)])
+	return a.at(curve{lane: a.lanes[0], compact: a.triesCompact()}, sizes[min(i, len(sizes)-1)])
 }
 
-// roomyCPU returns what the slowdown under a collector counts from, as a multiple of the start's CPU time:
-// that collector's own in a roomy heap, since the slowdown is the price of memory. The start is roomy unless
-// such a heap is clearly faster. A collector that costs more than the slowdown gets no credit for the rest.
-func (a *Application) roomyCPU(l *lane) float64 {
+// roomyCPU returns what the slowdown counts from, as a multiple of the start's CPU time. The start is roomy,
+// unless a larger heap is clearly faster.
+func (a *Application) roomyCPU() float64 {
 	const unseen = 0.95 // a saving that one run of each cannot show
-	start, own := a.points[0], 1.0
-	factor := func(l *lane) float64 {
-		if roomy := a.roomy(l); roomy != nil && roomy.usable {
-			return roomy.figures[cpuTime] / start.figures[cpuTime]
-		}
+	start, roomy := a.points[0], a.roomy()
+	if roomy == nil || !roomy.usable || roomy.figures[cpuTime] >= unseen*start.figures[cpuTime] {
 		return 1
 	}
-	if saved := factor(a.lanes[0]); start.cost.Heavy() && saved < unseen {
-		own = saved
-	}
-	if l == a.lanes[0] {
-		return own
-	}
-	return min(max(factor(l), own), own*(1+a.slowdown()))
+	return roomy.figures[cpuTime] / start.figures[cpuTime]
 }
 
 func (a *Application) slowdown() float64 {
@@ -264,11 +255,11 @@ func (a *Application) slowdown() float64 {
 }
 
 // allowedCPU is the most CPU time that advice may take, as a multiple of the start's.
-func (a *Application) allowedCPU(l *lane) float64 { return a.roomyCPU(l) * (1 + a.slowdown()) }
+func (a *Application) allowedCPU() float64 { return a.roomyCPU() * (1 + a.slowdown()) }
 
 // aimedCPU is inside the limit, so that fresh runs keep it, and further each time that they have not.
-func (a *Application) aimedCPU(l *lane) float64 {
-	return a.roomyCPU(l) * (1 + a.slowdown()*max(0, margin-float64(a.tooSlow)/2))
+func (a *Application) aimedCPU() float64 {
+	return a.roomyCPU() * (1 + a.slowdown()*max(0, margin-float64(a.tooSlow)/2))
 }
 
 // container returns the limit to set for a point. What a JVM takes beside its heap varies from run to run,

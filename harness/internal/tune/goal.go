@@ -42,24 +42,25 @@ func accounted(key, label string, unit page.Unit) *figure {
 }
 
 var (
-	wallTime  = sumOf("wall_ns", "wall")
-	gcTime    = accounted("gc_ns", "GC time", page.Nanoseconds)
-	gcShare   = accounted("gc_share", "share of the time in GC", page.Share)
-	stalled   = accounted("stalled_ns", "time stalled", page.Nanoseconds)
-	cpuTime   = accounted("cpu_ns", "CPU time", page.Nanoseconds)
-	resident  = accounted("peak_rss_bytes", "peak resident size", page.Bytes)
-	p99       = sumOf("pause_p99_ns", "pause")
-	youngGCs  = sumOf("young", "young", "mixed").counting("collections")
-	oldGCs    = sumOf("old", "old", "full").counting("collections")
-	copied    = sumOf("copied_bytes", "copied")
-	promoted  = sumOf("promoted_bytes", "promoted")
-	trips     = sumOf("trips", "trip-count")
-	waste     = sumOf("tlab_waste", "waste")
-	heapSize  = sumOf("heap_max_bytes", "max-heap")
-	allocated = sumOf("allocated_bytes", "allocated")
+	wallTime   = sumOf("wall_ns", "wall")
+	gcTime     = accounted("gc_ns", "GC time", page.Nanoseconds)
+	gcByCounts = accounted("gc_by_counts_ns", "GC time by counts", page.Nanoseconds)
+	gcShare    = accounted("gc_share", "share of the time in GC", page.Share)
+	stalled    = accounted("stalled_ns", "time stalled", page.Nanoseconds)
+	cpuTime    = accounted("cpu_ns", "CPU time", page.Nanoseconds)
+	resident   = accounted("peak_rss_bytes", "peak resident size", page.Bytes)
+	p99        = sumOf("pause_p99_ns", "pause")
+	youngGCs   = sumOf("young", "young", "mixed").counting("collections")
+	oldGCs     = sumOf("old", "old", "full").counting("collections")
+	copied     = sumOf("copied_bytes", "copied")
+	promoted   = sumOf("promoted_bytes", "promoted")
+	trips      = sumOf("trips", "trip-count")
+	waste      = sumOf("tlab_waste", "waste")
+	heapSize   = sumOf("heap_max_bytes", "max-heap")
+	allocated  = sumOf("allocated_bytes", "allocated")
 
 	allFigures = []*figure{
-		wallTime, cpuTime, gcTime, stalled, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste,
+		wallTime, cpuTime, gcTime, gcByCounts, stalled, gcShare, p99, youngGCs, oldGCs, copied, promoted, trips, waste,
 		heapSize, resident, allocated,
 	}
 )

@@ -87,6 +87,65 @@ func fitPrices(trials []results.Trial) prices {
 	return p
 }
 
+// totalPrices are those of a pause, a byte copied and a full collection, for runs of which only totals are known.
+type totalPrices []float64
+
+func countsOf(t results.Trial) []float64 {
+	return []float64{float64(t.GC.Pauses), value(t.GC.CopiedBytes), float64(t.GC.Full)}
+}
+
+// fitTotals finds the prices that best explain some time of each run. Errors are relative, or a run that
+// thrashed would decide everything.
+func fitTotals(runs []results.Trial, timeOf func(results.Trial) float64) totalPrices {
+	var totals observations
+	for _, run := range runs {
+		const scale = 1e9 // so that each row is a second of collecting
+		ns, counts := timeOf(run), countsOf(run)
+		if ns == 0 {
+			continue
+		}
+		for i := range counts {
+			counts[i] *= scale / ns
+		}
+		totals.add(scale, counts...)
+	}
+	return totals.fit(3)
+}
+
+func (p totalPrices) of(t results.Trial) (ns float64) {
+	for i, count := range countsOf(t) {
+		ns += p[i] * count
+	}
+	return ns
+}
+
+func pauseCPU(t results.Trial) float64 {
+	if t.GC.PauseCPUNs != nil {
+		return value(t.GC.PauseCPUNs)
+	}
+	return float64(t.GC.PauseTotalNs)
+}
+
+// fitToCPU prices pauses by the CPU time that they took, as the least disturbed trial turned that into time
+// by the clock. It is for a winner that no fresh trial checks: on a busy machine waiting for a core passes
+// for copying, and many small collections then look cheap.
+func (p *prices) fitToCPU(trials []results.Trial) {
+	var cpu, clock float64
+	quiet := 1.0
+	for _, t := range trials {
+		cpu, clock = cpu+pauseCPU(t), clock+float64(t.GC.PauseTotalNs)
+		quiet = min(quiet, float64(t.GC.PauseTotalNs+1)/pauseCPU(t))
+	}
+	fitted := fitTotals(trials, func(t results.Trial) float64 { return quiet * pauseCPU(t) })
+	p.fixedNs, p.survivedNs, p.promotedNs = fitted[0], fitted[1], fitted[1]
+	for kind := range p.pauseNs {
+		p.pauseNs[kind] *= quiet * cpu / clock
+	}
+	if _, seen := p.pauseNs[results.Full]; seen {
+		p.pauseNs[results.Full] = fitted[0] + fitted[1]*p.live + fitted[2]
+	}
+}
+
 func (p prices) fullNs() float64 {
 	if ns, seen := p.pauseNs[results.Full]; seen {
 		return ns

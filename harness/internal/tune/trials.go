@@ -19,10 +19,14 @@ import (
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/report"
 	"github.com/heaplab/heaplab/results/report/tuning"
+	"github.com/heaplab/heaplab/workloads"
 )
 
-// Trials is the source that runs a workload. It searches on heaplab's own collectors; an engine that
-// is a real JVM confirms the winner too.
+// fairSearch is the trials that a search needs.
+const fairSearch = 25
+
+// Trials is the source that runs a workload or a capture. It searches on heaplab's own collectors; an
+// engine that is a real JVM confirms the winner too.
 type Trials struct {
 	Request
 	*search
@@ -30,6 +34,8 @@ type Trials struct {
 	// unmodelled are the user's other JVM flags, which the advice keeps.
 	unmodelled []string
 	options    harness.Options
+	// capture is nil unless the workload is one.
+	capture *workloads.Capture
 
 	clock  *clock
 	prices prices
@@ -60,6 +66,13 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 	if err != nil {
 		return nil, err
 	}
+	program, err := engine.Prepare(start, engine.Options(options))
+	if err != nil {
+		return nil, err
+	}
+	if program.Capture != nil {
+		r.JDK = cmp.Or(r.JDK, settings.JDK.Or(start.Settings, engine.CapturedJDK(start, engine.Options(options))))
+	}
 	if engine.FactsOf(start.Engine).JVM && r.JDK == 0 {
 		jdk, err := hotspot.FindJDK(options.Java, collector.Name)
 		if err != nil {
@@ -70,7 +83,7 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 	r.JDK = cmp.Or(r.JDK, hotspot.FlagSet{Collector: collector.Name}.UsualJDK())
 	heap := settings.Heap.Format(policy.HeapBytes(start.Settings))
 	start.Settings = settings.Values{settings.Heap.Name: heap}.With(start.Settings)
-	t := &Trials{Request: r, config: start, unmodelled: unmodelled, options: options}
+	t := &Trials{Request: r, config: start, unmodelled: unmodelled, options: options, capture: program.Capture}
 	if _, _, err := t.jvmFlags(start.Settings); err != nil {
 		return nil, err
 	}
@@ -81,6 +94,9 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 	}
 	space.obey(hotspot.Rule{Start: space.rule.Start, Evidence: hotspot.FromCounts, MemoryBytes: r.Limits.MemoryBytes})
 	t.search = newSearch(goal, limits, space, t)
+	if t.capture != nil {
+		return t, t.aimAtCapture()
+	}
 	return t, nil
 }
 
@@ -122,7 +138,11 @@ func (t *Trials) Run(ctx context.Context, folder Folder, observer runner.Observe
 		return nil, err
 	}
 	r := &Result{JDK: t.JDK, Workload: t.config.Workload}
-	winner := t.decide(r)
+	decide := t.decide
+	if t.capture != nil {
+		decide = t.decideByCounts
+	}
+	winner := decide(r)
 	if t.clock.err != nil {
 		return nil, t.clock.err
 	}
@@ -133,11 +153,10 @@ func (t *Trials) Run(ctx context.Context, folder Folder, observer runner.Observe
 	if !t.hasNamesake() {
 		doubts.Foreign = r.Collector
 	}
-	if r.Changed {
+	if r.Changed && t.capture == nil {
 		doubts.YoungCollections = new(int(winner.figures[youngGCs]))
 	}
-	r.Warnings = doubts.Warnings()
-	r.Warnings = append(r.Warnings, t.start.trial.Warnings...)
+	r.Warnings = append(doubts.Warnings(), t.start.trial.Warnings...)
 	r.sayFirst(brokenLimits(t.limits, t.start.figures))
 	r.Page = t.page(r, winner)
 	return r, err
@@ -175,7 +194,7 @@ func (t *Trials) decide(r *Result) (winner *candidate) {
 	winner = t.run([]*settings.Info{settings.SurvivorRatio.Info, settings.TargetSurvivorRatio.Info})
 	t.mapBuffers(winner)
 	verdict, reason := ChangeNothing, t.objection(winner)
-	if winner == t.start && t.cut && len(t.tried) <= len(t.space.knobs) {
+	if t.hardlySearched(winner) {
 		verdict, reason = CannotDecide, tuning.TooFewTried(len(t.tried)-1, t.needed())
 	}
 	for attempt, next := 1, winner; t.objection(next) == "" && attempt <= attempts; attempt++ {
@@ -192,6 +211,11 @@ func (t *Trials) decide(r *Result) (winner *candidate) {
 	}
 	r.conclude(verdict, reason, t.search, winner)
 	return winner
+}
+
+// hardlySearched reports whether the start won only because the budget ended.
+func (t *Trials) hardlySearched(winner *candidate) bool {
+	return winner == t.start && t.cut && len(t.tried) <= len(t.space.knobs)
 }
 
 // confirmer has an early look so strict that it hardly adds to the chance of a false gain.
@@ -259,6 +283,10 @@ func (t *Trials) price(usable []*candidate) basis {
 		trials = append(trials, c.trial)
 	}
 	t.prices = fitPrices(trials)
+	if t.capture != nil { // which knows the live set, where trials could only bound it
+		t.prices.live = float64(t.capture.MaxLiveBytes) * float64(t.config.Threads)
+		t.prices.fitToCPU(trials)
+	}
 	for _, c := range usable {
 		c.figures = t.prices.apply(c.trial)
 	}
@@ -292,6 +320,9 @@ func (t *Trials) round() time.Duration { return 2 * (t.typical() + t.jvmTrial) *
 // affords reports whether the search can spend d, and leave enough for confirmation.
 func (t *Trials) affords(d time.Duration) bool {
 	rounds := min(max(t.clock.available/2/t.round(), fewestRounds), sample.MinForInterval)
+	if t.capture != nil {
+		rounds = 0
+	}
 	enough := t.clock.left()-rounds*t.round() >= d
 	t.cut = t.cut || !enough
 	return enough
@@ -299,6 +330,5 @@ func (t *Trials) affords(d time.Duration) bool {
 
 // needed returns a budget that allows a fair search.
 func (t *Trials) needed() time.Duration {
-	const trials = 25
-	return (trials*t.typical() + sample.MinForInterval*t.round() + 2*time.Second).Round(time.Second)
+	return (fairSearch*t.typical() + sample.MinForInterval*t.round() + 2*time.Second).Round(time.Second)
 }

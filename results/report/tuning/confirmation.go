@@ -91,6 +91,8 @@ type Ruling struct {
 	Broken Bound
 	Kept   []Bound
 	Costs  []Comparison
+	// Unproven is the time that was too noisy to show a gain, where counts do.
+	Unproven *Comparison
 	// Trial is the one that failed, and OfStart is set if it had the starting flags.
 	Trial   results.Trial
 	OfStart bool
@@ -145,6 +147,10 @@ func (r Ruling) gain() string {
 		sentences = append(sentences, fmt.Sprintf("Setting %s takes %s %s.", r.Candidate, label, strings.Join(gains, ", and ")))
 	} else {
 		sentences = append(sentences, fmt.Sprintf("Set %s.", r.Candidate))
+	}
+	if f := r.Unproven; f != nil {
+		sentences = append(sentences, fmt.Sprintf("By the clock the change measured %s, which runs as noisy as these "+
+			"cannot prove alone.", Percent(f.Factor())))
 	}
 	for _, b := range r.Kept {
 		if b.Relative && b.Factor() > b.Most {
