@@ -66,7 +66,7 @@ type Application struct {
 	onCurves map[curvePlace]*point
 	// blocked is set once the command has kept flags from its JVM, which ends the search.
 	blocked error
-	// tooSlow counts the winners whose CPU time was over the limit beyond doubt.
+	// tooSlow counts the winners whose CPU time was over the limit in fresh runs.
 	tooSlow int
 	notes   []string
 }
@@ -238,7 +238,7 @@ func (a *Application) decide(r *Result) (winner *point) {
 		if r.Verdict != ChangeNothing {
 			break
 		}
-		if a.clock.left() < (fewestRounds-1)*a.round() {
+		if a.clock.left() < roundsToRule*a.round() {
 			if ruling.Outcome == tuning.OverLimit && a.winner() != nil {
 				r.Verdict, r.Reason = CannotDecide, r.Reason+" "+tuning.NoTimeForAnother(a.winner().name(), a.needed())
 			}
@@ -336,7 +336,7 @@ func (a *Application) confirm(winner *point, attempt int) tuning.Ruling {
 	if verdictOf(ruling) == ChangeNothing {
 		winner.aside = tuning.NotConfirmed
 	}
-	if f := ruling.Broken; f.Relative && f.Ratio.Low > f.Most {
+	if f := ruling.Broken; f.Relative {
 		a.tooSlow++
 	}
 	a.estimate()

@@ -50,7 +50,11 @@ func (a *Application) estimateTimes(l *lane) {
 	runs := a.runsUnder(l)
 	l.prices = fitTotals(runs, collectingTime)
 	cpuPrices := fitTotals(runs, pauseCPU)
-	ownWall, ownCPU := a.ownTime(l, wallTime, collectingTime), a.ownTime(l, cpuTime, pauseCPU)
+	ownWall, _ := a.ownTime(l, wallTime, collectingTime)
+	ownCPU, assumed := a.ownTime(l, cpuTime, pauseCPU)
+	if assumed && !hotspot.CollectsConcurrently(l.name) {
+		ownCPU -= a.outsidePauses()
+	}
 	for _, p := range a.points {
 		if p.lane != l || !p.usable {
 			continue
@@ -96,28 +100,47 @@ func (p *point) collecting(prices totalPrices, timeOf func(results.Trial) float6
 	return (priced + took[(len(took)-1)/2]) / 2, priced
 }
 
-// ownTime returns the part of a whole time that is not collection: the median of the runs under the start's
-// collector, unless a lane's own are seen to differ. It is not above 0 if the time was not measured, or is
-// that of a load which was shorter than the JVM's life.
-func (a *Application) ownTime(l *lane, whole *figure, collecting func(results.Trial) float64) float64 {
+// ownTime returns the part of a whole time that is not collection. It is one for all the collectors that work
+// only in pauses, and is assumed to be as under the start's unless the runs are seen to differ. It is not above 0
+// if the time was not measured, or is that of a load which was shorter than the JVM's life.
+func (a *Application) ownTime(l *lane, whole *figure, collecting func(results.Trial) float64) (ns float64, assumed bool) {
 	const driftAlpha = 0.005 // a collector's runs come together, so a drifting machine passes an ordinary test
 	under := func(l *lane) (times []float64) {
-		for _, run := range a.runsUnder(l) {
-			times = append(times, figuresOf(run)[whole]-collecting(run))
+		for _, other := range a.lanes {
+			if other == l || !hotspot.CollectsConcurrently(l.name) && !hotspot.CollectsConcurrently(other.name) {
+				for _, run := range a.runsUnder(other) {
+					times = append(times, figuresOf(run)[whole]-collecting(run))
+				}
+			}
 		}
 		return times
 	}
 	times, ofStart := under(l), under(a.lanes[0])
-	if !hotspot.MovesConcurrently(a.lanes[0].name) && sample.Compare(ofStart, times).P > driftAlpha {
-		times = ofStart
+	if hotspot.MovesConcurrently(a.lanes[0].name) || sample.Compare(ofStart, times).P <= driftAlpha {
+		return sample.Median(times).Value, false
 	}
-	return sample.Median(times).Value
+	return sample.Median(ofStart).Value, true
+}
+
+// outsidePauses guesses the CPU time that the start's collector spends in barriers and concurrent threads. A few
+// noisy runs cannot show it, so it is taken to cost as much in all as a simpler one in a roomy heap, as far as the
+// slowdown goes. Fresh runs then hold the whole time against the limit, and one miss ends the guess.
+func (a *Application) outsidePauses() float64 {
+	start, roomy := a.points[0], a.simplerRoomy()
+	if roomy == nil || !roomy.usable || a.tooSlow > 0 {
+		return 0
+	}
+	inPauses := func(p *point) float64 {
+		ns, _ := p.collecting(fitTotals(a.runsUnder(p.lane), pauseCPU), pauseCPU)
+		return ns
+	}
+	return min(max(0, inPauses(roomy)-inPauses(start)), a.slowdown()*start.figures[cpuTime])
 }
 
 // hasIdleChange reports whether a point collects no less than the same flags with one change undone. Counts
 // repeat where times do not, so any time that the change seems to gain is noise.
 func (a *Application) hasIdleChange(p *point) bool {
-	const repeats = 0.98
+	const repeats = 0.95
 	if !a.goal.is(throughput) || hotspot.MovesConcurrently(p.collector) {
 		return false
 	}

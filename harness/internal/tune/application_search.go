@@ -209,6 +209,9 @@ func (l *lane) acts(k *knob, p *point) bool {
 		if settings.Young.Given(p.settings) { // which overrides them
 			return false
 		}
+		if k.Info == settings.MinYoungPercent.Info { // which binds only where the pause goal does
+			k = &knob{Info: settings.PauseGoal.Info}
+		}
 	}
 	return l.matters(k, &p.candidate)
 }

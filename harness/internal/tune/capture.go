@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
@@ -24,8 +25,11 @@ func (t *Trials) aimAtCapture() error {
 		t.goal = leastPause
 	}
 	// For the same reason it says nothing of TLABs, nor of pretenuring, which only objects outside them meet.
+	// A fixed heap stays so, since how fast one grows can depend on the program's own time.
+	heap := policy.HeapRange(t.space.start)
 	t.space.knobs = slices.DeleteFunc(t.space.knobs, func(k *knob) bool {
-		return !k.ranged && (k.Group == settings.GroupTLAB || k.Group == settings.GroupPretenure)
+		unfixes := k.Info == settings.InitialHeap.Info && heap.Initial == heap.Max
+		return !k.ranged && (k.Group == settings.GroupTLAB || k.Group == settings.GroupPretenure || unfixes)
 	})
 	return nil
 }

@@ -16,8 +16,9 @@ import (
 	"github.com/heaplab/heaplab/results/report/tuning"
 )
 
-// A tuning keeps time for this many rounds of confirmation. Fewer show only a large difference.
-const fewestRounds = 4
+// A tuning keeps time for fewestRounds of confirmation. Runs may take longer than expected, so it still rules
+// on one less. Fewer show only a large difference.
+const fewestRounds, roundsToRule = 4, 3
 
 // A confirmer runs a winner and the start by turns, and rules on the winner.
 type confirmer struct {
@@ -67,7 +68,7 @@ func (c *confirmer) run(attempt int) tuning.Ruling {
 			}
 		}
 		ruling = c.rule()
-		if round < fewestRounds && ruling.Outcome != tuning.Confirmed {
+		if round < roundsToRule && ruling.Outcome != tuning.Confirmed {
 			ruling.Outcome = tuning.OutOfTime
 		}
 		if c.settled(ruling, round) {
@@ -180,8 +181,7 @@ func (c *confirmer) checkGain(on tuning.Confirmation) (tuning.Outcome, string) {
 		outcome = tuning.SmallGain
 	case c.countsShowGain(on):
 		return tuning.Confirmed, gcByCounts.key
-	case gain >= 2*c.enough && on.Rounds > c.usualRounds && on.Rounds < c.mostRounds,
-		gain >= c.enough && on.Rounds <= c.usualRounds:
+	case gain >= 2*c.enough && on.Rounds < c.mostRounds:
 		outcome = tuning.Unclear
 	}
 	return outcome, c.decisive.key
@@ -191,7 +191,7 @@ func (c *confirmer) checkGain(on tuning.Confirmation) (tuning.Outcome, string) {
 // must have fallen too, by an amount that does not rule out what they are worth.
 func (c *confirmer) countsShowGain(on tuning.Confirmation) bool {
 	counted, timed := on.Figures[gcByCounts.key], on.Figures[gcTime.key]
-	return on.Rounds >= fewestRounds && counted.Significant && counted.Before.Value-counted.After.Value >= 2*c.enough &&
+	return on.Rounds >= roundsToRule && counted.Significant && counted.Before.Value-counted.After.Value >= 2*c.enough &&
 		timed.Factor() < 1 && (!timed.Ratio.Bounded || timed.Ratio.Low <= counted.Factor())
 }
 

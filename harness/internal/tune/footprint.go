@@ -2,6 +2,7 @@ package tune
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/heaplab/heaplab/hotspot"
@@ -144,7 +145,10 @@ func (a *Application) build(c curve, heap int64) *point {
 }
 
 func (a *Application) nextOnCurves() *point {
-	if roomy := a.roomy(); roomy != nil && len(roomy.runs) == 0 {
+	if roomy := a.roomy(a.lanes[0]); roomy != nil && len(roomy.runs) == 0 && a.points[0].cost.Heavy() {
+		return roomy
+	}
+	if roomy := a.simplerRoomy(); roomy != nil && len(roomy.runs) == 0 {
 		return roomy
 	}
 	for _, c := range a.curves() {
@@ -179,10 +183,10 @@ func (a *Application) nextOn(c curve) *point {
 	cannotWin := fails >= 0 && points[fails].usable && best.excess == 0 && a.score(points[fails]) >= a.score(best)
 	next := (fails + fits) / 2
 	switch {
-	case ran == 0, ran == 1 && fits < len(sizes) && points[fits] == a.roomy():
+	case ran == 0, ran == 1 && fits < len(sizes) && points[fits] == a.roomy(c.lane):
 		// A heap of twice the live data is seldom far from the knee, and another curve's knee is nearer still.
 		first := min(2*a.live(), int64(best.figures[resident])/2)
-		if best != a.points[0] && best != a.roomy() {
+		if best != a.points[0] && best != a.roomy(best.lane) {
 			first = best.heapBytes
 		}
 		next, _ = slices.BinarySearch(sizes, first)
@@ -227,24 +231,29 @@ func (a *Application) hasMargin(p *point) bool {
 	})
 }
 
-// roomy returns the start in a heap that is large for the program, as far as the user allows. It is nil if
-// collection costs the start little.
-func (a *Application) roomy() *point {
+// roomy returns a collector in a heap that is large for the program, as far as the user allows, or nil.
+func (a *Application) roomy(l *lane) *point {
 	const timesLive, least = 8, 256 * units.MiB
-	if !a.points[0].cost.Heavy() {
-		return nil
-	}
 	sizes := a.heapSizes()
 	i, _ := slices.BinarySearch(sizes, max(least, timesLive*a.points[0].keptBytes))
-	return a.at(curve{lane: a.lanes[0], compact: a.triesCompact()}, sizes[min(i, len(sizes)-1)])
+	return a.at(curve{lane: l, compact: a.triesCompact()}, sizes[min(i, len(sizes)-1)])
+}
+
+// simplerRoomy returns a collector that works only in pauses, in a roomy heap. It is nil if the start's is one.
+func (a *Application) simplerRoomy() *point {
+	first := a.curves()[0]
+	if !a.goal.is(footprint) || !hotspot.CollectsConcurrently(a.lanes[0].name) || hotspot.CollectsConcurrently(first.name) {
+		return nil
+	}
+	return a.roomy(first.lane)
 }
 
 // roomyCPU returns what the slowdown counts from, as a multiple of the start's CPU time. The start is roomy,
 // unless a larger heap is clearly faster.
 func (a *Application) roomyCPU() float64 {
 	const unseen = 0.95 // a saving that one run of each cannot show
-	start, roomy := a.points[0], a.roomy()
-	if roomy == nil || !roomy.usable || roomy.figures[cpuTime] >= unseen*start.figures[cpuTime] {
+	start, roomy := a.points[0], a.roomy(a.lanes[0])
+	if !start.cost.Heavy() || roomy == nil || !roomy.usable || roomy.figures[cpuTime] >= unseen*start.figures[cpuTime] {
 		return 1
 	}
 	return roomy.figures[cpuTime] / start.figures[cpuTime]
@@ -257,9 +266,9 @@ func (a *Application) slowdown() float64 {
 // allowedCPU is the most CPU time that advice may take, as a multiple of the start's.
 func (a *Application) allowedCPU() float64 { return a.roomyCPU() * (1 + a.slowdown()) }
 
-// aimedCPU is inside the limit, so that fresh runs keep it, and further each time that they have not.
+// aimedCPU is further inside the limit each time that fresh runs have not kept it.
 func (a *Application) aimedCPU() float64 {
-	return a.roomyCPU() * (1 + a.slowdown()*max(0, margin-float64(a.tooSlow)/2))
+	return a.roomyCPU() * (1 + a.slowdown()*math.Pow(margin, float64(a.tooSlow)))
 }
 
 // container returns the limit to set for a point. What a JVM takes beside its heap varies from run to run,

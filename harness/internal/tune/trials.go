@@ -149,11 +149,11 @@ func (t *Trials) Run(ctx context.Context, folder Folder, observer runner.Observe
 	flags, dropped, err := t.jvmFlags(r.Settings)
 	r.JVMFlags, r.Trials = hotspot.JoinFlags(flags), t.clock.trials
 	t.clock.record(r)
-	doubts := tuning.Doubts{JDK: t.JDK, Dropped: hotspot.JoinFlags(dropped), CutShort: t.cut}
+	doubts := tuning.Doubts{JDK: t.JDK, Dropped: hotspot.JoinFlags(dropped), CutShort: t.cut, Captured: t.capture != nil}
 	if !t.hasNamesake() {
 		doubts.Foreign = r.Collector
 	}
-	if r.Changed && t.capture == nil {
+	if r.Changed {
 		doubts.YoungCollections = new(int(winner.figures[youngGCs]))
 	}
 	r.Warnings = append(doubts.Warnings(), t.start.trial.Warnings...)

@@ -114,6 +114,7 @@ type Doubts struct {
 	// YoungCollections are those of a trial with the advice, if there is any.
 	YoungCollections *int
 	CutShort         bool
+	Captured         bool
 }
 
 // Warnings returns a line for each doubt.
@@ -126,8 +127,12 @@ func (d Doubts) Warnings() (lines []string) {
 	}
 	const enough = 10 // or a trial may end before its survivors are old enough to be promoted
 	if young := d.YoungCollections; young != nil && *young < enough {
+		longer := "--param ops=N"
+		if d.Captured {
+			longer = "a capture"
+		}
 		lines = append(lines, fmt.Sprintf("with the advice a trial has too few young collections (%d of %d) to show what "+
-			"a long run promotes: check with --param ops=N, %d times as large", *young, enough, enough/max(1, *young)+1))
+			"a long run promotes: check with %s, %d times as large", *young, enough, longer, enough/max(1, *young)+1))
 	}
 	if d.CutShort {
 		lines = append(lines, "the budget cut the search or its maps short: a larger --budget may find more")
