@@ -40,14 +40,12 @@ type backup struct {
 	// sparse are the blocks to evacuate, and isSparse says so by their numbers.
 	sparse   []heap.Span
 	isSparse []bool
-	// lists has, for each worker, the slots that referred into those blocks. One counts only while its
-	// bit in remembered is set.
-	lists      []*slotlog.Buffer
-	remembered heap.SlotBitmap
+	// lists has, for each worker, the slots that referred into those blocks. See pruneRemembered.
+	lists []*slotlog.Buffer
 }
 
 func (b *backup) init(rt *vm.Runtime, workers *gang.Gang) {
-	b.rt, b.marks, b.remembered = rt, trace.NewMarks(rt), rt.NewSlotBitmap()
+	b.rt, b.marks = rt, trace.NewMarks(rt)
 	b.tracer = trace.New(rt, workers, b.marks)
 	b.isSparse = vm.Table[bool](rt, int(rt.Span.End/markregion.BlockCells))
 	for range workers.Size() {
@@ -77,9 +75,12 @@ func (b *backup) setSparse(sparse []heap.Span) {
 func (b *backup) remember(worker int, first, end heap.Slot) {
 	for slot := first; slot < end; slot += heap.RefBytes {
 		block := heap.LoadRef(b.rt.Heap.At(slot)) / markregion.BlockCells
-		if b.isSparse[block] && block != slot.Cell()/markregion.BlockCells && !b.remembered.Has(slot) {
-			b.remembered.SetShared(slot, slot+heap.RefBytes)
-			b.lists[worker].Slots = append(b.lists[worker].Slots, slot)
+		if b.isSparse[block] && block != slot.Cell()/markregion.BlockCells {
+			list := b.lists[worker]
+			if n := len(list.Slots); n == cap(list.Slots) { // append's own small steps leave four times the garbage
+				list.Slots = append(make([]heap.Slot, 0, 2*n+1), list.Slots...)
+			}
+			list.Slots = append(list.Slots, slot)
 		}
 	}
 }
@@ -99,26 +100,24 @@ func (b *backup) markStep() bool {
 	return b.stage == marking
 }
 
-// died keeps the marker and the evacuation out of an object that counting has freed.
+// died keeps the marker out of an object that counting has freed.
 func (b *backup) died(object heap.Span, first, end heap.Slot) {
 	if end-first > gang.LongArray {
 		b.tracer.ScanArrays() // pieces of it may be waiting
 	}
 	b.marks.Set(object)
-	if b.remembers() {
-		b.remembered.Clear(first, end)
-	}
 }
 
-// takeRemembered ends the remembering, and leaves in the lists, once each, the slots that still count and
-// lie in cells that are set in a bitmap.
-func (b *backup) takeRemembered(within heap.Bitmap) {
-	b.setSparse(nil)
-	for _, list := range b.lists {
+// pruneRemembered leaves in the lists, once each, the slots that are unlogged, and lie in marked objects. It
+// comes before every pause's marking, so no slot of a freed object is left when its cell is marked again.
+// A logged slot is remembered again when it is incremented.
+func (c *collector) pruneRemembered() {
+	for _, list := range c.backup.lists {
 		list.Slots = slices.DeleteFunc(list.Slots, func(slot heap.Slot) bool {
-			return !b.remembered.Claim(slot) || !within.Has(slot.Cell())
+			return !c.Marks.Has(slot.Cell()) || !c.Log.Unlogged.Claim(slot)
 		})
 	}
+	c.Log.Arm(c.backup.lists)
 }
 
 func (b *backup) clearLists() {
@@ -130,7 +129,7 @@ func (b *backup) clearLists() {
 func (b *backup) abandon() {
 	b.stage = idle
 	b.tracer.Abandon()
-	b.takeRemembered(b.marks.Bitmap)
+	b.setSparse(nil)
 	b.clearLists()
 }
 
@@ -148,8 +147,12 @@ func (c *collector) finalMark(event *vm.Collection) {
 	if b.stage == starting {
 		c.finishLazyWork(event)
 	}
-	for _, r := range c.decrements.Stack { // they are the last of what was overwritten
-		b.shade(r)
+	// The decrements are the last of what was overwritten. Taking a part at a time keeps the stack short.
+	for part := range slices.Chunk(c.decrements.Stack, 16<<10) {
+		for _, r := range part {
+			b.shade(r)
+		}
+		b.tracer.Finish()
 	}
 	b.tracer.Finish()
 	event.Phase("Finish marking", c.Gang().Size())
@@ -163,8 +166,9 @@ func (c *collector) finalMark(event *vm.Collection) {
 // evacuate empties the sparse blocks. What nothing live refers to there is freed with them.
 func (c *collector) evacuate(event *vm.Collection) {
 	b, h := &c.backup, c.rt.Heap
-	condemned := c.Condemn(b.sparse)
-	b.takeRemembered(c.Marks.Bitmap)
+	condemned := c.Condemn(b.sparse, b.marks.Bitmap) // the trace's marks then say where objects were
+	b.setSparse(nil)
+	c.pruneRemembered()
 	defer b.clearLists()
 	if len(condemned) == 0 {
 		return
@@ -184,14 +188,16 @@ func (c *collector) evacuate(event *vm.Collection) {
 	c.Gang().Each(len(condemned), func(_, i int) {
 		block := condemned[i]
 		heap.PrefetchSpan(h.Base, block.Start, block.Cells())
-		b.marks.Set(block)
-		c.counts.each(block, func(r heap.Ref) {
+		for r := b.marks.NextSet(block.Start, block.End); r < block.End; {
+			object := heap.Span{Start: r, End: r.Plus(h.Size(r))}
 			count := c.counts.of(r)
-			c.counts.clear(r)
+			c.counts.clear(object)
 			if to := current(r); to != 0 {
 				c.counts.setShared(to, count)
 			}
-		})
+			r = b.marks.NextSet(object.End, block.End)
+		}
+		b.marks.Set(block)
 	})
 	queued := c.decrements.Stack
 	for i, r := range queued {

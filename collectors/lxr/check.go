@@ -34,9 +34,9 @@ func (c *collector) check() (err error) {
 	for _, r := range c.roots {
 		references[r]++
 	}
-	objects := 0
+	strays := c.counts.inUse(c.rt.Span)
 	c.Marked(func(r heap.Ref) {
-		objects++
+		strays--
 		if c.counts.of(r) == 0 {
 			err = fmt.Errorf("the mature object at %#x has no count", r)
 		}
@@ -52,8 +52,7 @@ func (c *collector) check() (err error) {
 		}
 	})
 	delete(references, 0)
-	c.counts.each(c.rt.Span, func(r heap.Ref) {
-		objects--
+	c.Marked(func(r heap.Ref) {
 		if count := c.counts.of(r); count < min(stuck, references[r]) || c.exact && count != stuck && count != references[r] {
 			err = fmt.Errorf("the object at %#x has a count of %d, and %d references", r, count, references[r])
 		}
@@ -62,8 +61,8 @@ func (c *collector) check() (err error) {
 	for r := range references {
 		return fmt.Errorf("lost object: %#x is referred to, but has no count", r)
 	}
-	if err == nil && objects != 0 {
-		err = fmt.Errorf("%d counts belong to no object", -objects)
+	if err == nil && strays != 0 {
+		err = fmt.Errorf("%d counts belong to no object", strays)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/vm"
 )
 
 const (
@@ -13,12 +14,23 @@ const (
 	countsPerWord = 16
 )
 
-// counts has two bits for each cell, which are 0 unless a mature object starts there. Only pauses and the
-// concurrent thread use it.
-type counts []uint32
+// counts has two bits for every 16 bytes, or for every 8 if an object can be that small. They are 0 unless a
+// mature object starts there. Only pauses and the concurrent thread use it.
+type counts struct {
+	words []uint32
+	// grain is log2 of the cells for each count.
+	grain uint8
+}
+
+func newCounts(rt *vm.Runtime) counts {
+	smallest, _ := rt.Heap.Instance(0, 0, 0)
+	grain := uint8(smallest.Cells() / 2)
+	return counts{vm.Table[uint32](rt, int(rt.Span.End>>grain/countsPerWord)), grain}
+}
 
 func (c counts) locate(r heap.Ref) (word *uint32, shift heap.Ref) {
-	return &c[r/countsPerWord], r % countsPerWord * 2
+	i := r >> (c.grain & 1)
+	return &c.words[i/countsPerWord], i % countsPerWord * 2
 }
 
 func (c counts) of(r heap.Ref) uint32 {
@@ -26,12 +38,16 @@ func (c counts) of(r heap.Ref) uint32 {
 	return *word >> shift & stuck
 }
 
-func (c counts) clear(r heap.Ref) {
-	word, shift := c.locate(r)
-	*word &^= stuck << shift
+// clear zeroes the counts of the objects in s, of which none may reach beyond it.
+func (c counts) clear(s heap.Span) {
+	for i, end := s.Start>>c.grain, s.End>>c.grain; i < end; {
+		n := min(end-i, countsPerWord-i%countsPerWord)
+		c.words[i/countsPerWord] &^= (1<<(2*n) - 1) << (i % countsPerWord * 2)
+		i += n
+	}
 }
 
-// setShared gives a count to a cell that has none, beside other workers.
+// setShared gives a count to an object that has none, beside other workers.
 func (c counts) setShared(r heap.Ref, count uint32) {
 	word, shift := c.locate(r)
 	atomic.OrUint32(word, count<<shift)
@@ -63,14 +79,10 @@ func (c counts) lower(r heap.Ref) (was uint32) {
 	return was
 }
 
-// each visits the cells of s that have a count, which visit may change.
-func (c counts) each(s heap.Span, visit func(heap.Ref)) {
-	for first := s.Start &^ (countsPerWord - 1); first < s.End; first += countsPerWord {
-		word := c[first/countsPerWord]
-		for nonZero := (word | word>>1) & 0x5555_5555; nonZero != 0; nonZero &= nonZero - 1 {
-			if r := first + heap.Ref(bits.TrailingZeros32(nonZero)/2); s.Has(r) {
-				visit(r)
-			}
-		}
+// inUse returns how many counts of s are not 0.
+func (c counts) inUse(s heap.Span) (n int) {
+	for _, word := range c.words[s.Start>>c.grain/countsPerWord : s.End>>c.grain/countsPerWord] {
+		n += bits.OnesCount32((word | word>>1) & 0x5555_5555)
 	}
+	return n
 }

@@ -37,9 +37,9 @@
 // counts everything afresh.
 //
 // Departures: lines are Immix's 128 bytes, not 256, and are free when no marked cell lies in them, so there
-// are no false counts; each 8 bytes have a count; survivors of up to 8 KiB are copied; one thread does the
-// concurrent work; a remembered slot has a bit that its object's death clears, in place of its line's
-// reuse number; the blocks to evacuate are those under three quarters live, not half, and are allocated
+// are no false counts; survivors of up to 8 KiB are copied; one thread does the
+// concurrent work; each pause drops the remembered slots of freed objects, so lines need no
+// reuse numbers; the blocks to evacuate are those under three quarters live, not half, and are allocated
 // in meanwhile; the headroom grows to copy what is predicted to survive.
 //
 // Source: Zhao, Blackburn and McKinley, "Low-Latency, High-Throughput Garbage Collection" (2022).

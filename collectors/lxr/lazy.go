@@ -123,13 +123,13 @@ func (c *collector) sweepSome() bool {
 			break
 		}
 		dead.End = b.marks.NextSet(dead.Start, b.rest.End)
-		c.counts.each(dead, c.counts.clear)
+		c.counts.clear(dead)
 		c.Free(dead)
 		b.rest.Start = dead.End
 	}
-	if b.rest.Empty() {
+	if b.rest.Empty() && !c.SweepFreed() {
 		b.stage = idle
-		c.triggers.traced(c.Live())
+		c.triggers.traced(c.Used())
 	}
 	return true
 }

@@ -2,6 +2,7 @@ package lxr
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/parts/background"
@@ -58,7 +59,7 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	c := &collector{Space: markregion.New(rt), rt: rt, triggers: newTriggers(rt), exact: true}
 	c.Log, c.Retraced = slotlog.New(rt), c.recount
 	c.Reserve(c.triggers.survival)
-	c.counts = vm.Table[uint32](rt, int(rt.Span.End/countsPerWord))
+	c.counts = newCounts(rt)
 	c.pool = gang.NewPool[heap.Ref](gang.New(rt, 1))
 	c.decrements = c.pool.Queue(0)
 	c.backup.init(rt, c.Gang())
@@ -118,11 +119,13 @@ func (c *collector) count(cause string) {
 			c.mustCheck()
 		}
 		before = c.Live()
-		if reason := c.triggers.traceReason(before); reason != "" && c.backup.stage == idle {
+		if reason := c.triggers.traceReason(c.Used()); reason != "" && c.backup.stage == idle {
 			event.Name, event.Decisions, starts = nameInitialMark, []string{"Trace: " + reason}, true
 		}
+		c.pruneRemembered()
 		c.TraceNew(event, c.increment)
 
+		c.decrements.Stack = slices.Grow(c.decrements.Stack, int(c.Log.Len()))
 		for _, b := range c.Log.Buffers {
 			c.queueDecrements(b.Former)
 		}
@@ -171,7 +174,7 @@ func (c *collector) collectFull(request vm.Request) heap.Ref {
 	c.ForgetFreed()
 	c.backup.abandon()
 	r := c.Space.Collect(request)
-	c.triggers.traced(c.Live())
+	c.triggers.traced(c.Used())
 	c.Reserve(c.triggers.survival)
 	return r
 }
@@ -179,7 +182,7 @@ func (c *collector) collectFull(request vm.Request) heap.Ref {
 // recount follows each trace of a full collection.
 func (c *collector) recount(event *vm.Collection) {
 	h := c.rt.Heap
-	clear(c.counts[c.rt.Span.Start/countsPerWord:])
+	c.counts.clear(c.rt.Span)
 	c.Marked(func(r heap.Ref) {
 		for slot, end := h.Slots(r); slot < end; slot += heap.RefBytes {
 			if target := *h.At(slot); target != 0 {

@@ -2,17 +2,20 @@ package lxr
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/parts/background"
+	"github.com/heaplab/heaplab/internal/parts/markregion"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
 	"github.com/heaplab/heaplab/mutator"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/safepoint"
+	"github.com/heaplab/heaplab/workloads"
 )
 
 // driver runs a program beside a collector whose concurrent thread does nothing, so that a test decides
@@ -24,8 +27,8 @@ type driver struct {
 	node mutator.Class
 }
 
-func try(t *testing.T, fault vm.Fault, program func(driver)) results.Trial {
-	rt := vmtest.New(t, Info, "heap=8m lxr-wastage=100 verify=true", vm.Chaos{Fault: fault})
+func try(t *testing.T, given string, fault vm.Fault, program func(driver)) results.Trial {
+	rt := vmtest.New(t, Info, "heap=8m lxr-wastage=100 verify=true "+given, vm.Chaos{Fault: fault})
 	c := rt.Collector.(*collector)
 	c.thread = background.Start(rt, func(*background.Thread) {})
 	return vmtest.Try(rt, func(m *mutator.Mutator) {
@@ -37,7 +40,7 @@ func try(t *testing.T, fault vm.Fault, program func(driver)) results.Trial {
 
 func drive(t *testing.T, program func(driver)) results.Trial {
 	t.Helper()
-	trial := try(t, "", program)
+	trial := try(t, "", "", program)
 	if trial.Status != results.OK {
 		t.Fatalf("%s: %s", trial.Status, trial.Error)
 	}
@@ -162,11 +165,41 @@ func TestOnlyATraceFreesCyclesAndStuckCounts(t *testing.T) {
 	}
 }
 
+// All of graph's garbage is cyclic, and a node that an edge leads to has a stuck count.
+func TestATraceFreesWhatCountingLeavesOfGraph(t *testing.T) {
+	const nodes = 1000
+	graph, _ := workloads.Find("graph")
+	for _, given := range []string{"", "compact-headers=true"} {
+		program, err := graph.Prepare(workloads.Setup{Threads: 1, Params: map[string]string{"nodes": fmt.Sprint(nodes), "ops": "3000"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		trial := try(t, "gc-every=64k "+given, "", func(d driver) {
+			program.Thread(d.Mutator, 0)
+			d.settle()
+			d.settle()
+			left := map[bool]int{} // of a graph that no root leads to any more
+			d.c.Marked(func(r heap.Ref) { left[d.c.counts.of(r) == stuck]++ })
+			if left[true] < nodes || left[false] < nodes {
+				t.Errorf("counting left only %d objects with stuck counts, and %d others in cycles", left[true], left[false])
+			}
+			d.startTrace()
+			d.endTrace()
+			if d.c.Live() != 0 {
+				t.Errorf("the trace left %d cells", d.c.Live())
+			}
+		})
+		if trial.Status != results.OK || *trial.GC.Old != 1 || trial.GC.Full != 0 {
+			t.Errorf("%s after %q: %s", trial.Status, names(trial), trial.Error)
+		}
+	}
+}
+
 // needs checks that a program passes, and fails with a symptom once a fault is planted.
 func needs(t *testing.T, fault vm.Fault, symptom string, program func(driver)) {
 	t.Helper()
 	drive(t, program)
-	if trial := try(t, fault, program); !strings.Contains(trial.Error, symptom) {
+	if trial := try(t, "", fault, program); !strings.Contains(trial.Error, symptom) {
 		t.Errorf("with %s, got %q", fault, trial.Error)
 	}
 }
@@ -219,7 +252,7 @@ func TestTheMarkerKeepsOutOfAnArrayThatCountingFrees(t *testing.T) {
 // sparseTable returns a mature table of which one element in eight is left.
 func sparseTable(d driver) mutator.Handle {
 	table := d.NewLocal(d.NewRefs(20_000))
-	vmtest.Refill(d.Mutator, table, 0, 1, 128)
+	vmtest.Refill(d.Mutator, table, 0, 1, 80)
 	d.settle()
 	for i := range 20_000 {
 		if i%8 != 0 {
@@ -255,6 +288,43 @@ func TestFinalMarkEvacuatesSparseBlocks(t *testing.T) {
 	if final.After.UsedBytes > final.Before.UsedBytes || len(final.Phases) < 4 {
 		t.Errorf("Final Mark was %+v", final)
 	}
+}
+
+// An array that dies leaves remembered slots behind. Numbers then take their place, and look like references.
+func TestFinalMarkLeavesTheSlotsOfFreedObjectsAlone(t *testing.T) {
+	drive(t, func(d driver) {
+		table := sparseTable(d)
+		d.startTrace()
+		target := d.LoadAt(table.Get(), 0)
+		if !d.c.backup.isSparse[heap.Ref(target)/markregion.BlockCells] {
+			t.Error("the target is not to be evacuated")
+		}
+		d.f[0] = d.NewRefs(20_000)
+		d.StoreAt(d.f[0], 0, target)
+		freed := d.f[0]
+		d.settle()
+		d.f[0] = 0
+		d.settle()
+		d.f[0] = d.NewInts(20_000)
+		d.Ints(d.f[0])[0] = int32(target)
+		d.endTrace()
+		if d.f[0] != freed || d.LoadAt(table.Get(), 0) == target {
+			t.Error("the array's memory was not reused, or the target did not move")
+		}
+		if got := d.Ints(d.f[0])[0]; got != int32(target) {
+			t.Errorf("the number %#x became %#x", target, got)
+		}
+	})
+}
+
+func TestLinesThatSurvivorsPinStartATrace(t *testing.T) {
+	drive(t, func(d driver) {
+		sparseTable(d)
+		d.c.triggers.live, d.c.triggers.wastage = float64(d.c.Live()), float64(d.c.Live())/4
+		if d.pause(); !d.c.backup.isTracing() {
+			t.Errorf("no trace started with %d cells live in lines of %d", d.c.Live(), d.c.Used())
+		}
+	})
 }
 
 // An allocation that fails after a counting pause leaves its thread a hole, which the next sweep lists again.

@@ -25,7 +25,8 @@ type triggers struct {
 	// survival is the predicted share of new cells that survive, and budget what may be allocated by it.
 	survival float64
 	budget   int64
-	// live is the predicted cells that a trace would leave.
+	// live is the predicted cells that a trace would leave in use. Use is of whole lines, so that those
+	// which one object pins lead to a trace too, and so to evacuation.
 	live       float64
 	fewAreFree bool
 }
@@ -81,12 +82,12 @@ func (t *triggers) traced(live heap.Cells) {
 
 func (t *triggers) isScarce(roomBytes int64) bool { return roomBytes < t.scarce.Bytes() }
 
-// traceReason returns why a trace should start with so much counted, or "".
-func (t *triggers) traceReason(counted heap.Cells) string {
+// traceReason returns why a trace should start with so much in use, or "".
+func (t *triggers) traceReason(used heap.Cells) string {
 	switch {
-	case float64(counted)-t.live >= t.wastage:
-		return fmt.Sprintf("%s are counted, and %s predicted to be live",
-			units.Size(counted.Bytes()), units.Size(heap.Cells(t.live).Bytes()))
+	case float64(used)-t.live >= t.wastage:
+		return fmt.Sprintf("%s are in use, and a trace is predicted to leave %s",
+			units.Size(used.Bytes()), units.Size(heap.Cells(t.live).Bytes()))
 	case t.fewAreFree:
 		return "the last pause left few blocks free"
 	}

@@ -21,6 +21,13 @@ func (b Bitmap) HasShared(r Ref) bool {
 	return atomic.LoadUint64(&b[r/WordCells])>>(r%WordCells)&1 != 0
 }
 
+// Claim sets r's bit, and reports whether it was clear.
+func (b Bitmap) Claim(r Ref) bool {
+	word := b[r/WordCells]
+	b[r/WordCells] = word | 1<<(r%WordCells)
+	return word>>(r%WordCells)&1 == 0
+}
+
 // wordMask returns the bits of s that lie in its first word, and the cell at which the next word begins.
 func wordMask(s Span) (mask uint64, next Ref) {
 	next = min(s.End, s.Start|(WordCells-1)+1)
@@ -101,6 +108,32 @@ func (b Bitmap) NextSet(r, end Ref) Ref { return b.next(r, end, 0) }
 
 // NextClear returns the first cell from r up to end whose bit is clear, or end.
 func (b Bitmap) NextClear(r, end Ref) Ref { return b.next(r, end, ^uint64(0)) }
+
+// LastSet returns the last cell from first to last whose bit is set, or 0.
+func (b Bitmap) LastSet(first, last Ref) Ref {
+	for end := last + 1; end > first; end = (end - 1) &^ (WordCells - 1) {
+		if word := b[(end-1)/WordCells] << (-end % WordCells); word != 0 {
+			if r := end - 1 - Ref(bits.LeadingZeros64(word)); r >= first {
+				return r
+			}
+			break
+		}
+	}
+	return 0
+}
+
+// Ones yields the cells of s whose bits are set. s must be whole words.
+func (b Bitmap) Ones(s Span) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
+		for first := s.Start; first < s.End; first += WordCells {
+			for rest := b[first/WordCells]; rest != 0; rest &= rest - 1 {
+				if !yield(first + Ref(bits.TrailingZeros64(rest))) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Gaps yields each run of clear bits in s.
 func (b Bitmap) Gaps(s Span) iter.Seq[Span] {

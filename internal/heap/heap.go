@@ -156,12 +156,13 @@ func (h Heap) Poisoned(s Span) bool {
 }
 
 // Poison overwrites s with bits that are neither a class nor a likely Ref.
-func (h Heap) Poison(s Span) {
-	words := h.words(s)
+func (h Heap) Poison(s Span) { fill(h.words(s), poison) }
+
+func fill(words []uint64, value uint64) {
 	if len(words) == 0 {
 		return
 	}
-	words[0] = poison
+	words[0] = value
 	for done := 1; done < len(words); done *= 2 {
 		copy(words[done:], words[:done])
 	}

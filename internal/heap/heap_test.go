@@ -31,6 +31,15 @@ func TestBitmapAgreesWithAModel(t *testing.T) {
 		if b.Count(s) != count || b.NextSet(s.Start, s.End) != next(true) || b.NextClear(s.Start, s.End) != next(false) {
 			t.Fatalf("the bitmap and the model differ over %v", s)
 		}
+		last := Ref(0)
+		for r := s.Start; r < s.End; r++ {
+			if model[r] {
+				last = r
+			}
+		}
+		if !s.Empty() && b.LastSet(s.Start, s.End-1) != last {
+			t.Fatalf("the last set bit of %v is not %d", s, b.LastSet(s.Start, s.End-1))
+		}
 	}
 }
 

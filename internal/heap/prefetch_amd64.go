@@ -23,6 +23,11 @@ func PrefetchTargets(base unsafe.Pointer, slots []Slot)
 //go:noescape
 func PrefetchSpan(base unsafe.Pointer, r Ref, n Cells)
 
+// PrefetchPairs starts loading, into the second-level cache, the pairs of cache lines from r that a mask selects.
+//
+//go:noescape
+func PrefetchPairs(base unsafe.Pointer, r Ref, mask uint64)
+
 // The race detector does not see assembly.
 var zeroesWide = PlainOrder && cpu.X86.HasAVX
 

@@ -78,3 +78,24 @@ TEXT ·zeroSlice(SB), NOSPLIT, $0-8
 	ZERO_4_LINES(768)
 	VZEROUPPER
 	RET
+
+// func PrefetchPairs(base unsafe.Pointer, r Ref, mask uint64)
+TEXT ·PrefetchPairs(SB), NOSPLIT, $0-24
+	MOVQ base+0(FP), AX
+	MOVL r+8(FP), SI
+	MOVQ mask+16(FP), CX
+	LEAQ (AX)(SI*8), AX
+	JMP  test
+
+loop:
+	BSFQ       CX, DX
+	SHLQ       $7, DX
+	PREFETCHT1 (AX)(DX*1)
+	PREFETCHT1 64(AX)(DX*1)
+	LEAQ       -1(CX), DX
+	ANDQ       DX, CX
+
+test:
+	TESTQ CX, CX
+	JNZ   loop
+	RET

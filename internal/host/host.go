@@ -60,6 +60,13 @@ func (m Memory) UseHugePages() {
 	}
 }
 
+// UseHugePagesBelow is UseHugePages for the start of memory that Map returned.
+func (m Memory) UseHugePagesBelow(end int64) {
+	if m.mapping != nil && end >= hugePage {
+		adviseHuge(m.Bytes[:end&^(hugePage-1)])
+	}
+}
+
 var pageBytes = int64(os.Getpagesize())
 
 // Touch brings in the pages that start between two offsets, and leaves what they hold.

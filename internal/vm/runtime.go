@@ -88,6 +88,7 @@ type Runtime struct {
 	// skipped is how far other heaps of this process have pushed Span up.
 	skipped   heap.Cells
 	tables    []host.Memory
+	scratch   []*Scratch
 	cards     []byte
 	committed atomic.Int64
 	preTouch  bool
@@ -169,10 +170,13 @@ func (rt *Runtime) Close() {
 	for i := len(rt.closers) - 1; i >= 0; i-- {
 		rt.closers[i]()
 	}
+	for _, s := range rt.scratch {
+		rt.tables = append(rt.tables, s.parts...)
+	}
 	for _, memory := range slices.Concat(rt.tables, rt.stacks) {
 		memory.Free()
 	}
 	rt.arena.Free()
 	rt.arena = host.Memory{}
-	rt.closers, rt.tables, rt.stacks = nil, nil, nil
+	rt.closers, rt.tables, rt.scratch, rt.stacks = nil, nil, nil, nil
 }

@@ -5,13 +5,20 @@ import (
 
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/settings"
 )
 
 // Table returns a zeroed side table of n entries, which must hold no Go pointers. It is for tables
 // that are indexed by address, from 0 to the end of the heap. Only a collector's constructor calls it.
 func Table[T any](rt *Runtime, n int) []T {
 	bytes := int64(n+1) * int64(unsafe.Sizeof(*new(T)))
-	memory := rt.mapped(host.Map(bytes))
+	memory, err := host.Map(bytes)
+	if err != nil {
+		panic(outOfMemory("%v", err))
+	}
+	if settings.HugePages.In(rt.Settings) { // but not over spare addresses, where one would be mostly waste
+		memory.UseHugePagesBelow(rt.bytesBelow(memory, rt.spareStart()))
+	}
 	rt.tables = append(rt.tables, memory)
 	return unsafe.Slice((*T)(unsafe.Pointer(&memory.Bytes[0])), n)
 }
@@ -42,6 +49,8 @@ func (rt *Runtime) NewBitmap() heap.Bitmap { return Table[uint64](rt, rt.Blocks(
 // NewSlotBitmap returns a side table with a bit for each slot.
 func (rt *Runtime) NewSlotBitmap() heap.SlotBitmap { return Table[uint64](rt, 2*rt.Blocks()) }
 
+func (rt *Runtime) spareStart() heap.Ref { return rt.Span.Start.Plus(heap.CellsOf(rt.MaxBytes)) }
+
 // bytesBelow returns how much of a table is for the addresses below r.
 func (rt *Runtime) bytesBelow(table host.Memory, r heap.Ref) int64 {
 	return int64(float64(len(table.Bytes)) * float64(r) / float64(rt.Span.End))
@@ -53,14 +62,17 @@ func (rt *Runtime) touchTables() {
 		return
 	}
 	for _, table := range rt.tables {
-		table.Touch(rt.bytesBelow(table, rt.Span.Start), rt.bytesBelow(table, rt.Span.Start.Plus(heap.CellsOf(rt.MaxBytes))))
+		table.Touch(rt.bytesBelow(table, rt.Span.Start), rt.bytesBelow(table, rt.spareStart()))
 	}
 }
 
 // tableBytes leaves out what covers spare addresses, which is seldom touched.
 func (rt *Runtime) tableBytes() (bytes int64) {
 	for _, table := range rt.tables {
-		bytes += rt.bytesBelow(table, rt.Span.Start.Plus(heap.CellsOf(rt.MaxBytes))) - rt.bytesBelow(table, heap.Ref(rt.skipped))
+		bytes += rt.bytesBelow(table, rt.spareStart()) - rt.bytesBelow(table, heap.Ref(rt.skipped))
+	}
+	for _, s := range rt.scratch {
+		bytes += s.peak
 	}
 	return bytes
 }

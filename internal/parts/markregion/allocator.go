@@ -1,8 +1,6 @@
 package markregion
 
 import (
-	"math/bits"
-
 	"github.com/heaplab/heaplab/internal/heap"
 	"github.com/heaplab/heaplab/internal/parts/slotlog"
 	"github.com/heaplab/heaplab/internal/vm"
@@ -97,6 +95,9 @@ func (a *allocator) nextHole() heap.Span {
 		a.t.Shared.Lock(&s.mu)
 		a.lines = inUnits(s.takeBlock(), lineCells)
 		s.mu.Unlock()
+		if s.Log != nil { // the first store into each new object reads its bit
+			s.Log.Unlogged.Prefetch(inCells(a.lines, lineCells))
+		}
 		first = s.lines.NextClear(a.lines.Start, a.lines.End)
 	}
 	a.lines.Start = s.lines.NextSet(first, a.lines.End)
@@ -108,19 +109,13 @@ func (a *allocator) nextHole() heap.Span {
 
 // prefetchHoles starts loading the free lines that follow the hole. The runtime prefetches only inside one.
 func (a *allocator) prefetchHoles() {
-	const step = aheadCells / lineCells / 2
-	var cacheLines [2 * step]heap.Ref
+	const step = aheadCells / lineCells
 	if a.prefetched-a.lines.Start > 3*step {
 		a.prefetched = a.lines.Start &^ (step - 1)
 	}
 	for ; a.prefetched < min(a.lines.Start+2*step, a.lines.End); a.prefetched += step {
-		n := 0
-		for free := ^a.s.lines[a.prefetched/64] >> (a.prefetched % 64) & (1<<step - 1); free != 0; free &= free - 1 {
-			start := (a.prefetched + heap.Ref(bits.TrailingZeros64(free))) * lineCells
-			cacheLines[n], cacheLines[n+1] = start, start+heap.LineCells
-			n += 2
-		}
-		heap.PrefetchObjects(a.t.Base, cacheLines[:n])
+		free := ^a.s.lines[a.prefetched/64] >> (a.prefetched % 64) & (1<<step - 1)
+		heap.PrefetchPairs(a.t.Base, a.prefetched*lineCells, free)
 	}
 }
 

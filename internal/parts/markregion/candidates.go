@@ -51,14 +51,16 @@ func (s *Space) expectedLive(b block) heap.Cells {
 }
 
 // emptiestFirst returns the blocks of small objects that want accepts and that are not yet moving.
-// Of equals the lowest comes first: it was filled first, so its objects have had most time to die.
+// Of equals the lowest comes first: it was filled first, so its objects have had most time to die. The result
+// lasts until the next call.
 func (s *Space) emptiestFirst(want func(block) bool) []int {
-	var keys []int
+	keys := s.sorted[:0]
 	for number, b := range s.allBlocks() {
 		if b.kind == small && !s.moving[number] && want(b) {
 			keys = append(keys, int(s.expectedLive(b))*len(s.blocks)+number)
 		}
 	}
+	s.sorted = keys
 	slices.Sort(keys)
 	for i := range keys {
 		keys[i] %= len(s.blocks)

@@ -19,6 +19,13 @@ func (s *Space) Gang() *gang.Gang { return s.gang }
 // Live returns the marked cells, as of the last sweep and what has been freed since.
 func (s *Space) Live() heap.Cells { return s.live }
 
+// Used returns the cells in the lines and pages that hold something marked, as they were last swept.
+func (s *Space) Used() heap.Cells {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rt.Span.Cells() - s.room - heap.Cells(s.taken.Load())
+}
+
 // FreeBlocks returns the cells in the blocks that hold nothing. The world must be stopped.
 func (s *Space) FreeBlocks() heap.Cells { return heap.Cells(s.freeBlocks) * blockCells }
 
@@ -91,14 +98,16 @@ func (s *Space) Sparse(most heap.Cells) (blocks []heap.Span) {
 }
 
 // Condemn unmarks those of some blocks that are still sparse, as far as the free blocks could hold them,
-// and returns them. It is for a Run that follows another in the same pause.
-func (s *Space) Condemn(blocks []heap.Span) (condemned []heap.Span) {
+// and returns them. It moves their marks to former. It is for a Run that follows another in the same pause.
+func (s *Space) Condemn(blocks []heap.Span, former heap.Bitmap) (condemned []heap.Span) {
 	room := s.FreeBlocks() / 8 * 7
 	for _, span := range blocks {
 		if number := blockOf(span.Start); isSparse(s.blocks[number]) && s.blocks[number].live < room {
 			room -= s.blocks[number].live
 			s.claim(number)
 			s.moving[number] = true
+			words := inUnits(span, heap.WordCells)
+			copy(former[words.Start:], s.Marks.Bitmap[words.Start:words.End])
 			s.Marks.Clear(span)
 			condemned = append(condemned, span)
 		}

@@ -86,6 +86,7 @@ type Space struct {
 	first  int     // the lowest block of the heap
 	lines  heap.Bitmap
 	moving []bool // by block: the trace copies objects out of it
+	sorted []int  // emptiestFirst's
 
 	// headroom is how many free blocks only copies may take. It is at least leastHeadroom.
 	headroom, leastHeadroom int

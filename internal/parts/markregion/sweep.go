@@ -80,11 +80,7 @@ func (s *Space) armLines(start heap.Ref, before, used uint64) {
 	for changed := before ^ used; changed != 0; changed &= changed - 1 {
 		i := bits.TrailingZeros64(changed)
 		line := start + heap.Ref(i)*lineCells
-		if used>>i&1 != 0 {
-			s.Log.Unlogged.Set(line.Slot(), (line + lineCells).Slot())
-		} else {
-			s.Log.Unlogged.ClearShared(line.Slot(), (line + lineCells).Slot())
-		}
+		s.Log.Unlogged.StoreHalfWord(line.Slot(), -uint32(used>>i&1))
 	}
 }
 

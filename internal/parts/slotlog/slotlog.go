@@ -21,7 +21,10 @@ import (
 // Step is how many entries a thread logs before it adds them to the shared count.
 const Step = 128
 
-// Buffer is one thread's part of the log.
+// bufferEntries is the most that a buffer holds. Letting one grow would leave as much again as garbage.
+const bufferEntries = 32 * Step
+
+// Buffer is a part of the log: a thread's newest entries, or some that it has set aside.
 type Buffer struct {
 	Slots []heap.Slot
 	// Former has each slot's target before the first store.
@@ -39,12 +42,16 @@ type Log struct {
 	rt     *vm.Runtime
 	mu     sync.Mutex
 	closed []*Buffer // they keep their entries, and wait for another thread
+	// spares take over the entries of buffers that are full. The first filled of them have.
+	spares []*Buffer
+	filled int
+	memory *vm.Scratch
 	steps  atomic.Int64
 }
 
 // New returns an empty log, with no slot unlogged, and turns the barrier on.
 func New(rt *vm.Runtime) *Log {
-	l := &Log{Unlogged: rt.NewSlotBitmap(), rt: rt}
+	l := &Log{Unlogged: rt.NewSlotBitmap(), rt: rt, memory: rt.NewScratch()}
 	if rt.Chaos.Fault != vm.FaultNoCardMark {
 		rt.SetBarrier(vm.Barrier{Store: vm.SlotLogging, Unlogged: l.Unlogged})
 	}
@@ -83,20 +90,41 @@ func (l *Log) Store(t *vm.Thread, b *Buffer, slot heap.Slot, value heap.Ref) {
 	b.Slots, b.Former = append(b.Slots, slot), append(b.Former, former)
 	if len(b.Slots)%Step == 0 {
 		l.steps.Add(1)
+		if len(b.Slots) == bufferEntries {
+			l.setAside(b)
+		}
 		if l.Grown != nil {
 			l.Grown(t)
 		}
 	}
 }
 
+func (l *Log) setAside(full *Buffer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.filled == len(l.spares) {
+		b := &Buffer{
+			Slots:  vm.Carve[heap.Slot](l.memory, bufferEntries)[:0],
+			Former: vm.Carve[heap.Ref](l.memory, bufferEntries)[:0],
+		}
+		l.spares, l.Buffers = append(l.spares, b), append(l.Buffers, b)
+	}
+	spare := l.spares[l.filled]
+	*spare, *full = *full, *spare
+	l.filled++
+}
+
 // Len returns the number of entries, less up to a Step for each thread.
 func (l *Log) Len() int64 { return l.steps.Load() * Step }
 
 // Rearm makes every logged slot unlogged again.
-func (l *Log) Rearm() {
-	for _, b := range l.Buffers {
+func (l *Log) Rearm() { l.Arm(l.Buffers) }
+
+// Arm makes the slots in some buffers unlogged.
+func (l *Log) Arm(buffers []*Buffer) {
+	for _, b := range buffers {
 		for _, slot := range b.Slots {
-			l.Unlogged.Set(slot, slot+heap.RefBytes)
+			l.Unlogged.SetOne(slot)
 		}
 	}
 }
@@ -107,6 +135,7 @@ func (l *Log) Clear() {
 		b.Slots, b.Former = b.Slots[:0], b.Former[:0]
 	}
 	l.steps.Store(0)
+	l.filled = 0
 }
 
 // Escapes reports whether a slot's bit is clear although the log is empty, for a check.
@@ -119,10 +148,11 @@ func (l *Log) Escapes(slot heap.Slot) bool {
 	return !l.Unlogged.Has(slot)
 }
 
-// PeakBytes returns the memory of the buffers, none of which ever shrinks.
-func (l *Log) PeakBytes() (bytes int64) {
+// PeakBytes returns the memory of the threads' own buffers. The runtime counts that of the spares.
+func (l *Log) PeakBytes() int64 {
+	entries := -len(l.spares) * bufferEntries
 	for _, b := range l.Buffers {
-		bytes += int64(cap(b.Slots))*int64(unsafe.Sizeof(heap.Slot(0))) + int64(cap(b.Former))*heap.RefBytes
+		entries += cap(b.Slots)
 	}
-	return bytes
+	return int64(entries) * int64(unsafe.Sizeof(heap.Slot(0))+heap.RefBytes)
 }
