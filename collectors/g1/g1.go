@@ -21,8 +21,8 @@ var Info = vm.Info{
 	Summary: "HotSpot's G1: regions, concurrent marking, and evacuation sized to a pause goal",
 	Purpose: "Pauses near a goal, with compaction, for more work in barriers",
 	Groups: []settings.Group{
-		settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupAges, settings.GroupWorkers,
-		settings.GroupPauseGoal, settings.GroupGrowth, settings.GroupThroughput, settings.GroupG1,
+		settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupTenuring, settings.GroupAges,
+		settings.GroupWorkers, settings.GroupPauseGoal, settings.GroupGrowth, settings.GroupThroughput, settings.GroupG1,
 	},
 	Traits:   vm.Traits{Moving: vm.InPauses, Mixed: true, Concurrent: true},
 	Validate: policy.CheckG1,

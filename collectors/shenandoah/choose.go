@@ -62,7 +62,7 @@ func (s *survey) mostGarbageFirst(regionBytes int64) []candidate {
 // chooseSet yields the numbers of the regions to evacuate, by the survey.
 func (h *heuristics) chooseSet() iter.Seq[int] {
 	s := &h.survey
-	h.live.add(float64(s.markedBytes))
+	h.live.Add(float64(s.markedBytes))
 	liveLimit, garbageLimit, needed := int64(math.MaxInt64), h.garbageLimit, int64(0)
 	mayEndEarly := true
 	switch h.mode {

@@ -3,10 +3,10 @@ package shenandoah
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/forecast"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 )
@@ -51,7 +51,7 @@ type heuristics struct {
 	// margin is how many deviations are added to the means, and spike how many make a rate a spike.
 	margin, spike float64
 
-	cycleSeconds, rate, live decaying
+	cycleSeconds, rate, live forecast.Decaying
 
 	sinceStart  int64 // bytes allocated since a cycle last started
 	sinceSample int64
@@ -60,6 +60,8 @@ type heuristics struct {
 
 func newHeuristics(v settings.Values, capacity, regionBytes int64) *heuristics {
 	h := &heuristics{mode: mode(settings.ShenandoahHeuristics.In(v)), capacity: capacity, regionBytes: regionBytes}
+	average := forecast.Decaying{Weight: 0.5}
+	h.cycleSeconds, h.rate, h.live = average, average, average
 	garbagePercent := 25
 	if h.mode == modeCompact {
 		garbagePercent = 10
@@ -91,7 +93,7 @@ func (h *heuristics) allocated(bytes int64) {
 func (h *heuristics) sampleRate(now time.Duration) float64 {
 	rate := float64(h.sinceSample) / max(now-h.sampledAt, time.Microsecond).Seconds()
 	h.sampledAt, h.sinceSample = now, 0
-	h.rate.add(rate)
+	h.rate.Add(rate)
 	return rate
 }
 
@@ -115,7 +117,7 @@ func (h *heuristics) trigger(free int64, now time.Duration) string {
 
 func (h *heuristics) adaptiveTrigger(free int64, now time.Duration) string {
 	var latest float64
-	usual := h.rate.bound(h.spike)
+	usual := h.rate.Bound(h.spike)
 	if now-h.sampledAt >= rateInterval {
 		latest = h.sampleRate(now)
 	}
@@ -126,8 +128,8 @@ func (h *heuristics) adaptiveTrigger(free int64, now time.Duration) string {
 	const format = "Average GC time (%.2f ms) is above the time for %s allocation rate (%sB/s) " +
 		"to deplete free headroom (%s) (%s = %.2f)"
 	headroom := max(0, free-h.percent(spikePercent+h.penaltyPercent))
-	seconds := h.cycleSeconds.bound(h.margin)
-	if rate := h.rate.bound(h.margin); seconds*rate > float64(headroom) {
+	seconds := h.cycleSeconds.Bound(h.margin)
+	if rate := h.rate.Bound(h.margin); seconds*rate > float64(headroom) {
 		return fmt.Sprintf(format, 1000*seconds, "average", logRate(rate), logSize(headroom), "margin of error", h.margin)
 	}
 	if latest > usual && seconds*latest > float64(headroom) {
@@ -148,7 +150,7 @@ func (h *heuristics) started(now time.Duration) {
 
 func (h *heuristics) completed(took time.Duration) {
 	h.cycles++
-	h.cycleSeconds.add(took.Seconds())
+	h.cycleSeconds.Add(took.Seconds())
 	h.degeneratedInRow = 0
 	h.penalise(-1, 0)
 }
@@ -174,29 +176,10 @@ func (h *heuristics) degeneratesTooOften() bool { return h.degeneratedInRow > mo
 
 // expectedLive returns the bytes that the next marking is likely to find.
 func (h *heuristics) expectedLive() int64 {
-	if !h.live.sampled {
+	if !h.live.Sampled {
 		return h.percent(10)
 	}
-	return int64(h.live.mean)
-}
-
-// decaying is a mean and a variance in which each sample weighs as much as all before it.
-type decaying struct {
-	mean, variance float64
-	sampled        bool
-}
-
-func (d *decaying) add(x float64) {
-	if !d.sampled {
-		d.mean, d.sampled = x, true
-	}
-	distance := x - d.mean
-	d.mean += distance / 2
-	d.variance = (d.variance + distance*distance/2) / 2
-}
-
-func (d *decaying) bound(deviations float64) float64 {
-	return d.mean + deviations*math.Sqrt(d.variance)
+	return int64(h.live.Mean)
 }
 
 // logUnit gives a size as HotSpot's log does: in the largest unit of which it has a hundred.

@@ -56,7 +56,7 @@ func TestTheAdaptiveTriggerLeavesRoomForACycleAndMoreAfterAFailure(t *testing.T)
 	for range learningCycles {
 		h.completed(100 * time.Millisecond)
 	}
-	h.rate.add(200 * mib) // so a cycle needs 20 MiB, and 3.2 are kept for spikes
+	h.rate.Add(200 * mib) // so a cycle needs 20 MiB, and 3.2 are kept for spikes
 	if got := h.trigger(24*mib, 0); got != "" {
 		t.Errorf("with room to spare: %q", got)
 	}

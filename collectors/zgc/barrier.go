@@ -13,27 +13,10 @@ const (
 	addressBits          = ^vm.ColourBits
 	youngParity heap.Ref = 1 << 30
 	oldParity   heap.Ref = 1 << 31
-
-	// logRefs is how many overwritten references a thread gathers before it hands them over.
-	logRefs = 128
 )
 
-// wrongColours returns the load barrier's table. Null passes in any colour.
-func wrongColours(all heap.Span) []byte {
-	table := make([]byte, 1<<(32-vm.MovingShift))
-	for _, wrong := range []heap.Ref{youngParity, oldParity, youngParity | oldParity} {
-		for r := all.Start; r < all.End; r += 1 << vm.MovingShift {
-			table[(wrong|r)>>vm.MovingShift] = 1
-		}
-	}
-	return table
-}
-
 func (c *collector) setBarrier() {
-	c.rt.SetBarrier(vm.Barrier{
-		Store: vm.SlotLogging, Unlogged: c.unlogged,
-		Moving: &c.wrongColours[0], Coloured: true, Colour: c.colour,
-	})
+	c.rt.SetBarrier(vm.Barrier{Store: vm.SlotLogging, Unlogged: c.unlogged, Coloured: true, Colour: c.colour})
 }
 
 // tableFor returns the table that says where the target of a slot with a wrong colour went, if it moved.
@@ -81,17 +64,10 @@ func (c *collector) StoreSlow(t *vm.Thread, slot heap.Slot, value heap.Ref) {
 		c.rt.Jitter()
 	}
 	if c.unlogged.Claim(slot) && former != 0 && c.generationOf(c.pageOf(former)).phase == marking && !c.dropsLog(slot) {
-		own := localOf(t)
-		if own.overwritten = append(own.overwritten, former); len(own.overwritten) == logRefs {
-			c.flush(own)
-		}
+		t.LogOverwritten(former)
 	}
 	heap.StoreRef(c.h.At(slot), value|c.colour)
 }
 
-func (c *collector) flush(own *local) {
-	if len(own.overwritten) > 0 {
-		c.log.Add(own.overwritten)
-		own.overwritten = own.overwritten[:0]
-	}
-}
+// Overwritten implements vm.SATBMarker.
+func (c *collector) Overwritten(_ *vm.Thread, refs []heap.Ref) { c.log.Add(refs) }

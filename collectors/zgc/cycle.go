@@ -13,9 +13,8 @@ import (
 const (
 	// tick is how often the director looks when nothing wakes it.
 	tick = 10 * time.Millisecond
-	// Marking polls after this many steps, and Mark End gives up after stepsInPause.
-	stepsAtATime = 8
-	stepsInPause = 32
+	// markEndLimit is how long Mark End works before it gives up.
+	markEndLimit = 200 * time.Microsecond
 )
 
 // collection is a decision to collect.
@@ -47,11 +46,18 @@ func (c *collector) run(t *background.Thread) {
 	}
 }
 
+// nextCollection returns one that was asked for and has not started, or else one that is due.
 func (c *collector) nextCollection(majorAllowed bool) (collection, bool) {
-	if next, asked := c.requests.next(majorAllowed); asked {
-		return next, true
-	}
-	if c.requests.waitsForMajor() {
+	q := &c.requests
+	q.mu.Lock()
+	young, thorough := q.young, q.thorough
+	q.mu.Unlock()
+	switch {
+	case majorAllowed && thorough.wanted > thorough.started:
+		return collection{major: true, promoteAll: true, cause: thorough.cause}, true
+	case young.wanted > young.started:
+		return collection{cause: young.cause}, true
+	case thorough.wanted > thorough.ended && thorough.cause == causeStall: // it needs the major in progress to end
 		return collection{}, false
 	}
 	return c.director.decide(majorAllowed)
@@ -67,7 +73,7 @@ func (c *collector) collect(next collection) {
 		return
 	}
 	end := c.span("Major Collection", next.cause)
-	c.director.majorStarted()
+	c.director.sinceMajor = 0
 	if next.promoteAll {
 		c.requests.announce(func() { c.requests.thorough.started++ })
 		c.youngCycle(promotesAll, next.cause)
@@ -123,46 +129,18 @@ func (c *collector) youngCycle(role youngRole, cause string) {
 	}
 
 	var found census
-	var promoted []*page
-	threshold := 0
 	c.thread.Phase("Young Select Relocation Set", func() {
-		c.dropTables(g)
 		found = c.freeDeadPages(g)
 		if role != promotesAll {
-			threshold = c.director.threshold(&found, c.director.allocatedBytes()-allocated)
+			found.threshold = c.director.threshold(&found, c.director.allocatedBytes()-allocated)
 		}
-		c.makeTables(g, c.choose(found.pages, g.garbageLimit), threshold)
-		promoted = c.ageInPlace(found.pages, threshold)
+		c.selectSet(g, &found)
 	})
-	reclaimed := c.reclaimable(g, &found)
-	c.relocateStart(g, cause, found.tenuring(threshold))
-	c.thread.Phase("Young Relocate", func() { c.relocateSet(g, promoted) })
+	c.relocateStart(g, cause, found.tenuring())
+	c.thread.Phase("Young Relocate", func() { c.relocateSet(g, found.promoted) })
 	end(found.liveBytes)
-	c.director.youngEnded(host.Now()-start, reclaimed, role != promotesAll)
+	c.director.youngEnded(host.Now()-start, found.reclaimedBytes, role != promotesAll)
 	c.requests.announce(func() { c.requests.young.ended++ })
-}
-
-// ageInPlace ages the young pages that are not relocated, and returns those that this promotes.
-func (c *collector) ageInPlace(live []*page, threshold int) (promoted []*page) {
-	for _, p := range live {
-		if c.pending(p) == nil {
-			if c.agePage(p, nextAge(p.age(), threshold)); p.isOld() {
-				promoted = append(promoted, p)
-			}
-		}
-	}
-	return promoted
-}
-
-// reclaimable returns the garbage of the pages that a cycle has freed, or will relocate.
-func (c *collector) reclaimable(g *generation, found *census) int64 {
-	bytes := found.garbageBytes
-	for _, p := range found.pages {
-		if g.tables[c.number(p.Start)].Load() == nil {
-			bytes -= p.Bytes() - p.liveCells.Bytes()
-		}
-	}
-	return bytes
 }
 
 func (c *collector) markStart(role youngRole, cause string) {
@@ -175,11 +153,14 @@ func (c *collector) markStart(role youngRole, cause string) {
 	}
 	c.pause(name, cause, func(event *vm.Collection) {
 		event.TakeBuffers()
-		c.retirePages(oldAge - 1)
+		for s := range c.eachSpace {
+			if s.age < oldAge || role == opensMajor {
+				s.adopt(nil)
+			}
+		}
 		c.young.cycle++
 		c.young.phase = marking
 		if role == opensMajor {
-			c.retirePages(oldAge)
 			c.old.cycle++
 			c.old.phase = marking
 		}
@@ -192,25 +173,14 @@ func (c *collector) markStart(role youngRole, cause string) {
 	c.requests.announce(func() { c.requests.young.started++ })
 }
 
-// markUntil marks until no work is left, and then returns true, or until it is told to stop.
-func (c *collector) markUntil(g *generation, stop func() bool) (finished bool) {
-	for c.markSome(g, stepsAtATime) {
-		if c.thread.Poll(); stop() {
-			return false
-		}
-	}
-	return true
-}
-
 // markEnd reports whether the marking is complete.
 func (c *collector) markEnd(g *generation, cause string) bool {
 	c.pause(g.name+" Mark End", cause, func(event *vm.Collection) {
-		for _, t := range c.rt.Threads() {
-			if own, attached := t.Local.(*local); attached {
-				c.flush(own)
-			}
+		more := c.markSome(g.work)
+		for limit := host.Now() + markEndLimit; more && host.Now() < limit; {
+			more = c.markSome(g.work)
 		}
-		if !c.markSome(g, stepsInPause) {
+		if !more {
 			c.endMarking(g)
 		}
 		event.Phase("Drain logs", 1)
@@ -242,16 +212,14 @@ func (c *collector) oldCycle(cause string) {
 	}
 	var found census
 	c.thread.Phase("Old Select Relocation Set", func() {
-		c.dropTables(g)
 		found = c.freeDeadPages(g)
-		c.makeTables(g, c.choose(found.pages, g.garbageLimit), 0)
+		c.selectSet(g, &found)
 	})
-	reclaimed := c.reclaimable(g, &found)
 	c.thread.Phase("Old Remap Roots", c.remapRemembered)
 	c.relocateStart(g, cause, nil)
 	c.thread.Phase("Old Relocate", func() { c.relocateSet(g, nil) })
 	end(found.liveBytes)
-	c.director.oldEnded(cause, host.Now()-start-inMinors, reclaimed, found.liveBytes)
+	c.director.oldEnded(cause, host.Now()-start-inMinors, found.reclaimedBytes, found.liveBytes)
 }
 
 // markOld marks until no work is left, and returns the time that it gave to minor collections meanwhile.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/internal/host"
+	"github.com/heaplab/heaplab/internal/parts/forecast"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 )
@@ -44,20 +45,18 @@ type director struct {
 
 // cycleStats describes a generation's cycles.
 type cycleStats struct {
-	seconds, reclaimed decaying
+	seconds, reclaimed forecast.Decaying
 	lastEnd            time.Duration
 }
 
 // time returns a duration in seconds that few cycles exceed.
-func (s *cycleStats) time() float64 {
-	return s.seconds.mean + oneInAThousand*math.Sqrt(s.seconds.variance)
-}
+func (s *cycleStats) time() float64 { return s.seconds.Bound(oneInAThousand) }
 
 func (s *cycleStats) idleSeconds() float64 { return (host.Now() - s.lastEnd).Seconds() }
 
 func (s *cycleStats) add(took time.Duration, reclaimed int64) {
-	s.seconds.add(took.Seconds())
-	s.reclaimed.add(float64(reclaimed))
+	s.seconds.Add(took.Seconds())
+	s.reclaimed.Add(float64(reclaimed))
 }
 
 func newDirector(v settings.Values, ps *pages) *director {
@@ -78,9 +77,11 @@ func newDirector(v settings.Values, ps *pages) *director {
 	soft = settings.SoftMaxHeap.Or(v, soft)
 	d.softMax = float64(soft)
 	// Each age keeps pages open for its copies, and those may take a quarter of the heap.
-	d.maxThreshold = min(oldAge, int(math.Ceil(d.hardMax/4/d.headroom)))
-	d.rate = allocationRate{stepBytes: policy.Up(soft/128, ps.granuleCells().Bytes()), lastStep: host.Now()}
-	d.young.lastEnd, d.old.lastEnd = host.Now(), host.Now()
+	d.maxThreshold = min(oldAge, settings.MaxTenuring.Or(v, int(math.Ceil(d.hardMax/4/d.headroom))))
+	d.rate = allocationRate{stepBytes: policy.Up(soft/128, ps.granuleCells().Bytes()), bytes: window{0}, seconds: window{host.Now().Seconds()}}
+	average := forecast.Decaying{Weight: 0.3}
+	d.young = cycleStats{seconds: average, reclaimed: average, lastEnd: host.Now()}
+	d.old = d.young
 	return d
 }
 
@@ -97,8 +98,6 @@ func (d *director) allocatedBytes() int64 {
 	defer d.mu.Unlock()
 	return d.rate.totalBytes
 }
-
-func (d *director) majorStarted() { d.sinceMajor = 0 }
 
 // youngEnded learns from a cycle only if it is typical.
 func (d *director) youngEnded(took time.Duration, reclaimed int64, typical bool) {
@@ -193,8 +192,8 @@ func (d *director) wouldRunOut(used use) bool {
 // majorPays reports whether the garbage in old has cost the young cycles more time than an old cycle
 // takes, or old frees a byte sooner than young, or young has nothing to give.
 func (d *director) majorPays(used use) bool {
-	youngCost := d.young.time() / max(1, d.young.reclaimed.mean) // seconds a byte
-	oldCost := d.old.time() / max(1, d.old.reclaimed.mean)
+	youngCost := d.young.time() / max(1, d.young.reclaimed.Mean) // seconds a byte
+	oldCost := d.old.time() / max(1, d.old.reclaimed.Mean)
 	oldGarbage := max(0, float64(used.old)-d.oldLive)
 	return youngCost*oldGarbage*float64(d.sinceMajor) > d.old.time() || oldCost < youngCost ||
 		d.youngIsSmall(used) && d.usageIsHigh(used)

@@ -1,55 +1,84 @@
 package zgc
 
 import (
-	"math/bits"
+	"bytes"
+	"iter"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/vm"
-	"github.com/heaplab/heaplab/results"
 )
 
+// chunkCells makes an object's offset in its chunk fit a byte.
+const chunkCells = 256
+
 // forwarding says where the objects of one page went. It outlives the page by a cycle, until marking has
-// healed the last slot that needs it.
+// healed the last slot that needs it. It lists the live objects by address, in 5 bytes each, where a hash
+// table would take 16 to 32.
 type forwarding struct {
 	page *page
 	// age is that of the copies.
 	age int
-	// entries is a hash table, at most half full, of an object's address over its copy's.
-	entries []atomic.Uint64
-	shift   uint
+	// For each object: its offset in its chunk, and its copy or 0.
+	offsets []byte
+	copies  []atomic.Uint32
+	// firsts has the number of each chunk's first object, and then that of all objects.
+	firsts []uint32
 
-	// mu is held for reading by whoever reads the page, and for writing to slide or free it. Nobody
+	// mu is held for reading by whoever copies from the page, and for writing to slide or free it. Nobody
 	// reaches a safepoint while holding it, so a load can wait for it.
 	mu sync.RWMutex
-	// done says that every live object has its entry, and inPlace that the page now holds copies.
-	done, inPlace bool
+	// inPlace says that the page now holds copies.
+	inPlace bool
 }
 
-func entriesFor(p *page) int { return 1 << bits.Len(uint(2*p.liveObjects-1)) }
+func (c *collector) newForwarding(p *page, age int, memory *vm.Scratch) *forwarding {
+	objects := int(c.marks.Count(p.Span))
+	f := &forwarding{
+		page:    p,
+		age:     age,
+		offsets: vm.Carve[byte](memory, objects)[:0],
+		copies:  vm.Carve[atomic.Uint32](memory, objects),
+		firsts:  vm.Carve[uint32](memory, int(p.Cells()/chunkCells)+1)[:1],
+	}
+	for rest := p.Span; !rest.Empty(); c.thread.Poll() {
+		for r := range c.marks.Ones(rest.Cut(chunkCells)) {
+			f.offsets = append(f.offsets, byte(r))
+		}
+		f.firsts = append(f.firsts, uint32(len(f.offsets)))
+	}
+	return f
+}
 
-func (f *forwarding) home(r heap.Ref) int { return int(uint32(r) * 0x9e3779b1 >> (f.shift % 32)) }
+// entry returns where the address of r's copy belongs, or nil if r was not marked.
+func (f *forwarding) entry(r heap.Ref) *atomic.Uint32 {
+	chunk := (r - f.page.Start) / chunkCells
+	first := f.firsts[chunk]
+	if i := bytes.IndexByte(f.offsets[first:f.firsts[chunk+1]], byte(r)); i >= 0 {
+		return &f.copies[int(first)+i]
+	}
+	return nil
+}
 
 // find returns the copy of r, or 0.
 func (f *forwarding) find(r heap.Ref) heap.Ref {
-	for i := f.home(r); ; i = (i + 1) & (len(f.entries) - 1) {
-		if entry := f.entries[i].Load(); entry == 0 || heap.Ref(entry>>32) == r {
-			return heap.Ref(entry)
-		}
+	if entry := f.entry(r); entry != nil {
+		return heap.Ref(entry.Load())
 	}
+	return 0
 }
 
-// insert makes to the copy of r, unless it has one, and returns the copy.
-func (f *forwarding) insert(r, to heap.Ref) heap.Ref {
-	for i := f.home(r); ; i = (i + 1) & (len(f.entries) - 1) {
-		if f.entries[i].Load() == 0 && f.entries[i].CompareAndSwap(0, uint64(r)<<32|uint64(to)) {
-			return to
-		}
-		if entry := f.entries[i].Load(); heap.Ref(entry>>32) == r {
-			return heap.Ref(entry)
+func (f *forwarding) chunks() int { return len(f.firsts) - 1 }
+
+// uncopied yields the objects of a chunk that have no copy, with their entries.
+func (f *forwarding) uncopied(chunk int) iter.Seq2[heap.Ref, *atomic.Uint32] {
+	return func(yield func(heap.Ref, *atomic.Uint32) bool) {
+		start := f.page.Start + heap.Ref(chunk)*chunkCells
+		for i := f.firsts[chunk]; i < f.firsts[chunk+1]; i++ {
+			if entry := &f.copies[i]; entry.Load() == 0 && !yield(start+heap.Ref(f.offsets[i]), entry) {
+				return
+			}
 		}
 	}
 }
@@ -60,39 +89,7 @@ func (c *collector) dropTables(g *generation) {
 		c.install(g, f.page, nil)
 	}
 	g.set = g.set[:0]
-}
-
-// makeTables gives each chosen page a table. Nothing looks in them before the parity flips.
-func (c *collector) makeTables(g *generation, chosen []*page, threshold int) {
-	c.remembersLater = true
-	total := 0
-	for _, p := range chosen {
-		total += entriesFor(p)
-	}
-	rest := g.mapEntries(total)
-	for _, p := range chosen {
-		n := entriesFor(p)
-		f := &forwarding{page: p, age: nextAge(p.age(), threshold), entries: rest[:n], shift: uint(32 - bits.TrailingZeros(uint(n)))}
-		rest = rest[n:]
-		clear(f.entries)
-		g.set = append(g.set, f)
-		c.install(g, p, f)
-		c.thread.Poll()
-	}
-}
-
-// mapEntries keeps the tables off Go's heap, whose own collections would take a core from the mutators.
-func (g *generation) mapEntries(n int) []atomic.Uint64 {
-	const entryBytes = 8
-	if len(g.entries.Bytes) < n*entryBytes {
-		memory, err := host.Map(int64(n+n/4) * entryBytes)
-		if err != nil {
-			panic(&vm.Failure{Status: results.OutOfMemory, Cause: err.Error()})
-		}
-		g.entries.Free()
-		g.entries = memory
-	}
-	return unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(unsafe.SliceData(g.entries.Bytes))), n)
+	g.memory.Reset()
 }
 
 func (c *collector) install(g *generation, p *page, f *forwarding) {
@@ -103,7 +100,7 @@ func (c *collector) install(g *generation, p *page, f *forwarding) {
 
 // pending returns a page's table if it is still to be emptied. It is for the concurrent thread, or a pause.
 func (c *collector) pending(p *page) *forwarding {
-	if f := c.generationOf(p).tables[c.number(p.Start)].Load(); f != nil && f.page == p && !f.done {
+	if f := c.generationOf(p).tables[c.number(p.Start)].Load(); f != nil && f.page == p && !f.inPlace {
 		return f
 	}
 	return nil

@@ -33,9 +33,8 @@ type page struct {
 	aged  atomic.Int32
 	// born is its generation's cycle when it got its objects.
 	born uint32
-	// What the last marking found.
-	liveCells   heap.Cells
-	liveObjects int
+	// liveCells is what the last marking found.
+	liveCells heap.Cells
 }
 
 func (p *page) age() int    { return int(p.aged.Load()) }
@@ -176,9 +175,10 @@ func (ps *pages) commit(g int) {
 		return
 	}
 	ps.granules[g] = granule{committed: true, freedAt: host.Now()}
-	ps.rt.Commit(ps.spanOf(g, 1))
+	span := ps.spanOf(g, 1)
+	ps.rt.Commit(span)
 	for _, bitmap := range ps.bitmaps {
-		setAll(bitmap, ps.spanOf(g, 1))
+		bitmap.Set(span.Start.Slot(), span.End.Slot())
 	}
 }
 
@@ -227,15 +227,6 @@ func (ps *pages) use() use {
 func (ps *pages) each(yield func(*page) bool) {
 	for g := ps.first; g < len(ps.table); g++ {
 		if p := ps.table[g].Load(); p != nil && ps.number(p.Start) == g && !yield(p) {
-			return
-		}
-	}
-}
-
-// committedGranules needs the world stopped.
-func (ps *pages) committedGranules(yield func(heap.Span) bool) {
-	for g, at := range ps.granules {
-		if at.committed && !yield(ps.spanOf(g, 1)) {
 			return
 		}
 	}

@@ -2,121 +2,96 @@ package zgc
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/parts/plab"
 	"github.com/heaplab/heaplab/internal/vm"
 )
-
-const (
-	// The concurrent thread copies this many objects between polls.
-	copyBatch   = 32
-	bufferCells = 2048
-)
-
-// copier is the concurrent thread's buffers for small objects, by the age of the copies.
-type copier struct {
-	buffers [oldAge + 1]plab.Buffer
-	// remembersLater is set while old may have new objects whose slots are not yet remembered.
-	remembersLater bool
-}
-
-// copySpace is a space as a plab.Space.
-type copySpace struct{ *space }
-
-func (s copySpace) Take(_ int, least, most heap.Cells) heap.Span { return s.takeForCopy(least, most) }
-func (s copySpace) Return(_ int, rest heap.Span)                 { s.c.h.Fill(rest) }
-
-func newCopier(c *collector) (cp copier) {
-	cells := min(bufferCells, c.largest(smallPage)/8)
-	for age := range cp.buffers {
-		cp.buffers[age].Destination = plab.Destination{
-			Space: copySpace{&c.spaces[smallPage][age]}, Sizes: plab.Sizes{Cells: cells, Bypass: cells / 8},
-		}
-	}
-	return cp
-}
 
 // relocate returns the copy of r, which it makes if nobody has. It reaches no safepoint. t is nil but
 // for a mutator.
 func (c *collector) relocate(t *vm.Thread, f *forwarding, r heap.Ref) heap.Ref {
-	if to := f.find(r); to != 0 {
-		return to
+	entry := f.entry(r)
+	if entry == nil {
+		panic(fmt.Sprintf("lost object: %#x was not marked, and its page is being relocated", r))
 	}
-	if to := c.copyLoose(f, r); to != 0 {
-		return to
+	switch {
+	case entry.Load() != 0 || c.copyOne(f, r, entry):
+	case t != nil:
+		t.NamedStall("Relocation Stall", func() { c.compactInPlace(f, entry) })
+	default:
+		c.compactInPlace(f, entry)
 	}
-	if t != nil {
-		t.NamedStall("Relocation Stall", func() { c.compactInPlace(f) })
-	} else {
-		c.compactInPlace(f)
-	}
-	to := f.find(r)
-	if to == 0 {
-		panic(fmt.Sprintf("lost object: %#x was not marked, and its page has been relocated", r))
-	}
-	return to
+	return heap.Ref(entry.Load())
 }
 
-// copyLoose copies one object without a buffer. It returns 0 if there is no room.
-func (c *collector) copyLoose(f *forwarding, r heap.Ref) heap.Ref {
+// copyOne sees that an object has a copy, without a buffer. It returns false if there is no room.
+func (c *collector) copyOne(f *forwarding, r heap.Ref, entry *atomic.Uint32) bool {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	if to := f.find(r); to != 0 || f.done {
-		return to
+	if entry.Load() != 0 { // and so the page may be gone
+		return true
 	}
 	size := c.h.Size(r)
-	room := c.spaces[f.page.class][f.age].takeForCopy(size, size)
-	if room.Empty() {
-		return 0
+	to := c.spaces[f.page.class][f.age].takeForCopy(size, size).Start
+	if to != 0 {
+		c.copied.Add(c.copyTo(to, r, size, entry).Bytes())
 	}
-	c.h.Move(room.Start, heap.Span{Start: r, End: r.Plus(size)})
+	return to != 0
+}
+
+// copyChunk is the concurrent thread's way to copy. It returns the entry of an object that found no room, or nil.
+func (c *collector) copyChunk(f *forwarding, chunk int) (failed *atomic.Uint32) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	buffer := &c.spaces[f.page.class][f.age].buffer
+	var copied heap.Cells
+	for r, entry := range f.uncopied(chunk) {
+		size := c.h.Size(r)
+		to := buffer.Take(size)
+		if to == 0 {
+			failed = entry
+			break
+		}
+		copied += c.copyTo(to, r, size, entry)
+	}
+	c.copied.Add(copied.Bytes())
+	return failed
+}
+
+// copyTo returns size, or 0 if another thread's copy came first.
+func (c *collector) copyTo(to, r heap.Ref, size heap.Cells, entry *atomic.Uint32) heap.Cells {
+	c.h.Move(to, heap.Span{Start: r, End: r.Plus(size)})
 	c.rt.Jitter()
-	to := f.insert(r, room.Start)
-	if to == room.Start {
-		c.noteLoose(f, room)
-	} else {
-		c.h.Fill(room)
+	if entry.CompareAndSwap(0, uint32(to)) {
+		return size
 	}
-	return to
+	c.h.Fill(heap.Span{Start: to, End: to.Plus(size)})
+	return 0
 }
 
-// noteLoose needs f.mu held, so that the concurrent thread cannot finish the page first.
-func (c *collector) noteLoose(f *forwarding, copies heap.Span) {
-	c.copied.Add(copies.Bytes())
-	if f.age == oldAge {
-		c.looseMu.Lock()
-		defer c.looseMu.Unlock()
-		c.looseCopies = append(c.looseCopies, copies)
-	}
-}
-
-// compactInPlace slides the objects that have no copy yet to the start of their page, and opens the rest
-// of it for copies.
-func (c *collector) compactInPlace(f *forwarding) {
+// compactInPlace follows a copy that failed. Unless another thread has made that since, it slides the
+// objects that have no copy to the start of their page, and opens the rest of it for copies.
+func (c *collector) compactInPlace(f *forwarding, failed *atomic.Uint32) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.done {
+	if failed.Load() != 0 {
 		return
 	}
 	p := f.page
-	setAll(c.unlogged, p.Span)
+	c.unlogged.Set(p.Start.Slot(), p.End.Slot())
 	c.agePage(p, f.age)
 	p.born = c.generationOf(p).cycle
 	top := p.Start
-	for r := c.marks.NextSet(p.Start, p.End); r < p.End; {
-		object := heap.Span{Start: r, End: r.Plus(c.h.Size(r))}
-		if f.find(r) == 0 {
-			c.h.Move(top, object)
-			f.insert(r, top)
-			top = top.Plus(object.Cells())
+	for chunk := range f.chunks() {
+		for r, entry := range f.uncopied(chunk) {
+			top = top.Plus(c.copyTo(top, r, c.h.Size(r), entry))
 		}
-		r = c.marks.NextSet(object.End, p.End)
 	}
-	f.done, f.inPlace = true, true
+	f.inPlace = true
 	p.SetTop(top)
 	c.rt.Freed(p.Free())
-	c.noteLoose(f, p.Used())
+	c.copied.Add(p.Used().Bytes())
 	c.spaces[p.class][f.age].adopt(p)
 }
 
@@ -130,14 +105,16 @@ func (c *collector) agePage(p *page, age int) {
 
 // relocatePage empties a page on the concurrent thread, and frees it.
 func (c *collector) relocatePage(f *forwarding) {
-	for r := f.page.Start; r < f.page.End; c.thread.Poll() {
-		var fits bool
-		if r, fits = c.copySome(f, r); !fits {
-			c.compactInPlace(f)
+	for chunk := range f.chunks() {
+		if f.firsts[chunk] == f.firsts[chunk+1] {
+			continue
 		}
+		if failed := c.copyChunk(f, chunk); failed != nil {
+			c.compactInPlace(f, failed)
+		}
+		c.thread.Poll()
 	}
 	f.mu.Lock()
-	f.done = true
 	emptied := !f.inPlace
 	f.mu.Unlock()
 	if emptied {
@@ -145,73 +122,23 @@ func (c *collector) relocatePage(f *forwarding) {
 	}
 }
 
-// copySome copies a batch of the live objects from r on, and returns where to go on.
-func (c *collector) copySome(f *forwarding, r heap.Ref) (next heap.Ref, fits bool) {
-	end := f.page.End
-	if f.page.class == mediumPage {
-		return c.copyMedium(f, r)
-	}
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	if f.done {
-		return end, true
-	}
-	var copied heap.Cells
-	defer func() { c.copied.Add(copied.Bytes()) }()
-	buffer := &c.buffers[f.age]
-	for range copyBatch {
-		if r = c.marks.NextSet(r, end); r == end {
-			break
-		}
-		size := c.h.Size(r)
-		if f.find(r) == 0 {
-			to := buffer.Take(size)
-			if to == 0 {
-				return end, false
-			}
-			c.h.Move(to, heap.Span{Start: r, End: r.Plus(size)})
-			if f.insert(r, to) == to {
-				copied += size
-			} else {
-				buffer.Undo(heap.Span{Start: to, End: to.Plus(size)})
-			}
-		}
-		r = r.Plus(size)
-	}
-	return r, true
-}
-
-func (c *collector) copyMedium(f *forwarding, r heap.Ref) (next heap.Ref, fits bool) {
-	end := f.page.End
-	if r = c.marks.NextSet(r, end); r == end {
-		return end, true
-	}
-	to := c.copyLoose(f, r)
-	if to == 0 {
-		return end, false
-	}
-	return r.Plus(c.h.Size(to)), true
-}
-
 // relocateSet empties the chosen pages. It then remembers what the objects that are new in old refer to:
-// the copies, and what is live in the pages that were promoted whole.
+// the copies, whoever made them, and what is live in the pages that were promoted whole.
 func (c *collector) relocateSet(g *generation, promoted []*page) {
 	for _, f := range g.set {
 		c.relocatePage(f)
 	}
-	for age := range oldAge {
-		c.buffers[age].Drain(func(heap.Span) {})
+	for s := range c.eachSpace {
+		s.buffer.Drain(func(heap.Span) {})
 	}
-	c.buffers[oldAge].Drain(c.rememberIn)
-	for _, copies := range c.looseCopies {
-		c.rememberIn(copies)
+	for _, f := range g.set {
+		for i := 0; f.age == oldAge && i < len(f.copies); i++ {
+			c.rememberIn(heap.Ref(f.copies[i].Load()))
+		}
 	}
-	c.looseCopies = c.looseCopies[:0]
 	for _, p := range promoted {
-		for r := c.marks.NextSet(p.Start, p.End); r < p.End; {
-			live := heap.Span{Start: r, End: c.marks.NextClear(r, p.End)}
-			c.rememberIn(live)
-			r = c.marks.NextSet(live.End, p.End)
+		for r := range c.marks.Ones(p.Span) {
+			c.rememberIn(r)
 		}
 	}
 	c.remembersLater = false

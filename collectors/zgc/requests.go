@@ -48,23 +48,6 @@ func (q *requests) announce(change func()) {
 	}
 }
 
-// next returns a collection that was asked for, and has not started.
-func (q *requests) next(majorAllowed bool) (collection, bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if majorAllowed && q.thorough.wanted > q.thorough.started {
-		return collection{major: true, promoteAll: true, cause: q.thorough.cause}, true
-	}
-	return collection{cause: q.young.cause}, q.young.wanted > q.young.started
-}
-
-// waitsForMajor reports whether a stalled thread needs the major collection in progress to end.
-func (q *requests) waitsForMajor() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.thorough.wanted > q.thorough.ended && q.thorough.cause == causeStall
-}
-
 func (q *requests) mayTakePage(t *vm.Thread) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()

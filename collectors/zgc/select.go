@@ -9,12 +9,18 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// census is what a marking found in its generation.
+// census is what a marking found in its generation, and what the cycle makes of it.
 type census struct {
 	// pages are those with something live.
 	pages                   []*page
 	liveBytes, garbageBytes int64
 	liveByAge               [oldAge + 1]int64
+
+	// threshold is the age from which pages go to old, and promoted are those that do so where they are.
+	threshold int
+	promoted  []*page
+	// reclaimedBytes is the garbage of the pages that are freed or relocated.
+	reclaimedBytes int64
 }
 
 // freeDeadPages frees the pages of a generation in which nothing was marked, and counts the rest.
@@ -30,12 +36,33 @@ func (c *collector) freeDeadPages(g *generation) (found census) {
 		if live > 0 {
 			found.pages = append(found.pages, p)
 		} else {
+			found.reclaimedBytes += p.Bytes()
 			c.free(p)
 			c.thread.Poll()
 		}
 	}
 	c.rt.Traced(found.liveBytes)
 	return found
+}
+
+// selectSet gives the pages to relocate their tables, in which nothing looks before the parity flips. It
+// ages the other young pages where they are.
+func (c *collector) selectSet(g *generation, found *census) {
+	c.dropTables(g)
+	c.remembersLater = true
+	for _, p := range c.choose(found.pages, g.garbageLimit) {
+		f := c.newForwarding(p, nextAge(p.age(), found.threshold), g.memory)
+		g.set = append(g.set, f)
+		c.install(g, p, f)
+		found.reclaimedBytes += p.Bytes() - p.liveCells.Bytes()
+	}
+	for _, p := range found.pages {
+		if !p.isOld() && c.pending(p) == nil {
+			if c.agePage(p, nextAge(p.age(), found.threshold)); p.isOld() {
+				found.promoted = append(found.promoted, p)
+			}
+		}
+	}
 }
 
 // choose returns the pages to relocate. Medium ones go first, and the emptiest first, so that each page
@@ -100,13 +127,13 @@ func (d *director) threshold(found *census, allocatedBytes int64) int {
 	}
 	pressure := min(1, float64(allocatedBytes)/float64(max(1, found.garbageBytes)))
 	room := math.Log(max(1, d.softMax/float64(found.liveBytes))) / math.Log(max(2, 16*pressure))
-	return int(max(1, min(math.Round(decay*room), float64(oldest+1), float64(d.maxThreshold))))
+	return int(min(max(1, math.Round(decay*room)), float64(oldest+1), float64(d.maxThreshold)))
 }
 
-func (found *census) tenuring(threshold int) *results.Tenuring {
-	t := &results.Tenuring{Threshold: threshold}
+func (found *census) tenuring() *results.Tenuring {
+	t := &results.Tenuring{Threshold: found.threshold}
 	for age, live := range found.liveByAge {
-		if nextAge(age, threshold) == oldAge {
+		if nextAge(age, found.threshold) == oldAge {
 			t.PromotedBytes += live
 		} else if live > 0 {
 			t.SurvivedBytes += live

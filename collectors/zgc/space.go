@@ -6,6 +6,7 @@ import (
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/plab"
 )
 
 // space is where objects of one class and age go: new ones at age 0, and copies at the others. All
@@ -16,7 +17,22 @@ type space struct {
 	age   int
 	open  atomic.Pointer[page]
 	mu    sync.Mutex // held to change open
+	// buffer is the concurrent thread's, for its copies.
+	buffer plab.Buffer
 }
+
+func (s *space) init(c *collector, class sizeClass, age int) {
+	const bufferCells = 2048
+	cells := min(bufferCells, c.largest(smallPage)/8)
+	s.c, s.class, s.age = c, class, age
+	s.buffer.Destination = plab.Destination{Space: copySpace{s}, Sizes: plab.Sizes{Cells: cells, Bypass: cells / 8}}
+}
+
+// copySpace is a space as a plab.Space.
+type copySpace struct{ *space }
+
+func (s copySpace) Take(_ int, least, most heap.Cells) heap.Span { return s.takeForCopy(least, most) }
+func (s copySpace) Return(_ int, rest heap.Span)                 { s.c.h.Fill(rest) }
 
 // Take implements vm.Eden, in the open page alone.
 func (s *space) Take(counters *allocators.Counters, least, most heap.Cells) heap.Span {
@@ -89,26 +105,17 @@ func (c *collector) newPage(class sizeClass, age int, n heap.Cells) *page {
 
 // free is for the concurrent thread.
 func (c *collector) free(p *page) {
-	setAll(c.unlogged, p.Span)
+	c.unlogged.Set(p.Start.Slot(), p.End.Slot())
 	c.release(p)
 	c.requests.announce(func() {})
 }
 
-func (c *collector) openPages(yield func(*page) bool) {
+func (c *collector) eachSpace(yield func(*space) bool) {
 	for class := range c.spaces {
 		for age := range c.spaces[class] {
-			if p := c.spaces[class][age].open.Load(); p != nil && !yield(p) {
+			if !yield(&c.spaces[class][age]) {
 				return
 			}
-		}
-	}
-}
-
-// retirePages closes the open pages of the ages up to last.
-func (c *collector) retirePages(last int) {
-	for class := range c.spaces {
-		for age := range last + 1 {
-			c.spaces[class][age].adopt(nil)
 		}
 	}
 }

@@ -3,24 +3,9 @@ package zgc
 import (
 	"math"
 	"time"
+
+	"github.com/aclements/go-moremath/stats"
 )
-
-// decaying is a mean and a variance in which the newest sample weighs most.
-type decaying struct {
-	mean, variance float64
-	started        bool
-}
-
-func (d *decaying) add(x float64) {
-	const weight = 0.3
-	if !d.started {
-		d.mean, d.started = x, true
-		return
-	}
-	distance := x - d.mean
-	d.mean += weight * distance
-	d.variance = (1 - weight) * (d.variance + weight*distance*distance)
-}
 
 // window is the last hundred of a series, the oldest first.
 type window []float64
@@ -33,20 +18,13 @@ func (w *window) add(x float64) {
 	*w = append(*w, x)
 }
 
-func (w window) sum() (sum float64) {
-	for _, x := range w {
-		sum += x
-	}
-	return sum
-}
-
 // describe also returns the next point of the straight line that fits best.
 func (w window) describe() (mean, deviation, next float64) {
 	if len(w) == 0 {
 		return 0, 0, 0
 	}
 	n := float64(len(w))
-	mean = w.sum() / n
+	mean = stats.Mean(w)
 	middle := (n - 1) / 2
 	var squares, products, spread float64
 	for i, x := range w {
@@ -63,21 +41,20 @@ func (w window) describe() (mean, deviation, next float64) {
 
 // allocationRate takes a sample, in bytes a second over the last steps, for each step of allocation.
 type allocationRate struct {
-	stepBytes                int64
-	totalBytes, sampledBytes int64
-	lastStep                 time.Duration
-	bytes, seconds, samples  window
+	stepBytes, totalBytes int64
+	// bytes and seconds have totalBytes and the clock at each step.
+	bytes, seconds, samples window
 }
 
 // add reports whether it took a sample.
 func (r *allocationRate) add(bytes int64, now time.Duration) bool {
 	r.totalBytes += bytes
-	if r.totalBytes-r.sampledBytes < r.stepBytes || now == r.lastStep {
+	total := float64(r.totalBytes)
+	if total-r.bytes[len(r.bytes)-1] < float64(r.stepBytes) || now.Seconds() == r.seconds[0] {
 		return false
 	}
-	r.bytes.add(float64(r.totalBytes - r.sampledBytes))
-	r.seconds.add((now - r.lastStep).Seconds())
-	r.samples.add(r.bytes.sum() / r.seconds.sum())
-	r.sampledBytes, r.lastStep = r.totalBytes, now
+	r.samples.add((total - r.bytes[0]) / (now.Seconds() - r.seconds[0]))
+	r.bytes.add(total)
+	r.seconds.add(now.Seconds())
 	return true
 }

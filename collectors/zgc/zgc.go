@@ -2,12 +2,11 @@ package zgc
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/heaplab/heaplab/internal/heap"
-	"github.com/heaplab/heaplab/internal/host"
 	"github.com/heaplab/heaplab/internal/parts/background"
+	"github.com/heaplab/heaplab/internal/parts/gang"
 	"github.com/heaplab/heaplab/internal/parts/satb"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -21,7 +20,7 @@ var Info = vm.Info{
 	Name:     "zgc",
 	Summary:  "HotSpot's generational ZGC: coloured slots, and both generations moved beside the mutators",
 	Purpose:  "Pauses of microseconds, paid for in barriers, larger objects and stalls",
-	Groups:   []settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupGrowth, settings.GroupZGC},
+	Groups:   []settings.Group{settings.GroupTLAB, settings.GroupBump, settings.GroupTenuring, settings.GroupGrowth, settings.GroupZGC},
 	Traits:   vm.Traits{Moving: vm.Concurrently, Concurrent: true, WideReferences: true},
 	Validate: validate,
 	New:      newCollector,
@@ -36,6 +35,8 @@ func validate(v settings.Values) error {
 	case size > maxHeapBytes && settings.Heap.Given(v):
 		return fmt.Errorf("heap: %s is too large for zgc, whose colours take two bits of each reference: give at most %s",
 			units.Size(size), units.ExactSize(maxHeapBytes))
+	case settings.ZTenuring.In(v) > settings.MaxTenuring.In(v):
+		return fmt.Errorf("z-tenuring: %d is above max-tenuring", settings.ZTenuring.In(v))
 	case soft > size:
 		return fmt.Errorf("soft-max-heap: %s is larger than the heap of %s", units.Size(soft), units.Size(size))
 	}
@@ -50,8 +51,6 @@ type collector struct {
 	// spaces has the open page of each class and age.
 	spaces [largePage][oldAge + 1]space
 
-	wrongColours []byte
-
 	// These change only in pauses.
 	colour heap.Ref
 	// unlogged is the store barrier's table. previous is what it was at the last Mark Start, until the
@@ -64,13 +63,14 @@ type collector struct {
 	requests requests
 
 	// The concurrent thread's.
-	marker
-	copier
+	marks heap.Bitmap
+	// traced has the work of each granule's generation, or nil where nothing is being marked.
+	traced []*gang.Queue[heap.Ref]
+	roots  []heap.Ref
+	// remembersLater is set while old may have new objects whose slots are not yet remembered.
+	remembersLater bool
 
 	copied atomic.Int64 // bytes that no pause has recorded yet
-	// looseCopies are those in old that no buffer of the concurrent thread holds.
-	looseMu     sync.Mutex
-	looseCopies []heap.Span
 }
 
 // generation is young or old.
@@ -79,11 +79,12 @@ type generation struct {
 	// cycle counts its Mark Starts. Like phase, it changes only in pauses.
 	cycle uint32
 	phase phase
+	work  *gang.Queue[heap.Ref]
 	// tables has the forwarding table of each granule that the last cycle relocated.
 	tables []atomic.Pointer[forwarding]
-	// set is those tables in the order of relocation, and entries the memory of all.
-	set     []*forwarding
-	entries host.Memory
+	// set is those tables in the order of relocation, and memory holds them.
+	set    []*forwarding
+	memory *vm.Scratch
 	// garbageLimit is the percentage above which its pages are relocated.
 	garbageLimit float64
 	parity       heap.Ref
@@ -96,11 +97,6 @@ const (
 	marking
 	marked
 )
-
-// local is a mutator's own state.
-type local struct{ overwritten []heap.Ref }
-
-func localOf(t *vm.Thread) *local { return t.Local.(*local) }
 
 func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	v := rt.Settings
@@ -115,25 +111,20 @@ func newCollector(rt *vm.Runtime) (vm.Collector, error) {
 	rt.MaxTLAB, rt.MaxInBuffer = c.largest(smallPage), c.largest(smallPage)
 	c.young = generation{name: "Young", parity: youngParity, garbageLimit: settings.ZYoungCompaction.In(v)}
 	c.old = generation{name: "Old", parity: oldParity, garbageLimit: settings.ZFragmentation.In(v)}
-	c.young.tables = make([]atomic.Pointer[forwarding], len(c.table))
-	c.old.tables = make([]atomic.Pointer[forwarding], len(c.table))
+	for _, g := range []*generation{&c.young, &c.old} {
+		g.work = gang.NewPool[heap.Ref](gang.New(rt, 1)).Queue(0)
+		g.tables, g.memory = make([]atomic.Pointer[forwarding], len(c.table)), rt.NewScratch()
+	}
 	for class := range c.spaces {
 		for age := range c.spaces[class] {
-			s := &c.spaces[class][age]
-			s.c, s.class, s.age = c, sizeClass(class), age
+			c.spaces[class][age].init(c, sizeClass(class), age)
 		}
 	}
 	c.unlogged, c.previous = rt.NewSlotBitmap(), rt.NewSlotBitmap()
 	c.commitInitial(c.unlogged, c.previous)
-	c.marker = newMarker(rt, len(c.table))
-	c.copier = newCopier(c)
-	c.wrongColours = wrongColours(rt.Span)
+	c.marks, c.traced = rt.NewBitmap(), make([]*gang.Queue[heap.Ref], len(c.table))
 	c.setBarrier()
 	c.director = newDirector(v, c.pages)
-	rt.OnClose(func() {
-		c.young.entries.Free()
-		c.old.entries.Free()
-	})
 	c.thread = background.Start(rt, c.run)
 	return c, nil
 }
@@ -149,13 +140,10 @@ func (c *collector) generationOf(p *page) *generation {
 func (c *collector) allocating(p *page) bool { return p.born == c.generationOf(p).cycle }
 
 // Attach implements vm.Attacher. The first one starts the director, now that the runtime is complete.
-func (c *collector) Attach(t *vm.Thread) {
-	t.Local = new(local)
-	c.thread.Wake()
-}
+func (c *collector) Attach(*vm.Thread) { c.thread.Wake() }
 
 // Detach implements vm.Attacher.
-func (c *collector) Detach(t *vm.Thread) { c.flush(localOf(t)) }
+func (c *collector) Detach(*vm.Thread) {}
 
 // Allocate implements vm.Collector. It is a safepoint, if the thread stalls.
 func (c *collector) Allocate(t *vm.Thread, n heap.Cells) heap.Ref {
@@ -205,8 +193,10 @@ func (c *collector) Collect(vm.Request) heap.Ref { return 0 }
 // Usage implements vm.Collector. The unused end of an open page counts as free.
 func (c *collector) Usage() results.Usage {
 	used := c.use().total()
-	for p := range c.openPages {
-		used -= p.Free().Bytes()
+	for s := range c.eachSpace {
+		if p := s.open.Load(); p != nil {
+			used -= p.Free().Bytes()
+		}
 	}
 	return results.Usage{Space: results.Space{UsedBytes: used, CapacityBytes: c.rt.MaxBytes}}
 }
@@ -225,8 +215,10 @@ func (c *collector) Objects(visit func(heap.Ref)) {
 
 // Map implements vm.Mapper.
 func (c *collector) Map(m vm.Map) {
-	for granule := range c.committedGranules {
-		m.Space(vm.UseFree, granule)
+	for g, at := range c.granules {
+		if at.committed {
+			m.Space(vm.UseFree, c.spanOf(g, 1))
+		}
 	}
 	for p := range c.each {
 		use := vm.UseSurvivor
@@ -255,5 +247,5 @@ func (c *collector) Report(trial *results.Trial) {
 			units.Size(derived), units.ExactSize(maxHeapBytes)))
 	}
 	*trial.GC.CopiedBytes += c.copied.Load()
-	*trial.Heap.SideTableBytes += c.log.PeakBytes() + int64(len(c.young.entries.Bytes)+len(c.old.entries.Bytes))
+	*trial.Heap.SideTableBytes += c.log.PeakBytes()
 }

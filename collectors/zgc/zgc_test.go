@@ -278,3 +278,15 @@ func TestAHeapThatColoursCannotAddressIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestMaxTenuringBoundsTheThreshold(t *testing.T) {
+	for given, want := range map[string]int{"": 3, "max-tenuring=2": 2, "max-tenuring=0": 0} {
+		d := vmtest.New(t, Info, "heap=64m "+given, vm.Chaos{}).Collector.(*collector).director
+		if got := d.threshold(&census{liveBytes: 3, liveByAge: [oldAge + 1]int64{1, 1, 1}}, 0); got != want {
+			t.Errorf("with %q the threshold is %d, not %d", given, got, want)
+		}
+	}
+	if Info.Validate(vmtest.Settings(t, "max-tenuring=2 z-tenuring=3")) == nil {
+		t.Error("a fixed threshold above the largest was accepted, which HotSpot refuses")
+	}
+}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"os/exec"
 	"syscall"
 	"testing"
@@ -15,10 +14,8 @@ func TestPeakMemoryIsLittleMoreThanTheHeap(t *testing.T) {
 		t.Skip("needs large heaps")
 	}
 	const heap, process = 256 << 20, 40e6
-	// Side tables may take a tenth of the heap. These two report more than that, as their pages say.
-	tablePercent := map[string]int64{"zgc": 25, "lxr": 25}
+	const limit = heap + heap/10 + process // side tables may take a tenth of the heap
 	for _, info := range collectors.All() {
-		limit := heap + heap*cmp.Or(tablePercent[info.Name], 10)/100 + process
 		ops := "ops=8000000" // enough to fill old, so that every side table is used
 		if info.Name == "epsilon" {
 			ops = "ops=1000000"
@@ -31,7 +28,7 @@ func TestPeakMemoryIsLittleMoreThanTheHeap(t *testing.T) {
 		peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
 		t.Logf("%s: %d MB", info.Name, peak/1e6)
 		if peak < heap || peak > limit {
-			t.Errorf("%s peaked at %d bytes, want %d to %d", info.Name, peak, heap, limit)
+			t.Errorf("%s peaked at %d bytes, want %d to %d", info.Name, peak, heap, int64(limit))
 		}
 	}
 }

@@ -24,10 +24,10 @@ var (
 	SurvivorRatio = integer(Info{Name: "survivor-ratio", XX: "SurvivorRatio", Group: GroupGenerations,
 		Default: "8", Min: 1, Max: math.MaxInt32, Stress: "- - 1 2 5 30",
 		Help: "Eden size divided by the size of one survivor space. Unless it is given, parallel uses 6."})
-	MaxTenuring = integer(Info{Name: "max-tenuring", XX: "MaxTenuringThreshold", Group: GroupGenerations,
+	MaxTenuring = integer(Info{Name: "max-tenuring", XX: "MaxTenuringThreshold", Group: GroupTenuring,
 		Default: "15", Max: 16, Stress: "- 0 0 1 1 2 3 15 16",
 		Help: "Most copies before promotion; 16 never promotes by age alone. cms uses 6 unless this or " +
-			"survivor-ratio is given."})
+			"survivor-ratio is given; zgc derives it from heap."})
 	TargetSurvivorRatio = integer(Info{Name: "target-survivor-ratio", XX: "TargetSurvivorRatio", Group: GroupAges,
 		Default: "50", Max: 100, Stress: "- - 0 10 100",
 		Help: "Percentage of a survivor space above which the tenuring threshold falls."})

@@ -38,6 +38,7 @@ const (
 	GroupTLAB        Group = "tlab"
 	GroupBump        Group = "shared pointer"
 	GroupGenerations Group = "generations"
+	GroupTenuring    Group = "tenuring"
 	GroupAges        Group = "age table"
 	GroupPretenure   Group = "pretenuring"
 	GroupCards       Group = "cards"

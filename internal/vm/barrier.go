@@ -23,8 +23,8 @@ type Barrier struct {
 	// loaded reference goes to SlowLoader.LoadSlow unless its byte is 0, as that of null must be.
 	Moving *byte
 	// Coloured says that a slot has a colour in its ColourBits. A store adds Colour. A load takes it off,
-	// and looks in Moving only if that leaves a colour, which is part of the index. Roots have no colour
-	// and no load barrier. It goes with SlotLogging, and the collector is a Decoder.
+	// and goes to LoadSlow if that leaves a colour on anything but null; the runtime makes Moving say so.
+	// Roots have no colour and no load barrier. It goes with SlotLogging, and the collector is a Decoder.
 	Coloured bool
 	Colour   heap.Ref
 }
@@ -104,10 +104,27 @@ func (rt *Runtime) SetBarrier(b Barrier) {
 	case b.SATB && b.Store != NoBarrier && b.Store != CardFilter:
 		panic("SATB goes only with NoBarrier or CardFilter")
 	}
+	if b.Coloured {
+		if b.Moving = rt.barrier.Moving; b.Moving == nil {
+			b.Moving = wrongColours(rt.Span)
+		}
+	}
 	rt.barrier = b
 	for _, t := range rt.threads {
 		t.adoptBarrier()
 	}
+}
+
+// wrongColours returns a Moving that stops at each address of the heap that has any of the ColourBits.
+func wrongColours(all heap.Span) *byte {
+	const lowest = ^ColourBits + 1
+	table := make([]byte, 1<<(32-MovingShift))
+	for _, wrong := range []heap.Ref{lowest, lowest << 1, ColourBits} {
+		for r := all.Start; r < all.End; r += 1 << MovingShift {
+			table[(wrong|r)>>MovingShift] = 1
+		}
+	}
+	return &table[0]
 }
 
 func (b *Barrier) path() StorePath {
@@ -151,7 +168,10 @@ func (b *Barrier) card(slot heap.Slot) *byte {
 func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
 	b := &t.Runtime.barrier
 	if b.SATB {
-		t.logOverwritten(heap.LoadRef(t.At(slot)))
+		if t.SATBBuffer != nil && t.SATBFree == 0 {
+			t.BarrierSlows++
+		}
+		t.LogOverwritten(heap.LoadRef(t.At(slot)))
 	}
 	if b.needsCollector(slot, value) {
 		t.BarrierSlows++
@@ -164,11 +184,11 @@ func (t *Thread) StoreSlow(slot heap.Slot, value heap.Ref) {
 	}
 }
 
-func (t *Thread) logOverwritten(r heap.Ref) {
+// LogOverwritten puts a reference in the thread's SATB buffer, unless it is null.
+func (t *Thread) LogOverwritten(r heap.Ref) {
 	if t.SATBBuffer == nil {
 		t.SATBBuffer, t.SATBFree = new([satbRefs]heap.Ref), satbRefs
 	} else if t.SATBFree == 0 {
-		t.BarrierSlows++
 		t.flushSATB()
 	}
 	if r != 0 {

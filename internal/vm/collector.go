@@ -99,7 +99,7 @@ type SlowStorer interface {
 	StoreSlow(t *Thread, slot heap.Slot, value heap.Ref)
 }
 
-// SATBMarker is a collector that sets Barrier.SATB.
+// SATBMarker is a collector that sets Barrier.SATB, or calls Thread.LogOverwritten itself.
 type SATBMarker interface {
 	// Overwritten is given what a thread's stores have overwritten: by the thread, when its buffer is
 	// full or it exits, and at the start of every pause. It may change refs, but not keep them, and

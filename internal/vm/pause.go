@@ -33,10 +33,8 @@ func (rt *Runtime) tryPause(self *safepoint.Thread, op func()) bool {
 }
 
 func (rt *Runtime) runStopped(op func()) {
-	if rt.barrier.SATB {
-		for _, t := range rt.threads {
-			t.flushSATB()
-		}
+	for _, t := range rt.threads {
+		t.flushSATB()
 	}
 	if rt.verifier != nil {
 		rt.verifier.Pause(op)

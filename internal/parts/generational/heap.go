@@ -29,7 +29,8 @@ import (
 
 // Groups returns the settings that every generational collector obeys, and more.
 func Groups(more ...settings.Group) []settings.Group {
-	return append(more, settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupCards)
+	return append(more,
+		settings.GroupTLAB, settings.GroupBump, settings.GroupGenerations, settings.GroupTenuring, settings.GroupCards)
 }
 
 // SerialGroups returns those that a collector obeys if NewSerial makes it and it may grow, and more.
