@@ -40,6 +40,11 @@ func (m *Mutator) New(c Class) (r Ref) {
 		if end >= m.t.Limit { // without a buffer even the zero Class, which has no size, is refused
 			for m.cold.Load() {
 			}
+			if list := m.t.FreeList(uintptr(uint8(c.bits))); *list != 0 {
+				r = Ref(m.t.Pop(list, uintptr(uint8(c.bits))))
+				(*heap.Header)(m.t.Address(uintptr(r) * 8)).Class = heap.Class(c.bits)
+				return
+			}
 			r = Ref(m.t.Allocate(c.word(), 0))
 			return
 		}
@@ -75,6 +80,14 @@ func (m *Mutator) newArray(c heap.Class, bytes uintptr, length int) (r Ref) {
 	bumpArray(m.t.Top, m.t.ArrayRounding+bytes, func(end uintptr) {
 		if end > uintptr(m.t.Limit) || uint(length) > heap.MaxLength {
 			for m.cold.Load() {
+			}
+			if n := end - uintptr(m.t.Top); n <= uintptr(vm.MaxClassCells) && uint(length) <= heap.MaxLength {
+				if list := m.t.FreeList(n); *list != 0 {
+					r = Ref(m.t.Pop(list, n))
+					header := (*heap.Header)(m.t.Address(uintptr(r) * 8))
+					header.Class, header.Length = c, uint32(length)
+					return
+				}
 			}
 			r = m.newArraySlow(c, length)
 			return

@@ -16,7 +16,7 @@
 // The classes are MMTk's, and the limit for large objects is Jikes RVM's. As in both, the heap's size
 // limits the pages in use, and large objects have spare addresses in which to find a run.
 //
-// Departures: a block is 16 KiB, or 8 cells if that is more; it is swept and zeroed 2 KiB at a time,
+// Departures: a block is 16 KiB, or 8 cells if that is more; it is swept and zeroed 1 KiB at a time,
 // just ahead of its use, as the other collectors' buffers are zeroed.
 //
 // Sources: McCarthy (1960); Hughes (1982) for lazy sweeping; Blackburn, Cheng and McKinley, "Myths and

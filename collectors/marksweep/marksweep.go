@@ -26,8 +26,11 @@ var Info = vm.Info{
 	},
 }
 
-// sweepCells is how much of a block is swept at a time.
-const sweepCells = 2 * heap.SliceCells
+// sweepCells is how much of a block is swept at a time. What is swept two steps later is prefetched.
+const (
+	sweepCells = heap.SliceCells
+	sweepPairs = 1<<(sweepCells/heap.LineCells/2) - 1 // a step, as a mask for heap.PrefetchPairs
+)
 
 type collector struct {
 	*space
@@ -98,8 +101,11 @@ func (c *collector) allocateLarge(t *vm.Thread, n heap.Cells) heap.Ref {
 // sweep zeroes the next few unmarked cells of a block, and links them from tail on, lowest first.
 func (c *collector) sweep(t *vm.Thread, b *block, tail *heap.Ref) {
 	h, size, r := t.Heap, b.size, b.swept
+	if r == b.Start {
+		heap.PrefetchPairs(h.Base, r, sweepPairs)
+		heap.PrefetchPairs(h.Base, r.Plus(sweepCells), sweepPairs)
+	}
 	end := r.Plus(min(heap.Cells(b.End-r), max(size, sweepCells)) / size * size)
-	heap.PrefetchSpan(h.Base, end, sweepCells)
 	for r < end {
 		if c.marks.Has(r) {
 			r = r.Plus(size)
@@ -113,6 +119,9 @@ func (c *collector) sweep(t *vm.Thread, b *block, tail *heap.Ref) {
 		}
 	}
 	b.swept = end
+	if ahead := end.Plus(sweepCells); ahead < b.End {
+		heap.PrefetchPairs(h.Base, ahead, sweepPairs)
+	}
 }
 
 func (c *collector) Collect(request vm.Request) heap.Ref {

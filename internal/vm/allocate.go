@@ -14,15 +14,6 @@ func (t *Thread) Allocate(class heap.Class, length uint32) heap.Ref {
 	if n == 0 {
 		n = t.ArrayCells(class, length)
 	}
-	if n <= MaxClassCells {
-		list := &t.FreeLists[SizeClass(n)]
-		if r := *list; r != 0 {
-			*list, *t.Link(r) = *t.Link(r), 0
-			t.allocated += n.Bytes()
-			t.Format(r, class, length)
-			return r
-		}
-	}
 	r := t.Top
 	if n > t.Runtime.MaxInBuffer || uint64(r)+uint64(n) > uint64(t.slicesEnd) || t.Armed.Load() != 0 {
 		return t.allocateAtEdge(class, length, n)

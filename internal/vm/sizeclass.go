@@ -27,3 +27,15 @@ var sizeClasses = func() (classes [MaxClassCells + 1]uint8) {
 	}
 	return classes
 }()
+
+// FreeList returns the thread's list for objects of n cells, up to MaxClassCells.
+func (t *Thread) FreeList(n uintptr) *heap.Ref { return &t.FreeLists[sizeClasses[n]%SizeClasses] }
+
+// Pop takes the first cell of a list that is not empty, for an object of n cells.
+func (t *Thread) Pop(list *heap.Ref, n uintptr) (r heap.Ref) {
+	r = *list
+	link := (*heap.Ref)(t.Address(uintptr(r) * heap.CellBytes))
+	*list, *link = *link, 0
+	t.allocated += int64(n) * heap.CellBytes
+	return r
+}
