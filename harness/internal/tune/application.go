@@ -24,6 +24,8 @@ const (
 	measuredGain = 0.1
 	// Confirmation may end after its fewest rounds only if the two sides do not overlap.
 	mostAppRounds, apartAlpha = 12, 0.03
+	// A run is expected to take this much longer than the last ones.
+	durationMargin = 1.1
 	// AllCollectors stands for every collector of everyCollector that the JDK has.
 	AllCollectors = "all"
 )
@@ -265,8 +267,6 @@ func (a *Application) leavesNothing(p *point) bool {
 func (a *Application) noWinner() (Verdict, string) {
 	const fewestTried = 4
 	switch tried := len(a.points) - 1; {
-	case tried == 0 && !a.affords():
-		return CannotDecide, tuning.NoTimeToTry(a.needed())
 	case tried < fewestTried && !a.affords():
 		return CannotDecide, tuning.TooFewTried(tried, a.needed())
 	case a.points[0].excess > 0:
@@ -349,12 +349,18 @@ func (a *Application) duration(p *point) time.Duration {
 	for _, run := range p.runs {
 		times = append(times, float64(elapsed(run)))
 	}
-	return time.Duration(sample.Median(times).Value * 1.1)
+	return time.Duration(sample.Median(times).Value * durationMargin)
 }
 
-// round returns how long a round of confirmation would take.
+// round returns how long a round of confirmation would take, also if the machine has lately slowed.
 func (a *Application) round() time.Duration {
-	return a.duration(a.points[0]) + a.duration(a.ranked()[0])
+	const recent = 3
+	usual := a.duration(a.points[0]) + a.duration(a.ranked()[0])
+	if len(a.tried) <= recent {
+		return usual
+	}
+	fastest := slices.MinFunc(a.tried[len(a.tried)-recent:], func(x, y tuning.Run) int { return cmp.Compare(x.WallNs, y.WallNs) })
+	return max(usual, 2*time.Duration(float64(fastest.WallNs)*durationMargin))
 }
 
 // affords reports whether one more run leaves a third of the budget to confirm with. The first candidate

@@ -32,6 +32,8 @@ type standIn struct {
 	random         *rand.Rand
 	classPath      string
 	runs, captures int
+	// slowAfter is the run from which all take twice as long, unless it is 0.
+	slowAfter int
 	// stopAfter interrupts the tuning, unless it is 0.
 	stopAfter int
 }
@@ -65,6 +67,9 @@ func (s *standIn) launch(_ context.Context, p launch.Program, o launch.Options) 
 		return launch.Outcome{Took: time.Second, Failure: launch.ErrOutOfMemory, JVMs: []launch.JVM{jvm}}, nil
 	}
 	speed := math.Exp(s.noise * s.random.NormFloat64())
+	if s.slowAfter > 0 && s.runs >= s.slowAfter {
+		speed *= 2
+	}
 	pause := speed * float64(s.liveMiB) / 4000 * (1 + float64(s.liveMiB)/float64(heap-young))
 	title := map[string]string{"serial": "Serial", "parallel": "Parallel", "g1": "G1"}[flags.Collector]
 	log := fmt.Sprintf("[0.001s][info][gc] Using %s\n", title)
@@ -123,6 +128,15 @@ func TestASmallBudgetStillTriesTheBestGuess(t *testing.T) {
 		if got.Verdict != want || len(got.Tried) < 2 || got.Tried[1].PauseNs > got.Tried[0].PauseNs/2 {
 			t.Errorf("in %v got %s after %+v: %s", budget, got.Verdict, got.Tried, got.Reason)
 		}
+	}
+}
+
+func TestASlowingMachineLeavesTimeToConfirm(t *testing.T) {
+	s := newStandIn(t)
+	s.slowAfter = 13
+	got := s.answer(Request{Goal: "throughput", Budget: 2 * time.Minute}, smallYoung)
+	if !got.Changed || got.Confirmations[0].Rounds < roundsToRule {
+		t.Errorf("after %d runs, %d of them in the search: %s", got.Runs, len(got.Tried), got.Reason)
 	}
 }
 

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -186,7 +187,8 @@ func (p prices) apply(t results.Trial) figures {
 		slices.Sort(pauses)
 		f[p99] = sample.Percentile(pauses, 99)
 	}
-	room := max(oldBytes(t)-p.live, oldBytes(t)/10, 1)
+	old := cmp.Or(oldBytes(t), f[heapSize]) // generations need not have sizes of their own
+	room := max(old-p.live, old/10, 1)
 	if due := (f[promoted]-p.live)/room - f[oldGCs]; due > 0 {
 		cost := p.fullNs()
 		if t.GC.Old != nil && p.cycleNs > 0 {

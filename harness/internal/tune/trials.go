@@ -57,8 +57,8 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 	switch {
 	case err != nil:
 		return nil, err
-	case !collector.Obeys(settings.GroupGenerations):
-		return nil, fmt.Errorf("%s has no generations to tune: choose one that has", collector.Name)
+	case collector.Traits.NeverCollects:
+		return nil, fmt.Errorf("%s never collects, so there is nothing to tune", collector.Name)
 	case settings.Verify.In(start.Settings) || settings.GCEvery.In(start.Settings) != 0:
 		return nil, errors.New("verify and gc-every distort what is tuned: leave them out")
 	}
@@ -79,6 +79,9 @@ func NewTrials(r Request, start results.Config, unmodelled []string, options har
 			return nil, err
 		}
 		r.JDK = jdk.Release
+	}
+	if collector.Obeys(settings.GroupZGC) { // which has no generations by default in the usual release
+		r.JDK = cmp.Or(r.JDK, int(policy.JDK25))
 	}
 	r.JDK = cmp.Or(r.JDK, hotspot.FlagSet{Collector: collector.Name}.UsualJDK())
 	heap := settings.Heap.Format(policy.HeapBytes(start.Settings))

@@ -241,6 +241,23 @@ func TestAGainInsideTheLimitIsNotDenied(t *testing.T) {
 	}
 }
 
+func TestCollectorsWithoutFixedGenerationsAreTunedByTheirHeap(t *testing.T) {
+	for _, collector := range []string{"zgc", "lxr"} {
+		r := request(footprint, "churn", map[string]string{"ops": "2000000"}, settings.Values{"heap": "16m"})
+		r.Start.Collector, r.Limits.GCPercent = collector, 100
+		source, err := r.open()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if source.space.knob(settings.Heap.Info) == nil || source.space.knob(settings.Young.Info) != nil {
+			t.Errorf("%s has the knobs %v", collector, source.space.knobs)
+		}
+		if collector == "zgc" && source.JDK != 25 {
+			t.Errorf("zgc is tuned for JDK %d, whose ZGC is another", source.JDK)
+		}
+	}
+}
+
 func TestTooLittleWorkCannotDecide(t *testing.T) {
 	got := run(t, request(throughput, "churn", map[string]string{"ops": "10"}, settings.Values{"heap": "8m"}), t.TempDir())
 	if got.Verdict != CannotDecide || !strings.Contains(got.Reason, "only 0 collections") || len(got.Page.Filled()) != 2 {
@@ -251,7 +268,7 @@ func TestTooLittleWorkCannotDecide(t *testing.T) {
 func TestBadRequests(t *testing.T) {
 	for want, spoil := range map[string]func(*job){
 		`did you mean "pause"`:     func(r *job) { r.Goal = "paus" },
-		"has no generations":       func(r *job) { r.Start.Collector = "semispace" },
+		"epsilon never collects":   func(r *job) { r.Start.Collector = "epsilon" },
 		"the budget is 0s":         func(r *job) { r.Budget = 0 },
 		"a limit is out of range":  func(r *job) { r.Limits.WastePercent = math.NaN() },
 		`did you mean "young"`:     func(r *job) { r.Pins = []string{"yong"} },

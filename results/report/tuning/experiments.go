@@ -103,11 +103,6 @@ func NothingToGain(gcShare float64) string {
 	return fmt.Sprintf("Collection takes %s of the time, so no heap flag has anything to gain.", page.Share.Format(gcShare))
 }
 
-// NoTimeToTry is the reason when the first run took most of the budget.
-func NoTimeToTry(needed time.Duration) string {
-	return fmt.Sprintf("The budget leaves no time to try other flags. Give --budget %v or more.", needed)
-}
-
 // NoTimeForAnother follows the ruling on a winner that broke a limit.
 func NoTimeForAnother(next string, needed time.Duration) string {
 	return fmt.Sprintf("The budget left no time to confirm the next best, %s. Give --budget %v or more.", next, needed)
@@ -121,18 +116,20 @@ func RoomyHeap(collector string, factor float64) string {
 
 // NoneGains is the reason when the start is as good as any flags that ran.
 func NoneGains(tried int) string {
-	return fmt.Sprintf("None of the %d other sets of flags that were run gains enough, within the limits, to be worth "+
-		"a change.", tried)
+	return fmt.Sprintf("No other flags gain enough, within the limits, to be worth a change (sets tried: %d).", tried)
 }
 
 // NoneWithinLimits is the reason when even the start breaks a limit.
 func NoneWithinLimits(tried int) string {
-	return fmt.Sprintf("None of the %d other sets of flags that were run keeps within the limits.", tried)
+	return fmt.Sprintf("No other flags keep within the limits either (sets tried: %d).", tried)
 }
 
 // TooFewTried is the reason when the budget ended the search at its beginning.
 func TooFewTried(tried int, needed time.Duration) string {
-	return fmt.Sprintf("The budget allowed only %d other sets of flags, and none of them gains. Give --budget %v or more.",
+	if tried == 0 {
+		return fmt.Sprintf("The budget leaves no time to try other flags. Give --budget %v or more.", needed)
+	}
+	return fmt.Sprintf("The budget ended before any other flags had shown a gain (sets tried: %d). Give --budget %v or more.",
 		tried, needed)
 }
 

@@ -93,7 +93,7 @@ func (p Prices) String() string {
 
 // TooFewCollections is the reason when the work is too short.
 func TooFewCollections(n int64) string {
-	return fmt.Sprintf("The work causes only %d collections, too few to tune by: lengthen it with --param, or lower --young.", n)
+	return fmt.Sprintf("The work causes only %d collections, too few to tune by: lengthen it with --param, or give less memory.", n)
 }
 
 // Unheeded is the note on a candidate whose setting ran with another value, or with no effect if that is "".
