@@ -67,13 +67,14 @@ func (c *collector) nextCollection(majorAllowed bool) (collection, bool) {
 func (c *collector) collect(next collection) {
 	if !next.major {
 		end := c.span("Minor Collection", next.cause)
+		c.director.minors++
 		c.youngCycle(inMinor, next.cause)
 		c.rt.RecordCycle()
 		end(0)
 		return
 	}
 	end := c.span("Major Collection", next.cause)
-	c.director.sinceMajor = 0
+	c.director.minors = 0
 	if next.promoteAll {
 		c.requests.announce(func() { c.requests.thorough.started++ })
 		c.youngCycle(promotesAll, next.cause)

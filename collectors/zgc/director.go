@@ -40,7 +40,7 @@ type director struct {
 	warmups    int
 	// As the last old cycle left them.
 	usedAfterOld, oldLive float64
-	sinceMajor            int // collections, with that one
+	minors                int // since that collection began
 }
 
 // cycleStats describes a generation's cycles.
@@ -103,7 +103,6 @@ func (d *director) allocatedBytes() int64 {
 func (d *director) youngEnded(took time.Duration, reclaimed int64, typical bool) {
 	d.young.lastEnd = host.Now()
 	if typical {
-		d.sinceMajor++
 		d.young.add(took, reclaimed)
 	}
 }
@@ -195,6 +194,6 @@ func (d *director) majorPays(used use) bool {
 	youngCost := d.young.time() / max(1, d.young.reclaimed.Mean) // seconds a byte
 	oldCost := d.old.time() / max(1, d.old.reclaimed.Mean)
 	oldGarbage := max(0, float64(used.old)-d.oldLive)
-	return youngCost*oldGarbage*float64(d.sinceMajor) > d.old.time() || oldCost < youngCost ||
+	return youngCost*oldGarbage*float64(d.minors) > d.old.time() || oldCost < youngCost ||
 		d.youngIsSmall(used) && d.usageIsHigh(used)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heaplab/heaplab/allocators"
 	"github.com/heaplab/heaplab/internal/heap"
+	"github.com/heaplab/heaplab/internal/parts/forecast"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/internal/vm"
 	"github.com/heaplab/heaplab/internal/vmtest"
@@ -270,6 +271,23 @@ func TestTheDirectorsRules(t *testing.T) {
 		if got, _ := d.decide(true); got != tc.want {
 			t.Errorf("%+v: decided on %+v", tc, got)
 		}
+	}
+}
+
+// JDK 25 logs the same count as "Lookahead", which is 0 right after a major collection.
+func TestGarbageInOldIsChargedOnlyToMinorCollections(t *testing.T) {
+	rt := vmtest.New(t, Info, "heap=64m", vm.Chaos{})
+	d := rt.Collector.(*collector).director
+	mustPass(t, vmtest.Try(rt, (*mutator.Mutator).Collect))
+	rt.Close()
+	d.young.seconds, d.young.reclaimed = forecast.Decaying{Mean: 1}, forecast.Decaying{Mean: 1e6}
+	d.old.seconds = forecast.Decaying{Mean: 1}
+	grown := use{young: 20 * units.MiB, old: 20 * units.MiB}
+	if d.majorPays(grown) {
+		t.Error("a major collection is due straight after another")
+	}
+	if d.minors++; !d.majorPays(grown) {
+		t.Error("none is due after a minor one")
 	}
 }
 
