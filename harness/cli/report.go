@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -86,6 +87,13 @@ func (c *reportCommand) folder() (string, error) {
 func (e *env) readTrials(paths ...string) ([]results.Trial, []string, error) {
 	// Trials stay in memory, so Go's usual room for garbage would nearly double the peak.
 	debug.SetGCPercent(30)
+	defer func() {
+		// A small store leaves room to spare, and drawing its report makes much garbage.
+		const roomMiB = 150
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		debug.SetGCPercent(min(max(30, int(100*roomMiB/(1+memory.HeapAlloc>>20))), 400))
+	}()
 	var trials []results.Trial
 	var warnings []string
 	err := e.interruptible(func() (err error) {

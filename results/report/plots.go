@@ -175,8 +175,10 @@ func (s study) overview() page.Chart {
 		for j, plot := range s.Illustrations(q) {
 			p := analysis.Preset{Name: fmt.Sprint("overview-", i+1, "-", j+1), Plot: plot}
 			chart := s.chart(p)
-			if p.Panels = []string{"mean"}; len(chart.Panels) > mostOfOne && len(s.chart(p).Panels) > 0 {
-				chart = s.chart(p)
+			if p.Panels = []string{"mean"}; len(chart.Panels) > mostOfOne {
+				if mean := s.chart(p); len(mean.Panels) > 0 {
+					chart = mean
+				}
 			}
 			for _, panel := range chart.Panels {
 				xy := panel.(page.XY)

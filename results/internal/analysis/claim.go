@@ -83,7 +83,7 @@ func weigh(step results.Comparison, m *Metric, cells []*Cell) (_ sample.Estimate
 		if m.Name == "heap" {
 			return workKey(c.First()) + c.dims[dimMachine]
 		}
-		return workKey(c.First()) + c.dims.label(dimMachine, dimHeap)
+		return workKey(c.First()) + c.dims.only(dimMachine, dimHeap)
 	}
 	var allLesser, allGreater []*Cell
 	var reversed, failed []string

@@ -135,11 +135,18 @@ func (d dims) names() []Dim { return inOrder(slices.Collect(maps.Keys(d))) }
 
 // key is equal for dims that agree in all but those left out.
 func (d dims) key(but ...Dim) string {
-	var key strings.Builder
-	for _, name := range without(slices.Sorted(maps.Keys(d)), but...) {
-		key.WriteString(string(name) + "\x00" + d[name] + "\x00")
+	names := slices.AppendSeq(make([]Dim, 0, len(d)), maps.Keys(d))
+	slices.Sort(names)
+	return d.only(slices.DeleteFunc(names, func(name Dim) bool { return slices.Contains(but, name) })...)
+}
+
+// only is equal for dims that agree in those named.
+func (d dims) only(names ...Dim) string {
+	key := make([]byte, 0, 256)
+	for _, name := range names {
+		key = append(append(append(append(key, name...), 0), d[name]...), 0)
 	}
-	return key.String()
+	return string(key)
 }
 
 // value fills in the default of a setting that was not given.
@@ -185,20 +192,22 @@ func common(cells ...*Cell) string {
 
 // varying returns the dims in which places differ, in order.
 func varying(places []dims) []Dim {
-	found := map[Dim]bool{}
+	var found []Dim
 	for _, d := range places {
-		for _, names := range []dims{d, places[0]} {
-			for name := range names {
-				found[name] = found[name] || d[name] != places[0][name]
+		for _, given := range []dims{d, places[0]} {
+			for name := range given {
+				if !slices.Contains(found, name) && d[name] != places[0][name] {
+					found = append(found, name)
+				}
 			}
 		}
 	}
-	return inOrder(where(slices.Collect(maps.Keys(found)), func(name Dim) bool { return found[name] }))
+	return inOrder(found)
 }
 
 // needed drops from names each of the optional ones, in turn, if the rest tell the places apart as well.
 func needed(places []dims, names, optional []Dim) []Dim {
-	count := func(names []Dim) int { return len(groupBy(places, func(d dims) string { return d.label(names...) })) }
+	count := func(names []Dim) int { return len(groupBy(places, func(d dims) string { return d.only(names...) })) }
 	all := count(names)
 	for _, d := range optional {
 		if fewer := without(names, d); len(fewer) < len(names) && count(fewer) == all {

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/heaplab/heaplab/internal/sample"
@@ -11,8 +12,8 @@ import (
 // setOverheads computes lower-bound overheads among cells that do the same work on the same
 // machine. Engines stay apart, since their mutators are different code.
 func setOverheads(cells []*Cell) {
+	steering := append(slices.Collect(maps.Keys(settingsByName)), dimVariant)
 	work := func(c *Cell) string {
-		steering := where(c.dims.names(), func(d Dim) bool { return d.setting() != noSetting || d == dimVariant })
 		return string(c.First().Engine) + "\x00" + c.dims.key(steering...)
 	}
 	trusted := where(cells, func(c *Cell) bool { return c.distrusted == "" })

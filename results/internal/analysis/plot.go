@@ -28,6 +28,9 @@ type Plot struct {
 	Mean, Stack bool
 	// Scale is "log" or "linear".
 	Scale string
+
+	// some, if set, are the only cases that a report has room for.
+	some []*Case
 }
 
 // Flags returns a plot of a report as arguments of the command.
@@ -66,12 +69,12 @@ func (e *datum) place() dims { return e.at }
 
 // on returns the function that groups data by some dims.
 func on(names ...Dim) func(*datum) string {
-	return func(e *datum) string { return e.at.label(names...) }
+	return func(e *datum) string { return e.at.only(names...) }
 }
 
-func (e *datum) inPanel() string { return e.at.label(e.panel...) }
+func (e *datum) inPanel() string { return e.at.only(e.panel...) }
 
-func (e *datum) inSeries() string { return e.at.label(slices.Concat(e.panel, e.series)...) }
+func (e *datum) inSeries() string { return e.inPanel() + e.at.only(e.series...) }
 
 // drawing is a plot in the making.
 type drawing struct {
@@ -114,6 +117,7 @@ func (d *drawing) gather() error {
 	if err != nil {
 		return err
 	}
+	places = preferring(places, func(e datum) bool { return slices.Contains(d.some, e.in) })
 	var errs [3]error
 	d.gauges, errs[0] = gaugesNamed(d.Y, kinds(places, func(e datum) *Cell { return e.Cell }))
 	d.by, errs[1] = d.set.dims(d.By...)
@@ -155,7 +159,7 @@ func (d *drawing) chooseX() error {
 		return nil
 	}
 	numeric := func(e *datum) bool { return !math.IsNaN(e.at.number(d.across)) }
-	numbers := len(groupBy(where(d.data, numeric), on(d.across)))
+	numbers := len(where(firsts(d.data, on(d.across)), numeric))
 	if d.across == dimHeapMultiple && numbers == 0 {
 		return errors.New("no heap was given as a multiple of the minimum: use --x heap, or a suite with --heap 2x,4x")
 	}
@@ -289,7 +293,7 @@ func (d *drawing) divide() error {
 		defer func() { d.data = preferring(d.data, func(e *datum) bool { return !byEngine(e) }) }()
 	default:
 		return suggest.Unknown("baseline", d.Relative,
-			append([]string{"best", "first"}, kinds(d.data, on(dimCollector))...))
+			append([]string{"best", "first"}, kinds(d.data, (*datum).collector)...))
 	}
 	cost := func(e *datum) float64 {
 		switch {

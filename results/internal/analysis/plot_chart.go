@@ -173,7 +173,7 @@ func stallNote(c *Cell) string {
 // note adds a sentence about the collectors of some data to the caption, if there are any.
 func (d *drawing) note(sentence string, data []*datum) {
 	if len(data) > 0 {
-		d.notes = append(d.notes, fmt.Sprintf(sentence, listed(kinds(data, on(dimCollector)), 8)))
+		d.notes = append(d.notes, fmt.Sprintf(sentence, listed(kinds(data, (*datum).collector), 8)))
 	}
 }
 

@@ -39,10 +39,7 @@ func (s *Set) everywhere() []datum {
 // dims finds dimensions by the names that a user typed.
 func (s *Set) dims(names ...string) (found []Dim, _ error) {
 	known := []Dim{dimCollector, dimWorkload, dimThreads, dimHeapMultiple, dimEngine, dimCase, dimMetric, dimVariant}
-	for _, c := range s.Cases {
-		known = slices.AppendSeq(known, maps.Keys(c.dims))
-	}
-	known = distinct(known)
+	known = distinct(slices.Concat(known, s.varied, s.Cases[0].dims.names()))
 	for _, name := range names {
 		typed := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
 		i := slices.IndexFunc(known, func(d Dim) bool {
@@ -114,7 +111,7 @@ func (s *Set) filter(clauses []string) ([]datum, error) {
 func (s *Set) selecting(cases []*Case) (clauses []string) {
 	left := firsts(s.everywhere(), func(e datum) *Case { return e.in })
 	chosen := where(left, func(e datum) bool { return slices.Contains(cases, e.in) })
-	names := varying(mapped(s.Cases, (*Case).place))
+	names := slices.Clone(s.varied)
 	slices.Reverse(names) // parameters often follow from the rest, so they come late
 	for _, d := range slices.Concat([]Dim{dimWorkload, dimHeapMultiple, dimVariant}, names) {
 		value := func(e datum) string { return cmp.Or(e.at[d], "default") }

@@ -148,12 +148,19 @@ func numeric(d Dim, cases []*Case) bool {
 }
 
 func (s *Set) sweepPresets(d Dim) (presets []Preset) {
-	cases := casesIn(s.over(d))
+	const room = 16
+	cases, families := casesIn(s.over(d)), groupBy(s.over(d), func(w sweep) *Case { return w.cells[0].Case })
 	closed := where(cases, closedLoop)
 	add := func(cases []*Case, title, caption string, metrics ...*Metric) {
-		if len(cases) > 0 {
-			presets = append(presets, Preset{title, title, caption, s.along(d, cases, metrics...)})
+		if len(cases) == 0 {
+			return
 		}
+		p := Preset{title, title, caption, s.along(d, cases, metrics...)}
+		if len(families) > room {
+			p.some = casesIn(slices.Concat(families[:room]...))
+			p.Caption += fmt.Sprintf(" These are the first %d of %d sweeps: --where chooses others.", room, len(families))
+		}
+		presets = append(presets, p)
 	}
 	switch counts := d.Counts(); {
 	case len(closed) == 0:

@@ -26,6 +26,7 @@ type Set struct {
 	// Swept holds the dimensions that have sweeps.
 	Swept []Dim
 
+	varied   []Dim // among the cases
 	sweeps   []sweep
 	disputes page.Findings
 	places   []datum // for plots
@@ -77,6 +78,7 @@ func New(trials []results.Trial) *Set {
 			cell.Case, s.Cells = c, append(s.Cells, cell)
 		}
 	}
+	s.varied = varying(mapped(s.Cases, (*Case).place))
 	s.sweeps = sweepsOf(where(s.Cells, func(c *Cell) bool { return !c.Guest }))
 	s.Swept = inOrder(mapped(s.sweeps, func(w sweep) Dim { return w.dim }))
 	s.distrust(where(all, reference))

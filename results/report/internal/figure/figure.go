@@ -172,7 +172,7 @@ func (f *Figure) panelWidth() vg.Length {
 
 // Screen lays out as many of the panels as one picture can show, at their usual size.
 func (f Figure) Screen() Sheet {
-	const most = 12
+	const most = 9
 	if n := len(f.panels); n > most {
 		f.panels = f.panels[:most]
 		f.chart.HowToRead += fmt.Sprintf(" This picture has the first %d of the report's %d panels.", most, n)
