@@ -170,6 +170,8 @@ func TestPlayingInABrowser(t *testing.T) {
 	b.click(".map", 0.01)
 	b.do(chromedp.KeyEvent(kb.Home))
 	b.want("$('.facts').textContent", "The 16 KiB at 0 B: old, empty")
+	b.do(chromedp.KeyEvent(" "))
+	b.do(chromedp.Poll[chromedp.Void]("!document.querySelector('.facts').textContent.includes('empty')"))
 	b.do(chromedp.KeyEvent(kb.End))
 	b.want("$('.facts').textContent", "The 16 KiB at 0 B: old, 100% in use")
 

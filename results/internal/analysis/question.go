@@ -91,7 +91,7 @@ func (d Dim) Counts() []*Metric {
 	switch d.setting().Group {
 	case settings.GroupTLAB:
 		return []*Metric{Waste, Trips}
-	case settings.GroupGenerations, settings.GroupAges, settings.GroupPretenure:
+	case settings.GroupGenerations, settings.GroupAges, settings.GroupTenuring, settings.GroupPretenure:
 		return []*Metric{Promoted, Copied}
 	case settings.GroupGrowth:
 		return []*Metric{Pauses, Named("end-heap")}

@@ -53,6 +53,9 @@ var collectorStyles = []style{
 	look(0x0b7285, []vg.Point{{X: -1.2, Y: -1.2}, {X: 1.2, Y: 1.2}, {X: -1.2, Y: 1.2}, {X: 1.2, Y: -1.2}}),
 }
 
+// spareStyles is the order in which other series borrow those styles.
+var spareStyles = []int{4, 2, 9, 10, 8, 5, 1, 7, 3, 6, 12, 0}
+
 // Kinds of pause, and parts of the heap and of the time, keep their colours from plot to plot too.
 var kindStyles = map[string]style{
 	"young":           look(0x3b8ea5, circle),
@@ -96,7 +99,7 @@ func (p *palette) style(name string) style {
 		p.others = append(p.others, name)
 	}
 	i := slices.Index(p.others, name)
-	s := collectorStyles[(4+7*i)%len(collectorStyles)] // from blue on, by a stride that visits them all
+	s := collectorStyles[spareStyles[i%len(spareStyles)]]
 	s.dashes = dashes[(i+len(dashes)-1)%len(dashes)]
 	return s
 }

@@ -246,7 +246,8 @@ func (s series) draw(area plane, p page.XY, turn int) (labels []label) {
 		}
 	}
 	s.paint(area.Canvas, lines, nil)
-	stroke(area.Canvas, draw.LineStyle{Color: blend(s.color, grey, 0.5), Width: 0.7}, whiskers...)
+	darker := blend(s.color, ink, 0.1*float64(s.width)) // to show on a wide bar
+	stroke(area.Canvas, draw.LineStyle{Color: darker, Width: 0.7}, whiskers...)
 	s.paint(area.Canvas, nil, places)
 	return labels
 }
