@@ -109,7 +109,7 @@ func trialFiles(paths []string) ([]string, error) {
 }
 
 // Timelines are nearly all of a record. Read holds so many collections over all its trials, about
-// 300 MB, with ten pauses counted as one. It never cuts a trial's list below leastKept.
+// 350 MB, with ten pauses counted as one. It never cuts a trial's list below leastKept.
 const timelineBudget, pausesPerCollection, leastKept = 400_000, 10, 16
 
 // allowance keeps timelines within a budget, by cutting the longest first.

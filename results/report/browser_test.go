@@ -109,7 +109,7 @@ func TestAReportSentAlonePrintsWhole(t *testing.T) {
 	wantAll(t, seen, "700;0;0;0;0;a × film.")
 }
 
-// The left half of the window is a page that the browser may darken, which shows that it tries to.
+// This browser ignores the page's wish to stay light, as the window's left half shows.
 func TestPlotsStayLegibleInABrowserThatDarkensPages(t *testing.T) {
 	dir := t.TempDir()
 	chart := page.Chart{Panels: []page.Panel{lines(t, rounds(1, 1, config("g1", "cache", 1)), "mmu")}}
@@ -127,15 +127,15 @@ func TestPlotsStayLegibleInABrowserThatDarkensPages(t *testing.T) {
 		t.Fatal(err)
 	}
 	light := func(left int) (share float64) {
-		for i := range 400 * 400 {
-			if color.GrayModel.Convert(seen.At(left+i%400, 100+i/400)).(color.Gray).Y > 200 {
-				share += 1.0 / (400 * 400)
+		for i := range 400 * 200 {
+			if color.GrayModel.Convert(seen.At(left+i%400, 250+i/400)).(color.Gray).Y > 200 {
+				share += 1.0 / (400 * 200)
 			}
 		}
 		return share
 	}
-	if other, report := light(50), light(550); other > 0.1 || report < 0.9 || report > 0.999 {
-		t.Errorf("%.3f of the other page is light, and %.3f of the report", other, report)
+	if other, report := light(50), light(550); other > 0.1 || report < 0.8 || report > 0.999 {
+		t.Errorf("%.3f of the other page is light, and %.3f of the plot", other, report)
 	}
 }
 

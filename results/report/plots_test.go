@@ -167,3 +167,15 @@ func TestEverySweepIsDrawnAndNoPanelRepeats(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportHasRoomForSixteenSweepsAndSaysSo(t *testing.T) {
+	var configs []results.Config
+	for workload := range 20 {
+		name := fmt.Sprint("w", workload)
+		configs = append(configs, config("serial", name, 1, "heap", "8m"), config("serial", name, 1, "heap", "16m"))
+	}
+	s, _ := newStudy(rounds(1, 1, configs...), Options{Sources: []string{"runs"}})
+	chart := s.chart(s.Presets("What was varied")[0])
+	wantAll(t, fmt.Sprint(len(chart.Panels), " ", chart.HowToRead, chart.Commands), "48 These are the first 16 of 20 sweeps",
+		"heaplab plot runs --y wall,gc,mutator --x heap --out")
+}

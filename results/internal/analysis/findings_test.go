@@ -236,3 +236,26 @@ func TestAZeroMakesEveryMeanOfARankingArithmetic(t *testing.T) {
 	}
 	wantIn(t, ranksOf(New(trials).Overall(Full)), "[[a b]]")
 }
+
+func TestPoolingFindsABroadSlowdownAndNoneInNoise(t *testing.T) {
+	side := func(seed uint64, ms float64) *Set {
+		var trials []results.Trial
+		for workload := range uint64(30) {
+			for _, t := range noisy(100*seed+workload, 10, 0.15, ms) {
+				t.Workload = fmt.Sprint("w", workload)
+				trials = append(trials, t)
+			}
+		}
+		return New(trials)
+	}
+	worse := map[float64]int{}
+	for seed := range uint64(5) {
+		for _, ms := range []float64{200, 220} {
+			matches, _ := Matches(side(2*seed, 200), side(2*seed+1, ms))
+			if _, pooled, _ := Changes(matches, Wall, 0.05); pooled[0].Verdict == Worse {
+				worse[ms]++
+			}
+		}
+	}
+	wantIn(t, worse, "map[220:5]")
+}

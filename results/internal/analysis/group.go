@@ -60,13 +60,15 @@ func (g *Group) cost() float64 { return -g.Figure.Value * float64(g.metric.Bette
 
 func (g *Group) order() int { return g.Cells[0].order }
 
-// geoMean is 0 where there is none, and exact for equal values.
+// geoMean is exact for equal values, and 0 where there is none.
 func geoMean(values []float64) float64 {
-	mean, ok := sample.GeoMean(values)
-	if !ok {
-		return 0
+	if slices.Min(values) == slices.Max(values) {
+		return values[0]
 	}
-	return max(slices.Min(values), min(mean, slices.Max(values)))
+	if mean, ok := sample.GeoMean(values); ok {
+		return mean
+	}
+	return 0
 }
 
 // gap is how one group differs from another.
