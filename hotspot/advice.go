@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/heaplab/heaplab/hotspot/internal/predict"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
@@ -11,17 +12,17 @@ import (
 	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
-// RuleFor returns the rule for advice from a log, and from those of the JVM's flags that the user gave.
-func RuleFor(log *Log, given FlagSet) Rule {
-	start, _ := StartFlags(log, given)
-	d := log.diagnosis
+// StartOf returns the flags that a log's JVM ran with: those given, and the words that its header adds to them.
+// The settings hold the heap's first and largest sizes, if either shows them. The rule is for advice from there.
+func StartOf(log *Log, given FlagSet) (start FlagSet, added []string, r Rule) {
+	baseline, d := predict.BaselineOf(log.read.JVM, given.JDK), log.diagnosis
+	start, added = baseline.Start(given)
+	r = Rule{Start: start, Evidence: FromLog, MemoryBytes: baseline.MemoryBytes,
+		KeptBytes: d.KeptBytes, HumongousBytes: d.HumongousBytes, HeldDown: d.HeldDown}
 	if d.Cost.HeapBytes > 0 { // if nothing names the maximum, it is at least this
-		start.Settings = settings.Values{settings.Heap.Name: settings.Heap.Format(d.Cost.HeapBytes)}.With(start.Settings)
+		r.Start.Settings = settings.Values{settings.Heap.Name: settings.Heap.Format(d.Cost.HeapBytes)}.With(start.Settings)
 	}
-	return Rule{
-		Start: start, Evidence: FromLog, MemoryBytes: MemoryOf(log, given),
-		KeptBytes: d.KeptBytes, HumongousBytes: d.HumongousBytes, HeldDown: d.HeldDown,
-	}
+	return start, added, r
 }
 
 // Advise returns a log's findings with those of their remedies that a rule accepts, and the flags that

@@ -35,6 +35,8 @@ type Rule struct {
 	NeededOldBytes, StartOldBytes int64
 	// KeptBytes is what collections usually leave, of which HumongousBytes is in humongous regions.
 	KeptBytes, HumongousBytes int64
+	// PromotedAgeBytes is an age, in bytes allocated since, at which the log shows objects already in old.
+	PromotedAgeBytes int64
 	// HeldDown is set if a flag keeps the JVM from using the heap that it has.
 	HeldDown bool
 }
@@ -98,6 +100,8 @@ func (r Rule) outgrowsMemory(c Candidate) bool {
 
 // promotesSooner reports whether a candidate lowers the tenuring threshold, outright or by leaving survivors less
 // room. An object that dies in old keeps alive all that it refers to: for one node of a queue, every later node.
+// A lower threshold is no risk if its objects are as old as those that the log promoted, since the log then
+// shows what they keep alive. Eden is at least a third of a young generation of fixed size.
 func (r Rule) promotesSooner(c Candidate) bool {
 	from, to := r.Start.Settings, c.Flags.Settings
 	share := func(v settings.Values) float64 {
@@ -106,7 +110,9 @@ func (r Rule) promotesSooner(c Candidate) bool {
 	room := func(v settings.Values, oldBytes int64) float64 {
 		return float64(policy.HeapBytes(v)-oldBytes) * share(v)
 	}
-	return settings.MaxTenuring.Given(to) && settings.MaxTenuring.In(to) < settings.MaxTenuring.In(from) ||
+	threshold := settings.MaxTenuring.In(to)
+	shown := r.PromotedAgeBytes > 0 && int64(threshold)*settings.Young.In(to)/3 >= r.PromotedAgeBytes
+	return settings.MaxTenuring.Given(to) && threshold < settings.MaxTenuring.In(from) && !shown ||
 		c.OldBytes > 0 && share(to) < share(from) && room(to, c.OldBytes) < room(from, r.StartOldBytes)
 }
 

@@ -38,6 +38,9 @@ func TestTheRuleKnowsHowAFlagHarms(t *testing.T) {
 		{Rule{HeldDown: true}, "-Xmx1g", Candidate{}, jvmlog.HeldDown},
 
 		{Rule{}, "-XX:MaxTenuringThreshold=1", Candidate{}, jvmlog.PromotesSooner},
+		{Rule{PromotedAgeBytes: 40 * m}, "-XX:MaxTenuringThreshold=1 -Xmn120m", Candidate{}, ""},
+		{Rule{PromotedAgeBytes: 40 * m}, "-XX:MaxTenuringThreshold=1 -Xmn100m", Candidate{}, jvmlog.PromotesSooner},
+		{Rule{PromotedAgeBytes: 40 * m}, "-XX:MaxTenuringThreshold=0 -Xmn120m", Candidate{}, jvmlog.PromotesSooner},
 		{Rule{Evidence: FromCounts}, "-XX:MaxTenuringThreshold=1", Candidate{}, ""},
 		{Rule{StartOldBytes: 170 * m}, "-XX:SurvivorRatio=16", Candidate{OldBytes: 170 * m}, jvmlog.PromotesSooner},
 		{Rule{StartOldBytes: 170 * m}, "-XX:SurvivorRatio=16 -Xmn192m", Candidate{OldBytes: 64 * m}, ""},

@@ -120,7 +120,7 @@ func (r Report) Number(flag string) int64 {
 
 // Collector returns heaplab's name for the collector that the JVM runs, or "".
 func (r Report) Collector() string {
-	return family.Find(func(c family.Collector) bool { return r.Flags[strings.ToLower(c.Flag)] == "true" }).Name
+	return family.Find(func(c *family.Collector) bool { return r.Flags[strings.ToLower(c.Flag)] == "true" }).Name
 }
 
 // Collectors returns those that the JVM could run, apart from any that are still experimental.

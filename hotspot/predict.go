@@ -19,15 +19,12 @@ type (
 // Scenario is one way in which an application may behave.
 type Scenario = predict.Scenario
 
-// The scenarios before TwiceTheRate span what fits the log. It and the next are loads that the log did not have.
-const (
-	Likeliest     = predict.Likeliest
-	ShortestLives = predict.ShortestLives
-	LongestLives  = predict.LongestLives
-	TwiceTheRate  = predict.TwiceTheRate
-	LargerLiveSet = predict.LargerLiveSet
+// Plausible spans the scenarios that fit a log, and Stresses are loads that it did not have.
+var (
+	Likeliest, ShortestLives = predict.Likeliest, predict.ShortestLives
+	Plausible, Stresses      = predict.Plausible, predict.Stresses
 )
 
 // Fit fits a model to a log, or says why it cannot and what to record instead. The model reads and
 // writes flags for a JDK release; 0 is the log's own.
-func Fit(log *Log, jdk int) (*Model, error) { return predict.Fit(readOf(log), jdk) }
+func Fit(log *Log, jdk int) (*Model, error) { return predict.Fit(log.read, jdk) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
-	"github.com/heaplab/heaplab/hotspot/internal/predict"
 )
 
 // Edit is one difference between two sets of flags: the words to Add and to Remove for a Setting.
@@ -13,7 +12,7 @@ type Edit = jvmflags.Edit
 // ReadFlagsFor is ReadFlags for the JVM that wrote a log, unless jdk names another release. Where the log
 // does not name its own, the release is one that takes the flags.
 func ReadFlagsFor(log *Log, value string, jdk int) (FlagSet, error) {
-	jvm := readOf(log).JVM
+	jvm := log.read.JVM
 	flags, err := ReadFlags(value, cmp.Or(jdk, jvm.Release()))
 	if err != nil || jdk != 0 || jvm.Version != "" || !jvm.Unified {
 		return flags, err
@@ -26,15 +25,8 @@ func ReadFlagsFor(log *Log, value string, jdk int) (FlagSet, error) {
 	return flags, nil
 }
 
-// StartFlags returns the flags that a log's JVM ran with: those given, and the words that its header adds
-// to them. The settings hold the heap's first and largest sizes, if either shows them.
-func StartFlags(log *Log, given FlagSet) (start FlagSet, added []string) {
-	baseline := predict.BaselineOf(readOf(log).JVM, given.JDK)
-	return baseline.Start(given)
-}
-
 // MemoryOf returns the memory of a log's machine or container, or 0 if neither it nor the flags show that.
 func MemoryOf(log *Log, given FlagSet) int64 {
-	baseline := predict.BaselineOf(readOf(log).JVM, given.JDK)
-	return baseline.Memory(given)
+	_, _, rule := StartOf(log, given)
+	return rule.MemoryBytes
 }

@@ -92,8 +92,8 @@ func (f Finding) String() string {
 type Figures struct {
 	// Count events show the cause, of which Full are full collections. Cycles are concurrent ones.
 	Count, Full, Cycles int64
-	// At is the log's own stamp of the first, or of the longest where the log gives only sums.
-	At string
+	// At is the log's own stamp of the first.
+	At Moment
 	// Before and After are how full the heap usually was around them; old, if OfOld is set.
 	Before, After float64
 	OfOld         bool

@@ -71,12 +71,14 @@ type Log struct {
 	WorthTrying []string `json:"worth_trying,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
 
-	// Trial is the log as the record of a trial, with every collection.
+	// Trial is the log as the record of a trial. Collections that shared a safepoint are one pause, which
+	// lasts as long as they do, without the time to reach it.
 	Trial results.Trial `json:"-"`
 	// Use is the heap's use around each collection, concurrent ones too, and Live what collections
-	// of old left. Both are on the trial's clock.
-	Use, Live []HeapUse `json:"-"`
-	Source    Source    `json:"-"`
+	// of old left in the last run. Both are on the trial's clock.
+	Use    []HeapUse `json:"-"`
+	Live   []Floor   `json:"-"`
+	Source Source    `json:"-"`
 }
 
 // Source is what kind of record a log is, and so what it can show.
@@ -109,12 +111,17 @@ type Stop struct {
 	Count   int64  `json:"count,omitempty"`
 	TotalNs int64  `json:"total_ns"`
 	MaxNs   int64  `json:"max_ns,omitempty"`
-	// The log stamps the longest with this uptime and date.
-	UptimeNs *int64    `json:"uptime_ns,omitempty"`
-	Date     time.Time `json:"date,omitzero"`
+	// Moment is that of the longest.
+	Moment
 	// Phase took PhaseNs, over half of the longest.
 	Phase   string `json:"phase,omitempty"`
 	PhaseNs int64  `json:"phase_ns,omitempty"`
+}
+
+// Moment is the stamp of an event, as far as the log has one.
+type Moment struct {
+	UptimeNs *int64    `json:"uptime_ns,omitempty"`
+	Date     time.Time `json:"date,omitzero"`
 }
 
 // Leak is how fast the live set grows, and how long after the log's end the heap will be full.
@@ -125,6 +132,9 @@ type Leak struct {
 
 // HeapUse is the bytes in use before and after the collector freed memory.
 type HeapUse struct{ AtNs, BeforeBytes, AfterBytes int64 }
+
+// Floor bounds the live set at a moment.
+type Floor struct{ AtNs, Bytes int64 }
 
 // Unchecked is a problem that a log has no data on.
 type Unchecked struct {

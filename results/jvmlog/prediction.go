@@ -68,60 +68,31 @@ const (
 type Assumptions struct {
 	// Logged is what the log shows, and Replayed the model under the log's own flags.
 	Logged, Replayed Counts
-	// Flaw is why no advice should rest on the model, or "". Doubt is the same as a sentence.
-	Flaw  Limitation
-	Doubt string
+	// Flaw is why no advice should rest on the model, or "".
+	Flaw Limitation
 	// Logging is the flags for a better log.
 	Logging string
 	// JDK is the release that flags are meant for, and Rules the one whose rules are replayed.
 	JDK, Rules int
 	// HasAges is whether the log has age tables, and MaxKnown whether it or the flags give the maximum heap.
 	HasAges, MaxKnown bool
+	// HasTLABs is whether it has enough TLAB lines to model.
+	HasTLABs bool
+	// PromotedAgeBytes is an age, in bytes allocated since, at which most collections had promoted all that lived.
+	PromotedAgeBytes int64
 	// LiveKnown is whether old was collected. If not, LiveBytes is all that the heap held.
 	LiveKnown bool
 	// OldBytes is the room that the live set needs in old, with a margin. MemoryBytes is that of the
 	// machine or the container, or 0 if it is not known.
-	LiveBytes, OldBytes, MemoryBytes int64
+	HeapBytes, LiveBytes, OldBytes, MemoryBytes int64
+	// The prices of a young pause and of a full one. PricesKnown is whether the log's pauses follow the first two.
+	FixedPauseNs, NsPerByteCopied, NsPerByteCompacted float64
+	PricesKnown                                       bool
 	// Scale extends the part of the log that was fitted to the whole.
-	Scale     float64
-	Estimates []Estimate
+	Scale float64
 	// Survival holds the lifetime curves that fit the log, by age.
 	Survival []Survival
 }
-
-// Estimate is one fitted quantity, and how it came about.
-type Estimate struct {
-	Quantity Quantity
-	Value    float64
-	Basis    Basis
-}
-
-// Quantity names an Estimate. Sizes are in bytes, and times in nanoseconds.
-type Quantity int
-
-// The quantities of a model.
-const (
-	HeapSize Quantity = iota
-	EdenSize
-	SurvivorSize
-	OldSize
-	HighestThreshold
-	AllocatedSize
-	LiveSize
-	FixedPause
-	PausePerMiBCopied
-	PausePerMiBCompacted
-)
-
-// Basis is how a value came about.
-type Basis string
-
-// The bases.
-const (
-	Measured Basis = "measured"
-	Inferred Basis = "inferred"
-	Assumed  Basis = "assumed"
-)
 
 // Survival is the share of objects that are alive at an age, which is counted in bytes allocated since.
 type Survival struct{ AgeBytes, Likeliest, Shortest, Longest float64 }

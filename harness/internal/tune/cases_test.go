@@ -84,7 +84,7 @@ func predict(t *testing.T, path string, jdk int, text string) hotspot.Prediction
 	if err != nil {
 		t.Fatal(err)
 	}
-	flags, err := hotspot.ReadFlags(text, model.JDK())
+	flags, err := hotspot.ReadFlags(text, model.Assumptions().JDK)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -99,7 +99,7 @@ func harms(log *hotspot.Log, r Request, flags string, got *Result) (found []stri
 	}
 
 	model, _ := hotspot.Fit(log, 0)
-	resolved, _, _ := model.Start(own)
+	resolved, _ := model.Start(own)
 	assumptions, before, after := model.Assumptions(), policy.HeapRange(resolved.Settings), policy.HeapRange(got.Settings)
 	most := settings.Heap.Or(advised.Settings, before.Max)
 	harm(!assumptions.MaxKnown && settings.Heap.Given(advised.Settings), "a maximum heap that nothing names")
@@ -109,7 +109,7 @@ func harms(log *hotspot.Log, r Request, flags string, got *Result) (found []stri
 	if memory := assumptions.MemoryBytes; memory > 0 {
 		harm(most > max(before.Max, memory) || after.Initial > max(before.Initial, memory), "more than the machine has")
 	}
-	if got.Changed && assumptions.Doubt == "" {
+	if got.Changed && assumptions.Flaw == "" {
 		was, _ := model.Simulate(resolved, hotspot.Likeliest)
 		now, err := model.Simulate(hotspot.FlagSet{Collector: got.Collector, Settings: got.Settings}, hotspot.Likeliest)
 		harm(err != nil || now.Status != "ok", "it does not run: %v", err)

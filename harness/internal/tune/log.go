@@ -26,10 +26,13 @@ type advisor struct {
 	// given are the user's own flags, start is those with what the log adds, and cured has the remedies too.
 	given, start, cured hotspot.FlagSet
 	rule                hotspot.Rule
+	// maxKnown is whether the log or the flags give the maximum heap.
+	maxKnown bool
 	// model is nil if none fits. obstacle says why there is no search, or is "".
-	model    *hotspot.Model
-	obstacle string
-	result   *Result
+	model       *hotspot.Model
+	assumptions hotspot.Assumptions
+	obstacle    string
+	result      *Result
 }
 
 // Log advises from any log. given are the user's flags, read for the release that the advice is for.
@@ -74,7 +77,7 @@ func guess(ctx context.Context, r Request, log *hotspot.Log, given hotspot.FlagS
 }
 
 func newAdvisor(r Request, log *hotspot.Log, given hotspot.FlagSet) (a *advisor, err error) {
-	a = &advisor{Request: r, log: log, given: given, rule: hotspot.RuleFor(log, given)}
+	a = &advisor{Request: r, log: log, given: given}
 	if a.goal, a.limits, err = r.aims(); err != nil {
 		return nil, err
 	}
@@ -82,15 +85,15 @@ func newAdvisor(r Request, log *hotspot.Log, given hotspot.FlagSet) (a *advisor,
 		return nil, fmt.Errorf("the log is of %s, and cannot tell how to tune %s: record a log under that collector",
 			log.Collector, name)
 	}
-	a.rule.MemoryBytes = cmp.Or(r.Limits.MemoryBytes, a.rule.MemoryBytes)
 	var added []string
-	a.start, added = hotspot.StartFlags(log, given)
+	a.start, added, a.rule = hotspot.StartOf(log, given)
+	a.rule.MemoryBytes, a.maxKnown = cmp.Or(r.Limits.MemoryBytes, a.rule.MemoryBytes), settings.Heap.Given(a.start.Settings)
 	if a.model, err = hotspot.Fit(log, a.start.Release()); err != nil {
 		a.obstacle = sentence(err.Error())
-	} else if a.start, added, err = a.model.Start(given); err != nil {
-		return nil, err
 	} else {
-		a.obstacle = a.modelObstacle()
+		a.start, added = a.model.Start(given)
+		a.assumptions = a.model.Assumptions()
+		a.obstacle, a.maxKnown = a.modelObstacle(), a.assumptions.MaxKnown // its start always has a maximum
 	}
 	a.result = &Result{Goal: a.goal.name, Collector: a.start.Collector, JDK: a.start.Release(), Warnings: a.start.Warnings}
 	var worthTrying []string
@@ -99,21 +102,14 @@ func newAdvisor(r Request, log *hotspot.Log, given hotspot.FlagSet) (a *advisor,
 	return a, nil
 }
 
-func (a *advisor) maxKnown() bool {
-	if a.model != nil { // whose start always has a maximum
-		return a.model.Assumptions().MaxKnown
-	}
-	return settings.Heap.Given(a.start.Settings)
-}
-
 func (a *advisor) modelObstacle() string {
-	switch assumptions := a.model.Assumptions(); {
+	switch assumptions := a.assumptions; {
 	case a.log.Cost.OutOfMemory:
 		return jvmtext.NoModelOfAFailure
-	case a.goal.is(contention) && a.log.TLAB == nil:
+	case a.goal.is(contention) && !assumptions.HasTLABs:
 		return jvmtext.NoModel(jvmtext.TooFewTLABLines, assumptions.Logging)
-	case assumptions.Doubt != "":
-		return jvmtext.NoModel(assumptions.Doubt, assumptions.Logging)
+	case assumptions.Flaw != "":
+		return jvmtext.NoModel(jvmtext.Limitation(assumptions.Flaw, assumptions), assumptions.Logging)
 	case a.goal.is(footprint) && !assumptions.MaxKnown:
 		return jvmtext.NoMaximum
 	}
@@ -167,7 +163,7 @@ func (a *advisor) conclude() {
 	r := a.result
 	heap := policy.HeapBytes(a.rule.Start.Settings)
 	open := slices.IndexFunc(r.Findings, func(f hotspot.Finding) bool {
-		return f.WantsRoom() && (!a.maxKnown() || policy.HeapBytes(r.Settings) <= heap)
+		return f.WantsRoom() && (!a.maxKnown || policy.HeapBytes(r.Settings) <= heap)
 	})
 	switch {
 	case r.Changed && r.Verdict != DoChange:
@@ -179,19 +175,19 @@ func (a *advisor) conclude() {
 		}
 	}
 	if open >= 0 && (!r.Changed || len(r.Findings[open].Set) == 0) {
-		r.Reason = strings.TrimSpace(r.Reason + " " + jvmtext.NeedsRoom(r.Findings[open], a.maxKnown(), a.MaxHeap > heap))
+		r.Reason = strings.TrimSpace(r.Reason + " " + jvmtext.NeedsRoom(r.Findings[open], a.maxKnown, a.MaxHeap > heap))
 	}
 	if len(r.Findings) > 0 && open != 0 && (!r.Changed || r.Findings[0].BeyondFlags && !r.Findings[0].HasFlags()) {
 		r.Reason += " " + jvmtext.Uncured(r.Findings[0])
 	}
 	r.sayFirst(jvmtext.FirstOfAll(&a.log.Log), a.brokenHeap(heap), a.brokenLimits())
 	r.note(jvmtext.LeftOut(r.Findings)...)
-	r.note(jvmtext.NextStep(r.Changed, r.Verdict == CannotDecide && open < 0, a.maxKnown()))
+	r.note(jvmtext.NextStep(r.Changed, r.Verdict == CannotDecide && open < 0, a.maxKnown))
 }
 
 func (a *advisor) brokenHeap(heap int64) []string {
 	switch memory := a.rule.MemoryBytes; {
-	case !a.maxKnown():
+	case !a.maxKnown:
 	case memory > 0 && heap > memory:
 		return []string{jvmtext.HeapOverMemory(heap, memory)}
 	case a.MaxHeap > 0 && heap > a.MaxHeap && !a.goal.is(footprint):

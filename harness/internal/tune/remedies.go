@@ -54,7 +54,7 @@ func (a *advisor) largerHeap(f hotspot.Finding, pinned map[*settings.Info]bool) 
 	size := policy.Down(min(a.MaxHeap, 4*f.HeapBytes, cmp.Or(a.rule.LargestHeap(), a.MaxHeap)), 2*units.MiB)
 	_, fixed := a.cured.Value(settings.InitialHeap.XX)
 	switch {
-	case size <= heap.Max || !a.maxKnown():
+	case size <= heap.Max || !a.maxKnown:
 		return nil
 	case fixed && heap.Initial == heap.Max && !pinned[settings.InitialHeap.Info]:
 		return []string{"-Xmx" + units.ExactSize(size), "-Xms" + units.ExactSize(size)}

@@ -23,9 +23,8 @@ const (
 // replay is the source that runs nothing: it replays the model of a log. Its search starts from the cure.
 type replay struct {
 	*search
-	advisor     *advisor
-	ctx         context.Context
-	assumptions hotspot.Assumptions
+	advisor *advisor
+	ctx     context.Context
 	// origin is the user's own start, before the cure. winner is the search's start until it has found better.
 	origin, winner *candidate
 }
@@ -44,7 +43,7 @@ func (g goal) forModels() goal {
 
 // newReplay checks the request even if the model is too doubtful to search with.
 func newReplay(ctx context.Context, a *advisor) (*replay, error) {
-	p := &replay{advisor: a, ctx: ctx, assumptions: a.model.Assumptions()}
+	p := &replay{advisor: a, ctx: ctx}
 	collector, err := collectors.Find(a.start.Collector)
 	if err != nil {
 		return nil, err
@@ -94,7 +93,7 @@ func (p *replay) narrow() {
 	if s.hasRegions() { // whose unused survivor regions are Eden's anyway
 		s.keepWithin(settings.SurvivorRatio.Info, 1, 8)
 	}
-	if !p.assumptions.MaxKnown { // any -Xmx might be below the one in force
+	if !p.advisor.assumptions.MaxKnown { // any -Xmx might be below the one in force
 		s.leastHeap, s.mostHeap = policy.HeapBytes(s.start), policy.HeapBytes(s.start)
 	}
 	for _, f := range p.advisor.result.Findings {
@@ -113,17 +112,14 @@ func (p *replay) narrow() {
 		lowest = k.ladder[0]
 	}
 	rule.Start.Settings = s.start.With(settings.Values{threshold.Name: threshold.Format(int(lowest))})
+	rule.PromotedAgeBytes = p.advisor.assumptions.PromotedAgeBytes
 	s.obey(rule)
 }
 
 // decide searches. Replays are cheap, so the sizes and the survivors are also tried together.
 func (p *replay) decide() (Verdict, string) {
-	_, modelsTLABs := p.start.figures[waste]
-	switch {
-	case !p.start.usable:
+	if !p.start.usable {
 		return CannotDecide, jvmtext.NoReplay
-	case p.goal.is(contention) && !modelsTLABs:
-		return CannotDecide, jvmtext.NoModel(jvmtext.TooFewTLABLines, p.assumptions.Logging)
 	}
 	best := p.run(
 		[]*settings.Info{settings.Heap.Info, settings.InitialHeap.Info, settings.Young.Info},
@@ -155,12 +151,12 @@ func (p *replay) openQuestion() string {
 	for _, c := range p.usable() {
 		switch {
 		case p.goal.is(footprint):
-			if !p.assumptions.LiveKnown && c.harm != "" && p.gains(c) {
+			if !p.advisor.assumptions.LiveKnown && c.harm != "" && p.gains(c) {
 				return jvmtext.LiveSetUnknown
 			}
-		case p.assumptions.HasAges && p.start.excess+c.excess == 0 && c.harm == "" && c.changes <= 2 &&
+		case p.advisor.assumptions.HasAges && p.start.excess+c.excess == 0 && c.harm == "" && c.changes <= 2 &&
 			p.gainIn(hotspot.ShortestLives, p.start, c, p.goal.figure) > 0.5:
-			return jvmtext.LifetimesUnknown(flags(c), p.moves(c)[0], p.assumptions.Logging)
+			return jvmtext.LifetimesUnknown(flags(c), p.moves(c)[0], p.advisor.assumptions.Logging)
 		}
 	}
 	return ""
@@ -189,7 +185,7 @@ func (p *replay) replayed(v settings.Values, scenario hotspot.Scenario) (results
 }
 
 func (p *replay) price([]*candidate) basis {
-	return basis{tripNs: cost.SlowPathNs, oldNeeded: float64(p.assumptions.OldBytes)}
+	return basis{tripNs: cost.SlowPathNs, oldNeeded: float64(p.advisor.assumptions.OldBytes)}
 }
 
 func (p *replay) figuresIn(scenario hotspot.Scenario, c *candidate) figures {
@@ -224,14 +220,14 @@ func (p *replay) doubt(c *candidate) string {
 	case gc.Failures[results.PromotionFailure] > start.Failures[results.PromotionFailure],
 		gc.Full > start.Full && (p.goal.is(pause) || p.space.collector.Traits.Concurrent):
 		return jvmtext.MoreFailures
-	case c.figures[youngGCs] > 15*float64(p.assumptions.Logged.Young),
+	case c.figures[youngGCs] > 15*float64(p.advisor.assumptions.Logged.Young),
 		p.goal.is(pause) && p.limits[len(p.limits)-1].soft && c.figures[gcTime] > 3*loggedNs,
 		p.space.hasRegions() && c.figures[p99] > max(p.start.figures[p99], pauseGoal):
 		return jvmtext.FarFromTheLog
 	}
 	// The other lifetimes are extremes, so under them a large gain may risk a loss of half its size.
 	risk := max(toleratedLoss, p.gainIn(hotspot.Likeliest, p.start, c, p.goal.figure)/2)
-	for scenario := range hotspot.TwiceTheRate {
+	for _, scenario := range hotspot.Plausible {
 		f := p.figuresIn(scenario, c)
 		if f == nil || c.excess == 0 && len(brokenLimits(p.limits, f)) > 0 ||
 			p.start.excess == 0 && p.gainIn(scenario, p.start, c, p.goal.figure) < -risk {

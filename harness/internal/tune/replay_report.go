@@ -42,7 +42,7 @@ func (p *replay) report(r *Result) {
 	}
 	var gains [2]float64
 	for i, name := range jvmtext.StressCases {
-		gains[i] = p.gainIn(hotspot.TwiceTheRate+hotspot.Scenario(i), p.origin, p.winner, figure)
+		gains[i] = p.gainIn(hotspot.Stresses[i], p.origin, p.winner, figure)
 		r.Stresses = append(r.Stresses, Stress{name, gains[i], gains[i] >= -toleratedLoss})
 	}
 	r.note(jvmtext.Stresses(figure.Label, gains))
@@ -67,7 +67,7 @@ func (p *replay) moves(c *candidate) (moves []jvmtext.Move) {
 	for _, f := range append([]*figure{first}, others...) {
 		move := f.move(p.origin.figures[f], c.figures[f])
 		move.Low, move.High = move.To, move.To
-		for scenario := range hotspot.TwiceTheRate {
+		for _, scenario := range hotspot.Plausible {
 			if other := p.figuresIn(scenario, c); other != nil {
 				move.Low, move.High = min(move.Low, other[f]), max(move.High, other[f])
 			}
@@ -84,7 +84,7 @@ func (p *replay) resized(c *candidate, factor float64) *candidate {
 	if young := settings.Young; young.Given(c.settings) { // or the rest would all go to old
 		other.settings[young.Name] = young.Format(round(factor * float64(young.In(c.settings))))
 	}
-	if !p.assumptions.MaxKnown || p.measure(other, 0) != nil || other.figures == nil || other.trial.GC.Pauses < fewestCollections {
+	if !p.advisor.assumptions.MaxKnown || p.measure(other, 0) != nil || other.figures == nil || other.trial.GC.Pauses < fewestCollections {
 		return nil
 	}
 	return other
@@ -107,7 +107,7 @@ func (p *replay) evidence(r *Result) []page.Section {
 		return nil
 	}
 	var columns []jvmtext.Predicted
-	if before := r.Before.Counts; before != nil && before.Young != p.assumptions.Replayed.Young {
+	if before := r.Before.Counts; before != nil && before.Young != p.advisor.assumptions.Replayed.Young {
 		columns = append(columns, jvmtext.Predicted{Title: "Start", Counts: before})
 	}
 	if r.After != nil {
@@ -120,7 +120,7 @@ func (p *replay) evidence(r *Result) []page.Section {
 		}
 	}
 	marks := p.marks(p.winner, r.Changed)
-	return slices.Concat(jvmtext.ModelSections(p.assumptions, columns...), []page.Section{
+	return slices.Concat(jvmtext.ModelSections(p.advisor.assumptions, columns...), []page.Section{
 		tuning.HeapSection(shownAll(heaps), marks),
 		tuning.SurvivorSection(p.survivorGrid(p.winner, marks)),
 		{Title: "Settings", Folded: true, Blocks: []page.Block{r.ownFlags()}},

@@ -13,7 +13,7 @@ import (
 
 // account returns the cost of the whole log, but for running out of memory, which has a check.
 func (s *subject) account() cost.Account {
-	a := stopped(s.Stops, func(gclog.Stop) bool { return true }).Cost
+	a := stopped(s.Stops, func(jvmlog.Stop) bool { return true }).Cost
 	whole := cost.Of(s.Trial)
 	a.LongestNs, a.HeapBytes = max(a.LongestNs, whole.LongestNs), whole.HeapBytes // collections may share a stop
 	a.WorstMinuteNs = s.collections.cost(gclog.CollectingNs).WorstMinuteNs
@@ -28,12 +28,12 @@ func (s *subject) account() cost.Account {
 }
 
 // stopped charges a finding with some causes of stops.
-func stopped(stops []gclog.Stop, charged func(gclog.Stop) bool) (f finding) {
+func stopped(stops []jvmlog.Stop, charged func(jvmlog.Stop) bool) (f finding) {
 	for _, stop := range stops {
 		switch {
 		case !charged(stop):
 			continue
-		case stop.Kind == gclog.Stall:
+		case stop.Kind == jvmlog.Stall:
 			f.Cost.StalledNs += stop.TotalNs
 		default:
 			f.Cost.StoppedNs += stop.TotalNs
@@ -72,78 +72,39 @@ func cyclingNs(cycles []gclog.Cycle) (ns int64) {
 	return ns
 }
 
-// data is something that a log may lack.
-type data int
+// data is something that a log may lack. A flag gives it in a unified log and in an older one, or else only a longer run.
+type data struct {
+	unified, legacy string
+	absent          func(*subject) bool
+}
 
-const (
-	nothing data = iota
-	clock
-	details
-	survivors
-	ages
-	tlabs
-	safepoints
-	operations
-	failures
-	stalls
-	pinning
-	floors
+var (
+	clock     = &data{"-Xlog:gc*:file=gc.log:uptime", "-XX:+PrintGCTimeStamps", func(s *subject) bool { return !s.Source.Timed }}
+	details   = &data{"-Xlog:gc*", "-XX:+PrintGCDetails", func(s *subject) bool { return !s.Detailed }}
+	stalls    = &data{"-Xlog:gc*", "-XX:+PrintGCDetails", func(s *subject) bool { return !s.Source.Shows.Stalls }}
+	tlabs     = &data{"-Xlog:gc+tlab=debug", "-XX:+PrintTLAB", func(s *subject) bool { return s.TLAB == nil }}
+	floors    = &data{"", "", func(s *subject) bool { return !s.showsTrend() }}
+	survivors = &data{"-Xlog:gc*,gc+age=trace", "-XX:+PrintGCDetails -XX:+PrintTenuringDistribution", func(s *subject) bool {
+		return !slices.ContainsFunc(s.collections, func(c *results.Collection) bool { return c.After.Survivor.CapacityBytes > 0 })
+	}}
+	ages = &data{"-Xlog:gc*,gc+age=trace", "-XX:+PrintTenuringDistribution", func(s *subject) bool {
+		return !slices.ContainsFunc(s.collections, gclog.Aged)
+	}}
+	safepoints = &data{"-Xlog:safepoint", "-XX:+PrintGCApplicationStoppedTime", func(s *subject) bool { return s.Safepoint == nil }}
+	operations = &data{"-Xlog:safepoint", "-XX:+PrintGCApplicationStoppedTime", func(s *subject) bool {
+		return !s.Source.Shows.Safepoints && !s.JVM.Recorded
+	}}
+	failures = &data{"-Xlog:gc=debug", "-XX:+PrintGCDetails", func(s *subject) bool {
+		return s.FullPauses > 0 && (s.JVM.Unified || s.JVM.Recorded || !s.Detailed)
+	}}
+	// G1 pins regions from JDK 22, and a recording counts that among its evacuation failures.
+	pinning = &data{"-Xlog:gc", "", func(s *subject) bool { return s.JVM.Recorded && s.JVM.Major() >= 22 }}
 )
 
-func (s *subject) lacks(d data) bool {
-	none := func(has func(*results.Collection) bool) bool { return !slices.ContainsFunc(s.collections, has) }
-	switch d {
-	case clock:
-		return !s.Timed
-	case details:
-		return !s.Detailed
-	case survivors:
-		return none(func(c *results.Collection) bool { return c.After.Survivor.CapacityBytes > 0 })
-	case ages:
-		return none(gclog.Aged)
-	case tlabs:
-		return s.Trial.TLAB == nil
-	case safepoints:
-		return s.Trial.Safepoint == nil
-	case operations:
-		return s.StoppedNs == 0 && !s.JVM.Recorded
-	case failures:
-		return s.FullPauses > 0 && (s.JVM.Unified || s.JVM.Recorded || !s.Detailed)
-	case stalls:
-		return !Coverage(s.Log).Stalls
-	case pinning:
-		return slices.Contains(s.JVM.Unrecorded(), gclog.UnrecordedPinning)
-	}
-	return d == floors && !s.showsTrend()
-}
-
-// Coverage returns the costs that a log would have recorded.
-func Coverage(log *gclog.Log) jvmlog.Coverage {
-	return jvmlog.Coverage{
-		Pauses:     len(log.Trial.Collections) > 0 || len(log.Cycles) == 0,
-		Safepoints: log.StoppedNs > 0,
-		Stalls:     !log.JVM.Family().Paces || log.Detailed && !log.JVM.Recorded,
-	}
-}
-
-// loggingFlags give each kind of data, in a unified log and in an older one.
-var loggingFlags = map[data][2]string{
-	clock:      {"-Xlog:gc*:file=gc.log:uptime", "-XX:+PrintGCTimeStamps"},
-	details:    {"-Xlog:gc*", "-XX:+PrintGCDetails"},
-	survivors:  {"-Xlog:gc*,gc+age=trace", "-XX:+PrintGCDetails -XX:+PrintTenuringDistribution"},
-	ages:       {"-Xlog:gc*,gc+age=trace", "-XX:+PrintTenuringDistribution"},
-	tlabs:      {"-Xlog:gc+tlab=debug", "-XX:+PrintTLAB"},
-	safepoints: {"-Xlog:safepoint", "-XX:+PrintGCApplicationStoppedTime"},
-	operations: {"-Xlog:safepoint", "-XX:+PrintGCApplicationStoppedTime"},
-	failures:   {"-Xlog:gc=debug", "-XX:+PrintGCDetails"},
-	stalls:     {"-Xlog:gc*", "-XX:+PrintGCDetails"},
-	pinning:    {"-Xlog:gc", ""},
-}
-
-// logging returns the flag that would give some data, or "" if only a longer run would.
-func (s *subject) logging(d data) string {
+func (s *subject) uncheck(name string, d *data) {
+	flag := d.legacy
 	if s.JVM.Unified {
-		return loggingFlags[d][0]
+		flag = d.unified
 	}
-	return loggingFlags[d][1]
+	s.Unchecked = append(s.Unchecked, jvmlog.Unchecked{Name: name, Needs: flag})
 }

@@ -48,7 +48,7 @@ func (s *subject) blame(i int) string {
 		return jvmlog.Degenerated
 	case c.Failure == results.Pinned:
 		return jvmlog.Pinned
-	case c.Failure == results.EvacuationFailure && s.lacks(pinning) && heapAfter(c) < crowded:
+	case c.Failure == results.EvacuationFailure && pinning.absent(s) && heapAfter(c) < crowded:
 		return jvmlog.Pinned // which a recording shows as a failure that had no lack of room
 	case s.hadRoom(c):
 		return jvmlog.Fragmentation
@@ -139,7 +139,7 @@ func (s *subject) chargePart(g group, partNs func(*results.Collection) int64) fi
 	}
 	seen := jvmlog.Figures{
 		Count: int64(len(g)), Full: int64(len(g.filter(isFull))), Cause: g[0].Cause,
-		At:     s.When(s.LoggedAt(g[0].StartNs, g[0].DurationNs)),
+		At:     s.When(g[0]),
 		Before: median(g, heapBefore), After: median(g, heapAfter),
 	}
 	if seen.Full == seen.Count && g[0].Before.Old.CapacityBytes > 0 {

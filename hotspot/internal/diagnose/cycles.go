@@ -21,9 +21,9 @@ func (s *subject) fallingBehind(f finding) finding {
 	if s.family.GenerationsFlag != "" && s.family.GenerationsOptional.Has(s.JVM.Major()) && !s.JVM.Generational {
 		f.Set = []string{s.family.GenerationsFlag}
 	}
-	if running := s.Trial.WallNs - s.Cost.LostNs(); running > 0 && len(s.Cycles) > 0 && len(s.floors) > 0 {
-		perCycle := float64(s.Trial.AllocatedBytes) * share(s.Cost.CyclingNs/int64(len(s.Cycles)), running)
-		needed := lowest(s.floors[len(s.floors)/2:]).Bytes + int64(3*perCycle)
+	if running := s.SpanNs - s.Cost.LostNs(); running > 0 && len(s.Cycles) > 0 && len(s.Live) > 0 {
+		perCycle := float64(s.AllocatedBytes) * share(s.Cost.CyclingNs/int64(len(s.Cycles)), running)
+		needed := lowest(s.Live[len(s.Live)/2:]).Bytes + int64(3*perCycle)
 		if needed > f.HeapBytes {
 			f.HeapBytes = min(powerOfTwo(needed), 4*f.HeapBytes)
 		}
@@ -32,7 +32,7 @@ func (s *subject) fallingBehind(f finding) finding {
 }
 
 func allocationStalls(s *subject) finding {
-	return s.fallingBehind(stopped(s.Stops, func(stop gclog.Stop) bool { return stop.Kind == gclog.Stall }))
+	return s.fallingBehind(stopped(s.Stops, func(stop jvmlog.Stop) bool { return stop.Kind == jvmlog.Stall }))
 }
 
 func degenerated(s *subject) finding { return s.fallingBehind(s.charge(s.blamed[jvmlog.Degenerated])) }
@@ -65,7 +65,7 @@ func softLimit(s *subject) finding {
 // continuousCycles looks for what starts them before it blames the size of the heap.
 func continuousCycles(s *subject) finding {
 	const needed = 5 // a collector runs a few back to back while it learns the application
-	if len(s.Cycles) < needed || !s.Timed {
+	if len(s.Cycles) < needed || !s.Source.Timed {
 		return finding{}
 	}
 	busy := cost.Account{CyclingNs: s.Cost.CyclingNs}

@@ -42,8 +42,9 @@ type check struct {
 	// applies says which collectors can have the problem.
 	applies func(*family.Collector) bool
 	// find returns the zero finding, which costs nothing, if the cause is absent.
-	find  func(*subject) finding
-	needs data
+	find func(*subject) finding
+	// needs is nil if any log shows the cause.
+	needs *data
 	// explainedBy lists findings of which this one would be only a symptom.
 	explainedBy []string
 }
@@ -73,36 +74,36 @@ var (
 
 // checks run in this order, so a cause comes before its symptoms.
 var checks = []check{
-	{jvmlog.OutOfMemory, all, outOfMemory, nothing, nil},
+	{jvmlog.OutOfMemory, all, outOfMemory, nil, nil},
 	{jvmlog.GrowingLiveSet, all, growingLiveSet, floors, nil},
-	{jvmlog.FreeRatios, generational, freeRatios, nothing, noRoom},
+	{jvmlog.FreeRatios, generational, freeRatios, nil, noRoom},
 	{jvmlog.Thrash, all, thrash, clock, []string{jvmlog.FreeRatios}},
-	{jvmlog.BelowMaximum, generational, belowMaximum, nothing, noRoom},
+	{jvmlog.BelowMaximum, generational, belowMaximum, nil, noRoom},
 	{jvmlog.Stalls, concurrent, allocationStalls, stalls, nil},
-	{jvmlog.Degenerated, concurrent, degenerated, nothing, nil},
+	{jvmlog.Degenerated, concurrent, degenerated, nil, nil},
 	{jvmlog.ModeFailure, withSweeps, modeFailures, failures, nil},
 	{jvmlog.PromotionFailure, generational, promotionFailures, details, []string{jvmlog.OutOfMemory}},
-	{jvmlog.Fragmentation, generational, fragmentation, nothing, nil},
+	{jvmlog.Fragmentation, generational, fragmentation, nil, nil},
 	{jvmlog.Pinned, withRegions, pinnedRegions, pinning, nil},
 	{jvmlog.Humongous, withRegions, humongousPressure, details, []string{jvmlog.OutOfMemory}},
-	{jvmlog.Preventive, withRegions, preventiveCollections, nothing, []string{jvmlog.OutOfMemory}},
-	{jvmlog.Metaspace, all, metaspaceCollections, nothing, nil},
-	{jvmlog.CodeCache, all, codeCacheCollections, nothing, nil},
-	{jvmlog.Locker, all, lockerCollections, nothing, nil},
-	{jvmlog.Explicit, all, explicitCollections, nothing, nil},
-	{jvmlog.Inspection, all, heapInspection, nothing, nil},
-	{jvmlog.Dumps, all, heapDumps, nothing, nil},
+	{jvmlog.Preventive, withRegions, preventiveCollections, nil, []string{jvmlog.OutOfMemory}},
+	{jvmlog.Metaspace, all, metaspaceCollections, nil, nil},
+	{jvmlog.CodeCache, all, codeCacheCollections, nil, nil},
+	{jvmlog.Locker, all, lockerCollections, nil, nil},
+	{jvmlog.Explicit, all, explicitCollections, nil, nil},
+	{jvmlog.Inspection, all, heapInspection, nil, nil},
+	{jvmlog.Dumps, all, heapDumps, nil, nil},
 	{jvmlog.OtherStops, all, stopsOutsideGC, operations, nil},
 	{jvmlog.SlowSafepoints, all, slowSafepoints, safepoints, nil},
 	{jvmlog.StalledPauses, generational, pausesWithoutCPU, details, nil},
 	{jvmlog.SystemTime, generational, systemTime, details, nil},
-	{jvmlog.References, generational, referenceProcessing, nothing, nil},
-	{jvmlog.SingleThreaded, oneThread, largeSerialHeap, nothing, []string{jvmlog.StalledPauses}},
-	{jvmlog.LongFulls, generational, longFullCollections, nothing, oldTrouble},
-	{jvmlog.ContinuousCycles, withCycles, continuousCycles, nothing, startsCycles},
-	{jvmlog.Periodic, withCycles, periodicCollections, nothing, []string{jvmlog.ContinuousCycles}},
-	{jvmlog.SoftLimit, concurrent, softLimit, nothing, []string{jvmlog.ContinuousCycles, jvmlog.Periodic}},
-	{jvmlog.SmallYoung, withRegions, youngAtItsLeast, nothing,
+	{jvmlog.References, generational, referenceProcessing, nil, nil},
+	{jvmlog.SingleThreaded, oneThread, largeSerialHeap, nil, []string{jvmlog.StalledPauses}},
+	{jvmlog.LongFulls, generational, longFullCollections, nil, oldTrouble},
+	{jvmlog.ContinuousCycles, withCycles, continuousCycles, nil, startsCycles},
+	{jvmlog.Periodic, withCycles, periodicCollections, nil, []string{jvmlog.ContinuousCycles}},
+	{jvmlog.SoftLimit, concurrent, softLimit, nil, []string{jvmlog.ContinuousCycles, jvmlog.Periodic}},
+	{jvmlog.SmallYoung, withRegions, youngAtItsLeast, nil,
 		[]string{jvmlog.BelowMaximum, jvmlog.Humongous, jvmlog.Preventive, jvmlog.PromotionFailure}},
 	{jvmlog.Overflow, generational, overflow, survivors, cramped},
 	{jvmlog.EarlyPromotion, withAges, earlyPromotion, ages, cramped},
@@ -120,12 +121,11 @@ type subject struct {
 	collections group
 	// blamed holds the collections by what is to blame for them.
 	blamed map[string]group
-	floors []Floor
 }
 
 // Log diagnoses a log.
 func Log(log *gclog.Log) Diagnosis {
-	s := &subject{Log: log, family: log.JVM.Family(), blamed: map[string]group{}, floors: Floors(log)}
+	s := &subject{Log: log, family: log.JVM.Family(), blamed: map[string]group{}}
 	for i := range log.Trial.Collections {
 		s.collections = append(s.collections, &log.Trial.Collections[i])
 	}
@@ -136,8 +136,8 @@ func Log(log *gclog.Log) Diagnosis {
 	s.Cost = s.account()
 	s.KeptBytes = median(s.collections.filter(gclog.Sized), usedAfter)
 	s.HumongousBytes = median(s.collections, func(c *results.Collection) int64 { return c.After.HumongousBytes })
-	if !Coverage(log).Pauses {
-		s.Unchecked = append(s.Unchecked, jvmlog.Unchecked{Name: "pauses", Needs: s.logging(details)})
+	if !s.Source.Shows.Pauses {
+		s.uncheck("pauses", details)
 	}
 	for _, c := range checks {
 		explains := func(f finding) bool { return slices.Contains(c.explainedBy, f.Name) }
@@ -158,8 +158,8 @@ func (s *subject) run(c check) {
 	if f.Cost.Matters() {
 		s.Findings = append(s.Findings, f)
 		s.HeldDown = s.HeldDown || c.name == jvmlog.FreeRatios || slices.Contains(f.Drop, softMax)
-	} else if len(s.collections) > 0 && s.lacks(c.needs) {
-		s.Unchecked = append(s.Unchecked, jvmlog.Unchecked{Name: c.name, Needs: s.logging(c.needs)})
+	} else if len(s.collections) > 0 && c.needs != nil && c.needs.absent(s) {
+		s.uncheck(c.name, c.needs)
 	}
 }
 

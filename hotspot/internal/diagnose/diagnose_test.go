@@ -188,8 +188,8 @@ func TestRealApplicationsInARoomyHeapRaiseNothing(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if d := Log(log); len(d.Findings) > 0 || len(log.Doubts) > 0 {
-			t.Errorf("%s: %v %q", path, d.Findings, log.Doubts)
+		if d := Log(log); len(d.Findings) > 0 || len(log.Warnings) > 0 {
+			t.Errorf("%s: %v %q", path, d.Findings, log.Warnings)
 		}
 	}
 	if len(paths) == 0 {
@@ -208,6 +208,18 @@ func TestProvokedOnARealJVM(t *testing.T) {
 		}
 		if got := names(Log(log)); len(got) == 0 || got[0] != want {
 			t.Errorf("%s: %q; want %q first", name, got, want)
+		}
+	}
+}
+
+func TestWhatARecordingCannotShowIsUnchecked(t *testing.T) {
+	log, err := gclog.ReadFiles([]string{"../gclog/testdata/jdk25-g1-humongous.log.gz"}, nil, gclog.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, log.JVM.Recorded = range []bool{false, true} {
+		if pinning.absent(&subject{Log: log}) != log.JVM.Recorded {
+			t.Errorf("pinning, where recorded is %v", log.JVM.Recorded)
 		}
 	}
 }

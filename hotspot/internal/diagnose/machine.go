@@ -11,12 +11,13 @@ import (
 	"github.com/heaplab/heaplab/internal/cost"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 func stopsOutsideGC(s *subject) finding {
 	elsewhere := []string{inspectionOperation, dumpOperation, gclog.HeapDump, gclog.ClassHistogram}
-	f := recurring(stopped(s.Stops, func(stop gclog.Stop) bool {
-		return stop.Kind == gclog.Operation && !slices.Contains(elsewhere, stop.Cause)
+	f := recurring(stopped(s.Stops, func(stop jvmlog.Stop) bool {
+		return stop.Kind == jvmlog.Operation && !slices.Contains(elsewhere, stop.Cause)
 	}))
 	if strings.Contains(f.Seen.Cause, "Bias") {
 		f.Set = []string{"-XX:-UseBiasedLocking"}
@@ -27,7 +28,7 @@ func stopsOutsideGC(s *subject) finding {
 
 func slowSafepoints(s *subject) finding {
 	const slow = int64(10 * time.Millisecond) // a thread that is running reaches a poll in microseconds
-	reach := s.Trial.Safepoint
+	reach := s.Safepoint
 	if reach == nil || reach.ReachMaxNs < slow {
 		return finding{}
 	}

@@ -86,7 +86,7 @@ func thrash(s *subject) finding {
 		}
 		from = i
 	}
-	if len(longest) < needed || !s.Timed {
+	if len(longest) < needed || !s.Source.Timed {
 		return finding{}
 	}
 	f := s.charge(longest)
@@ -177,7 +177,7 @@ func fragmentation(s *subject) finding {
 
 func pinnedRegions(s *subject) finding {
 	f := recurring(s.charge(s.blamed[jvmlog.Pinned]))
-	f.Seen.Inferred, f.BeyondFlags = s.lacks(pinning), true
+	f.Seen.Inferred, f.BeyondFlags = pinning.absent(s), true
 	return f
 }
 
@@ -202,7 +202,7 @@ func humongousPressure(s *subject) finding {
 	// As ordinary objects, those that are alive would be copied at each collection, which may cost more than today's.
 	const arrayBytesPerNs = 4
 	costNs := f.Cost.StoppedNs
-	if marked := s.Trial.GC.Old; marked != nil && *marked >= repeated { // a cycle that G1 undoes costs next to nothing
+	if marked := s.GC.Old; marked != nil && *marked >= repeated { // a cycle that G1 undoes costs next to nothing
 		costNs += s.Cost.CyclingNs
 	}
 	if larger > region && f.Seen.Count*s.HumongousBytes/arrayBytesPerNs < costNs {

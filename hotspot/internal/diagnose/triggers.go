@@ -68,8 +68,8 @@ const inspectionOperation, dumpOperation = "GC_HeapInspection", "HeapDumper"
 // full collection.
 func (s *subject) byTool(name, operation, phase string, flags ...string) finding {
 	named := func(causes ...string) finding {
-		return stopped(s.Stops, func(stop gclog.Stop) bool {
-			return stop.Kind == gclog.Operation && slices.Contains(causes, stop.Cause)
+		return stopped(s.Stops, func(stop jvmlog.Stop) bool {
+			return stop.Kind == jvmlog.Operation && slices.Contains(causes, stop.Cause)
 		})
 	}
 	f, collections := named(operation, phase), s.charge(s.blamed[name])

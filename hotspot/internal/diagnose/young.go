@@ -36,7 +36,7 @@ func (s *subject) promotedEarly(early func(*results.Tenuring) bool) (finding, gr
 	for _, c := range g {
 		promoted, survived = promoted+c.Tenuring.PromotedBytes, survived+c.Tenuring.SurvivedBytes
 	}
-	fillsOld := promoted*20 >= s.Trial.AllocatedBytes || promoted*5 >= s.Cost.HeapBytes
+	fillsOld := promoted*20 >= s.AllocatedBytes || promoted*5 >= s.Cost.HeapBytes
 	if len(g) < repeated || len(g)*10 < len(young) || !fillsOld {
 		return finding{}, nil
 	}
@@ -110,8 +110,8 @@ func needlessCopying(s *subject) (f finding) {
 // steadyTLABs leaves out the first collection, and those that a full Eden did not start. They retire
 // buffers that were never meant to be used up.
 func (s *subject) steadyTLABs() (steady group, sum results.TLAB) {
-	if s.family.MovesConcurrently && s.Trial.TLAB != nil { // whose lines belong to no pause
-		return s.collections, *s.Trial.TLAB
+	if s.family.MovesConcurrently && s.TLAB != nil { // whose lines belong to no pause
+		return s.collections, *s.TLAB
 	}
 	for i, c := range s.collections {
 		if c.TLAB != nil && i > 0 && !c.AfterGap && gclog.EdenFilled(c) {
@@ -164,7 +164,7 @@ func tlabWaste(s *subject) finding {
 func outsideTLABs(s *subject) finding {
 	// Objects that average a megabyte belong outside.
 	steady, t := s.steadyTLABs()
-	if t.SlowAllocations*2 > t.Refills && t.SlowAllocations >= max(100, s.Trial.AllocatedBytes>>20) {
+	if t.SlowAllocations*2 > t.Refills && t.SlowAllocations >= max(100, s.AllocatedBytes>>20) {
 		return s.misfitTLABs(steady, t)
 	}
 	return finding{}

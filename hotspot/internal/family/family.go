@@ -128,23 +128,24 @@ var (
 	}
 )
 
-// All returns the rows. Where two share a word, the one that the word suggests comes first.
-func All() []Collector {
-	return []Collector{Serial, Parallel, CMS, ParNew, G1, Shenandoah, ZGC, Epsilon}
-}
+// rows ends with the zero Collector. Where two share a word, the one that the word suggests comes first.
+var rows = []Collector{Serial, Parallel, CMS, ParNew, G1, Shenandoah, ZGC, Epsilon, {}}
+
+// All returns the rows.
+func All() []Collector { return slices.Clone(rows[:len(rows)-1]) }
 
 // Find returns the first row that match accepts, or the zero Collector.
-func Find(match func(Collector) bool) Collector {
-	all := All()
-	if i := slices.IndexFunc(all, match); i >= 0 {
-		return all[i]
+func Find(match func(*Collector) bool) *Collector {
+	i := 0
+	for rows[i].Known() && !match(&rows[i]) {
+		i++
 	}
-	return Collector{}
+	return &rows[i]
 }
 
 // Named returns the row with heaplab's name, or the zero Collector.
-func Named(name string) Collector {
-	return Find(func(c Collector) bool { return c.Name == name })
+func Named(name string) *Collector {
+	return Find(func(c *Collector) bool { return c.Name == name })
 }
 
 // Names returns heaplab's names for the rows.
@@ -157,27 +158,27 @@ func Names() []string {
 }
 
 // Known reports whether c is a row of the table.
-func (c Collector) Known() bool { return c.Name != "" }
+func (c *Collector) Known() bool { return c.Name != "" }
 
 // Generational reports whether c is known to have Eden, survivor spaces and old.
-func (c Collector) Generational() bool { return c.Known() && c.Layout != Undivided }
+func (c *Collector) Generational() bool { return c.Known() && c.Layout != Undivided }
 
 // HasAgeTable reports whether c is known to count survivors by age.
-func (c Collector) HasAgeTable() bool { return c.Layout == FixedSpaces || c.Layout == Regions }
+func (c *Collector) HasAgeTable() bool { return c.Layout == FixedSpaces || c.Layout == Regions }
 
 // Default returns the collector that a release picks when no flag names one.
-func Default(jdk, cores int, memoryBytes int64) Collector {
+func Default(jdk, cores int, memoryBytes int64) *Collector {
 	const serverCores, serverBytes, firstAlwaysG1 = 2, 1792 * units.MiB, 27
 	if jdk < firstAlwaysG1 && (cores < serverCores || memoryBytes < serverBytes) {
-		return Serial
+		return &Serial
 	}
 	return ServerDefault(jdk)
 }
 
 // ServerDefault returns the collector that a release picks on a machine that is large enough.
-func ServerDefault(jdk int) Collector {
+func ServerDefault(jdk int) *Collector {
 	if jdk <= 8 {
-		return Parallel
+		return &Parallel
 	}
-	return G1
+	return &G1
 }

@@ -19,7 +19,7 @@ func (r Releases) String() string {
 }
 
 // UsualJDK returns DefaultJDK, or 8 for a collector that it has lost.
-func (c Collector) UsualJDK() int {
+func (c *Collector) UsualJDK() int {
 	if c.Releases.Has(DefaultJDK) {
 		return DefaultJDK
 	}
@@ -27,7 +27,7 @@ func (c Collector) UsualJDK() int {
 }
 
 // Flags returns the flags that select c on a release, or why none does.
-func (c Collector) Flags(jdk int) ([]string, error) {
+func (c *Collector) Flags(jdk int) ([]string, error) {
 	if !c.Releases.Has(jdk) {
 		return nil, fmt.Errorf("JDK %d has no %s collector, which needs %s", jdk, c.Name, c.Releases)
 	}

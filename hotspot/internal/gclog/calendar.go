@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 // calendar turns the log's clock into dates. It has an entry wherever the two part company: at a
@@ -42,25 +45,17 @@ func (c calendar) date(ns int64) time.Time {
 	return time.Unix(0, ns+a.offsetNs).Round(time.Millisecond).In(time.FixedZone("", int(a.zoneSeconds)))
 }
 
-// Date returns the date of a moment on the trial's clock, or zero if the log has no dates.
-func (l *Log) Date(ns int64) time.Time { return l.calendar.date(l.StartNs + ns) }
+// When names a collection by its stamp, so that it can be found in the log.
+func (l *Log) When(c *results.Collection) jvmlog.Moment {
+	return l.moment(l.StartNs + l.JVM.loggedAt(c.StartNs, c.DurationNs))
+}
 
-// LoggedAt returns the moment with which the log stamps an event: the unified format its end, and
-// the older one its start.
-func (l *Log) LoggedAt(startNs, durationNs int64) int64 { return l.JVM.loggedAt(startNs, durationNs) }
-
-// DateFormat is how dates are written for people.
-const DateFormat = "2006-01-02 15:04:05 -0700"
-
-// When names a moment on the trial's clock so that it can be found in the log.
-func (l *Log) When(ns int64) string {
-	switch {
-	case len(l.calendar) > 0:
-		return l.Date(ns).Format(DateFormat)
-	case l.Timed:
-		return fmt.Sprintf("%.3f s", float64(l.StartNs+ns)/1e9)
+// moment takes a time on the log's own clock.
+func (l *Log) moment(ns int64) jvmlog.Moment {
+	if !l.Source.Timed {
+		return jvmlog.Moment{}
 	}
-	return "an unknown time"
+	return jvmlog.Moment{UptimeNs: &ns, Date: l.calendar.date(ns)}
 }
 
 // bound is one end of a time window. The zero bound is open.
@@ -82,11 +77,11 @@ func (b bound) compare(date time.Time) int {
 	return date.Compare(b.date)
 }
 
-// parseDate gives the end of a day or a second if it closes the window, and otherwise the start.
-func parseDate(text string, closes bool) (bound, error) {
+// parseBound gives the end of a day or a second if it closes the window, and otherwise the start.
+func parseBound(text string, closes bool) (bound, error) {
 	text = strings.TrimSpace(text)
-	if text == "" {
-		return bound{}, nil
+	if uptime, err := time.ParseDuration(cmp.Or(text, "0")); err == nil {
+		return bound{uptime: uptime}, nil
 	}
 	const day = len(time.DateOnly)
 	compact := text[:min(day, len(text))] + strings.ReplaceAll(strings.ToUpper(text[min(day, len(text)):]), " ", "")
@@ -112,15 +107,14 @@ func parseDate(text string, closes bool) (bound, error) {
 type window struct{ from, to bound }
 
 func windowOf(opts Options) (w window, err error) {
-	w.from, err = parseDate(opts.FromDate, false)
+	w.from, err = parseBound(opts.From, false)
 	if err != nil {
 		return w, fmt.Errorf("--from: %w", err)
 	}
-	w.to, err = parseDate(opts.ToDate, true)
+	w.to, err = parseBound(opts.To, true)
 	if err != nil {
 		return w, fmt.Errorf("--to: %w", err)
 	}
-	w.from.uptime, w.to.uptime = opts.From, opts.To
 	uptimesCross := w.to.uptime != 0 && w.to.uptime <= w.from.uptime
 	datesCross := !w.to.date.IsZero() && w.to.local == w.from.local && w.to.date.Before(w.from.date)
 	if w.from.uptime < 0 || w.to.uptime < 0 || uptimesCross || datesCross {

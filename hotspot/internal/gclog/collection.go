@@ -34,14 +34,6 @@ func Applied(c *results.Collection) int {
 	return *c.Tenuring.Applied
 }
 
-// Desired returns the survivor occupancy that a collection aimed at, or 0 if that is not known.
-func Desired(c *results.Collection) int64 {
-	if c.Tenuring == nil {
-		return 0
-	}
-	return c.Tenuring.DesiredBytes
-}
-
 // Evacuates reports whether a collection emptied Eden by copying.
 func Evacuates(c *results.Collection) bool {
 	return (c.Kind == results.Young || c.Kind == results.Mixed) && !c.Idle
@@ -69,37 +61,30 @@ func EdenFilled(c *results.Collection) bool {
 	return c.Cause == "" && c.Name != "Remark" && Evacuates(c)
 }
 
-// Floor is what a collection of the old generation left: the live set after a full one, and an
-// upper bound on it after a concurrent one.
-type Floor struct {
-	Collection *results.Collection
-	Bytes      int64
-}
-
-// Floors returns a stretch's floors, in order.
-func (s Stretch) Floors() []Floor {
-	var floors []Floor
-	var last *results.Collection
+// Floors returns the collections that bound the live set: each full one, and the one that left least from
+// the end of one concurrent cycle to the end of the next. A leak leaves no garbage, so G1 may follow its marking
+// with no mixed collection at all.
+func (s Stretch) Floors() (floors []*results.Collection) {
+	var oldBytes int64
+	// open is set while the last floor may still fall.
+	var open, marked bool
 	for i := range s.Collections {
 		c := &s.Collections[i]
-		if c.Kind == results.Old || !Sized(c) || c.Idle {
-			continue
-		}
+		swept := s.JVM.Family().Sweeps && Detailed(c) && c.Before.Old.UsedBytes < oldBytes/100*99
 		switch {
-		case c.Kind == results.Full:
-			floors = append(floors, Floor{c, c.After.UsedBytes})
-		case last == nil:
-		case last.Kind == results.Mixed && c.Kind != results.Mixed:
-			floors = append(floors, Floor{last, last.After.UsedBytes})
-		case s.JVM.Family().Sweeps && sweptBetween(last, c):
-			floors = append(floors, Floor{c, c.After.UsedBytes})
+		case c.Kind == results.Old || !Sized(c) || c.Idle:
+			marked = marked || s.JVM.Family().Layout == family.Regions && (c.Name == "Remark" || c.Name == "Cleanup")
+			continue
+		case c.Kind == results.Full, swept:
+			floors, open = append(floors, c), false
+		case marked, c.Kind == results.Mixed && !open:
+			floors, open = append(floors, c), true
+		case open && c.After.UsedBytes < floors[len(floors)-1].After.UsedBytes:
+			floors[len(floors)-1] = c
+		case c.Name == "Concurrent Start":
+			open = false
 		}
-		last = c
+		oldBytes, marked = c.After.Old.UsedBytes, false
 	}
 	return floors
-}
-
-// sweptBetween reports whether a concurrent cycle freed part of old between two young collections.
-func sweptBetween(last, c *results.Collection) bool {
-	return Detailed(c) && c.Before.Old.UsedBytes < last.After.Old.UsedBytes/100*99
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
+// concurrentCleanup is the phase in which Shenandoah frees memory.
+const concurrentCleanup = "Concurrent cleanup"
+
 // cycleState gathers the lines of ZGC's and Shenandoah's cycles.
 type cycleState struct {
 	// started is the stamp of the cycle that began last, which has the number id.
@@ -19,15 +22,10 @@ type cycleState struct {
 	hasAllocated bool
 	// live is the young and the old generation's, or just the first.
 	live [2]int64
-	// byGeneration is set once a young generation has given its own sizes. Those never overlap in
-	// time, as a major cycle and the minor ones inside it do.
-	byGeneration bool
 	// evacuating is set while Shenandoah moves objects or updates references to them.
 	evacuating bool
 	// timed is set when Shenandoah's last trigger was the clock.
 	timed bool
-	// freed is the end of the last cycle that gave sizes.
-	freed stamp
 }
 
 // concurrentPhase reads "Concurrent cleanup (unload classes) 32M->25M(40M) " and its length.
@@ -44,11 +42,11 @@ func (p *parser) concurrentPhase(id int64, end stamp, text string, ns int64) {
 	}
 	p.cycle.evacuating = p.cycle.evacuating || title == "Concurrent evacuation"
 	arrow := strings.Index(text, "->")
-	if arrow < 1 || title != "Concurrent cleanup" {
+	if arrow < 1 || title != concurrentCleanup {
 		return
 	}
 	p.suggest(family.Shenandoah.Name)
-	e := draft{notes: notes{id: id, at: end, beside: &concurrentWork{committed: true}}}
+	e := draft{id: id, at: end, beside: &concurrentWork{}}
 	c := cursor{rest: text[numberStart(text[:arrow-1]):]}
 	e.Kind, e.Name = results.Old, title
 	e.Before.Space, e.After.Space = c.change()
@@ -83,7 +81,7 @@ func (p *parser) heapRow(row, text string, old bool) {
 func (p *parser) zgcCycle(head string, id int64, kind, text string) {
 	p.suggest(family.ZGC.Name)
 	state := &p.cycle
-	e := draft{notes: notes{id: id, at: stampOf(head)}}
+	e := draft{id: id, at: stampOf(head)}
 	e.beside = &concurrentWork{allocatedBytes: -1, endsCycle: kind != "Young"}
 	cause, text, _ := cutParenthesis(strings.TrimLeft(text, " "))
 	if !strings.Contains(text, "->") {
@@ -107,27 +105,14 @@ func (p *parser) zgcCycle(head string, id int64, kind, text string) {
 	capacity := cmp.Or(p.jvm.MaxHeapBytes, max(before, after)*100/max(1, beforePercent, afterPercent), 1)
 	e.Kind, e.Name, e.Cause = results.Old, kind, name(cause)
 	p.jvm.Generational = kind != "Garbage"
-	state.byGeneration = state.byGeneration || !work.endsCycle
-	overlaps := kind == "Major" && e.at.since(state.freed)+int64(2*time.Millisecond) < work.durationNs
-	e.sized = !work.endsCycle || !state.byGeneration && !(overlaps && state.freed.known())
+	e.Before.Space = results.Space{UsedBytes: before, CapacityBytes: capacity}
+	e.After.Space, e.sized = results.Space{UsedBytes: after, CapacityBytes: capacity}, true
 	if kind == "Major" || kind == "Garbage" {
 		work.liveBytes = cmp.Or(state.live[0]+state.live[1], after)
 	}
-	if e.sized || work.liveBytes > 0 {
-		e.Before.Space = results.Space{UsedBytes: before, CapacityBytes: capacity}
-		e.After.Space = results.Space{UsedBytes: after, CapacityBytes: capacity}
-	}
-	if e.sized && state.hasAllocated {
+	if state.hasAllocated {
 		work.allocatedBytes, state.hasAllocated = state.allocated, false
 	}
-	if e.sized {
-		p.takeTLAB(&e)
-	}
-	if e.sized {
-		state.freed = e.at
-	}
-	p.jvmMix.pauses++
-	if p.add(&e) {
-		p.jvmMix.pause(head, p.now.Writer)
-	}
+	p.takeTLAB(&e)
+	p.add(&e, p.now.Writer, head)
 }

@@ -3,9 +3,7 @@ package gclog
 import (
 	"math"
 	"strings"
-	"sync/atomic"
 	"time"
-	"unique"
 
 	"github.com/heaplab/heaplab/results"
 )
@@ -175,25 +173,12 @@ func cutParenthesis(text string) (inside, rest string, ok bool) {
 
 const maxNameBytes = 80
 
-// recentNames spares most names a look-up, since a log repeats a few of them millions of times.
-var recentNames [128]atomic.Pointer[string]
-
 // name returns printable text that does not keep its line in memory.
 func name(text string) string {
-	text = strings.TrimSpace(text[:min(len(text), maxNameBytes)])
-	if text == "" {
-		return ""
-	}
-	slot := &recentNames[(len(text)*31+int(text[0])+int(text[len(text)/2])*7)%len(recentNames)]
-	if recent := slot.Load(); recent != nil && *recent == text {
-		return *recent
-	}
-	printable := unique.Make(strings.Map(func(r rune) rune {
+	return strings.Clone(strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return -1
 		}
 		return r
-	}, text)).Value()
-	slot.Store(&printable)
-	return printable
+	}, strings.TrimSpace(text[:min(len(text), maxNameBytes)])))
 }

@@ -1,9 +1,14 @@
 package gclog
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 func young(prefix string, seconds, id int) string {
@@ -34,7 +39,7 @@ func TestWhatIsNotUnderstoodIsReported(t *testing.T) {
 		if strings.Count(middle, "Pause Young") > 1 {
 			text = start + middle
 		}
-		if doubts := strings.Join(read(t, text, Options{}).Doubts, "\n"); !strings.Contains(doubts, want) {
+		if doubts := strings.Join(read(t, text, Options{}).Warnings, "\n"); !strings.Contains(doubts, want) {
 			t.Errorf("%q gave %q; want %q", middle, doubts, want)
 		}
 	}
@@ -57,8 +62,8 @@ func TestOutputRunIntoALineHidesNoPause(t *testing.T) {
 		"[0.990s][gc,start] GC(0) Pause Young (Allocation Failure)[1.000s][gc] GC(0) Pause Young (Allocation Failure) 9M->2M(29M) 10.000ms\n",
 	} {
 		log := read(t, text, Options{})
-		if log.YoungPauses != 1 || log.Trial.GC.PauseTotalNs != 10e6 || len(log.Doubts) > 0 || !log.Timed && text[0] == '1' {
-			t.Errorf("%q: %d young, %d ns, %q", text, log.YoungPauses, log.Trial.GC.PauseTotalNs, log.Doubts)
+		if log.YoungPauses != 1 || log.Trial.GC.PauseTotalNs != 10e6 || len(log.Warnings) > 0 || !log.Source.Timed && text[0] == '1' {
+			t.Errorf("%q: %d young, %d ns, %q", text, log.YoungPauses, log.Trial.GC.PauseTotalNs, log.Warnings)
 		}
 	}
 }
@@ -107,7 +112,7 @@ func TestTwoJVMsAreNeverSummed(t *testing.T) {
 		}
 	}
 	if log := read(t, build(pods, true), Options{Only: "shop-1"}); log.YoungPauses != 6 || log.Restarts != 0 {
-		t.Errorf("one pod: %d young, %+v", log.YoungPauses, log.Receipt)
+		t.Errorf("one pod: %d young, %+v", log.YoungPauses, log.Log)
 	}
 	for name, text := range map[string]string{
 		"grep over rotated files": build(func(file, i int) string { return young(fmt.Sprintf("gc.log.%d:", file), 6*file+i+1, 6*file+i) }, false),
@@ -123,11 +128,12 @@ func TestStopsAddUpToTheTimeInSafepoints(t *testing.T) {
 	for _, name := range formFixtures {
 		log := read(t, fixture(t, name), Options{})
 		var total int64
-		for _, stop := range log.Stops {
-			total += stop.TotalNs
+		for _, m := range regexp.MustCompile(`Total: (\d+) ns|were stopped: (\d+)\.(\d{7})`).FindAllStringSubmatch(fixture(t, name), -1) {
+			ns, _ := strconv.ParseInt(cmp.Or(m[1], m[2]+m[3]+"00"), 10, 64)
+			total += ns
 		}
 		if total != log.StoppedNs || total <= log.Trial.GC.PauseTotalNs {
-			t.Errorf("%s: the causes make %d ns, and the safepoints %d", name, total, log.StoppedNs)
+			t.Errorf("%s: the causes make %d ns, and the safepoints %d", name, log.StoppedNs, total)
 		}
 	}
 }
@@ -151,7 +157,7 @@ func TestPacingIsThatOfTheThreadHeldBackMost(t *testing.T) {
 [1.000s][gc,stats]     200 of  1000 ms ( 20.0%): b
 [1.000s][gc,stats]     500 of  1000 ms ( 50.0%): <total>
 `, Options{})
-	if log.Stops[0] != (Stop{Kind: Stall, Cause: Pacing, TotalNs: 300e6}) || *log.Trial.GC.StallNs != 500e6 {
+	if log.Stops[0] != (jvmlog.Stop{Kind: jvmlog.Stall, Cause: Pacing, TotalNs: 300e6}) || *log.Trial.GC.StallNs != 500e6 {
 		t.Errorf("%+v, and %d ns over all threads", log.Stops, *log.Trial.GC.StallNs)
 	}
 }
@@ -161,7 +167,7 @@ func TestConcurrentCollectorsShowAllocation(t *testing.T) {
 	for name, cycles := range map[string]int{"jdk17-zgc": 2, "jdk25-zgc": 5, "jdk25-shenandoah-plain": 5} {
 		log := read(t, fixture(t, name), Options{})
 		mib := log.Trial.AllocatedBytes >> 20
-		if mib < 80 || mib > 120 || log.MissesAllocation || len(log.Cycles) != cycles || *log.Trial.GC.Old != int64(cycles) {
+		if mib < 80 || mib > 120 || log.AllocatedAtLeast || len(log.Cycles) != cycles || *log.Trial.GC.Old != int64(cycles) {
 			t.Errorf("%s: %d MiB in %d cycles", name, mib, len(log.Cycles))
 		}
 	}

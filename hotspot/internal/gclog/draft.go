@@ -6,20 +6,9 @@ import (
 	"github.com/heaplab/heaplab/results"
 )
 
-// draft is a collection while it is being read.
+// draft is a collection while it is being read, with what the reader knows of it beyond its record.
 type draft struct {
 	results.Collection
-	notes
-}
-
-// kept is a collection on the timeline, with the notes that the last pass needs.
-type kept struct {
-	*results.Collection
-	*notes
-}
-
-// notes are what the reader knows of a collection beyond its record.
-type notes struct {
 	id  int64 // GC(n), or -1
 	at  stamp // of the start
 	jvm *JVM  // shared by the drafts of one run
@@ -47,13 +36,8 @@ type notes struct {
 	// blended is set while Eden holds the whole young generation, as older logs print it.
 	blended bool
 
-	// desiredBytes is the survivor occupancy aimed at; 0 means that the tenuring line is absent.
-	desiredBytes int64
-	// threshold was computed for the next collection, and applied, or -1, is the one obeyed.
-	threshold, maxThreshold, applied int
-	// aged is set when the ages of the survivors were logged.
-	aged bool
-	ages []int64
+	// logged is what the tenuring lines say. Its DesiredBytes is 0 if they are absent.
+	logged results.Tenuring
 
 	// beside is set when this is no pause, but concurrent work that ended at its stamp.
 	beside *concurrentWork
@@ -66,8 +50,6 @@ type concurrentWork struct {
 	// allocatedBytes were allocated meanwhile. It is negative if the log does not show it.
 	allocatedBytes int64
 	liveBytes      int64
-	// committed is set when the capacity given is the heap's size.
-	committed bool
 	// endsCycle is set when this stands for a whole cycle.
 	endsCycle bool
 }
@@ -84,17 +66,13 @@ func (j *JVM) loggedAt(startNs, durationNs int64) int64 {
 
 func (e *draft) addPhase(title string, ns int64) {
 	const maxPhases = 12
-	if len(e.Phases) == 0 {
-		e.Phases = make([]results.Phase, 0, 5)
-	}
 	if len(e.Phases) < maxPhases {
 		e.Phases = append(e.Phases, results.Phase{Name: title, DurationNs: ns})
 	}
 }
 
 func (e *draft) setCPU(userNs, systemNs int64) {
-	times := [2]int64{userNs, systemNs}
-	e.UserNs, e.SystemNs = &times[0], &times[1]
+	e.UserNs, e.SystemNs = &userNs, &systemNs
 }
 
 // longPause is the least pause whose finer phases are worth the time to read.

@@ -1,7 +1,6 @@
 package gclog
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -70,10 +69,5 @@ func TestFactsOfConcurrentCollectors(t *testing.T) {
 	zgc := read(t, fixture(t, "facts/zgc-tlabs"), Options{}).Trial.TLAB
 	if zgc == nil || zgc.Refills < 33_334 || (100*zgc.RefillWasteBytes+zgc.BufferBytes/2)/zgc.BufferBytes != 20 {
 		t.Errorf("ZGC's TLABs: %+v, where the log has 20%% of waste", zgc)
-	}
-	pinning := JVM{Collector: "g1", Version: "25.0.2", Recorded: true}.Unrecorded()
-	pacing := JVM{Collector: "shenandoah", Version: "17.0.15", Recorded: true}.Unrecorded()
-	if !slices.Contains(pinning, UnrecordedPinning) || !slices.Contains(pacing, UnrecordedPacing) {
-		t.Errorf("recordings lack %q and %q", pinning, pacing)
 	}
 }

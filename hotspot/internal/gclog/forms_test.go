@@ -68,9 +68,9 @@ func sameFigures(t *testing.T, label string, got, want *Log) {
 		[]any{w.GC, w.TLAB, w.Heap, w.Safepoint, w.AllocatedBytes, want.JVM.Collector, 0, 0}) {
 		a, _ := json.Marshal(g.GC)
 		b, _ := json.Marshal(w.GC)
-		t.Errorf("%s: %+v\n got %d %s\nwant %d %s", label, got.Receipt, g.AllocatedBytes, a, w.AllocatedBytes, b)
+		t.Errorf("%s: %+v\n got %d %s\nwant %d %s", label, got.Log, g.AllocatedBytes, a, w.AllocatedBytes, b)
 	}
-	if got.Timed && math.Abs(*got.AllocationRate / *want.AllocationRate - 1) > 0.02 {
+	if got.Source.Timed && math.Abs(*got.AllocationRate / *want.AllocationRate - 1) > 0.02 {
 		t.Errorf("%s: allocation rate %g; want %g", label, *got.AllocationRate, *want.AllocationRate)
 	}
 }
@@ -128,14 +128,14 @@ func TestOrdinaryForms(t *testing.T) {
 				continue
 			}
 			sameFigures(t, name+", "+form, log, clean)
-			if len(log.Doubts) > 0 {
-				t.Errorf("%s, %s: %q", name, form, log.Doubts)
+			if len(log.Warnings) > 0 {
+				t.Errorf("%s, %s: %q", name, form, log.Warnings)
 			}
-			if log.Timed == (form == "no decorators") {
-				t.Errorf("%s, %s: timed is %v", name, form, log.Timed)
+			if log.Source.Timed == (form == "no decorators") {
+				t.Errorf("%s, %s: timed is %v", name, form, log.Source.Timed)
 			}
-			if form == "application output" && log.Skipped != int64(strings.Count(text, "\n")) {
-				t.Errorf("%s: skipped %d of %d foreign lines", name, log.Skipped, strings.Count(text, "\n"))
+			if form == "application output" && log.SkippedLines != int64(strings.Count(text, "\n")) {
+				t.Errorf("%s: skipped %d of %d foreign lines", name, log.SkippedLines, strings.Count(text, "\n"))
 			}
 		}
 		zipped, err := ReadFiles([]string{filepath.Join("testdata", name+".log.gz")}, nil, Options{})

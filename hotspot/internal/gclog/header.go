@@ -88,7 +88,7 @@ func (p *parser) notice(head, message string) bool {
 	}
 	switch {
 	case c.take("Using "):
-		collector := family.Find(func(f family.Collector) bool { return f.Announcement == c.rest })
+		collector := family.Find(func(f *family.Collector) bool { return f.Announcement == c.rest })
 		if !collector.Known() {
 			return false
 		}
@@ -220,7 +220,7 @@ func (p *parser) setFlags(flags string) {
 	j := p.jvm
 	j.Flags = flags
 	selects := func(flag string) bool { return strings.Contains(flags, "-XX:+"+flag) }
-	p.suggest(family.Find(func(f family.Collector) bool {
+	p.suggest(family.Find(func(f *family.Collector) bool {
 		return selects(f.Flag) || slices.ContainsFunc(f.Aliases, selects)
 	}).Name)
 	j.MaxHeapBytes, j.InitialHeapBytes = j.Flag("MaxHeapSize"), j.Flag("InitialHeapSize")

@@ -1,10 +1,9 @@
 package gclog
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,153 +14,96 @@ import (
 // jvmMix notices when the input holds the logs of JVMs that ran side by side, which must never be
 // summed as one. It goes by the prefixes of their lines, and by their clocks and GC numbers.
 type jvmMix struct {
-	prefixGroups map[string]*prefixGroup
-	pauses       int
-	// prefix is that of the latest pause, and current the group that it names.
-	prefix  string
-	current *prefixGroup
-
-	// left is the last pause before the latest jump of the GC numbers.
+	// writers are by the words that name them.
+	writers map[string]*author
+	pauses  int
+	// left is the last pause before the latest break in the log.
 	left *draft
-	// returns counts the times that the numbers took up an earlier series again.
+	// returns counts the times that the GC numbers took up an earlier series again.
 	returns int
-	// progressed is set once the numbers have been seen to rise.
-	progressed bool
 	// overlap is set when the dates show two JVMs alive at once.
 	overlap bool
-	// unproven holds the pauses at which a JVM started that no date shows to be a successor.
-	unproven []int
+	// unproven is set when a JVM has just started that no date shows to be a successor.
+	unproven bool
 }
 
-// prefixGroup is what the prefix of some lines names. first and last count pauses.
-type prefixGroup struct {
+// author is what the prefix of some lines names. first and last count pauses.
+type author struct {
 	words              []string
 	first, last, count int
+	unproven           bool
 }
 
-var (
-	wordPattern = regexp.MustCompile(`[\w.-]+`)
-	// commonWord matches the words of a prefix that name no JVM: dates, numbers, levels and tags.
-	commonWord = regexp.MustCompile(`(?i)^([\d.TZ_-]+(s|ms|ns)?|.|gc|phases|start|info|debug|trace|warn(ing)?|error|` +
-		`std(out|err)|[ap]m|jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)$`)
-)
+// commonWords name no JVM: they are of dates, times, levels and tags.
+var commonWords = strings.Fields("gc info phases start s ms ns debug trace warn warning error stdout stderr am pm " +
+	"jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun")
 
-// pause notes who wrote a pause, given the start of its line and a shipper's fields.
-func (c *jvmMix) pause(head, fields string) {
-	head, _, _ = strings.Cut(head, ": [") // an older log may have other events before it on the line
-	if fields == "" && (head == "" || c.current == nil && c.pauses > 1 && startsWithStamp(head)) {
-		return
+func isCommon(word string) bool {
+	if isDigit(word[0]) {
+		word = strings.TrimLeft(word, "0123456789.TZ_-")
 	}
-	prefix := fields + " " + head
-	if !sameButForDigits(prefix, c.prefix) || c.current != nil && !c.current.names(prefix) {
-		c.prefix, c.current = strings.Clone(prefix), c.find(prefix)
-	}
-	if c.current != nil {
-		c.current.last = c.pauses
-		c.current.count++
-	}
+	return len(word) <= 1 || slices.ContainsFunc(commonWords, func(common string) bool { return strings.EqualFold(word, common) })
 }
 
-// startsWithStamp reports whether a line has no prefix.
-func startsWithStamp(head string) bool {
-	if head[0] == '[' {
-		return len(head) > 1 && (isDigit(head[1]) || strings.HasPrefix(head, "[info") || strings.HasPrefix(head, "[gc"))
-	}
-	return isDigit(head[0]) && strings.Count(head, " ") <= 2 && !strings.Contains(head, "|")
-}
+func inWord(c byte) bool { return isDigit(c) || isLetter(c) || c == '.' || c == '_' || c == '-' }
 
-func sameButForDigits(a, b string) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	for i := range len(a) {
-		if a[i] != b[i] && !(isDigit(a[i]) && isDigit(b[i])) {
-			return false
-		}
-	}
-	return true
-}
+// idSlack is how far GC numbers may jump: a concurrent cycle takes one, and a file may end inside a pause.
+const idSlack = 3
 
-func (w *prefixGroup) names(prefix string) bool {
-	return !slices.ContainsFunc(w.words, func(word string) bool { return !holdsWord(prefix, word) })
-}
-
-// extends reports whether w has all the words of another, and more.
-func (w *prefixGroup) extends(other *prefixGroup) bool {
-	return len(w.words) > len(other.words) && other.names(strings.Join(w.words, " "))
-}
-
-// find returns nil for a prefix that names nobody.
-func (c *jvmMix) find(prefix string) *prefixGroup {
+// note takes a pause, the one before it if there is one, and the texts that may name who wrote it.
+func (c *jvmMix) note(last, e *draft, texts []string) {
 	const maxAuthors = 1000
-	if len(prefix) > 2*maxPrefixBytes || len(c.prefixGroups) == maxAuthors {
-		return nil
-	}
-	words := slices.DeleteFunc(wordPattern.FindAllString(strings.Clone(prefix), -1), commonWord.MatchString)
-	key := strings.Join(words, " ")
-	if key != "" && c.prefixGroups[key] == nil {
-		if c.prefixGroups == nil {
-			c.prefixGroups = map[string]*prefixGroup{}
+	switch left := c.left; {
+	case last == nil:
+	case e.first:
+		if left != nil && e.id > left.id && e.id <= left.id+idSlack && e.at.since(left.at) >= 0 {
+			c.returns++
 		}
-		c.prefixGroups[key] = &prefixGroup{words: words, first: c.pauses}
+		c.left = new(*last)
+	case e.id > 0 && e.id == last.id && e.Kind == results.Young && last.Kind == results.Young:
+		c.returns++
 	}
-	return c.prefixGroups[key]
+	var words []string
+	for _, text := range texts {
+		text, _, _ = strings.Cut(text[:min(len(text), maxPrefixBytes)], ": [") // an older log may have other events first
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r > '~' || !inWord(byte(r)) }) {
+			if !isCommon(word) {
+				words = append(words, name(word))
+			}
+		}
+	}
+	c.pauses++
+	key := strings.Join(words, " ")
+	if key != "" && c.writers[key] == nil && len(c.writers) < maxAuthors {
+		c.writers[key] = &author{words: words, first: c.pauses, unproven: c.unproven}
+	}
+	if a := c.writers[key]; a != nil {
+		a.last, a.count = c.pauses, a.count+1
+	}
+	c.unproven = false
 }
 
 // holdsWord reports whether a word stands in text, and not as a part of a longer one.
 func holdsWord(text, word string) bool {
-	inWord := func(i int) bool {
-		return i >= 0 && i < len(text) && (isDigit(text[i]) || isLetter(text[i]) ||
-			strings.IndexByte("._-", text[i]) >= 0)
-	}
+	joined := func(i int) bool { return i >= 0 && i < len(text) && inWord(text[i]) }
 	for from := 0; ; from++ {
 		at := strings.Index(text[from:], word)
 		if at < 0 {
 			return false
 		}
 		from += at
-		if !inWord(from-1) && !inWord(from+len(word)) {
+		if !joined(from-1) && !joined(from+len(word)) {
 			return true
 		}
-	}
-}
-
-// idSlack is how far GC numbers may jump: a concurrent cycle takes one, and a file may end inside a pause.
-const idSlack = 3
-
-// follows notes two pauses in a row.
-func (c *jvmMix) follows(last, e *draft) {
-	// Ends are compared, as logged: a start is a rounded end less a duration, and can seem to go back.
-	gap := e.at.since(last.at) + e.DurationNs - last.DurationNs
-	switch {
-	case e.id < 0 || last.id < 0:
-	case e.id == last.id:
-		if c.progressed && e.Kind == results.Young && last.Kind == results.Young {
-			c.returns++
-		}
-	case e.id > last.id && e.id <= last.id+idSlack:
-		c.progressed = true
-	case e.Kind == results.Old && last.Kind != results.Old, last.Kind == results.Old && e.Kind != results.Old:
-		// A concurrent cycle keeps its number while younger collections overtake it.
-	case e.jvm.Family().MovesConcurrently && gap >= 0 && gap < int64(time.Second):
-	default:
-		if c.left != nil && e.id > c.left.id && e.id <= c.left.id+idSlack && e.at.since(c.left.at) >= 0 {
-			c.returns++
-		}
-		c.left = new(*last)
 	}
 }
 
 // restarted notes the last pause of one run and the first of the next.
 func (c *jvmMix) restarted(last, e stamp) {
 	const tolerance = int64(2 * time.Second)
-	switch {
-	case !last.dated || !e.dated:
-		if len(c.unproven) < keptEvents {
-			c.unproven = append(c.unproven, c.pauses)
-		}
-	case last.hasUptime && e.hasUptime:
-		c.overlap = c.overlap || min(last.wall, e.wall)-max(last.born(), e.born()) > tolerance && !sameBirth(last, e)
+	c.unproven = !last.dated || !e.dated
+	if !c.unproven && last.hasUptime && e.hasUptime && !sameBirth(last, e) {
+		c.overlap = c.overlap || min(last.wall, e.wall)-max(last.born(), e.born()) > tolerance
 	}
 }
 
@@ -175,47 +117,31 @@ func sameBirth(a, b stamp) bool {
 
 // check refuses the logs of several JVMs.
 func (c *jvmMix) check() error {
-	prefixGroups := slices.SortedFunc(maps.Values(c.prefixGroups),
-		func(a, b *prefixGroup) int { return cmp.Compare(a.first, b.first) })
 	// Other output that is run into a line looks like a prefix too, but it is rare or adds to the true one.
-	prefixGroups = slices.DeleteFunc(prefixGroups, func(w *prefixGroup) bool { return w.count < 2 || w.count*100 < c.pauses })
-	common := slices.Clone(prefixGroups)
-	prefixGroups = slices.DeleteFunc(prefixGroups, func(w *prefixGroup) bool { return slices.ContainsFunc(common, w.extends) })
-	named := 0
-	for _, w := range prefixGroups {
-		named += w.count
+	authors := slices.SortedFunc(maps.Values(c.writers), func(a, b *author) int { return a.first - b.first })
+	authors = slices.DeleteFunc(authors, func(a *author) bool { return a.count < 2 || a.count*100 < c.pauses })
+	authors = slices.DeleteFunc(slices.Clone(authors), func(a *author) bool {
+		return slices.ContainsFunc(authors, func(b *author) bool { return len(b.words) < len(a.words) && len(b.without(a)) == 0 })
+	})
+	named, apart := 0, true
+	var names []string
+	for i, a := range authors {
+		named, apart = named+a.count, apart && (i == 0 || a.first > authors[i-1].last && !a.unproven)
+		if own := a.without(authors[(i+1)%len(authors)]); len(own) > 0 {
+			names = append(names, slices.MinFunc(own, func(a, b string) int { return len(a) - len(b) }))
+		}
 	}
-	if named*2 < c.pauses {
-		prefixGroups = nil
-	}
-	several := c.overlap || c.returns >= 2
-	for i := 1; i < len(prefixGroups); i++ {
-		several = several || prefixGroups[i].first < prefixGroups[i-1].last || slices.Contains(c.unproven, prefixGroups[i].first)
-	}
-	if !several {
+	const problem, mostNames = "this holds the logs of two or more JVMs, which are never summed as one", 8
+	switch few := named*2 < c.pauses; {
+	case !c.overlap && c.returns < 2 && (apart || few):
 		return nil
+	case few || len(names) < 2:
+		return errors.New(problem + ": read each alone, or choose one with --only WORD, where only its lines hold WORD")
 	}
-	const problem = "this holds the logs of two or more JVMs, which are never summed as one"
-	names := distinguish(prefixGroups)
-	if len(names) < 2 {
-		return fmt.Errorf("%s: read each alone, or choose one with --only WORD, where only its lines hold WORD",
-			problem)
-	}
-	return fmt.Errorf("%s (%s): choose one, as with --only %s", problem, strings.Join(names, ", "), names[0])
+	return fmt.Errorf("%s (%s): choose one, as with --only %s", problem, strings.Join(names[:min(len(names), mostNames)], ", "), names[0])
 }
 
-// distinguish returns, for the first few groups, a word that only its lines hold.
-func distinguish(prefixGroups []*prefixGroup) (names []string) {
-	const most = 8
-	for _, w := range prefixGroups[:min(len(prefixGroups), most)] {
-		shared := func(word string) bool {
-			return slices.ContainsFunc(prefixGroups, func(other *prefixGroup) bool {
-				return other != w && slices.Contains(other.words, word)
-			})
-		}
-		if own := slices.DeleteFunc(slices.Clone(w.words), shared); len(own) > 0 {
-			names = append(names, name(slices.MinFunc(own, func(a, b string) int { return len(a) - len(b) })))
-		}
-	}
-	return names
+// without returns the words of a that another lacks.
+func (a *author) without(other *author) []string {
+	return slices.DeleteFunc(slices.Clone(a.words), func(word string) bool { return slices.Contains(other.words, word) })
 }

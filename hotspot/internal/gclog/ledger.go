@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // ledger places events in time, and sums those that the options keep.
@@ -42,11 +43,18 @@ type ledger struct {
 	outside bool
 }
 
-func (t *ledger) warn(text string) {
+func (t *ledger) warn(format string, args ...any) {
 	const most = 20
-	warnings := &t.log.Trial.Warnings
+	text, warnings := fmt.Sprintf(format, args...), &t.log.Trial.Warnings
 	if len(*warnings) < most && !slices.Contains(*warnings, text) {
 		*warnings = append(*warnings, text)
+	}
+}
+
+// doubt warns, if there is reason to, that the figures leave something out.
+func (t *ledger) doubt(reason bool, format string, args ...any) {
+	if reason {
+		t.log.Warnings, t.log.Source.Doubted = append(t.log.Warnings, fmt.Sprintf(format, args...)), true
 	}
 }
 
@@ -86,7 +94,7 @@ func (t *ledger) header() *JVM {
 // admit reports whether an event is new. A new one confirms the header before it.
 func (t *ledger) admit(f fingerprint) bool {
 	if t.repeats.seen(f) {
-		t.log.Repeats++
+		t.log.RepeatedEvents++
 		if t.former != nil {
 			t.jvm, t.former = t.former, nil
 		}
@@ -112,21 +120,19 @@ func (t *ledger) confirm(at stamp) {
 	t.hasPrevious, t.clockSet, t.highestID = false, false, 0
 }
 
-// add takes a pause, or concurrent work, that has just ended. It reports whether that was new.
-func (t *ledger) add(e *draft) bool {
+// add takes a pause, or concurrent work, that has just ended, with the text that may name its writer. It reports
+// whether that was new.
+func (t *ledger) add(e *draft, writer ...string) bool {
 	if !t.admit(e.fingerprint()) {
 		return false
 	}
 	e.jvm = t.jvm
 	last := t.last()
-	if last != nil {
-		t.jvmMix.follows(last, e)
-	}
 	switch {
 	case last == nil:
 		e.first = true
 	case restarted(last, e) && sameBirth(last.at, e.at):
-		t.warn("parts of the log are out of order: name its files one by one, and they are sorted")
+		t.warn(jvmtext.OutOfOrder)
 		t.log.Gaps++
 		e.first, t.highestID = true, e.id
 	case restarted(last, e), t.leapsBack(last, e):
@@ -141,6 +147,7 @@ func (t *ledger) add(e *draft) bool {
 	default:
 		t.longestGapNs = max(t.longestGapNs, e.at.since(last.at))
 	}
+	t.jvmMix.note(last, e, writer)
 	t.newFile, t.dropped, t.highestID = false, false, max(t.highestID, e.id)
 	const mostInASafepoint = 4
 	if len(t.waiting) >= 2*mostInASafepoint {
@@ -196,7 +203,7 @@ func (t *ledger) place(at stamp) int64 {
 	if !at.known() || t.clockSet && at.hasUptime != t.byUptime {
 		return t.endNs
 	}
-	t.log.Timed = true
+	t.log.Source.Timed = true
 	clock := at.wall
 	if at.hasUptime {
 		clock = at.uptime
@@ -254,6 +261,16 @@ func (t *ledger) follows(e *draft) bool {
 		e.AllocatedBytes == 0 && e.StartNs-t.endNs <= logging
 }
 
+// surrounds reports whether a cycle's sizes span those that the last one gave, as a major cycle's span the minor ones
+// inside it, and any cycle's those of its young generation.
+func (e *draft) surrounds(last *draft) bool {
+	const rounding = int64(2 * time.Millisecond)
+	if e.beside == nil || last.beside == nil || e.Name == "Young" {
+		return false
+	}
+	return last.Name == "Young" || e.Name != "Minor" && e.StartNs-e.beside.durationNs+rounding < last.StartNs
+}
+
 func (t *ledger) settle(e *draft) {
 	t.eventsRead++
 	if t.eventsRead > t.limit && t.err == nil {
@@ -266,8 +283,9 @@ func (t *ledger) settle(e *draft) {
 		e.StartNs = t.endNs
 	}
 	if e.first {
-		t.sized = draft{notes: notes{origin: e.origin}}
+		t.sized = draft{origin: e.origin}
 	}
+	e.sized = e.sized && !e.surrounds(&t.sized)
 	complete(e, &t.sized)
 	e.joined = e.joined || t.follows(e)
 	t.outside = !t.window.holds(e.StartNs, e.endNs(), t.log.calendar)

@@ -1,7 +1,6 @@
 package gclog
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -117,7 +116,8 @@ func leading(text string, names []string) string {
 	return ""
 }
 
-var generationNames = slices.Collect(maps.Keys(generations))
+var generationNames = slices.Concat(family.Serial.Young, family.Serial.Old, family.Parallel.Young, family.Parallel.Old,
+	family.CMS.Young, family.CMS.Old)
 
 // startsPause reports whether a "[GC" is a pause, and not the application's "[GCP]".
 func startsPause(head, rest string) bool {
@@ -211,7 +211,7 @@ func (p *parser) legacyShenandoah(head, text string) bool {
 		p.unread()
 		return true
 	}
-	e := draft{notes: notes{id: -1, at: end.earlier(ns)}}
+	e := draft{id: -1, at: end.earlier(ns)}
 	p.describe(&e, kind, line)
 	p.emit(&e, head)
 	return true
@@ -284,7 +284,7 @@ func (p *parser) unopened() {
 	switch {
 	case p.legacy.unopenedLine == p.now.Number:
 	case p.newFile:
-		p.log.Incomplete++
+		p.log.IncompleteEvents++
 	default:
 		p.unread()
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 // Limits of the reader.
@@ -30,50 +31,38 @@ const (
 		"-XX:+PrintTLAB -XX:+PrintGCApplicationStoppedTime"
 )
 
-// Options choose a part of a log.
+// Options choose a part of a log. The zero value is all of it.
 type Options struct {
-	// From and To keep the pauses that start between them, on the log's own clock. A zero To is the end.
-	From, To time.Duration
-	// FromDate and ToDate do the same by dates, which are in the log's zone unless they name one.
-	FromDate, ToDate string
-	// Only keeps the lines that hold this word, which tells one JVM from another.
+	// From and To keep the pauses between them. Each is an uptime such as "90s", or a date such as
+	// "2025-03-04 13:15", which is in the log's own zone unless it names one.
+	From, To string
+	// Only keeps the lines that hold this word. It chooses one JVM from a file that several wrote to.
 	Only string
 	// AfterLastSystemGC drops everything up to the end of the last System.gc(), and counts time from there.
 	AfterLastSystemGC bool
-	// Each is given every collection that is kept, however many there are. Its StartNs is on the log's
-	// own clock, and the date is zero if the log has none.
+	// Each is called for every collection as it is read, even where Log.Trial keeps only the last
+	// ones. StartNs is then an uptime, and the date is the log's stamp, or zero.
 	Each func(c results.Collection, date time.Time)
 }
 
-// Log is what was read. Its times are on the trial's clock.
+// Log is what was read: the figures of a jvmlog.Log, and what a diagnosis and a model need besides. Its times
+// are on the trial's clock, on which runs follow one another.
 type Log struct {
-	Receipt
-	// JVM wrote the last run in the log.
-	JVM JVM
-	// Trial holds the sums and the timeline. Runs follow one another on its clock. It leaves out
-	// of GC.Young the attempts that did no work, and joins collections that shared a safepoint
-	// into one pause. A pause lasts as long as its collections, without the time to reach it.
-	Trial results.Trial
+	jvmlog.Log
+	// JVM wrote the last run in the log, which began at RunStartNs.
+	JVM        JVM
+	RunStartNs int64
 	// Stretches are Trial.Collections, cut at each restart and gap.
 	Stretches []Stretch
-	// Cycles ran beside the application, and Samples are what they did to the heap outside pauses.
-	Cycles  []Cycle
-	Samples []Sample
-	// Stops account for all the time that the application was held up, the largest cause first.
-	Stops []Stop
-	// YoungPauses, FullPauses and OtherPauses count pauses as the log prints them: mixed ones and
-	// attempts that did no work are young.
-	YoungPauses, FullPauses, OtherPauses int64
-	// AllocationRate and PromotionRate are bytes a second, between collections of one run.
-	AllocationRate, PromotionRate *float64
-	// MissesAllocation is set when the log does not show what was allocated during concurrent cycles.
-	MissesAllocation bool
-	// StoppedNs is the time in safepoints of any kind, and ReachNs the part spent reaching them.
-	StoppedNs, ReachNs int64
+	Cycles    []Cycle
+	// ReachNs is the time spent reaching safepoints.
+	ReachNs int64
 	// MetaspaceBytes is the most that class metadata was seen to take.
 	MetaspaceBytes int64
 	// FromStart is set when the sums reach back to the first collection of a JVM's life.
 	FromStart bool
+	// Detailed is set when the log has the lines of -Xlog:gc* or PrintGCDetails, or is a recording.
+	Detailed bool
 	// LockerRetries and OutOfMemoryErrors count those messages.
 	LockerRetries, OutOfMemoryErrors int64
 
@@ -86,8 +75,6 @@ type Stretch struct {
 	Collections []results.Collection
 	// FromStart is set when it begins with the first collection of the JVM's life.
 	FromStart bool
-	// Run counts the restarts before it.
-	Run int
 }
 
 // Cycle is a collection that ran beside the application.
@@ -95,45 +82,6 @@ type Cycle struct {
 	Cause string
 	// DurationNs is 0 if the log does not show it.
 	StartNs, DurationNs int64
-	// Major is set for a cycle of generational ZGC that collects old too.
-	Major bool
-}
-
-// Sample is the heap's use before and after a concurrent collector freed memory.
-type Sample struct {
-	AtNs          int64
-	Before, After results.Space
-	// LiveBytes bounds the live set, if the whole heap was traced.
-	LiveBytes int64
-	// Committed is set when the capacity is the heap's size, and not its maximum.
-	Committed bool
-	Run       int
-}
-
-// Receipt says how much of the input was understood.
-type Receipt struct {
-	// Files are in the order read, which is that of their contents.
-	Files []string
-	Lines int64
-	// Skipped counts lines that are no part of a GC log, Overlong ones included.
-	Skipped, Overlong int64
-	// Unread counts lines that look like GC events, and were not understood.
-	Unread int64
-	// Incomplete counts events that lack their start or their end.
-	Incomplete int64
-	// Repeats counts events that the input held more than once.
-	Repeats  int64
-	Restarts int
-	// Gaps counts places where collections are missing.
-	Gaps int
-	// Doubts are the reasons to think that the figures leave something out.
-	Doubts []string
-	// StartNs is where on the log's own clock the clock of the trial starts.
-	StartNs int64
-	// Timed is false when the log has no clock. Pauses then follow one another with no time between.
-	Timed bool
-	// Detailed is set when the log has the lines of -Xlog:gc* or PrintGCDetails, or is a recording.
-	Detailed bool
 }
 
 // JVM is what a log says of the process that wrote it. What it does not say is zero.
@@ -159,21 +107,12 @@ type JVM struct {
 
 	// before15 is set by a line that no unified log has had since JDK 14.
 	before15 bool
-}
-
-var families = append(family.All(), family.Collector{})
-
-// familyOf is asked several times for each pause, and so copies no row.
-func familyOf(name string) *family.Collector {
-	i := 0
-	for i < len(families)-1 && families[i].Name != name {
-		i++
-	}
-	return &families[i]
+	// logsAges is set by any table of ages.
+	logsAges bool
 }
 
 // Family returns the facts of the JVM's collector, which are zero if the log does not reveal it.
-func (j JVM) Family() *family.Collector { return familyOf(j.Collector) }
+func (j JVM) Family() *family.Collector { return family.Named(j.Collector) }
 
 // Major returns the JDK's feature release, such as 8 or 17, or 0 if the log does not name it.
 func (j JVM) Major() int {
@@ -199,27 +138,6 @@ func (j JVM) Release() int {
 
 // HasCommandLine reports whether Flags has every flag that was given. A recording loses those that the JVM adjusted.
 func (j JVM) HasCommandLine() bool { return j.Flags != "" && !j.Recorded }
-
-// What a recording does not show, though a log of the same run would.
-const (
-	UnrecordedTLABs   = "TLABs"
-	UnrecordedPacing  = "pacing"
-	UnrecordedPinning = "pinning" // which it counts among evacuation failures
-)
-
-// Unrecorded returns what a recording of this JVM cannot show. It is nil for a log.
-func (j JVM) Unrecorded() []string {
-	const firstPinningRegions = 22
-	switch f := j.Family(); {
-	case !j.Recorded:
-		return nil
-	case f.Paces:
-		return []string{UnrecordedTLABs, UnrecordedPacing}
-	case f.Layout == family.Regions && j.Major() >= firstPinningRegions:
-		return []string{UnrecordedTLABs, UnrecordedPinning}
-	}
-	return []string{UnrecordedTLABs}
-}
 
 // Logging returns the flags that make this JVM log everything that the reader can use.
 func (j JVM) Logging() string {

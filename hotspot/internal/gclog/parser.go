@@ -10,6 +10,7 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/unpack"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // parser turns lines into events. This file has the lines that both formats share.
@@ -50,7 +51,8 @@ type parser struct {
 
 func newParser(opts Options) (*parser, error) {
 	window, err := windowOf(opts)
-	return &parser{ledger: ledger{opts: opts, window: window, jvm: &JVM{}, limit: maxPauses}}, err
+	mix := jvmMix{writers: map[string]*author{}}
+	return &parser{ledger: ledger{opts: opts, window: window, jvm: &JVM{}, limit: maxPauses, jvmMix: mix}}, err
 }
 
 func (p *parser) line(line *unpack.Line) {
@@ -62,13 +64,13 @@ func (p *parser) line(line *unpack.Line) {
 	p.now = *line
 	switch {
 	case line.Overlong:
-		p.log.Overlong++
-		p.log.Skipped++
+		p.log.OverlongLines++
+		p.log.SkippedLines++
 	case p.opts.Only != "" && !holdsWord(text, p.opts.Only) && !holdsWord(line.Writer, p.opts.Only):
-		p.log.Skipped++
+		p.log.SkippedLines++
 	case doubled && p.recognised:
 		if looksLikeEvent(text) {
-			p.log.Repeats++
+			p.log.RepeatedEvents++
 		}
 	default:
 		p.identify(text)
@@ -82,7 +84,7 @@ func (p *parser) line(line *unpack.Line) {
 }
 
 func (p *parser) skip(text string) {
-	p.log.Skipped++
+	p.log.SkippedLines++
 	if !p.outOfMemory(text) && looksLikeEvent(text) {
 		p.unread()
 	}
@@ -107,11 +109,11 @@ func looksLikeEvent(text string) bool {
 
 // unread notes that the present line may be an event, and gave none.
 func (p *parser) unread() {
-	if p.newFile && p.last() == nil && p.log.Incomplete == 0 && p.known == 0 && p.log.Unread == 0 && p.now.Number <= 2 {
-		p.log.Incomplete++ // the file starts inside it
+	if p.newFile && p.last() == nil && p.log.IncompleteEvents == 0 && p.known == 0 && p.log.UnreadLines == 0 && p.now.Number <= 2 {
+		p.log.IncompleteEvents++ // the file starts inside it
 		return
 	}
-	p.log.Unread++
+	p.log.UnreadLines++
 	if p.firstUnread == "" {
 		p.firstUnread = fmt.Sprintf("line %d of %s", p.now.Number, p.file)
 	}
@@ -127,14 +129,14 @@ func (p *parser) restart() {
 // abandon drops the events that have begun and not ended.
 func (p *parser) abandon() {
 	if p.legacy.open() || p.unified.started {
-		p.log.Incomplete++
+		p.log.IncompleteEvents++
 	}
 	p.unified, p.legacy, p.cycle, p.tlab = unifiedState{}, legacyState{}, cycleState{}, nil
 }
 
 // lose notes a pause that began, and that another followed before it had ended.
 func (p *parser) lose() {
-	p.log.Incomplete++
+	p.log.IncompleteEvents++
 	if !p.newFile && !p.dropped {
 		p.lost++
 	}
@@ -156,28 +158,19 @@ func (p *parser) finish() (*Log, error) {
 			"take a copy with jcmd PID JFR.dump")
 	case log.Lines == 0:
 		return nil, errors.New("the log is empty: check the file= of -Xlog, or -Xloggc")
-	case empty && log.Unread > 0:
+	case empty && log.UnreadLines > 0:
 		return nil, fmt.Errorf("%d lines look like GC events, the first being %s, but none was understood. "+
-			"Record a log with %s", log.Unread, p.firstUnread, unifiedLogging)
+			"Record a log with %s", log.UnreadLines, p.firstUnread, unifiedLogging)
 	case empty && p.opts.Only != "":
 		return nil, fmt.Errorf("no pause's line holds the word %q: check --only", p.opts.Only)
 	case empty && p.jvm.Collector == "" && !p.announced:
 		return nil, fmt.Errorf("not a HotSpot GC log: none of its %d lines is a pause or a JVM's header. "+
 			"Record one with %s", log.Lines, unifiedLogging)
 	}
-	if log.Unread > 0 {
-		p.doubt("lines that look like GC events and were not understood: %d, the first being %s", log.Unread,
-			p.firstUnread)
-	}
-	if p.lost > 0 {
-		p.doubt("pauses that begin and never end, and are left out: %d", p.lost)
-	}
-	if p.droppedLines > 0 {
-		p.doubt("asynchronous logging dropped %d lines: raise -XX:AsyncLogBufferSize", p.droppedLines)
-	}
-	if log.Gaps > 0 {
-		p.doubt("gaps where collections are missing: %d. No rate is computed across one", log.Gaps)
-	}
+	p.doubt(log.UnreadLines > 0, jvmtext.UnreadLines, log.UnreadLines, p.firstUnread)
+	p.doubt(p.lost > 0, jvmtext.UnendedPauses, p.lost)
+	p.doubt(p.droppedLines > 0, jvmtext.DroppedLines, p.droppedLines)
+	p.doubt(log.Gaps > 0, jvmtext.Gaps, log.Gaps)
 	return p.close()
 }
 
@@ -187,12 +180,7 @@ func (p *parser) emit(e *draft, head string) bool {
 		p.takeTLAB(e)
 	}
 	p.log.Detailed = p.log.Detailed || e.hasYoung || e.hasOld
-	p.jvmMix.pauses++
-	if !p.add(e) {
-		return false
-	}
-	p.jvmMix.pause(head, p.now.Writer)
-	return true
+	return p.add(e, p.now.Writer, head)
 }
 
 func (p *parser) takeTLAB(e *draft) {
@@ -207,7 +195,7 @@ func tenuringLine(e *draft, text string) bool {
 		age := c.integer()
 		size := c.need(":").count()
 		c.need(" bytes")
-		if !c.bad && e.desiredBytes > 0 {
+		if !c.bad && e.logged.DesiredBytes > 0 {
 			e.setAge(age, size)
 		}
 	case c.take("Desired survivor size "):
@@ -217,25 +205,28 @@ func tenuringLine(e *draft, text string) bool {
 		most := c.integer()
 		if !c.bad {
 			const never = policy.MaxAge + 1
-			e.desiredBytes = max(1, desired)
-			e.threshold, e.maxThreshold = int(min(threshold, never)), int(min(most, never))
+			e.logged.DesiredBytes = max(1, desired)
+			e.logged.Threshold, e.logged.MaxThreshold = int(min(threshold, never)), int(min(most, never))
 		}
 	case c.take("Age table"):
-		e.aged = e.desiredBytes > 0
+		e.setAge(0, 0)
 	default:
 		return false
 	}
 	return true
 }
 
+// setAge notes a table of ages, and one of its rows if that holds anything.
 func (e *draft) setAge(age, bytes int64) {
-	if age < 1 || age > policy.MaxAge {
-		return
+	ages := e.logged.AgeBytes
+	if ages == nil {
+		ages = []int64{}
 	}
-	for len(e.ages) < int(age) {
-		e.ages = append(e.ages, 0)
+	if age >= 1 && age <= policy.MaxAge && bytes > 0 {
+		ages = append(ages, make([]int64, max(0, int(age)-len(ages)))...)
+		ages[age-1] = bytes
 	}
-	e.ages[age-1], e.aged = bytes, true
+	e.logged.AgeBytes = ages
 }
 
 // tlabLine reads what follows "TLAB totals:".

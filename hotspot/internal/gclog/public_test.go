@@ -33,7 +33,7 @@ func TestPublicLogsMatchTheirIndex(t *testing.T) {
 		full, _ := strconv.ParseInt(row[7], 10, 64)
 		total, _ := strconv.ParseFloat(row[8], 64)
 		got := float64(log.Trial.GC.PauseTotalNs) / 1e6
-		t.Logf("%s: %s %+v", row[0], log.JVM.Collector, log.Receipt)
+		t.Logf("%s: %s %+v", row[0], log.JVM.Collector, log.Log)
 		if log.YoungPauses != young || log.FullPauses != full || math.Abs(got-total) > total/1000 {
 			t.Errorf("%s: %d young, %d full, %.3f ms; want %d, %d, %.3f", row[0], log.YoungPauses, log.FullPauses, got, young, full, total)
 		}

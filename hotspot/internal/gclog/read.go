@@ -12,6 +12,7 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jfr"
 	"github.com/heaplab/heaplab/hotspot/internal/unpack"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // Read reads one log or recording.
@@ -38,11 +39,10 @@ func ReadFiles(paths []string, stdin io.Reader, opts Options) (*Log, error) {
 			return nil, fmt.Errorf("%s: %w", source.Label, err)
 		}
 		if p.known == known && !p.unfinished {
-			p.warn(source.Label + " holds no GC log lines")
+			p.warn(jvmtext.NoLogLines, source.Label)
 		}
 		if incompatible(earlier, p.jvm.Collector) {
-			p.warn(fmt.Sprintf("%s is of %s and follows a log of %s, so the figures mix both: read each alone",
-				source.Label, p.jvm.Collector, earlier))
+			p.warn(jvmtext.MixedCollectors, source.Label, p.jvm.Collector, earlier)
 		}
 		p.log.Files = append(p.log.Files, source.Label)
 	}
@@ -99,7 +99,7 @@ func (p *parser) inOrder(sources []*unpack.Source) ([]*unpack.Source, error) {
 	isRecording := func(p part) bool { return p.recorded }
 	if slices.ContainsFunc(parts, isLog) && slices.ContainsFunc(parts, isRecording) {
 		parts = slices.DeleteFunc(parts, isRecording)
-		p.warn("flight recordings were left out, lest their pauses count twice beside the log's: read them alone")
+		p.warn(jvmtext.RecordingBesideLog)
 	}
 	byWall := !slices.ContainsFunc(parts, func(p part) bool { return !p.at.hasWall })
 	slices.SortStableFunc(parts, func(a, b part) int {
@@ -133,10 +133,10 @@ func (p *parser) read(source *unpack.Source) error {
 	case p.err != nil:
 		return p.err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		p.warn("the compressed data ends early, and was read as far as it goes")
+		p.warn(jvmtext.CutArchive)
 	case errors.Is(err, jfr.ErrCutShort):
 		p.unfinished = true
-		p.warn("the recording is still being written, or was cut short: it was read up to its last whole chunk")
+		p.warn(jvmtext.CutRecording)
 	default:
 		return err
 	}

@@ -74,8 +74,8 @@ func TestRecordedLogs(t *testing.T) {
 		if log.JVM.Collector != want.collector || log.YoungPauses != want.young || log.FullPauses != want.full || math.Abs(ms-want.ms) > 0.002 {
 			t.Errorf("got %s, %d young, %d full, %.3f ms; want %v", log.JVM.Collector, log.YoungPauses, log.FullPauses, ms, want)
 		}
-		if log.Skipped > 0 || log.Restarts > 0 || log.Incomplete > 0 {
-			t.Errorf("%s: receipt %+v", want.name, log.Receipt)
+		if log.SkippedLines > 0 || log.Restarts > 0 || log.IncompleteEvents > 0 {
+			t.Errorf("%s: receipt %+v", want.name, log.Log)
 		}
 	}
 }
@@ -132,7 +132,7 @@ func TestNestedPauses(t *testing.T) {
 `, Options{})
 	gc := log.Trial.GC
 	if gc.PauseTotalNs != 28e6 || gc.Pauses != 3 || *gc.Young != 1 || log.YoungPauses != 2 || gc.Full != 1 || log.Restarts != 0 {
-		t.Errorf("%d ns in %d pauses, %d young, %+v", gc.PauseTotalNs, gc.Pauses, *gc.Young, log.Receipt)
+		t.Errorf("%d ns in %d pauses, %d young, %+v", gc.PauseTotalNs, gc.Pauses, *gc.Young, log.Log)
 	}
 	if full := log.Trial.Collections[1]; full.After.Old.UsedBytes != 12624*units.KiB {
 		t.Errorf("the full collection left %+v", full.After)
@@ -141,10 +141,10 @@ func TestNestedPauses(t *testing.T) {
 
 func TestTimeWindow(t *testing.T) {
 	text := "1.000: [GC 9K->1K(20K), 0.001 secs]\n2.000: [GC 9K->1K(20K), 0.002 secs]\n3.000: [GC 9K->1K(20K), 0.004 secs]\n"
-	if got := read(t, text, Options{From: 1500 * time.Millisecond, To: 2 * time.Second}).Trial.GC.PauseTotalNs; got != 2e6 {
+	if got := read(t, text, Options{From: "1500ms", To: "2s"}).Trial.GC.PauseTotalNs; got != 2e6 {
 		t.Errorf("%d ns in the window", got)
 	}
-	if _, err := Read(strings.NewReader(text), Options{From: time.Hour}); err == nil || !strings.Contains(err.Error(), "ends at 3.004s") {
+	if _, err := Read(strings.NewReader(text), Options{From: "1h"}); err == nil || !strings.Contains(err.Error(), "ends at 3.004s") {
 		t.Errorf("an empty window gave %v", err)
 	}
 }
@@ -176,8 +176,8 @@ func TestLimits(t *testing.T) {
 	pause := numbered(1)
 	fits := strings.Repeat(" ", unpack.MaxLineBytes-len(pause)+1) + pause
 	log := read(t, fits+" "+fits+strings.Repeat("x", 3*unpack.MaxLineBytes)+"\n"+numbered(2), Options{})
-	if log.Overlong != 2 || log.Skipped != 2 || log.YoungPauses != 2 {
-		t.Errorf("%d pauses, %+v", log.YoungPauses, log.Receipt)
+	if log.OverlongLines != 2 || log.SkippedLines != 2 || log.YoungPauses != 2 {
+		t.Errorf("%d pauses, %+v", log.YoungPauses, log.Log)
 	}
 	p, _ := newParser(Options{})
 	p.limit = 10

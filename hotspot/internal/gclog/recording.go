@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -85,23 +86,33 @@ type recording struct {
 	flags map[string]int64
 	// queue holds what is not yet in the ledger. A cycle's pauses are written when it ends, so they
 	// may come a chunk late.
-	queue  []queued
+	queue
 	lastNs int64
-	// sizedUntilNs is the end of the last concurrent cycle that gave sizes.
-	sizedUntilNs int64
 	// old and survivors are what the last collection left in those spaces. old is -1 if unknown.
 	old, survivors int64
 	// failed is set when CMS has lost a cycle, and the full collection that takes over is still to come.
 	failed bool
 }
 
+// queue puts work into the order of its times.
+type queue []queued
+
 type queued struct {
-	endNs int64
-	enter func()
+	ns  int64
+	run func()
+}
+
+func (q *queue) later(ns int64, run func()) { *q = append(*q, queued{ns, run}) }
+
+// take removes the n earliest.
+func (q *queue) take(n int) (first queue) {
+	slices.SortStableFunc(*q, func(a, b queued) int { return cmp.Compare(a.ns, b.ns) })
+	first, *q = (*q)[:n], slices.Clone((*q)[n:])
+	return first
 }
 
 func (p *parser) readRecording(r io.Reader) error {
-	rec := recording{parser: p, old: -1}
+	rec := recording{parser: p, old: -1, flags: map[string]int64{}}
 	err := jfr.Read(r, recorded, func(chunk jfr.Chunk) bool {
 		rec.chunk(chunk)
 		return p.wantsMore()
@@ -113,14 +124,10 @@ func (p *parser) readRecording(r io.Reader) error {
 	return err
 }
 
-func (r *recording) later(endNs int64, enter func()) { r.queue = append(r.queue, queued{endNs, enter}) }
-
 func (r *recording) flush(n int) {
-	slices.SortStableFunc(r.queue, func(a, b queued) int { return cmp.Compare(a.endNs, b.endNs) })
-	for _, item := range r.queue[:n] {
-		item.enter()
+	for _, item := range r.take(n) {
+		item.run()
 	}
-	r.queue = slices.Delete(r.queue, 0, n)
 }
 
 func (r *recording) stamp(ns int64) stamp {
@@ -147,7 +154,6 @@ func (r *recording) chunk(chunk jfr.Chunk) {
 	r.describeJVM(chunk.Events)
 	earlier := len(r.queue)
 	collections := map[int64][]*jfr.Event{}
-	var ids []int64
 	for i := range chunk.Events {
 		e := &chunk.Events[i]
 		e.DurationNs = min(max(0, e.DurationNs), maxPauseNs)
@@ -168,14 +174,10 @@ func (r *recording) chunk(chunk jfr.Chunk) {
 				continue
 			}
 			id := size(e, "gcId")
-			if collections[id] == nil {
-				ids = append(ids, id)
-			}
 			collections[id] = append(collections[id], e)
 		}
 	}
-	slices.Sort(ids)
-	for _, id := range ids {
+	for _, id := range slices.Sorted(maps.Keys(collections)) {
 		r.collection(id, collections[id])
 	}
 	r.flush(earlier)
@@ -250,9 +252,6 @@ func (r *recording) flag(e *jfr.Event, given []string) []string {
 	// A negative value stands for a default.
 	if !jvmflags.Exists(flag) || value != e.Int("value") || value == math.MaxUint32 {
 		return given
-	}
-	if r.flags == nil {
-		r.flags = map[string]int64{}
 	}
 	r.flags[flag] = value
 	switch {

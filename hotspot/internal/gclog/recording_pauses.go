@@ -2,18 +2,18 @@ package gclog
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/hotspot/internal/jfr"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // collection queues the pauses of one GC number.
 func (r *recording) collection(id int64, events []*jfr.Event) {
-	whole := draft{notes: notes{id: id}}
+	whole := draft{id: id}
 	var summary *jfr.Event
 	var pauses, phases []*jfr.Event
 	for _, e := range events {
@@ -50,7 +50,7 @@ func (r *recording) collection(id int64, events []*jfr.Event) {
 	const mostInACycle = 64
 	for _, pause := range pauses[:min(len(pauses), mostInACycle)] {
 		line := parsePause(strings.TrimPrefix(pause.Text("name"), "Pause "))
-		e := draft{notes: notes{id: id}}
+		e := draft{id: id}
 		kind, _, _ := pauseKind(line.title)
 		r.describe(&e, kind, line)
 		r.pause(e, pause, phases)
@@ -70,13 +70,7 @@ func (r *recording) cycleOf(e draft, summary *jfr.Event) {
 	if summary.Text("name") != "ZGC Minor" {
 		e.beside.liveBytes = e.After.UsedBytes
 	}
-	r.later(end, func() {
-		e.sized = e.sized && r.sizedUntilNs <= summary.StartNs // not a major cycle with minor ones inside
-		if e.sized {
-			r.sizedUntilNs = end
-		}
-		r.add(&e)
-	})
+	r.later(end, func() { r.add(&e) })
 }
 
 func (r *recording) pause(e draft, pause *jfr.Event, phases []*jfr.Event) {
@@ -96,7 +90,7 @@ func (r *recording) pause(e draft, pause *jfr.Event, phases []*jfr.Event) {
 			r.divide(&e)
 		}
 		if r.last() == nil && e.id > 0 && e.Kind != results.Old && !r.probing {
-			r.warn(fmt.Sprintf("collections that came before the recording began: %d", e.id))
+			r.warn(jvmtext.LateRecording, e.id)
 		}
 		r.add(&e)
 	})
@@ -132,12 +126,9 @@ func (r *recording) detail(d *draft, e *jfr.Event) {
 			d.Name = kind
 		}
 	case "jdk.YoungGarbageCollection":
-		d.threshold = int(min(size(e, "tenuringThreshold"), policy.MaxAge+1))
+		d.logged.Threshold = int(min(size(e, "tenuringThreshold"), policy.MaxAge+1))
 	case "jdk.TenuringDistribution":
-		d.aged = true
-		if bytes := size(e, "size"); bytes > 0 {
-			d.setAge(e.Int("age"), bytes)
-		}
+		d.setAge(e.Int("age"), size(e, "size"))
 	case "jdk.GCCPUTime":
 		d.setCPU(min(size(e, "userTime"), maxPauseNs), min(size(e, "systemTime"), maxPauseNs))
 	case "jdk.PromotionFailed":
@@ -165,11 +156,11 @@ func (r *recording) divide(e *draft) {
 	case family.FixedSpaces:
 		r.divideFixed(e, ratio)
 	}
-	if Evacuates(&e.Collection) && (e.aged || e.After != e.Before) && e.After.Survivor.CapacityBytes > 0 {
-		e.maxThreshold = int(min(r.flags["MaxTenuringThreshold"], policy.MaxAge+1))
-		e.desiredBytes = e.After.Survivor.CapacityBytes
+	if Evacuates(&e.Collection) && (e.logged.AgeBytes != nil || e.After != e.Before) && e.After.Survivor.CapacityBytes > 0 {
+		e.logged.MaxThreshold = int(min(r.flags["MaxTenuringThreshold"], policy.MaxAge+1))
+		e.logged.DesiredBytes = e.After.Survivor.CapacityBytes
 		if r.jvm.Family().HasAgeTable() {
-			e.desiredBytes = e.desiredBytes / 100 * r.jvm.TargetSurvivorPercent()
+			e.logged.DesiredBytes = e.logged.DesiredBytes / 100 * r.jvm.targetSurvivorPercent()
 		}
 	}
 }
@@ -178,14 +169,14 @@ func (r *recording) divide(e *draft) {
 // of a heap that has its full size.
 func (r *recording) divideFixed(e *draft, ratio int64) {
 	var survivors int64
-	for _, bytes := range e.ages {
+	for _, bytes := range e.logged.AgeBytes {
 		survivors += bytes
 	}
 	oldBefore, survivorsBefore := r.old, r.survivors
 	if e.id == 0 {
 		oldBefore = 0
 	}
-	if e.Kind == results.Young && (!e.aged || e.Failure != "") {
+	if e.Kind == results.Young && (e.logged.AgeBytes == nil || e.Failure != "") {
 		return
 	}
 	r.old, r.survivors = max(0, e.After.UsedBytes-survivors), survivors

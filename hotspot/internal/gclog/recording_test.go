@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heaplab/heaplab/results"
 )
@@ -127,8 +128,8 @@ func TestRecording(t *testing.T) {
 	if log.JVM != want || log.YoungPauses != 5 || log.Trial.GC.PauseTotalNs != 25e6 || *log.AllocationRate != 100<<20 {
 		t.Errorf("%+v, %d young, %+v", log.JVM, log.YoungPauses, log.Trial.GC)
 	}
-	if stop := log.Stops[0]; stop.Cause != "ThreadDump" || stop.TotalNs != 600e6 || log.When(stop.MaxAtNs) != "2025-03-04 13:00:03 +0100" {
-		t.Errorf("%+v at %s", stop, log.When(stop.MaxAtNs))
+	if stop := log.Stops[0]; stop.Cause != "ThreadDump" || stop.TotalNs != 600e6 || stop.Date.Format(time.RFC3339) != "2025-03-04T13:00:03+01:00" {
+		t.Errorf("%+v", stop)
 	}
 	if strings.Contains(fmt.Sprintf("%+v", *log), secret) {
 		t.Error("the secret was read")
@@ -216,6 +217,6 @@ func TestArchiveOfALogAndItsRecording(t *testing.T) {
 	w.Close()
 	log := read(t, archive.String(), Options{})
 	if log.YoungPauses != 3 || log.Restarts != 0 || len(log.Files) != 2 || len(log.Trial.Warnings) != 1 {
-		t.Errorf("%d young, %+v, %q", log.YoungPauses, log.Receipt, log.Trial.Warnings)
+		t.Errorf("%d young, %+v, %q", log.YoungPauses, log.Log, log.Trial.Warnings)
 	}
 }

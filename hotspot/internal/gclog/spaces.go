@@ -22,7 +22,7 @@ func complete(e, last *draft) {
 	}
 	// A failed promotion is worked on, but leaves Eden full too.
 	unchanged := e.sized && e.Before == e.After && (!e.detailed || e.Before.Eden.UsedBytes > 0)
-	e.Idle = e.Kind == results.Young && !g1 && unchanged && e.Failure == "" && e.desiredBytes == 0 &&
+	e.Idle = e.Kind == results.Young && !g1 && unchanged && e.Failure == "" && e.logged.DesiredBytes == 0 &&
 		EdenFilled(&e.Collection)
 	if e.detailed {
 		completeSpaces(e, last, g1)
@@ -47,6 +47,7 @@ func complete(e, last *draft) {
 			b.BufferBytes = int64(min(float64(b.BufferBytes), float64(waste)*100/least))
 		}
 	}
+	e.jvm.logsAges = e.jvm.logsAges || e.logged.AgeBytes != nil
 	start := e.StartNs
 	for i := range e.Phases {
 		e.Phases[i].StartNs = start
@@ -54,10 +55,8 @@ func complete(e, last *draft) {
 	}
 	if e.detailed && Evacuates(&e.Collection) {
 		growth := e.After.Old.UsedBytes - e.After.HumongousBytes - (e.Before.Old.UsedBytes - e.Before.HumongousBytes)
-		e.Tenuring = &results.Tenuring{
-			Threshold: e.threshold, AgeBytes: e.ages,
-			SurvivedBytes: e.After.Survivor.UsedBytes, PromotedBytes: max(0, growth),
-		}
+		e.Tenuring = new(e.logged)
+		e.Tenuring.SurvivedBytes, e.Tenuring.PromotedBytes = e.After.Survivor.UsedBytes, max(0, growth)
 	}
 }
 
@@ -103,65 +102,55 @@ func completeSpaces(e, last *draft, g1 bool) {
 
 // inferSpaces fills in what takes a view of many events: survivor capacities that the log leaves
 // out, the threshold that each collection obeyed, and overflow.
-func inferSpaces(events []kept) {
+func inferSpaces(events []draft) {
 	spare := spareYoung(events)
-	// The older format prints no heading over an age table, so an empty one shows as no rows.
-	aged := map[*JVM]bool{}
-	for i := range events {
-		if events[i].aged {
-			aged[events[i].jvm] = true
-		}
-	}
-	var last *kept // the last evacuation, if nothing since has emptied the survivor space
+	var ages []int64 // those of the last evacuation, if nothing since has emptied the survivor space
 	threshold := -1
 	for i := range events {
 		e := &events[i]
+		layout, desired := e.jvm.Family().Layout, e.logged.DesiredBytes
 		if e.first {
-			last, threshold = nil, -1
+			ages, threshold = nil, -1
 		}
-		if e.blended {
-			splitCapacity(e, spare[e.After.Eden.CapacityBytes])
-		} else if e.detailed && e.After.Survivor.CapacityBytes == 0 {
-			capacity := max(e.desiredBytes*100/e.jvm.TargetSurvivorPercent(), e.After.Survivor.UsedBytes)
-			if e.desiredBytes > 0 {
-				e.Before.Survivor.CapacityBytes, e.After.Survivor.CapacityBytes = capacity, capacity
-			}
-		}
-		emptyTable := e.detailed && e.After.Survivor.UsedBytes == 0 && e.jvm.Family().Layout != family.AdaptiveSpaces
-		e.aged = e.desiredBytes > 0 && (aged[e.jvm] || emptyTable)
 		if e.origin {
 			threshold = policy.MaxAge + 1
 		}
-		e.applied = -1
-		if e.desiredBytes > 0 {
-			e.applied, threshold = min(threshold, e.maxThreshold), e.threshold
-			if e.jvm.Family().Layout == family.Regions { // which computes its threshold as the pause starts
-				e.applied = e.threshold
-			}
+		if e.blended {
+			splitCapacity(e, spare[e.After.Eden.CapacityBytes])
+		} else if e.detailed && e.After.Survivor.CapacityBytes == 0 && desired > 0 {
+			capacity := max(desired*100/e.jvm.targetSurvivorPercent(), e.After.Survivor.UsedBytes)
+			e.Before.Survivor.CapacityBytes, e.After.Survivor.CapacityBytes = capacity, capacity
 		}
-		if e.Tenuring != nil {
-			e.Tenuring.Overflow = overflowed(e, last)
-			e.Tenuring.DesiredBytes, e.Tenuring.MaxThreshold = e.desiredBytes, e.maxThreshold
-			if e.applied >= 0 {
-				e.Tenuring.Applied = new(e.applied)
+		applied := min(threshold, e.logged.MaxThreshold)
+		if desired > 0 {
+			threshold = e.logged.Threshold
+		}
+		if layout == family.Regions { // which computes its threshold as the pause starts
+			applied = threshold
+		}
+		if t := e.Tenuring; t != nil {
+			if desired > 0 && applied >= 0 {
+				t.Applied = &applied
 			}
-			if e.aged && e.ages == nil {
-				e.Tenuring.AgeBytes = []int64{}
+			// The older format prints no heading over an age table, so an empty one shows as no rows.
+			empty := t.SurvivedBytes == 0 && layout != family.AdaptiveSpaces
+			if desired > 0 && t.AgeBytes == nil && (e.jvm.logsAges || empty) {
+				t.AgeBytes = []int64{}
 			}
-			last = e
+			t.Overflow, ages = overflowed(e, ages), t.AgeBytes
 		} else if e.Kind == results.Full {
-			last = nil
+			ages = nil
 		}
 	}
 }
 
 // spareYoung returns, for each logged young capacity, what was left when Eden had filled. That is
 // one survivor space, or more if a large object did not fit, or less if allocation spilled into it.
-func spareYoung(events []kept) map[int64]int64 {
+func spareYoung(events []draft) map[int64]int64 {
 	lefts := map[int64][]int64{}
 	for i := range events {
 		e := &events[i]
-		if !e.blended || !EdenFilled(e.Collection) || e.first && !e.origin {
+		if !e.blended || !EdenFilled(&e.Collection) || e.first && !e.origin {
 			continue
 		}
 		capacity := e.Before.Eden.CapacityBytes
@@ -180,11 +169,11 @@ func spareYoung(events []kept) map[int64]int64 {
 	return spare
 }
 
-func splitCapacity(e *kept, spare int64) {
+func splitCapacity(e *draft, spare int64) {
 	const rounding = 2 << 10
 	survivor := policy.Down(spare+rounding, policy.SerialAlignment)
 	// The desired size gives the capacity exactly, if the target ratio is the one assumed.
-	exact := policy.Down(e.desiredBytes*100/e.jvm.TargetSurvivorPercent()+rounding, policy.SerialAlignment)
+	exact := policy.Down(e.logged.DesiredBytes*100/e.jvm.targetSurvivorPercent()+rounding, policy.SerialAlignment)
 	plausible := exact > 0 && exact >= e.After.Survivor.UsedBytes && (spare == 0 || exact <= survivor)
 	if plausible && e.jvm.Family().Layout != family.AdaptiveSpaces {
 		survivor = exact
@@ -199,7 +188,7 @@ func splitCapacity(e *kept, spare int64) {
 }
 
 // overflowed reports whether a collection promoted objects for lack of survivor space.
-func overflowed(e, last *kept) bool {
+func overflowed(e *draft, agesBefore []int64) bool {
 	s, promoted := e.After.Survivor, e.Tenuring.PromotedBytes
 	if s.CapacityBytes == 0 || promoted == 0 {
 		return false
@@ -209,18 +198,18 @@ func overflowed(e, last *kept) bool {
 		return true
 	}
 	// Large objects leave more, but then promotion exceeds what was old enough.
-	agesKnown := last != nil && last.aged && e.applied >= 1
-	if !agesKnown || e.jvm.Family().Layout == family.Regions || s.UsedBytes < s.CapacityBytes/2 {
+	applied := Applied(&e.Collection)
+	if agesBefore == nil || applied < 1 || e.jvm.Family().Layout == family.Regions || s.UsedBytes < s.CapacityBytes/2 {
 		return false
 	}
 	var due int64
-	for _, size := range last.ages[min(e.applied-1, len(last.ages)):] {
+	for _, size := range agesBefore[min(applied-1, len(agesBefore)):] {
 		due += size
 	}
 	return promoted > due+due/4+s.CapacityBytes/20
 }
 
-// TargetSurvivorPercent returns the TargetSurvivorRatio on the logged command line, or its default.
-func (j JVM) TargetSurvivorPercent() int64 {
+// targetSurvivorPercent returns the TargetSurvivorRatio on the logged command line, or its default.
+func (j JVM) targetSurvivorPercent() int64 {
 	return cmp.Or(j.Flag("TargetSurvivorRatio"), 50)
 }

@@ -36,30 +36,17 @@ func (s stamp) since(other stamp) int64 {
 
 const dateLayout = "2006-01-02T15:04:05.000-0700"
 
-// readDate reads by position, since time.Parse would take a third of the time to read a log.
 func (s *stamp) readDate(text string) bool {
-	if len(text) != len(dateLayout) || text[10] != 'T' || text[23] != '+' && text[23] != '-' {
+	if len(text) != len(dateLayout) || text[10] != 'T' {
 		return false
 	}
-	valid := true
-	field := func(from, to int) (n int) {
-		for i := from; i < to; i++ {
-			n = n*10 + int(text[i]-'0')
-			valid = valid && isDigit(text[i])
-		}
-		return n
-	}
-	year, month, day := field(0, 4), time.Month(field(5, 7)), field(8, 10)
-	t := time.Date(year, month, day, field(11, 13), field(14, 16), field(17, 19), field(20, 23)*1e6, time.UTC)
-	zone := field(24, 26)*3600 + field(26, 28)*60
-	if text[23] == '-' {
-		zone = -zone
-	}
-	if !valid || year < 1970 || year > 2200 || max(zone, -zone) >= 24*3600 {
+	// With a colon in its zone the date is RFC 3339's, which is read several times faster.
+	t, err := time.Parse(time.RFC3339, text[:26]+":"+text[26:])
+	if err != nil || t.Year() < 1970 || t.Year() > 2200 {
 		return false
 	}
-	s.wall, s.zoneSeconds = t.UnixNano()-int64(zone)*1e9, int32(zone)
-	s.hasWall, s.dated = true, true
+	_, zone := t.Zone()
+	s.wall, s.zoneSeconds, s.hasWall, s.dated = t.UnixNano(), int32(zone), true, true
 	return true
 }
 

@@ -2,42 +2,19 @@ package gclog
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
-)
-
-// Stop is all the time that the application was held up for one cause.
-type Stop struct {
-	// Kind is a results.Kind, or one of those below.
-	Kind  string
-	Cause string
-	// Count is 0 for time that is not made of events of its own.
-	Count, TotalNs, MaxNs int64
-	// MaxAtNs is the stamp of the longest.
-	MaxAtNs int64
-	// Phase took PhaseNs, over half of the longest.
-	Phase   string
-	PhaseNs int64
-}
-
-// The kinds of stop that are no collection.
-const (
-	// Operation is a safepoint for something else, or a dump that a collection set off.
-	Operation = "operation"
-	// Stall is a time in which at least one thread waited for memory.
-	Stall = "stall"
-	// Overhead is the part of safepoints that no pause's figure includes.
-	Overhead = "overhead"
+	"github.com/heaplab/heaplab/results/jvmlog"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // Causes of stops, in this package's words.
 const (
-	Unnamed        = "unnamed safepoints"
 	HeapDump       = "Heap Dump"
 	ClassHistogram = "Class Histogram"
 	Pacing         = "Pacing"
@@ -47,10 +24,10 @@ const (
 
 // stops accounts for stopped time by cause.
 type stops struct {
-	rows []Stop
+	rows []jvmlog.Stop
 	// stoppedNs is all time in safepoints, and reachNs the part spent reaching them.
 	stoppedNs, reachNs int64
-	longestReach       Stop
+	longestReach       jvmlog.Stop
 	// collectorNs is the part of stoppedNs that pauses should fill.
 	collectorNs int64
 
@@ -60,14 +37,14 @@ type stops struct {
 }
 
 // charge adds an event of ns to a cause, and returns its row if it is the longest so far.
-func (s *stops) charge(kind, cause string, atNs, ns int64) *Stop {
+func (s *stops) charge(kind, cause string, atNs, ns int64) *jvmlog.Stop {
 	const maxRows = 100
-	i := slices.IndexFunc(s.rows, func(row Stop) bool { return row.Cause == cause && row.Kind == kind })
+	i := slices.IndexFunc(s.rows, func(row jvmlog.Stop) bool { return row.Cause == cause && row.Kind == kind })
 	switch {
 	case i < 0 && len(s.rows) >= maxRows && cause != "others":
 		return s.charge(kind, "others", atNs, ns)
 	case i < 0:
-		i, s.rows = len(s.rows), append(s.rows, Stop{Kind: kind, Cause: cause, MaxNs: -1})
+		i, s.rows = len(s.rows), append(s.rows, jvmlog.Stop{Kind: kind, Cause: cause, MaxNs: -1})
 	}
 	row := &s.rows[i]
 	row.Count++
@@ -75,7 +52,7 @@ func (s *stops) charge(kind, cause string, atNs, ns int64) *Stop {
 	if ns <= row.MaxNs {
 		return nil
 	}
-	row.MaxNs, row.MaxAtNs, row.Phase, row.PhaseNs = ns, atNs, "", 0
+	row.MaxNs, row.UptimeNs, row.Phase, row.PhaseNs = ns, new(atNs), "", 0
 	return row
 }
 
@@ -119,7 +96,7 @@ func (t *ledger) paused(e *draft) {
 	}
 	for _, phase := range e.Phases {
 		if ns < e.DurationNs && dumps(phase.Name) != "" {
-			t.charge(Operation, dumps(phase.Name), at, min(phase.DurationNs, e.DurationNs))
+			t.charge(jvmlog.Operation, dumps(phase.Name), at, min(phase.DurationNs, e.DurationNs))
 			t.collectorNs -= phase.DurationNs
 		}
 	}
@@ -131,7 +108,7 @@ func (t *ledger) operation(cause string, end stamp, ns int64) {
 		return
 	}
 	if start, kept := t.keeps(end, ns); kept {
-		t.charge(Operation, cause, t.jvm.loggedAt(start, ns), ns)
+		t.charge(jvmlog.Operation, cause, t.jvm.loggedAt(start, ns), ns)
 		t.collectorNs -= ns
 		t.span(start, start+ns)
 	}
@@ -174,7 +151,7 @@ func (t *ledger) safepoint(operation string, end stamp, totalNs int64, reach *in
 		t.reachNs += totalNs - ns
 		t.Reaches = append(t.Reaches, *reach)
 		if *reach > t.longestReach.MaxNs {
-			t.longestReach = Stop{MaxNs: *reach, MaxAtNs: start + totalNs}
+			t.longestReach.MaxNs, t.longestReach.UptimeNs = *reach, new(start+totalNs)
 		}
 	}
 	if collectors {
@@ -182,7 +159,7 @@ func (t *ledger) safepoint(operation string, end stamp, totalNs int64, reach *in
 		return
 	}
 	t.collectorNs += min(ns, heldNs)
-	t.charge(Operation, cmp.Or(operation, Unnamed), start+totalNs, max(0, ns-heldNs))
+	t.charge(jvmlog.Operation, cmp.Or(operation, "unnamed safepoints"), start+totalNs, max(0, ns-heldNs))
 	t.span(start, start+totalNs)
 }
 
@@ -214,7 +191,7 @@ func (t *ledger) stall(cause, thread string, end stamp, ns int64) {
 	}
 	t.stalls++
 	t.stallNs += ns
-	t.charge(Stall, cause, start+ns, ns)
+	t.charge(jvmlog.Stall, cause, start+ns, ns)
 	if !end.known() {
 		return
 	}
@@ -228,17 +205,17 @@ func (t *ledger) stall(cause, thread string, end stamp, ns int64) {
 	}
 	var forgotten bool
 	t.stalled = keepLast(t.stalled, span, &forgotten)
-	if i := slices.IndexFunc(t.rows, func(row Stop) bool { return row.Cause == cause }); i >= 0 {
+	if i := slices.IndexFunc(t.rows, func(row jvmlog.Stop) bool { return row.Cause == cause }); i >= 0 {
 		t.rows[i].TotalNs -= min(overlap, ns)
 	}
 }
 
-// account returns the rows, and checks the pauses against the time in safepoints.
-func (t *ledger) account(zeroNs int64) []Stop {
+// account gives the log its stops, and checks the pauses against the time in safepoints.
+func (t *ledger) account(log *Log) {
 	rows := t.rows
 	var pausedNs int64
 	for _, row := range rows {
-		if row.Kind != Operation && row.Kind != Stall {
+		if row.Kind != jvmlog.Operation && row.Kind != jvmlog.Stall {
 			pausedNs += row.TotalNs
 		}
 	}
@@ -248,36 +225,30 @@ func (t *ledger) account(zeroNs int64) []Stop {
 	}
 	if reachNs > 0 {
 		reaching := t.longestReach
-		reaching.Kind, reaching.Cause = Overhead, "reaching safepoints"
+		reaching.Kind, reaching.Cause = jvmlog.Overhead, "reaching safepoints"
 		reaching.Count, reaching.TotalNs, reaching.MaxNs = int64(len(t.Reaches)), reachNs, min(reachNs, reaching.MaxNs)
 		rows = append(rows, reaching)
 	}
-	if t.stoppedNs > 0 {
-		if rest > 0 {
-			rows = append(rows, Stop{Kind: Overhead, Cause: "in GC safepoints, outside pauses", TotalNs: rest})
+	if t.stoppedNs > 0 && rest > 0 {
+		rows = append(rows, jvmlog.Stop{Kind: jvmlog.Overhead, Cause: "in GC safepoints, outside pauses", TotalNs: rest})
+	}
+	noticeable := max(int64(100*time.Millisecond), max(t.stoppedNs, pausedNs)/10)
+	if log.JVM.Family().MovesConcurrently { // whose safepoints are mostly overhead at the best of times
+		noticeable = max(noticeable, log.SpanNs/20)
+	}
+	t.doubt(t.stoppedNs > 0 && max(rest, -rest) > noticeable, jvmtext.UnmatchedPauses,
+		page.Nanoseconds.Format(float64(pausedNs)), page.Nanoseconds.Format(float64(max(0, t.collectorNs))))
+	slices.SortStableFunc(rows, func(a, b jvmlog.Stop) int { return cmp.Compare(b.TotalNs, a.TotalNs) })
+	log.Stops = []jvmlog.Stop{}
+	for _, row := range rows {
+		if row.Cause == Pacing { // the log gives only sums of many short waits
+			row = jvmlog.Stop{Kind: row.Kind, Cause: row.Cause, TotalNs: row.TotalNs}
+		} else if row.UptimeNs != nil {
+			row.Moment = log.moment(*row.UptimeNs)
 		}
-		noticeable := int64(100 * time.Millisecond)
-		if t.log.JVM.Family().MovesConcurrently { // whose safepoints are mostly overhead at the best of times
-			noticeable = max(noticeable, t.log.Trial.WallNs/20)
-		}
-		if max(rest, -rest) > max(noticeable, max(t.stoppedNs, pausedNs)/10) {
-			t.doubt("the pauses add up to %s, but the safepoints for them to %s: lines are missing or were "+
-				"not understood, "+
-				"or the JVM waited to write its log", duration(pausedNs), duration(max(0, t.collectorNs)))
+		log.Stops, log.StoppedNs = append(log.Stops, row), log.StoppedNs+row.TotalNs
+		if slices.Contains(tally.Kinds, results.Kind(row.Kind)) && (log.LongestPause == nil || row.MaxNs > log.LongestPause.MaxNs) {
+			log.LongestPause = &row
 		}
 	}
-	for i := range rows {
-		rows[i].MaxAtNs -= zeroNs
-		if rows[i].Cause == Pacing { // the log gives only sums of many short waits
-			rows[i] = Stop{Kind: Stall, Cause: Pacing, TotalNs: rows[i].TotalNs}
-		}
-	}
-	slices.SortStableFunc(rows, func(a, b Stop) int { return cmp.Compare(b.TotalNs, a.TotalNs) })
-	return rows
 }
-
-func (t *ledger) doubt(format string, args ...any) {
-	t.log.Doubts = append(t.log.Doubts, fmt.Sprintf(format, args...))
-}
-
-func duration(ns int64) string { return page.Nanoseconds.Format(float64(ns)) }

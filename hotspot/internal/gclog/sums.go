@@ -5,19 +5,23 @@ import (
 
 	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 // sums is everything that starts again after a System.gc().
 type sums struct {
 	tally.Sums
 	stops
-	collections []results.Collection
-	notes       []notes
-	phases      []results.Phase
-	cycles      []Cycle
-	samples     []Sample
-	truncated   bool
-	tlab        *results.TLAB
+	events    []draft
+	phases    []results.Phase
+	cycles    []Cycle
+	truncated bool
+	tlab      *results.TLAB
+	// use, live and space are what concurrent collectors left outside pauses. live is of the last run alone.
+	use   []jvmlog.HeapUse
+	live  []jvmlog.Floor
+	space results.Heap
+	run   int
 
 	cpuNs, allocated, copied int64
 	detailed                 bool
@@ -35,15 +39,6 @@ type sums struct {
 	firstNs, lastNs int64
 }
 
-// events returns the collections that were kept.
-func (s *sums) events() []kept {
-	events := make([]kept, len(s.notes))
-	for i := range events {
-		events[i] = kept{&s.collections[i], &s.notes[i]}
-	}
-	return events
-}
-
 func (s *sums) span(startNs, endNs int64) {
 	if !s.spanned {
 		s.spanned, s.firstNs = true, startNs
@@ -55,6 +50,9 @@ func (t *ledger) count(e *draft) {
 	if !t.counted {
 		t.counted, t.fromStart, e.joined = true, e.origin, false
 		t.firstNs = min(t.firstNs, e.StartNs)
+	}
+	if e.run != t.run {
+		t.run, t.live = e.run, nil
 	}
 	t.allocated += e.AllocatedBytes
 	if e.TLAB != nil {
@@ -82,8 +80,8 @@ func (t *ledger) count(e *draft) {
 	case e.cancels:
 		t.Cycles = max(0, t.Cycles-1)
 	}
-	if e.desiredBytes > 0 {
-		t.Thresholds = append(t.Thresholds, int64(e.threshold))
+	if e.logged.DesiredBytes > 0 {
+		t.Thresholds = append(t.Thresholds, int64(e.logged.Threshold))
 	}
 	var promoted int64
 	if e.Tenuring != nil {
@@ -94,13 +92,12 @@ func (t *ledger) count(e *draft) {
 	if t.opts.Each != nil {
 		t.opts.Each(e.Collection, t.log.calendar.date(e.jvm.loggedAt(e.StartNs, e.DurationNs)))
 	}
-	t.collections = keepLast(t.collections, e.Collection, &t.truncated)
-	t.notes = keepLast(t.notes, e.notes, &t.truncated)
+	t.events = keepLast(t.events, *e, &t.truncated)
 }
 
 // rate adds the interval from the last event with sizes.
 func (t *ledger) rate(e *draft, untilNs, promoted int64) {
-	if e.sized && t.sized.sized && !t.sized.guessed && t.log.Timed {
+	if e.sized && t.sized.sized && !t.sized.guessed && t.log.Source.Timed {
 		t.rateNs += max(0, untilNs-t.sized.endNs())
 		t.rateAllocated += e.AllocatedBytes
 		t.ratePromoted += promoted
@@ -120,14 +117,24 @@ func (t *ledger) countConcurrent(e *draft) {
 	default:
 		t.rate(e, e.StartNs, 0)
 	}
-	if e.After.CapacityBytes > 0 {
-		sample := Sample{e.StartNs, e.Before.Space, e.After.Space, work.liveBytes, work.committed, e.run}
-		t.samples = keepLast(t.samples, sample, &t.truncated)
+	if e.After.CapacityBytes > 0 && (e.sized || work.liveBytes > 0) {
+		t.use = keepLast(t.use, useOf(&e.Collection), &t.truncated)
+		t.space.TotalBytes = max(t.space.TotalBytes, e.After.CapacityBytes)
+	}
+	if e.Name == concurrentCleanup { // the others give the heap's maximum, and not its size
+		t.space.EndTotalBytes = new(e.After.CapacityBytes)
+	}
+	if work.liveBytes > 0 {
+		t.live = keepLast(t.live, jvmlog.Floor{AtNs: e.StartNs, Bytes: work.liveBytes}, &t.truncated)
 	}
 	if work.endsCycle {
 		t.Cycles++
-		t.cycles = keepLast(t.cycles, Cycle{e.Cause, start, work.durationNs, e.Name == "Major"}, &t.truncated)
+		t.cycles = keepLast(t.cycles, Cycle{e.Cause, start, work.durationNs}, &t.truncated)
 	}
+}
+
+func useOf(c *results.Collection) jvmlog.HeapUse {
+	return jvmlog.HeapUse{AtNs: c.StartNs, BeforeBytes: c.Before.UsedBytes, AfterBytes: c.After.UsedBytes}
 }
 
 // keepLast appends to a list of bounded length. It drops many items at a time, so that copying is rare.

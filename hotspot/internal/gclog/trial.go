@@ -11,6 +11,8 @@ import (
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/internal/tally"
 	"github.com/heaplab/heaplab/results"
+	"github.com/heaplab/heaplab/results/jvmlog"
+	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // close turns the sums into a Log.
@@ -24,24 +26,16 @@ func (t *ledger) close() (*Log, error) {
 	if err := cmp.Or(t.err, t.jvmMix.check(), t.checkWindow()); err != nil {
 		return nil, err
 	}
-	inferSpaces(t.events())
-	log.YoungPauses = t.Count(results.Young) + t.Count(results.Mixed)
-	log.FullPauses, log.OtherPauses = t.Count(results.Full), t.Count(results.Old)
-	log.StoppedNs, log.ReachNs = t.stoppedNs, t.reachNs
-	log.StartNs, log.FromStart = t.zeroNs(), t.fromStart
-	t.fillTrial(&log.Trial, log.StartNs)
-	t.fillRates(log)
-	log.Stretches, log.Stops = t.stretches(), t.account(log.StartNs)
-	log.Samples, log.Cycles = t.samples, t.cycles
-	for i := range log.Samples {
-		log.Samples[i].AtNs -= log.StartNs
+	inferSpaces(t.events)
+	log.StartNs, log.FromStart, log.ReachNs = t.zeroNs(), t.fromStart, t.reachNs
+	if log.Source.Timed {
+		log.SpanNs = max(0, t.lastNs-log.StartNs)
 	}
-	for i := range log.Cycles {
-		log.Cycles[i].StartNs -= log.StartNs
-	}
-	if len(log.Cycles) == 0 {
-		log.Cycles = cyclesOf(&log.Trial.Timeline)
-	}
+	t.fillTrial(log)
+	t.fillHistory(log)
+	t.fillFigures(log)
+	t.account(log)
+	log.Warnings = append(log.Warnings, log.Trial.Warnings...)
 	return new(*log), nil
 }
 
@@ -50,10 +44,10 @@ func (t *ledger) zeroNs() int64 {
 	if t.originNs > 0 || t.fromStart || !t.counted {
 		return t.originNs
 	}
-	if len(t.notes) < 3 || t.truncated || !t.window.open() {
+	if len(t.events) < 3 || t.truncated || !t.window.open() {
 		return t.firstNs
 	}
-	first, second, third := kept{&t.collections[0], &t.notes[0]}, &t.collections[1], &t.collections[2]
+	first, second, third := &t.events[0], &t.events[1], &t.events[2]
 	interval := third.StartNs - second.StartNs
 	switch {
 	case first.guessed: // its line had lost its stamp
@@ -69,13 +63,13 @@ func (t *ledger) checkWindow() error {
 	dates := t.log.calendar
 	switch {
 	case t.window.open():
-	case !t.log.Timed:
+	case !t.log.Source.Timed:
 		return errors.New("the log has no time stamps, so it has no time window: leave out --from and --to")
 	case t.window.dated() && len(dates) == 0:
 		return errors.New("the log has no dates: give --from and --to as uptimes, such as 90s")
 	case t.window.dated() && !t.counted:
 		return fmt.Errorf("no pause starts in that time window: the log runs from %s to %s",
-			dates.date(dates[0].fromNs).Format(DateFormat), dates.date(t.endNs).Format(DateFormat))
+			dates.date(dates[0].fromNs).Format(jvmtext.DateLayout), dates.date(t.endNs).Format(jvmtext.DateLayout))
 	case !t.counted:
 		return fmt.Errorf("no pause starts in that time window: the log ends at %s",
 			time.Duration(t.endNs).Round(time.Millisecond))
@@ -83,58 +77,92 @@ func (t *ledger) checkWindow() error {
 	return nil
 }
 
-func (t *ledger) fillRates(log *Log) {
-	log.MissesAllocation = t.unseenNs > 0
-	// The moments between cycles that follow each other closely say nothing of the rest.
-	if t.rateNs == 0 || t.rateNs < t.unseenNs/4 {
-		return
+func (t *ledger) fillTrial(log *Log) {
+	log.Collector, log.JDK, log.Cores = cmp.Or(log.JVM.Collector, "unknown"), log.JVM.Version, log.JVM.Cores
+	log.AllocatedBytes, log.GC, log.Heap, log.TLAB, log.Safepoint = t.allocated, t.gc(), t.heap(), t.tlab, t.Safepoint()
+	if t.truncated {
+		t.warn(jvmtext.LastCollections, len(t.events))
 	}
-	seconds := time.Duration(t.rateNs).Seconds()
-	log.AllocationRate = new(float64(t.rateAllocated) / seconds)
-	if t.detailed {
-		log.PromotionRate = new(float64(t.ratePromoted) / seconds)
+	log.Trial = results.Trial{
+		Schema: results.Schema, Status: results.OK, Warnings: log.Trial.Warnings,
+		Config:  results.Config{Engine: results.EngineHotSpot, Collector: log.Collector, Workload: "log"},
+		Machine: results.Machine{JDK: log.JDK, Cores: log.Cores},
+		WallNs:  log.SpanNs, AllocatedBytes: t.allocated, Timeline: t.timeline(log.StartNs),
+		GC: log.GC, Heap: log.Heap, TLAB: log.TLAB, Safepoint: log.Safepoint,
 	}
 }
 
-func (t *ledger) stretches() (stretches []Stretch) {
-	from := 0
-	for i := 1; i <= len(t.notes); i++ {
-		if i == len(t.notes) || t.notes[i].first || t.notes[i].run != t.notes[from].run {
-			first := &t.notes[from]
-			stretches = append(stretches, Stretch{*first.jvm, t.log.Trial.Collections[from:i:i], first.origin,
-				first.run})
-			from = i
+func (t *ledger) fillFigures(log *Log) {
+	jvm, source := log.JVM, &log.Source
+	log.YoungPauses = t.Count(results.Young) + t.Count(results.Mixed)
+	log.FullPauses, log.OtherPauses = t.Count(results.Full), t.Count(results.Old)
+	log.TotalPauseMs, log.AllocatedAtLeast = float64(log.GC.PauseTotalNs)/1e6, t.unseenNs > 0
+	log.Start, log.End = log.calendar.date(log.StartNs), log.calendar.date(log.StartNs+log.SpanNs)
+	log.MemoryBytes, log.InitialHeapBytes = jvm.MemoryBytes, jvm.InitialHeapBytes
+	source.Title, source.Unified, source.Recording = jvm.Family().Title, jvm.Unified, jvm.Recorded
+	source.Shows = jvmlog.Coverage{
+		Pauses:     len(t.events) > 0 || len(log.Cycles) == 0,
+		Safepoints: t.stoppedNs > 0,
+		Stalls:     !jvm.Family().Paces || log.Detailed && !jvm.Recorded,
+	}
+	// The moments between cycles that follow each other closely say nothing of the rest.
+	if seconds := time.Duration(t.rateNs).Seconds(); t.rateNs > 0 && t.rateNs >= t.unseenNs/4 {
+		log.AllocationRate = new(float64(t.rateAllocated) / seconds)
+		if t.detailed {
+			log.PromotionRate = new(float64(t.ratePromoted) / seconds)
 		}
 	}
-	return stretches
 }
 
-func (t *ledger) fillTrial(trial *results.Trial, zeroNs int64) {
-	jvm := t.log.JVM
-	trial.Schema, trial.Status = results.Schema, results.OK
-	trial.Config = results.Config{
-		Engine: results.EngineHotSpot, Collector: cmp.Or(jvm.Collector, "unknown"), Workload: "log",
+// fillHistory cuts the collections into stretches, and joins what they show of the heap to what cycles do.
+func (t *ledger) fillHistory(log *Log) {
+	log.Use, log.Live, log.Cycles = t.use, t.live, t.cycles
+	for i := range log.Use {
+		log.Use[i].AtNs -= log.StartNs
 	}
-	trial.Machine = results.Machine{JDK: jvm.Version, Cores: jvm.Cores}
-	trial.AllocatedBytes, trial.TLAB, trial.Safepoint = t.allocated, t.tlab, t.Safepoint()
-	trial.GC, trial.Heap, trial.Timeline = t.gc(), t.heap(), t.timeline(zeroNs)
-	if t.log.Timed {
-		trial.WallNs = max(0, t.lastNs-zeroNs)
+	for i := range log.Live {
+		log.Live[i].AtNs -= log.StartNs
 	}
-	if t.truncated {
-		t.warn(fmt.Sprintf("the sums cover the whole log, but plots and findings only its last %d collections",
-			len(t.notes)))
+	for i := range log.Cycles {
+		log.Cycles[i].StartNs -= log.StartNs
+	}
+	if len(log.Cycles) == 0 {
+		log.Cycles = cyclesOf(&log.Trial.Timeline)
+	}
+	from, collections := 0, log.Trial.Collections
+	for i := range collections {
+		if Sized(&collections[i]) {
+			log.Use = append(log.Use, useOf(&collections[i]))
+		}
+		first := &t.events[from]
+		if i+1 < len(collections) && !t.events[i+1].first && t.events[i+1].run == first.run {
+			continue
+		}
+		stretch := Stretch{*first.jvm, collections[from : i+1 : i+1], first.origin}
+		if first.run == t.run {
+			if from > 0 && t.events[from-1].run != t.run {
+				log.RunStartNs = collections[from].StartNs
+			}
+			for _, c := range stretch.Floors() {
+				log.Live = append(log.Live, jvmlog.Floor{AtNs: c.StartNs, Bytes: c.After.UsedBytes})
+			}
+		}
+		log.Stretches, from = append(log.Stretches, stretch), i+1
+	}
+	slices.SortStableFunc(log.Use, func(a, b jvmlog.HeapUse) int { return cmp.Compare(a.AtNs, b.AtNs) })
+	slices.SortStableFunc(log.Live, func(a, b jvmlog.Floor) int { return cmp.Compare(a.AtNs, b.AtNs) })
+	if n := len(log.Live); n > 0 && log.Live[n-1].AtNs >= log.SpanNs/2 { // one from start-up says nothing of the rest
+		log.LiveBytes = log.Live[n-1].Bytes
 	}
 }
 
 func (t *ledger) timeline(zeroNs int64) results.Timeline {
-	line := results.Timeline{Truncated: t.truncated, Collections: t.collections}
-	line.Pauses = slices.Grow(line.Pauses, len(t.collections))
-	for i, e := range t.events() {
-		e.StartNs, e.AfterGap = max(0, e.StartNs-zeroNs), e.first && i > 0
-		for j := range e.Phases {
-			e.Phases[j].StartNs -= zeroNs
-		}
+	line := results.Timeline{Truncated: t.truncated}
+	line.Collections, line.Pauses = slices.Grow(line.Collections, len(t.events)), slices.Grow(line.Pauses, len(t.events))
+	for i := range t.events {
+		e := &t.events[i]
+		e.AfterGap = e.first && i > 0
+		line.Collections = append(line.Collections, e.Collection)
 		if !e.joined || i == 0 {
 			line.Pauses = append(line.Pauses, results.Pause{StartNs: e.StartNs, ReachNs: e.reach})
 		}
@@ -142,13 +170,27 @@ func (t *ledger) timeline(zeroNs int64) results.Timeline {
 		pause.DurationNs += e.DurationNs
 		pause.Kind = tally.Thorougher(pause.Kind, e.Kind)
 	}
-	for _, phase := range t.phases {
-		phase.StartNs -= zeroNs
-		if phase.StartNs >= 0 {
-			line.Concurrent = append(line.Concurrent, phase)
+	line.Concurrent = slices.DeleteFunc(t.phases, func(phase results.Phase) bool { return phase.StartNs < zeroNs })
+	Shift(&line, -zeroNs)
+	return line
+}
+
+// Shift moves a timeline along its clock.
+func Shift(line *results.Timeline, ns int64) {
+	move := func(startNs *int64) { *startNs = max(0, *startNs+ns) }
+	for i := range line.Pauses {
+		move(&line.Pauses[i].StartNs)
+	}
+	for i := range line.Concurrent {
+		move(&line.Concurrent[i].StartNs)
+	}
+	for i := range line.Collections {
+		c := &line.Collections[i]
+		move(&c.StartNs)
+		for j := range c.Phases {
+			move(&c.Phases[j].StartNs)
 		}
 	}
-	return line
 }
 
 // cyclesOf finds the cycles that start with a pause. Each lasts until the last pause or phase that
@@ -197,26 +239,17 @@ func (t *ledger) gc() *results.GC {
 
 // heap gives as its total the maximum, or failing that the largest size seen.
 func (t *ledger) heap() *results.Heap {
-	var heap results.Heap
-	var committed int64
-	for _, s := range t.samples {
-		heap.TotalBytes = max(heap.TotalBytes, s.After.CapacityBytes)
-		if s.Committed {
-			committed = s.After.CapacityBytes
-		}
-	}
-	for _, e := range t.events() {
+	heap := t.space
+	for i := range t.events {
+		e := &t.events[i]
 		if e.sized {
-			committed = Committed(e.Collection, e.jvm.Family())
+			heap.EndTotalBytes = new(Committed(&e.Collection, e.jvm.Family()))
+			heap.TotalBytes = max(heap.TotalBytes, *heap.EndTotalBytes)
 		}
-		heap.TotalBytes = max(heap.TotalBytes, committed)
-		if u := &e.Before; heap.EdenBytes == nil && u.Survivor.CapacityBytes > 0 && Evacuates(e.Collection) {
+		if u := &e.Before; heap.EdenBytes == nil && u.Survivor.CapacityBytes > 0 && Evacuates(&e.Collection) {
 			heap.EdenBytes, heap.SurvivorBytes = new(u.Eden.CapacityBytes), new(u.Survivor.CapacityBytes)
 			heap.OldBytes = new(u.Old.CapacityBytes)
 		}
-	}
-	if committed > 0 {
-		heap.EndTotalBytes = new(committed)
 	}
 	if most := t.log.JVM.MaxHeapBytes; most > 0 {
 		heap.TotalBytes, heap.MaxBytes = most, new(most)

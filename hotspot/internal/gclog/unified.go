@@ -350,25 +350,6 @@ func (p *parser) enclose(e *draft) bool {
 	return false
 }
 
-// generation is what a generation's name in a log reveals.
-type generation struct {
-	young     bool
-	collector string
-}
-
-var generations = func() map[string]generation {
-	byName := map[string]generation{}
-	for _, c := range slices.Backward(family.All()) {
-		for _, name := range c.Young {
-			byName[name] = generation{true, c.Name}
-		}
-		for _, name := range c.Old {
-			byName[name] = generation{false, c.Name}
-		}
-	}
-	return byName
-}()
-
 func (p *parser) generationLine(e *draft, generation, text string) {
 	c := cursor{rest: text}
 	before, after := c.change()
@@ -389,9 +370,11 @@ func (p *parser) generationLine(e *draft, generation, text string) {
 }
 
 func (p *parser) setGeneration(e *draft, generation string, before, after results.Space) {
-	g := generations[generation]
-	p.suggest(g.collector)
-	if g.young {
+	g := family.Find(func(c *family.Collector) bool {
+		return slices.Contains(c.Young, generation) || slices.Contains(c.Old, generation)
+	})
+	p.suggest(g.Name)
+	if slices.Contains(g.Young, generation) {
 		e.Before.Eden, e.After.Eden, e.hasYoung, e.blended = before, after, true, true
 		p.parNew = slices.Contains(family.ParNew.Young, generation)
 		return
@@ -399,7 +382,7 @@ func (p *parser) setGeneration(e *draft, generation string, before, after result
 	e.Before.Old, e.After.Old, e.hasOld = before, after, true
 	if p.parNew && slices.Contains(family.ParNew.Old, generation) {
 		p.jvm.Collector = family.ParNew.Name
-	} else if g.collector == family.CMS.Name {
+	} else if g.Name == family.CMS.Name {
 		p.jvm.Collector = family.CMS.Name
 	}
 }

@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sort"
 	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
 
 	"github.com/heaplab/heaplab/hotspot/internal/family"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -43,26 +47,12 @@ func Write(w io.Writer, trial results.Trial) error {
 	}
 	out := writer{
 		Writer: bufio.NewWriter(w), Collector: f, rule: policy.NewTenuring(v), region: policy.G1RegionBytes(v),
-		threads: max(1, trial.Threads), phases: trial.Concurrent, cycle: -1,
+		threads: max(1, trial.Threads), cycle: -1, maxBytes: 1,
 	}
 	out.threshold = out.rule.Max
 	out.header(trial)
-	if f.Name == family.ZGC.Name {
-		out.zgc(trial)
-		return out.Flush()
-	}
-	collections := trial.Collections
-	for i, pause := range trial.Pauses {
-		n := 0
-		for n < len(collections) && (i+1 == len(trial.Pauses) || collections[n].StartNs < trial.Pauses[i+1].StartNs) {
-			n++
-		}
-		out.concurrentUntil(pause.StartNs)
-		out.pause(pause, collections[:n])
-		collections = collections[n:]
-	}
-	out.concurrentUntil(maxClockNs)
-	if gc := trial.GC; f.MovesConcurrently && gc != nil && gc.StallNs != nil && *gc.StallNs > 0 {
+	out.events(trial)
+	if gc := trial.GC; f.Paces && gc != nil && gc.StallNs != nil && *gc.StallNs > 0 {
 		paced, wall := *gc.StallNs/int64(out.threads), max(1, trial.WallNs)
 		out.line("info", "gc,stats", "Allocation pacing accrued:")
 		for thread := range out.threads {
@@ -75,12 +65,11 @@ func Write(w io.Writer, trial results.Trial) error {
 
 type writer struct {
 	*bufio.Writer
-	family.Collector
-	rule    policy.Tenuring
-	region  int64
-	threads int
-	// phases are the concurrent ones not yet written.
-	phases []results.Phase
+	*family.Collector
+	rule     policy.Tenuring
+	region   int64
+	threads  int
+	maxBytes int64
 	// next is the next GC(n), and cycle that of the concurrent cycle.
 	next, cycle int
 	threshold   int
@@ -90,6 +79,7 @@ type writer struct {
 	last results.Collection
 	// reset is set when a cycle has begun with that phase.
 	reset bool
+	zgcState
 }
 
 func (w *writer) line(level, tags, format string, args ...any) {
@@ -113,7 +103,8 @@ func (w *writer) header(trial results.Trial) {
 		}
 		bound("Min", heap.TotalBytes)
 		bound("Initial", heap.TotalBytes)
-		bound("Max", *cmp.Or(heap.MaxBytes, &heap.TotalBytes))
+		w.maxBytes = *cmp.Or(heap.MaxBytes, &heap.TotalBytes)
+		bound("Max", w.maxBytes)
 	}
 }
 
@@ -125,33 +116,52 @@ func (w *writer) cycleID() int {
 	return w.cycle
 }
 
-// concurrentUntil writes the concurrent phases that have ended by a time.
-func (w *writer) concurrentUntil(ns int64) {
-	for len(w.phases) > 0 && w.phases[0].StartNs+w.phases[0].DurationNs <= ns {
-		phase := w.phases[0]
-		w.phases, w.nowNs = w.phases[1:], max(w.nowNs, phase.StartNs+phase.DurationNs)
-		tags, title := "gc", "Concurrent "+strings.TrimPrefix(titleCase(phase.Name), "Concurrent ")
-		switch {
-		case w.Layout == family.Regions:
-			tags = "gc,marking"
-		case !w.MovesConcurrently:
-		case phase.Name == "Concurrent reset":
-			title, w.cycle, w.reset = phase.Name, -1, true
-		case phase.Name == "Concurrent cleanup":
-			title = phase.Name + " " + w.sizes(w.last)
-		default:
-			title = phase.Name
+// events writes each pause as it starts, and all else as it ends.
+func (w *writer) events(trial results.Trial) {
+	var queue queue
+	phase, pause := w.phase, w.pause
+	if w.Name == family.ZGC.Name {
+		phase, pause = w.zgcPhase, w.zgcPause
+	}
+	for _, p := range trial.Concurrent {
+		queue.later(p.StartNs+p.DurationNs, func() { phase(p) })
+	}
+	for _, c := range trial.Cycles {
+		queue.later(c.StartNs+c.DurationNs, func() { w.zgcCycle(c) })
+	}
+	for _, s := range trial.Stalls {
+		queue.later(s.StartNs+s.DurationNs, func() { w.line("info", "gc", "%s (mutator) %s", s.Name, millis(s.DurationNs)) })
+	}
+	rest := trial.Collections
+	for i, p := range trial.Pauses {
+		n := len(rest)
+		if i+1 < len(trial.Pauses) {
+			n = sort.Search(n, func(j int) bool { return rest[j].StartNs >= trial.Pauses[i+1].StartNs })
 		}
-		w.line("info", tags, "GC(%d) %s %s", w.cycleID(), title, millis(phase.DurationNs))
+		within := rest[:n]
+		rest = rest[n:]
+		queue.later(p.StartNs, func() { pause(p, within) })
+	}
+	for _, item := range queue.take(len(queue)) {
+		w.nowNs = max(w.nowNs, item.ns)
+		item.run()
 	}
 }
 
-func titleCase(text string) string {
-	words := strings.Fields(text)
-	for i, word := range words {
-		words[i] = strings.ToUpper(word[:1]) + word[1:]
+func (w *writer) phase(phase results.Phase) {
+	tags, title := "gc", "Concurrent "+strings.TrimPrefix(cases.Title(language.Und, cases.NoLower).String(phase.Name), "Concurrent ")
+	switch {
+	case w.Layout == family.Regions:
+		tags = "gc,marking"
+	case !w.MovesConcurrently:
+	case phase.Name == "Concurrent reset":
+		title, w.cycle, w.reset = phase.Name, -1, true
+	case phase.Name == concurrentCleanup:
+		title = phase.Name + " " + w.sizes(w.last)
+	default:
+		title = phase.Name
 	}
-	return strings.Join(words, " ")
+	w.line("info", tags, "GC(%d) %s %s", w.cycleID(), title, millis(phase.DurationNs))
 }
 
 func (w *writer) pause(pause results.Pause, collections []results.Collection) {

@@ -26,8 +26,8 @@ func TestWrittenLogReadsBack(t *testing.T) {
 			}
 		}
 		for i, pause := range got.Pauses {
-			if d := pause.DurationNs - want.Pauses[i].DurationNs; d < -1000 || d > 1000 || log.Skipped > 0 {
-				t.Errorf("%s: pause %d is off by %d ns, %d lines skipped", name, i, d, log.Skipped)
+			if d := pause.DurationNs - want.Pauses[i].DurationNs; d < -1000 || d > 1000 || log.SkippedLines > 0 {
+				t.Errorf("%s: pause %d is off by %d ns, %d lines skipped", name, i, d, log.SkippedLines)
 			}
 		}
 	}
@@ -69,10 +69,10 @@ func TestShenandoahReadsBack(t *testing.T) {
 	if gc.Pauses != 7 || gc.PauseTotalNs != 7e6 || *gc.Old != 1 || gc.Failures[results.Degenerated] != 1 || log.Trial.AllocatedBytes != 50*mib {
 		t.Errorf("%+v from\n%s", gc, &text)
 	}
-	if len(log.Stops) != 5 || len(log.Doubts) > 0 {
-		t.Errorf("the time to reach a safepoint is in the pauses already, but %+v and %q", log.Stops, log.Doubts)
+	if len(log.Stops) != 5 || len(log.Warnings) > 0 {
+		t.Errorf("the time to reach a safepoint is in the pauses already, but %+v and %q", log.Stops, log.Warnings)
 	}
-	if log.JVM.InitialHeapBytes != 32*mib || *got.MaxBytes != 64*mib || *got.EndTotalBytes != 48*mib || log.Skipped > 0 {
+	if log.JVM.InitialHeapBytes != 32*mib || *got.MaxBytes != 64*mib || *got.EndTotalBytes != 48*mib || log.SkippedLines > 0 {
 		t.Errorf("%+v from\n%s", log.JVM, &text)
 	}
 }

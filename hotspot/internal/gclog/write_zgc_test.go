@@ -34,9 +34,9 @@ func TestZGCReadsBack(t *testing.T) {
 		}
 	}
 	written := int64(strings.Count(text.String(), ": Pause "))
-	if written != want.Pauses || got.Pauses < int64(len(distinct)) || got.Pauses > written || *got.Old != *want.Old || *got.Stalls == 0 || log.Skipped > 0 || !log.JVM.Generational {
+	if written != want.Pauses || got.Pauses < int64(len(distinct)) || got.Pauses > written || *got.Old != *want.Old || *got.Stalls == 0 || log.SkippedLines > 0 || !log.JVM.Generational {
 		t.Errorf("read %d pauses and %d cycles of %d and %d, and skipped %d lines, of\n%s",
-			got.Pauses, *got.Old, want.Pauses, *want.Old, log.Skipped, &text)
+			got.Pauses, *got.Old, want.Pauses, *want.Old, log.SkippedLines, &text)
 	}
 }
 

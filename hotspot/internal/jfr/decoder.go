@@ -1,6 +1,9 @@
 package jfr
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // decoder reads the values of one chunk. After a failure every read gives zero, and err stays set.
 type decoder struct {
@@ -13,7 +16,7 @@ type decoder struct {
 	classes     map[int64]*class
 	strings     *class
 	zoneSeconds int
-	// pools holds where each named value starts.
+	// pools holds where each value starts that is a string, or has one as its only field.
 	pools map[poolKey]int
 }
 
@@ -119,13 +122,10 @@ func (d *decoder) text(keep bool) string {
 	return string(text[:min(len(text), maxStringBytes)])
 }
 
-// named returns the string in a pool's entry, which is a string or has one as its first field.
+// named returns the string in a pool's entry.
 func (d *decoder) named(c *class, key int64) string {
 	at, found := d.pools[poolKey{c, key}]
 	if !found || !d.step(0) {
-		return ""
-	}
-	if c != d.strings && (len(c.fields) == 0 || c.fields[0].class != d.strings) {
 		return ""
 	}
 	if c == d.strings && d.data[at] == pooledString { // which could refer to itself
@@ -148,21 +148,19 @@ func (d *decoder) poolRecord() {
 			d.fail()
 			return
 		}
+		named := c == d.strings || len(c.fields) == 1 && c.fields[0].class == d.strings
 		for range d.count() {
 			key := d.integer()
-			if c.named && len(d.pools) < maxEntries && d.at < len(d.data) {
+			if named && len(d.pools) < maxEntries && d.at < len(d.data) {
 				d.pools[poolKey{c, key}] = d.at
 			}
-			d.value(c, false, 0)
+			d.value(c, nil, "", 0)
 		}
 	}
 }
 
-// value reads a value that is written in place.
-func (d *decoder) value(c *class, keep bool, depth int) (v value) {
-	if !d.step(depth) {
-		return v
-	}
+// value reads a value that is written in place, at a path in an event. The event is nil if nothing is kept.
+func (d *decoder) value(c *class, e *Event, path string, depth int) (v value) {
 	switch c.name {
 	case "long", "char":
 		v.number = d.integer()
@@ -177,41 +175,34 @@ func (d *decoder) value(c *class, keep bool, depth int) (v value) {
 	case "double":
 		d.bytes(8)
 	case stringClass:
-		v.text = d.text(keep)
+		v.text = d.text(e.slot(path) != nil)
 	default:
-		d.fields(c, nil, nil, depth+1)
+		for _, f := range c.fields {
+			d.field(f, e, path, depth+1)
+		}
 	}
 	return v
 }
 
-// fields reads the fields of a class, and stores those that have a slot.
-func (d *decoder) fields(c *class, slots []slot, values []value, depth int) {
-	for i, f := range c.fields {
-		var s slot
-		if slots != nil {
-			s = slots[i]
-		}
-		items := 1
-		if f.array {
-			items = d.count()
-		}
-		for range items {
-			var v value
-			switch {
-			case !d.step(depth):
-				return
-			case f.pooled && s.wanted:
-				v.text = d.named(f.class, d.integer())
-			case f.pooled:
-				d.integer()
-			case s.inner != nil:
-				d.fields(f.class, s.inner, values, depth+1)
-			default:
-				v = d.value(f.class, s.wanted, depth)
-			}
-			if s.wanted {
-				values[s.index] = v
-			}
+// field reads a field of the value at a path, and stores it if it is wanted.
+func (d *decoder) field(f field, e *Event, path string, depth int) {
+	items := 1
+	if f.array {
+		items, e = d.count(), nil
+	}
+	if e != nil {
+		path = strings.TrimPrefix(path+"."+f.name, ".")
+	}
+	for slot := e.slot(path); items > 0 && d.step(depth); items-- {
+		switch {
+		case f.pooled && slot != nil:
+			slot.text = d.named(f.class, d.integer())
+		case f.pooled:
+			d.integer()
+		case slot != nil:
+			*slot = d.value(f.class, e, path, depth)
+		default:
+			d.value(f.class, e, path, depth)
 		}
 	}
 }

@@ -10,10 +10,12 @@ package jfr
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -50,20 +52,19 @@ type value struct {
 	text   string
 }
 
-func (e *Event) value(field string) value {
-	for i, name := range e.fields {
-		if name == field {
-			return e.values[i]
-		}
+// slot returns where a field is kept, or nil if it is not wanted.
+func (e *Event) slot(field string) *value {
+	if e == nil || !slices.Contains(e.fields, field) {
+		return nil
 	}
-	return value{}
+	return &e.values[slices.Index(e.fields, field)]
 }
 
 // Int returns a whole number, or a boolean as 0 or 1. A field that is absent gives 0.
-func (e *Event) Int(field string) int64 { return e.value(field).number }
+func (e *Event) Int(field string) int64 { return cmp.Or(e.slot(field), &value{}).number }
 
 // Text returns a string, or the name for which a pool's key stands.
-func (e *Event) Text(field string) string { return e.value(field).text }
+func (e *Event) Text(field string) string { return cmp.Or(e.slot(field), &value{}).text }
 
 // Chunk is the wanted events of one chunk, which are not in the order of time.
 type Chunk struct {
@@ -141,40 +142,31 @@ func decode(h header, data []byte, wanted Wanted) (Chunk, error) {
 	if err := d.metadata(int(h.Metadata)); err != nil {
 		return Chunk{}, err
 	}
-	plans := map[int64]*plan{}
-	for id, c := range d.classes {
-		if fields, ok := wanted[c.name]; ok {
-			plans[id] = d.plan(c, fields)
-		}
-	}
-	type place struct {
-		plan *plan
-		at   int
-	}
-	var places []place
+	var events []int // where the wanted ones start
 	for at := headerBytes; at < len(data) && d.err == nil; {
 		d.at = at
 		size, id := d.integer(), d.integer()
-		if size <= 0 || size > int64(len(data)-at) || len(places) > maxChunkEvents {
+		if size <= 0 || size > int64(len(data)-at) || len(events) > maxChunkEvents {
 			return Chunk{}, errors.New("a record of impossible size, or too many")
 		}
-		if id == poolRecord {
+		if c := d.classes[id]; id == poolRecord {
 			d.poolRecord()
-		} else if plan := plans[id]; plan != nil && id != metadataRecord {
-			places = append(places, place{plan, d.at})
+		} else if c != nil && wanted[c.name] != nil && id != metadataRecord {
+			events = append(events, at)
 		}
 		at += int(size)
 	}
 	// A key may be used before its pool is written, so events come last.
-	chunk := Chunk{ZoneSeconds: d.zoneSeconds, Events: make([]Event, 0, len(places))}
+	chunk := Chunk{ZoneSeconds: d.zoneSeconds, Events: make([]Event, 0, len(events))}
 	nanoseconds := func(ticks int64) int64 {
 		return int64(float64(ticks) * float64(time.Second) / float64(h.TicksPerSecond))
 	}
-	for _, p := range places {
-		d.at = p.at
-		values := make([]value, len(p.plan.fields))
-		d.fields(p.plan.class, p.plan.slots, values, 0)
-		e := Event{Type: p.plan.class.name, fields: p.plan.fields, values: values}
+	for _, at := range events {
+		d.at = at
+		_, c := d.integer(), d.classes[d.integer()]
+		e := Event{Type: c.name, fields: slices.Concat(wanted[c.name], []string{"startTime", "duration"})}
+		e.values = make([]value, len(e.fields))
+		d.value(c, &e, "", 0)
 		e.StartNs = h.StartNs + nanoseconds(e.Int("startTime")-h.StartTicks)
 		e.DurationNs = nanoseconds(e.Int("duration"))
 		chunk.Events = append(chunk.Events, e)

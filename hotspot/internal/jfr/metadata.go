@@ -2,17 +2,13 @@ package jfr
 
 import (
 	"errors"
-	"slices"
 	"strconv"
-	"strings"
 )
 
 // class is a type: a primitive, a string, or a list of fields.
 type class struct {
 	name   string
 	fields []field
-	// named is set when a wanted field refers to this class's pool.
-	named bool
 }
 
 type field struct {
@@ -41,7 +37,7 @@ func (d *decoder) metadata(at int) error {
 	d.element(table, nil, 0)
 	for _, c := range d.classes {
 		if c.name == stringClass {
-			c.named, d.strings = true, c
+			d.strings = c
 		}
 		for i := range c.fields {
 			f := &c.fields[i]
@@ -94,41 +90,4 @@ func (d *decoder) element(table []string, parent *class, depth int) {
 	for range d.count() {
 		d.element(table, described, depth+1)
 	}
-}
-
-// plan says where the wanted fields of a type of event go.
-type plan struct {
-	class  *class
-	fields []string
-	slots  []slot
-}
-
-// slot stands for a field of a class. The zero slot skips it.
-type slot struct {
-	wanted bool
-	index  int
-	inner  []slot
-}
-
-func (d *decoder) plan(c *class, fields []string) *plan {
-	fields = slices.Concat(fields, []string{"startTime", "duration"})
-	return &plan{c, fields, slots(c, "", fields)}
-}
-
-func slots(c *class, prefix string, wanted []string) []slot {
-	list := make([]slot, len(c.fields))
-	for i, f := range c.fields {
-		path := prefix + f.name
-		index := slices.Index(wanted, path)
-		inside := func(name string) bool { return strings.HasPrefix(name, path+".") }
-		switch {
-		case f.array:
-		case index >= 0:
-			list[i] = slot{wanted: true, index: index}
-			f.class.named = f.class.named || f.pooled
-		case prefix == "" && slices.ContainsFunc(wanted, inside):
-			list[i].inner = slots(f.class, path+".", wanted)
-		}
-	}
-	return list
 }

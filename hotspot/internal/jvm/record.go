@@ -39,7 +39,7 @@ func record(cfg results.Config, output, log []byte) (results.Trial, error) {
 	trial, logged := p.Trial, timed.Trial
 	trial.Status, trial.Warnings = results.OK, logged.Warnings
 	trial.GC, trial.TLAB, trial.Safepoint, trial.Timeline = logged.GC, logged.TLAB, logged.Safepoint, logged.Timeline
-	shift(&trial.Timeline, -p.SetUpNs)
+	gclog.Shift(&trial.Timeline, -p.SetUpNs)
 	// A log times a pause from when all threads have stopped, and a trial from the request to stop.
 	for i := range trial.Pauses {
 		if pause := &trial.Pauses[i]; pause.ReachNs != nil {
@@ -77,26 +77,9 @@ func timedPart(setUp []byte) gclog.Options {
 	early, err := gclog.Read(bytes.NewReader(setUp), gclog.Options{})
 	if err == nil && len(early.Trial.Collections) > 0 {
 		last := early.Trial.Collections[len(early.Trial.Collections)-1]
-		opts.From = time.Duration(last.StartNs + 1)
+		opts.From = time.Duration(last.StartNs + 1).String()
 	}
 	return opts
-}
-
-func shift(line *results.Timeline, ns int64) {
-	move := func(startNs *int64) { *startNs = max(0, *startNs+ns) }
-	for i := range line.Pauses {
-		move(&line.Pauses[i].StartNs)
-	}
-	for i := range line.Concurrent {
-		move(&line.Concurrent[i].StartNs)
-	}
-	for i := range line.Collections {
-		c := &line.Collections[i]
-		move(&c.StartNs)
-		for j := range c.Phases {
-			move(&c.Phases[j].StartNs)
-		}
-	}
 }
 
 // completeHeap adds the heap's totals to the sizes of its spaces.

@@ -171,6 +171,6 @@ func refusal(word string, jdk int) error {
 }
 
 // collectorOf returns the collector that a flag selects, or the zero one.
-func collectorOf(name string) family.Collector {
-	return family.Find(func(c family.Collector) bool { return strings.EqualFold(c.Flag, name) })
+func collectorOf(name string) *family.Collector {
+	return family.Find(func(c *family.Collector) bool { return strings.EqualFold(c.Flag, name) })
 }

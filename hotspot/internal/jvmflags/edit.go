@@ -71,7 +71,7 @@ func (e *editor) replace(setting string, names []string, with ...string) {
 	}
 }
 
-func (e *editor) pick(collector family.Collector) {
+func (e *editor) pick(collector *family.Collector) {
 	var names []string
 	for _, c := range family.All() {
 		for _, flag := range append([]string{c.Flag}, c.Aliases...) {
@@ -84,11 +84,15 @@ func (e *editor) pick(collector family.Collector) {
 // Rewrite returns the words of o, with only those edits that give the collector and the settings of
 // another set. It fails if the release of o would refuse those.
 func (o Options) Rewrite(to Options) (words []string, edits []Edit, err error) {
-	e := editor{jdk: o.Release(), words: o.Words}
 	to.Unmodelled = nil
-	if _, _, err := to.Args(e.jdk); err != nil {
+	if _, _, err := to.Args(o.Release()); err != nil {
 		return nil, nil, err
 	}
+	return o.rewrite(to)
+}
+
+func (o Options) rewrite(to Options) ([]string, []Edit, error) {
+	e := editor{jdk: o.Release(), words: o.Words}
 	if to.Collector != o.Collector {
 		e.pick(family.Named(to.Collector))
 	}
@@ -117,7 +121,9 @@ func (o Options) Rewrite(to Options) (words []string, edits []Edit, err error) {
 // set, such as "-Xmx1g". It fails if its release would refuse the result.
 func (o Options) Edit(set, drop []string) (Options, []Edit, error) {
 	e := editor{jdk: o.Release(), words: o.Words}
+	touched := slices.Clone(set)
 	for _, name := range drop {
+		touched = append(touched, "-XX:"+name)
 		e.replace(settingOf("-XX:"+name), []string{strings.ToLower(name)})
 	}
 	for _, word := range set {
@@ -133,10 +139,6 @@ func (o Options) Edit(set, drop []string) (Options, []Edit, error) {
 	}
 	// The settings may hold more than the words say, such as the sizes that a log showed.
 	v := o.Settings.With(nil)
-	touched := slices.Clone(set)
-	for _, name := range drop {
-		touched = append(touched, "-XX:"+name)
-	}
 	for _, info := range settings.All() {
 		if Says(touched, info) {
 			delete(v, info.Name)
@@ -167,18 +169,9 @@ func settingOf(word string) string {
 // Spelt returns o with a word for its collector and each of its settings, where those were not read from
 // its words.
 func (o Options) Spelt() Options {
-	e := editor{jdk: o.Release(), words: o.Words}
 	said, _ := interpret(o.Words, o.JDK)
-	if o.Collector != said.Collector {
-		e.pick(family.Named(o.Collector))
-	}
-	for _, info := range settings.All() {
-		hasFlag := (info.XX != "" || shortForms[info] != "") && info != settings.MinHeap.Info
-		if hasFlag && info.Given(o.Settings) && o.Settings[info.Name] != said.Settings[info.Name] {
-			e.replace(info.Name, namesOf(info), Flag(info, o.Settings))
-		}
-	}
-	o.Words = e.words
+	said.Words = o.Words
+	o.Words, _, _ = said.rewrite(Options{Collector: o.Collector, Settings: said.Settings.With(o.Settings)}) // which drops nothing
 	return o
 }
 

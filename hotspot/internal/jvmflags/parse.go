@@ -126,7 +126,8 @@ func interpret(words []string, jdk int) (Options, error) {
 	return o, nil
 }
 
-func (s *flagSet) takeCollector() (chosen family.Collector, err error) {
+func (s *flagSet) takeCollector() (*family.Collector, error) {
+	chosen := &family.Collector{}
 	for _, c := range family.All() {
 		on := s.find(c.Flag).is(true)
 		switch {
@@ -136,7 +137,7 @@ func (s *flagSet) takeCollector() (chosen family.Collector, err error) {
 		case chosen.Known():
 			return chosen, fmt.Errorf("-XX:+%s and -XX:+%s each pick a collector: remove one", chosen.Flag, c.Flag)
 		default:
-			chosen = c
+			chosen = &c
 		}
 		s.take(c.Flag)
 	}
@@ -147,8 +148,8 @@ func (s *flagSet) takeCollector() (chosen family.Collector, err error) {
 }
 
 // aliased returns the collector that another flag than its own selects, or the zero one.
-func (s *flagSet) aliased() family.Collector {
-	return family.Find(func(c family.Collector) bool {
+func (s *flagSet) aliased() *family.Collector {
+	return family.Find(func(c *family.Collector) bool {
 		return slices.ContainsFunc(c.Aliases, func(alias string) bool { return s.find(alias).is(true) })
 	})
 }

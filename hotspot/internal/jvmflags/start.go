@@ -125,7 +125,7 @@ func (o Options) startable(jdk int) (settings.Values, error) {
 }
 
 // checkExpressible refuses the settings whose effect no flag of a release can give.
-func checkExpressible(v settings.Values, collector family.Collector, jdk int) error {
+func checkExpressible(v settings.Values, collector *family.Collector, jdk int) error {
 	serialOld := !settings.ParallelOld.In(v) && slices.Contains(collector.Aliases, settings.ParallelOld.XX)
 	switch {
 	case settings.GCEvery.In(v) != 0:
@@ -146,7 +146,7 @@ func checkExpressible(v settings.Values, collector family.Collector, jdk int) er
 }
 
 // checkOrder refuses a lower bound above its upper one.
-func checkOrder(v settings.Values, collector family.Collector) error {
+func checkOrder(v settings.Values, collector *family.Collector) error {
 	pairs := [][2]settings.Setting[int]{{settings.MinHeapFree, settings.MaxHeapFree}}
 	if settings.InitialTenuring.Given(v) {
 		pairs = append(pairs, [2]settings.Setting[int]{settings.InitialTenuring, settings.MaxTenuring})
@@ -163,7 +163,7 @@ func checkOrder(v settings.Values, collector family.Collector) error {
 }
 
 // checkRoom refuses a heap that is known to be too small for a JVM's start.
-func checkRoom(v settings.Values, collector family.Collector) error {
+func checkRoom(v settings.Values, collector *family.Collector) error {
 	const leastRegions = 3
 	size, least := policy.HeapBytes(v), max(collector.LeastHeap, settings.Heap.Min)
 	if !settings.Heap.Given(v) {
@@ -206,7 +206,7 @@ func (o Options) checkTLABs(v settings.Values, jdk int, largest int64) error {
 
 // geometry returns the first size of Eden (0 if it has none), the unit of the spaces, and the
 // largest TLAB.
-func geometry(v settings.Values, collector family.Collector) (eden, alignment, largestTLAB int64) {
+func geometry(v settings.Values, collector *family.Collector) (eden, alignment, largestTLAB int64) {
 	const anyTLAB = 4 * units.GiB
 	switch collector.Layout {
 	case family.AdaptiveSpaces:

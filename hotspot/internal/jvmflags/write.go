@@ -100,7 +100,7 @@ func (o Options) refuses(word string, jdk int) bool {
 }
 
 func isAlias(name string) bool {
-	return family.Find(func(c family.Collector) bool { return slices.Contains(c.Aliases, name) }).Known()
+	return family.Find(func(c *family.Collector) bool { return slices.Contains(c.Aliases, name) }).Known()
 }
 
 // spelledByXms reports whether a setting is the least size of a heap whose first size is given, which
@@ -132,7 +132,7 @@ func write(info *settings.Info, v settings.Values, jdk int) []string {
 }
 
 // overridden reports whether the collector or a setting contradicts an unmodelled flag.
-func overridden(f flag, written *flagSet, collector family.Collector) bool {
+func overridden(f flag, written *flagSet, collector *family.Collector) bool {
 	if other := collectorOf(f.name); other.Known() {
 		return other.Name != collector.Includes
 	}

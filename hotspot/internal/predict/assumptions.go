@@ -4,37 +4,47 @@ import (
 	"math"
 	"slices"
 
-	"github.com/heaplab/heaplab/hotspot/internal/gclog"
+	"github.com/montanaflynn/stats"
+
 	"github.com/heaplab/heaplab/internal/policy"
-	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results/jvmlog"
-	"github.com/heaplab/heaplab/results/report/jvmtext"
 )
 
 // Assumptions returns what the model rests on.
 func (m *Model) Assumptions() jvmlog.Assumptions {
-	g := jvmlog.Assumptions{
-		Logged: m.counts(m.logged(), m.jvm.Family()), Replayed: m.counts(m.replayed, m.jvm.Family()),
+	a := jvmlog.Assumptions{
+		Logged: m.counts(m.logged, m.jvm.Family()), Replayed: m.counts(m.replayed, m.jvm.Family()),
 		Flaw: m.flaw(), Logging: m.jvm.Logging(), JDK: m.jdk, Rules: int(policy.Nearest(m.jdk)),
-		HasAges: m.hasAgeTables, MaxKnown: m.maxKnown, LiveKnown: m.old.collected,
-		LiveBytes: int64(m.old.peakLive), MemoryBytes: m.memoryBytes, Scale: m.scale, Estimates: m.estimates(),
+		HasAges: m.hasAgeTables, HasTLABs: m.tlabs != nil, MaxKnown: m.maxKnown, LiveKnown: m.old.collected,
+		HeapBytes: policy.HeapBytes(m.own.values), LiveBytes: int64(m.old.peakLive), MemoryBytes: m.MemoryBytes,
+		FixedPauseNs: m.prices.fixed, NsPerByteCopied: m.prices.perByte, NsPerByteCompacted: m.prices.perLiveByte,
+		PricesKnown: m.prices.calibrated, Scale: m.scale,
 	}
-	g.Doubt = jvmtext.Limitation(g.Flaw, g)
 	// With half the live set to spare, a full collection traces two bytes for each that it frees. Until old
 	// is collected the figure includes garbage, and gets half of that margin.
-	g.OldBytes = g.LiveBytes * 5 / 4
+	a.OldBytes = a.LiveBytes * 5 / 4
 	if m.old.collected {
-		g.OldBytes = g.LiveBytes * 3 / 2
+		a.OldBytes = a.LiveBytes * 3 / 2
+	}
+	var ages []float64
+	for _, c := range m.cohorts {
+		if c.threshold < 0 {
+			c.threshold = m.own.rule.Max
+		}
+		ages = append(ages, float64(c.threshold+1)*c.size())
+	}
+	if age, _ := stats.Median(ages); m.own.rule.Max <= policy.MaxAge { // or age alone promotes nothing
+		a.PromotedAgeBytes = int64(age)
 	}
 	for edens := 1.5; edens < 2*policy.MaxAge; edens *= math.Sqrt2 {
 		age := edens * m.meanEden()
 		at := func(view lifetimeCase) float64 { return m.meanSurvival(view, age, age+units.KiB) }
-		g.Survival = append(g.Survival, jvmlog.Survival{
+		a.Survival = append(a.Survival, jvmlog.Survival{
 			AgeBytes: age, Likeliest: at(likely), Shortest: at(shortLived), Longest: at(longLived),
 		})
 	}
-	return g
+	return a
 }
 
 // How far a replay may be from its log. Where the clock sizes the spaces, two runs of one program differ
@@ -54,9 +64,8 @@ func (m *Model) miss(o outcome) float64 {
 
 // disagreement says how the replay under the log's own flags departs from the log, or is "".
 func (m *Model) disagreement() jvmlog.Limitation {
-	logged, replayed := m.logged(), m.replayed
-	p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK)
-	still := !p.timed && !m.regional() && policy.HeapRange(p.values).Fixed()
+	logged, replayed := m.logged, m.replayed
+	still := !m.own.timed && !m.regional() && policy.HeapRange(m.own.values).Fixed()
 	apart := func(a, b, share, slack float64) bool { return math.Abs(a-b) > max(share*max(a, b), slack) }
 	fewFull := max(slackFull, float64(len(m.cohorts))*variation/2)
 	switch miss := m.miss(replayed); {
@@ -73,7 +82,7 @@ func (m *Model) disagreement() jvmlog.Limitation {
 // flaw says why the model supports no advice, or is "".
 func (m *Model) flaw() jvmlog.Limitation {
 	showsSurvivors := func(c cohort) bool { return c.event.After.Survivor.CapacityBytes > 0 }
-	logged := m.logged()
+	logged := m.logged
 	switch why := m.disagreement(); {
 	case why == jvmlog.MissesCounts || why == jvmlog.MissesPromotion:
 		return why
@@ -87,30 +96,4 @@ func (m *Model) flaw() jvmlog.Limitation {
 	default:
 		return why
 	}
-}
-
-func (m *Model) estimates() (all []jvmlog.Estimate) {
-	add := func(q jvmlog.Quantity, value float64, known bool, basis jvmlog.Basis) {
-		if !known {
-			basis = jvmlog.Assumed
-		}
-		all = append(all, jvmlog.Estimate{Quantity: q, Value: value, Basis: basis})
-	}
-	young := m.youngCohorts()
-	last, v, spaces := young[len(young)-1], m.present.Settings, jvmlog.Inferred
-	if m.jvm.Unified {
-		spaces = jvmlog.Measured
-	}
-	shown := last.event.After.Survivor.CapacityBytes > 0
-	add(jvmlog.HeapSize, float64(settings.Heap.In(v)), m.maxKnown, jvmlog.Measured)
-	add(jvmlog.EdenSize, float64(last.sizes.Eden), shown, spaces)
-	add(jvmlog.SurvivorSize, float64(last.sizes.Survivor), shown, spaces)
-	add(jvmlog.OldSize, float64(last.sizes.Old), shown, spaces)
-	add(jvmlog.HighestThreshold, float64(settings.MaxTenuring.In(v)), gclog.Desired(last.event) > 0 || m.jvm.Flags != "", jvmlog.Measured)
-	add(jvmlog.AllocatedSize, m.allocated()*m.scale, true, jvmlog.Measured)
-	add(jvmlog.LiveSize, m.old.peakLive, m.old.collected, jvmlog.Inferred)
-	add(jvmlog.FixedPause, m.prices.fixed, m.prices.calibrated, jvmlog.Inferred)
-	add(jvmlog.PausePerMiBCopied, m.prices.perByte*units.MiB, m.prices.calibrated, jvmlog.Inferred)
-	add(jvmlog.PausePerMiBCompacted, m.prices.perLiveByte*units.MiB, m.prices.fullMeasured, jvmlog.Inferred)
-	return all
 }

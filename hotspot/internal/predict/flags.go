@@ -2,11 +2,9 @@ package predict
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/hotspot/internal/jvmflags"
 	"github.com/heaplab/heaplab/internal/policy"
 	"github.com/heaplab/heaplab/internal/settings"
@@ -14,7 +12,7 @@ import (
 
 // readFlags adds to the baseline what the collections show, which wins over the log's command line. The
 // settings then always give both the first and the largest size of the heap.
-func (m *Model) readFlags() error {
+func (m *Model) readFlags() (err error) {
 	v := m.present.Settings
 	m.readHeap()
 	if _, err := settings.Parse(v); err != nil {
@@ -29,7 +27,7 @@ func (m *Model) readFlags() error {
 	m.readTenuring(v, young[len(young)-1])
 	m.spell()
 	m.tlabs = m.readTLABs()
-	_, err := m.planOf(m.jvm.Collector, v, m.loggedJDK)
+	m.own, err = m.planOf(m.jvm.Collector, v, m.loggedJDK)
 	return err
 }
 
@@ -84,8 +82,8 @@ func (m *Model) readSpaces(v settings.Values, young []cohort) {
 	size := policy.Up(last.Young(), unit)
 	if !collector.HasAgeTable() {
 		// The adaptive policy logs its threshold, and moves the spaces from the fifth collection on.
-		first := young[0].event
-		still = still && len(young) > 2*fewestCollections && gclog.Desired(first) == 0 && gclog.Detailed(first)
+		first := young[0].event.Tenuring
+		still = still && len(young) > 2*fewestCollections && first != nil && first.DesiredBytes == 0
 		if still {
 			set(v, settings.Adaptive, false)
 		} else if bounds.Old.Fixed() && !m.lacksSpaceSizes {
@@ -138,14 +136,14 @@ func (m *Model) readRegions(v settings.Values, young []cohort) {
 }
 
 func (m *Model) readTenuring(v settings.Values, last cohort) {
-	desired, collector := gclog.Desired(last.event), m.jvm.Family()
-	if desired == 0 {
+	t, collector := last.event.Tenuring, m.jvm.Family()
+	if t == nil || t.DesiredBytes == 0 {
 		return
 	}
-	if most := last.event.Tenuring.MaxThreshold; most != settings.MaxTenuring.In(v) || collector.Sweeps {
+	if most := t.MaxThreshold; most != settings.MaxTenuring.In(v) || collector.Sweeps {
 		set(v, settings.MaxTenuring, min(most, policy.MaxAge+1))
 	}
-	target := int(math.Round(100 * float64(desired) / float64(last.sizes.Survivor)))
+	target := int(math.Round(100 * float64(t.DesiredBytes) / float64(last.sizes.Survivor)))
 	shown := last.event.After.Survivor.CapacityBytes > 0
 	if collector.HasAgeTable() && shown && target != settings.TargetSurvivorRatio.In(v) && target <= 100 {
 		set(v, settings.TargetSurvivorRatio, target)
@@ -153,14 +151,10 @@ func (m *Model) readTenuring(v settings.Values, last cohort) {
 }
 
 // Start is Baseline.Start, from which the model also learns what a log does not show, such as a pause goal.
-func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []string, err error) {
+func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []string) {
 	start, _ = m.Baseline.Start(given)
-	if start.Collector != m.jvm.Collector {
-		return start, nil, fmt.Errorf("the log is of %s, and cannot tell how to tune %s: record a log under that collector",
-			m.jvm.Collector, start.Collector)
-	}
 	v := m.present.Settings.With(nil)
-	if !m.maxKnown && (settings.Heap.Given(given.Settings) || sizesMaximum(given.Settings) && m.memoryBytes > 0) {
+	if !m.maxKnown && (settings.Heap.Given(given.Settings) || sizesMaximum(given.Settings) && m.MemoryBytes > 0) {
 		m.maxKnown, v[settings.Heap.Name] = true, start.Settings[settings.Heap.Name]
 	}
 	shown := []*settings.Info{settings.MinHeap.Info, settings.Young.Info, settings.RegionSize.Info}
@@ -170,16 +164,15 @@ func (m *Model) Start(given jvmflags.Options) (start jvmflags.Options, added []s
 		}
 	}
 	// They may also be flags to try, which the log did not have, and under which it is then replayed worse.
-	with := *m
-	with.present.Settings, with.replayed = v, m.replayOf(v)
-	nearer := m.miss(m.replayed) - m.miss(with.replayed)
-	alike := m.regional() || math.Abs(with.replayed.promoted-m.replayed.promoted) <= variation*m.replayed.promoted
-	explains := m.misses() || nearer > variation/2 || nearer >= -variation/2 && alike
-	if !m.jvm.HasCommandLine() && with.replayed.young > 0 && explains {
-		*m = with
+	if own, err := m.planOf(m.jvm.Collector, v, m.loggedJDK); err == nil && !m.jvm.HasCommandLine() {
+		with := m.replay(own, Likeliest)
+		nearer := m.miss(m.replayed) - m.miss(with)
+		alike := m.regional() || math.Abs(with.promoted-m.replayed.promoted) <= variation*m.replayed.promoted
+		if with.young > 0 && (m.misses() || nearer > variation/2 || nearer >= -variation/2 && alike) {
+			m.present.Settings, m.own, m.replayed = v, own, with
+		}
 	}
-	start, added = m.Baseline.Start(given)
-	return start, added, nil
+	return m.Baseline.Start(given)
 }
 
 // Rewrite is that of start, but for a young size beyond any that the log saw. If the heap's maximum is not

@@ -1,8 +1,10 @@
 package predict
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/heaplab/heaplab/hotspot/internal/gclog"
 	"github.com/heaplab/heaplab/internal/policy"
@@ -17,6 +19,12 @@ const (
 	longLived                      // they live as long as the collections of old allow
 	lifetimeCases
 )
+
+// between returns one of two bounds, or for the likely case their geometric mean, which is off by the same
+// factor whichever is true.
+func (view lifetimeCase) between(short, long float64) float64 {
+	return [lifetimeCases]float64{short, math.Sqrt(short * long), long}[view]
+}
 
 // curve is a cohort's survival by age in bytes allocated, as steps. It is stored as its integral,
 // which makes the live part of any slice of the cohort one subtraction.
@@ -49,135 +57,82 @@ type fit struct {
 	seen []observations
 	// typical is the survival at each age over the whole log; past the oldest age seen, that age's.
 	typical [policy.MaxAge + 1]float64
-	// blendedUntil is the age up to which typical stands in for missing age tables.
-	blendedUntil int
-	// small is the first collection of the Edens of up to smallEden bytes.
-	small     observation
-	smallEden float64
+	// smallEden bounds the smallest tenth of the Edens, which show the youngest objects best, and smallShare survived those.
+	smallEden, smallShare float64
 }
 
+// fitCurves reads survival from the age tables. Without them the log's promotion settles one figure, the
+// share that survives its second collection. Each later one is survived as often, or always, or in between.
 func (m *Model) fitCurves(view lifetimeCase) {
-	f := fit{Model: m, view: view}
-	f.seen = m.observe()
-	f.fitTypical()
-	f.chain()
-	if f.blendedUntil == 0 {
+	f := fit{Model: m, view: view, seen: m.observe()}
+	if m.hasAgeTables {
+		f.fitTypical()
+		f.chain()
 		return
 	}
-	// The formula assumes a steady state. Settle its one figure by what a replay promotes.
-	low, high, logged := 0.0, 1.0, m.logged().promoted
-	for range 10 {
-		if m.promotedAsLogged(view) > logged {
-			high = f.typical[1]
-		} else {
-			low = f.typical[1]
+	const steps = 1000
+	sort.Search(steps, func(n int) bool {
+		second := float64(n) / steps
+		for age := range f.typical {
+			f.typical[age] = view.between(second, 1)
 		}
-		f.typical[1] = (low + high) / 2
+		f.typical[1] = second
 		f.chain()
-	}
+		return m.promotedAsLogged(view) > m.logged.promoted
+	})
 }
 
 // chain stores the curves in the model.
 func (f *fit) chain() {
-	f.curves[f.view] = f.curves[f.view][:0]
 	shares := f.firstSurvival()
-	f.fitSmallest(shares)
+	var filled []int
+	for i, c := range f.cohorts {
+		if c.measured && !c.forced {
+			filled = append(filled, i)
+		}
+	}
+	slices.SortFunc(filled, func(a, b int) int { return cmp.Compare(f.cohorts[a].size(), f.cohorts[b].size()) })
+	var held, kept float64
+	for _, i := range filled[:min(len(filled), max(2, 1+len(filled)/10))] {
+		f.smallEden = f.cohorts[i].size()
+		held, kept = held+f.smallEden, kept+f.smallEden*shares[i]
+	}
+	f.smallShare, f.curves[f.view] = kept/max(1, held), f.curves[f.view][:0]
 	for i, first := range shares {
 		f.curves[f.view] = append(f.curves[f.view], f.curve(i, first))
 	}
 }
 
-// fitSmallest notes what survived the log's smallest Edens, which show the youngest objects best.
-func (f *fit) fitSmallest(shares []float64) {
-	const fewest = 2
-	var sizes []float64
-	for _, c := range f.cohorts {
-		if c.measured && !c.forced {
-			sizes = append(sizes, c.size())
-		}
-	}
-	if len(sizes) < fewest {
-		return
-	}
-	slices.Sort(sizes)
-	f.smallEden, f.small = sizes[max(fewest-1, len(sizes)/10)], observation{}
-	for i, c := range f.cohorts {
-		if c.measured && !c.forced && c.size() <= f.smallEden {
-			f.small = f.small.plus(observation{c.size(), c.size() * shares[i]})
-		}
-	}
-}
-
 func (f *fit) fitTypical() {
-	survival := 0.5 // if nothing was ever seen twice
+	survival := 0.5 // the middle of its range, if nothing was ever seen twice
 	for age := 1; age <= policy.MaxAge; age++ {
-		var sum observation
+		var held, kept float64
 		for i := range f.seen {
-			sum = sum.plus(f.seen[i][age])
+			held, kept = held+f.seen[i][age].held, kept+f.seen[i][age].kept
 		}
-		if sum.held > 0 {
-			survival = sum.survival()
+		if held > 0 {
+			survival = kept / held
 		}
 		f.typical[age] = survival
-	}
-	if !f.hasAgeTables {
-		f.fitBlended()
 	}
 }
 
 // survivors returns the survivor space's use after a collection. A plain log leaves it open, so the cases
-// span a space that is nearly empty to one that is full.
+// are a space that is empty, half full and full.
 func (f *fit) survivors(c *cohort) float64 {
 	if !f.lacksSpaceSizes {
 		return c.survived
 	}
-	return float64(min(c.sizes.Survivor, c.event.After.UsedBytes)) * [lifetimeCases]float64{0.05, 0.5, 1}[f.view]
+	return float64(min(c.sizes.Survivor, c.event.After.UsedBytes)) * float64(f.view) / float64(longLived)
 }
 
-// fitBlended does without age tables. If a share q survives its second collection and a share r
-// each later one, then under threshold t promotion is q·r^(t-1) for every 1 + q·(1 + r + … + r^(t-2))
-// bytes of survivors. That leaves r free, between q and 1.
-func (f *fit) fitBlended() {
-	var promoted, survived float64
-	var thresholds []int
-	for i := range f.cohorts {
-		if c := &f.cohorts[i]; c.measured && (f.lacksSpaceSizes || !c.event.Tenuring.Overflow) {
-			promoted, survived = promoted+c.promoted, survived+f.survivors(c)
-			thresholds = append(thresholds, f.thresholdAt(c))
-		}
-	}
-	if survived == 0 || len(thresholds)*4 < len(f.cohorts) {
-		return
-	}
-	slices.Sort(thresholds)
-	t, ratio := max(1, thresholds[len(thresholds)/2]), promoted/survived
-	second := func(r float64) float64 {
-		room := math.Pow(r, float64(t-1))
-		for k := range t - 1 {
-			room -= ratio * math.Pow(r, float64(k))
-		}
-		if room <= ratio {
-			return 1
-		}
-		return ratio / room
-	}
-	least := 0.01 // the lowest r, to a hundredth, that keeps q at or below it
-	for least < 1 && second(least) > least {
-		least += 0.01
-	}
-	r := min(1, [lifetimeCases]float64{least, math.Sqrt(least), 1}[f.view])
-	for age := range f.typical {
-		f.typical[age] = r
-	}
-	f.typical[1], f.blendedUntil = second(r), t
-}
-
-// thresholdAt returns the threshold that a collection obeyed, or the likeliest one.
+// thresholdAt returns the threshold that a collection obeyed, or the likeliest one. Survivors that exceed
+// their desired size lower it, and 2 is then the least under which they are of more than one age.
 func (f *fit) thresholdAt(c *cohort) int {
-	switch rule := policy.NewTenuring(f.present.Settings); {
+	switch rule := f.own.rule; {
 	case c.threshold >= 0:
 		return min(c.threshold, policy.MaxAge)
-	case f.jvm.Family().HasAgeTable() && f.survivors(c) > float64(rule.Desired(c.sizes.Survivor)):
+	case f.own.HasAgeTable() && f.survivors(c) > float64(rule.Desired(c.sizes.Survivor)):
 		return min(2, rule.Max)
 	default:
 		return min(rule.Max, policy.MaxAge)
@@ -185,29 +140,23 @@ func (f *fit) thresholdAt(c *cohort) int {
 }
 
 // survival returns the share of cohort i's bytes of an age that live through the next collection.
-// The cohort has been out of sight for a time, which this collection lengthens by step. It also
-// reports whether the figure was observed.
+// The cohort has lived for a time, and been out of sight for a time, and this collection lengthens both by step.
+// It also reports whether the figure was observed.
 func (f *fit) survival(i, age int, elapsed, unseen, step float64) (share float64, observed bool) {
 	oldest := min(age, policy.MaxAge)
-	if age == oldest && f.seen[i][age].held > 0 {
-		return f.seen[i][age].survival(), true
-	}
-	if age <= f.blendedUntil {
+	switch seen := f.seen[i][oldest]; {
+	case age == oldest && seen.held > 0:
+		return seen.kept / seen.held, true
+	case !f.hasAgeTables && age <= f.thresholdAt(&f.cohorts[min(i+age, len(f.cohorts)-1)]):
 		return f.typical[age], true
-	}
-	switch {
 	case f.old.collected:
-		share = f.old.surviving(f.view, unseen+step) / max(1e-9, f.old.surviving(f.view, unseen))
-	case f.view == likely && f.hasAgeTables:
-		share = f.typical[oldest]
-	case f.view == likely:
-		// One blended figure says little of old age, so it is met half way by a heavy tail, in which
-		// survival falls with the square root of age.
-		share = math.Sqrt(f.typical[oldest] * math.Sqrt(elapsed/max(1, elapsed+step)))
-	case f.view == longLived:
-		share = 1
+		return f.old.surviving(f.view, unseen+step) / max(1e-9, f.old.surviving(f.view, unseen)), false
+	case f.view == likely && !f.hasAgeTables:
+		// One figure says little of old age, so it is met half way by a tail with no scale of its own. That lies
+		// between survival that falls as 1/age and survival that does not fall.
+		return likely.between(f.typical[oldest], likely.between(elapsed/max(1, elapsed+step), 1)), false
 	}
-	return share, false
+	return [lifetimeCases]float64{0, f.typical[oldest], 1}[f.view], false
 }
 
 // firstSurvival returns the share of each cohort that lived through its first collection. Where
@@ -262,7 +211,7 @@ func (f *fit) curve(i int, alive float64) curve {
 	c := curve{{}}
 	var unseen float64
 	step := float64(f.cohorts[i].sizes.Eden)
-	const lastAge = policy.MaxAge + 8 // steps past the oldest age grow wider
+	const lastAge = policy.MaxAge + 8 // each further step adds half the age, and 1.5⁸ is 25 times the oldest
 	for age := 1; age <= lastAge; age++ {
 		if age > policy.MaxAge {
 			step = max(step, c[len(c)-1].age/2)
@@ -278,10 +227,9 @@ func (f *fit) curve(i int, alive float64) curve {
 			// Only the mean over the first Eden was seen. Those that die by the second collection
 			// are the youngest, or spread evenly, or in between.
 			later := alive * share
-			narrowest := (alive - later) / max(1e-9, 1-later)
-			width := [lifetimeCases]float64{narrowest, math.Sqrt(narrowest), 1}[f.view]
-			if f.smallEden > 0 && size > 2*f.smallEden { // the youngest survive as those of a small Eden did, or up to twice as often
-				youngest := f.small.survival() * [lifetimeCases]float64{2, 1.25, 1}[f.view]
+			width := f.view.between((alive-later)/max(1e-9, 1-later), 1)
+			if f.smallEden > 0 && size > 2*f.smallEden { // the youngest survive as in a small Eden, or as in half of one
+				youngest := f.smallShare * f.view.between(2, 1)
 				width = min(1, max(width, (alive-later)/max(1e-9, youngest-later)))
 			}
 			if width*size >= 1 {

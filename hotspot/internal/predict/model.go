@@ -23,6 +23,7 @@ import (
 )
 
 const (
+	// fewestCollections leave three degrees of freedom to the line that prices a pause.
 	fewestCollections = 5
 	// mostCollections bounds the fit, so that a search over flags takes seconds.
 	mostCollections = 2000
@@ -40,20 +41,17 @@ type Model struct {
 	hasAgeTables, lacksSpaceSizes bool
 	// fill is the share of Eden in use when it counts as full.
 	fill float64
-	// packing is the share of a full survivor space that objects take. Copy buffers waste the rest.
-	packing float64
 	// humongous is the bytes of humongous regions taken for each byte allocated in Eden.
 	humongous float64
 
 	old    oldGeneration
 	curves [lifetimeCases][]curve
 	prices prices
-	// loggedP99 is that percentile of the young pauses in the log.
-	loggedP99 float64
 	// tlabs is nil without TLAB lines.
 	tlabs *tlabModel
-	// replayed is the outcome under present.
-	replayed outcome
+	// own is the plan of the log's own flags. logged is what the log shows, and replayed the outcome under own.
+	own              plan
+	logged, replayed outcome
 }
 
 // cohort is what was allocated between two collections, with the collection that ended it.
@@ -82,6 +80,8 @@ func (c *cohort) size() float64 { return c.end - c.start }
 
 func (c *cohort) full() bool { return c.event.Kind == results.Full }
 
+func (c *cohort) overflowed() bool { return c.event.Tenuring != nil && c.event.Tenuring.Overflow }
+
 // Fit fits a model to the longest unbroken stretch of a log, or says why it cannot and what to
 // collect instead. The model writes flags for a JDK release; 0 is the log's own.
 func Fit(log *gclog.Log, jdk int) (*Model, error) {
@@ -105,19 +105,17 @@ func Fit(log *gclog.Log, jdk int) (*Model, error) {
 	if err := m.readFlags(); err != nil {
 		return nil, fmt.Errorf("the log's heap cannot be modelled: %w", err)
 	}
+	m.logged = m.sumLog()
 	m.readThresholds()
 	m.fitOld()
 	for view := range lifetimeCases {
 		m.fitCurves(view)
 		m.fitLiveSet(view)
 	}
-	m.prices, m.loggedP99 = m.fitPrices(), m.logged().youngP99()
-	m.replayed = m.replayOf(m.present.Settings)
+	m.prices = m.fitPrices()
+	m.replayed = m.replay(m.own, Likeliest)
 	return m, nil
 }
-
-// JDK returns the release that the model's flags are meant for.
-func (m *Model) JDK() int { return m.jdk }
 
 func (m *Model) regional() bool { return m.jvm.Family().Layout == family.Regions }
 
@@ -136,7 +134,7 @@ func longestStretch(log *gclog.Log) gclog.Stretch {
 
 // readCohorts returns how many cohorts ended with a young collection that allocation caused.
 func (m *Model) readCohorts() (filled int) {
-	var used, capacity, packed, room, pausedNs, humongous float64
+	var used, capacity, pausedNs, humongous float64
 	var pending, allocated, highWater int64
 	last := cohort{}
 	for i := range m.stretch.Collections {
@@ -154,9 +152,7 @@ func (m *Model) readCohorts() (filled int) {
 		if last.event != nil {
 			humongous += float64(max(0, e.Before.HumongousBytes-last.event.After.HumongousBytes))
 		}
-		if t := e.Tenuring; t != nil && t.Overflow {
-			packed, room = packed+c.survived, room+float64(c.sizes.Survivor)
-		} else if m.lacksSpaceSizes && e.Kind == results.Young && last.event != nil {
+		if m.lacksSpaceSizes && e.Kind == results.Young && last.event != nil {
 			// Only the heap's net growth shows.
 			highWater = min(highWater, e.Before.UsedBytes-e.AllocatedBytes/2)
 			c.measured, c.promoted = c.size() > 0, float64(max(0, e.After.UsedBytes-highWater))
@@ -174,7 +170,7 @@ func (m *Model) readCohorts() (filled int) {
 	if filled == 0 {
 		return 0
 	}
-	m.fill, m.packing, m.scale = used/capacity, max(0.5, min(1, (packed+1)/(room+1))), 1
+	m.fill, m.scale = used/capacity, 1
 	if m.regional() { // whose Eden is counted in whole regions
 		m.fill, m.humongous = 1, humongous/m.allocated()
 	}
@@ -239,7 +235,7 @@ func (m *Model) completeClock() {
 	const assumedNsPerByte = 10
 	first, last := &m.cohorts[0], &m.cohorts[len(m.cohorts)-1]
 	for i := range m.cohorts {
-		if c := &m.cohorts[i]; !m.log.Timed {
+		if c := &m.cohorts[i]; !m.log.Source.Timed {
 			c.mutatedNs = [2]float64{c.start * assumedNsPerByte, c.end * assumedNsPerByte}
 		}
 	}
@@ -280,19 +276,20 @@ func (m *Model) allocated() float64 { return m.cohorts[len(m.cohorts)-1].end }
 
 func (m *Model) meanEden() float64 { return m.allocated() / float64(len(m.cohorts)) }
 
-// logged returns what the log itself shows, in the terms of a replay.
-func (m *Model) logged() (o outcome) {
+// sumLog returns what the log itself shows, in the terms of a replay.
+func (m *Model) sumLog() (o outcome) {
 	var measured float64
 	for _, c := range m.cohorts {
 		if c.full() {
 			o.full++
+			o.oldNs += float64(c.event.DurationNs)
 			continue
 		}
 		o.young++
 		o.youngPause(float64(c.event.DurationNs))
 		o.survived += c.survived
 		o.survivorRoom += float64(c.sizes.Survivor)
-		if t := c.event.Tenuring; t != nil && t.Overflow {
+		if c.overflowed() {
 			o.overflows++
 		}
 		// A mixed collection's promotion is hidden by what it frees, so the others stand for it.
@@ -303,11 +300,13 @@ func (m *Model) logged() (o outcome) {
 	}
 	o.promoted *= o.young / max(1, measured)
 	for _, e := range m.stretch.Collections {
-		o.oldNs += float64(e.DurationNs)
+		if e.Kind == results.Old {
+			o.cyclesNs += float64(e.DurationNs)
+		}
 		if e.Name == "Remark" {
 			o.cycles++
 		}
 	}
-	o.oldNs -= o.youngNs
+	o.oldNs += o.cyclesNs
 	return o
 }

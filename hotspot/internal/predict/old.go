@@ -20,24 +20,18 @@ type oldGeneration struct {
 }
 
 func (m *Model) fitOld() {
-	floors := map[int]float64{} // by cohort
-	next := 0
-	for _, floor := range m.stretch.Floors() {
-		for next < len(m.cohorts) && m.cohorts[next].event != floor.Collection {
-			next++
-		}
-		floors[next] = float64(floor.Bytes)
-		if left := floor.Collection; left.Kind == results.Mixed {
-			// Mixed collections leave G1HeapWastePercent of the heap in garbage, and a replay does so again.
-			floors[next] -= min(floors[next]/5, float64(left.After.CapacityBytes)/20)
+	floors := map[*results.Collection]float64{}
+	for _, c := range m.stretch.Floors() {
+		if c.Kind != results.Young || !m.regional() { // marking alone frees only the regions that are all garbage
+			floors[c] = float64(c.After.UsedBytes)
 		}
 	}
 	type mark struct{ promoted, live float64 }
 	var marks []mark
 	var promoted, sum float64
-	for i, c := range m.cohorts {
+	for _, c := range m.cohorts {
 		promoted += c.promoted + c.direct
-		if live, ok := floors[i]; ok {
+		if live, ok := floors[c.event]; ok {
 			marks, sum = append(marks, mark{promoted, live}), sum+live
 		}
 	}
@@ -46,7 +40,7 @@ func (m *Model) fitOld() {
 	if len(marks) > 0 {
 		last = marks[len(marks)-1]
 	}
-	o.collected = last.promoted > promoted/10
+	o.collected = last.promoted > promoted*variation
 	if o.collected {
 		// Start-up fills the heap once, so growth is measured from the middle on.
 		var first mark
@@ -64,7 +58,7 @@ func (m *Model) fitOld() {
 	bound := math.Inf(1)
 	for i := len(m.cohorts) - 1; i >= 0; i-- {
 		c := &m.cohorts[i]
-		if live, ok := floors[i]; ok {
+		if live, ok := floors[c.event]; ok {
 			bound = live
 		}
 		live := min(bound, float64(c.event.After.UsedBytes))
@@ -83,7 +77,7 @@ func (m *Model) fitLiveSet(view lifetimeCase) {
 	if m.old.collected || view == longLived {
 		return
 	}
-	r := m.newReplay(plan{}, central.under(view))
+	r := m.newReplay(plan{}, Likeliest.under(view))
 	var live float64
 	for i := range m.cohorts {
 		c := &m.cohorts[i]

@@ -38,7 +38,7 @@ func (m *Model) Simulate(o jvmflags.Options, s Scenario) (results.Trial, error) 
 	if err != nil {
 		return results.Trial{}, err
 	}
-	r, logged := m.replay(p, scenarios[s]), m.log.Trial
+	r, logged := m.replay(p, s), m.log.Trial
 	gc := &results.GC{
 		Young: new(m.whole(r.young)), Old: new(m.whole(r.cycles)), Full: m.whole(r.full), Pauses: int64(r.young + r.full),
 		PromotedBytes: new(m.whole((r.promoted + r.owed) / max(0.01, r.covered))),
@@ -65,17 +65,18 @@ func (m *Model) Simulate(o jvmflags.Options, s Scenario) (results.Trial, error) 
 // p99 returns that pause of a replay as it would be measured. A replay has no noise, so the log's own p99 is
 // above that of its replay. Half of the scatter is assumed to come from the machine, and not to shrink with the pauses.
 func (m *Model) p99(o outcome) float64 {
-	floor := min(m.loggedP99, o.youngP99()+m.prices.scatterNs/2)
-	return max(floor, o.p99(m.loggedP99/max(1, m.replayed.youngP99())))
+	logged := m.logged.youngP99()
+	floor := min(logged, o.youngP99()+m.prices.scatterNs/2)
+	return max(floor, o.p99(logged/max(1, m.replayed.youngP99())))
 }
 
 // Predict replays the application under flags that change the log's own, or replace them if they
 // name both a collector and a heap size.
 func (m *Model) Predict(given jvmflags.Options) (jvmlog.Prediction, error) {
 	var prediction jvmlog.Prediction
-	if m.misses() && !given.Empty() { // they may be the flags that the log was written under
+	if m.misses() && !given.Empty() && cmp.Or(given.Collector, m.jvm.Collector) == m.jvm.Collector { // they may be the flags that the log was written under
 		explained := *m
-		if _, _, err := explained.Start(given); err == nil && !explained.misses() {
+		if explained.Start(given); !explained.misses() {
 			m, prediction.Caveats = &explained, []jvmlog.Limitation{jvmlog.FlagsAssumed}
 		}
 	}
@@ -88,15 +89,15 @@ func (m *Model) Predict(given jvmflags.Options) (jvmlog.Prediction, error) {
 		return prediction, err
 	}
 	prediction.JVMFlags, prediction.Ignored = jvmflags.Join(o.Words), m.ignored(o, p)
-	likeliest := m.replay(p, central)
+	likeliest := m.replay(p, Likeliest)
 	counts := m.ranges(p, likeliest)
 	switch unmoved := likeliest.young == m.replayed.young && likeliest.promoted == m.replayed.promoted; {
 	case m.misses():
 		prediction.NoFigures = m.disagreement()
 	case unmoved && len(prediction.Ignored) > 0:
 		prediction.NoFigures = jvmlog.OnlyIgnored
-	// Most of the collections would be for a live set that the log does not prove.
-	case !unmoved && (likeliest.outOfMemory || counts.Full-counts.FullLow > counts.Young):
+	// Most of the collections might be for a live set that the log does not prove.
+	case !unmoved && (likeliest.outOfMemory || counts.FullHigh-counts.FullLow > counts.Young):
 		prediction.NoFigures = jvmlog.MayNotFit
 	default:
 		prediction.Counts, prediction.Caveats = &counts, append(prediction.Caveats, m.caveats(p, counts)...)
@@ -125,19 +126,18 @@ func (m *Model) misses() bool {
 func (m *Model) ranges(p plan, likeliest outcome) jvmlog.Counts {
 	promoted, full := []float64{likeliest.promoted}, []float64{likeliest.full}
 	for view := range lifetimeCases {
-		for _, s := range []Scenario{FewerSurvivors, MoreSurvivors} {
-			o := m.replay(p, scenarios[s].under(view))
+		for _, s := range []Scenario{fewerSurvivors, moreSurvivors} {
+			o := m.replay(p, s.under(view))
 			promoted, full = append(promoted, o.promoted), append(full, o.full)
 		}
 	}
 	// What the replay gets wrong about the log itself, it may get wrong here.
-	logged := m.logged()
 	span := func(all []float64, miss float64) (low, high int64) {
 		return m.whole(max(0, slices.Min(all)+min(0, miss))), m.whole(slices.Max(all) + max(0, miss))
 	}
-	c := m.counts(likeliest, &p.Collector)
-	c.PromotedLow, c.PromotedHigh = span(promoted, logged.promoted-m.replayed.promoted)
-	c.FullLow, c.FullHigh = span(full, logged.full-m.replayed.full)
+	c := m.counts(likeliest, p.Collector)
+	c.PromotedLow, c.PromotedHigh = span(promoted, m.logged.promoted-m.replayed.promoted)
+	c.FullLow, c.FullHigh = span(full, m.logged.full-m.replayed.full)
 	return c
 }
 
@@ -186,8 +186,7 @@ func (m *Model) caveats(p plan, c jvmlog.Counts) (all []jvmlog.Limitation) {
 		}
 	}
 	// A heap no smaller than the log's has held the live set.
-	first, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK)
-	add(m.old.peakLive > float64(p.largest.Old) && p.largest.Old < first.largest.Old, jvmlog.MayNotFit)
+	add(m.old.peakLive > float64(p.largest.Old) && p.largest.Old < m.own.largest.Old, jvmlog.MayNotFit)
 	wide := c.PromotedHigh-c.PromotedLow > max(c.PromotedBytes/2, m.whole(m.allocated())/1000)
 	switch {
 	case m.lacksSpaceSizes:
@@ -199,8 +198,8 @@ func (m *Model) caveats(p plan, c jvmlog.Counts) (all []jvmlog.Limitation) {
 	default:
 		add(wide, jvmlog.PromotedEarly)
 	}
-	resized := policy.G1RegionBytes(p.values) != policy.G1RegionBytes(first.values)
-	add(p.regional() && m.humongous > 0.01 && resized, jvmlog.NoObjectSizes)
+	resized := policy.G1RegionBytes(p.values) != policy.G1RegionBytes(m.own.values)
+	add(p.regional() && m.humongous > 0 && resized, jvmlog.NoObjectSizes)
 	add(m.scale > 1, jvmlog.PartOfLog)
 	return all
 }

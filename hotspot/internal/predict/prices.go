@@ -19,15 +19,14 @@ type prices struct {
 	// scatterNs is how far the worst hundredth of the pauses are above the line.
 	scatterNs float64
 	// perLiveByte is the price of a full collection.
-	perLiveByte  float64
-	fullMeasured bool
+	perLiveByte float64
 	// A concurrent cycle lasts loggedCycleNs, or 0 if the log has none, and pauses for cyclePausesNs.
 	loggedCycleNs, cyclePausesNs float64
 }
 
 func (m *Model) fitPrices() (p prices) {
 	var copied, pauses, spans []float64
-	var fullNs, fullLive, cyclesNs float64
+	var fullNs, fullLive float64
 	for _, c := range m.cohorts {
 		p.meanRootEden += math.Sqrt(c.size()) / float64(len(m.cohorts))
 		if e := c.event; c.full() && !c.origin {
@@ -36,25 +35,20 @@ func (m *Model) fitPrices() (p prices) {
 			copied, pauses = append(copied, c.survived+c.promoted), append(pauses, float64(e.DurationNs))
 		}
 	}
-	logged := m.logged()
+	logged := m.logged
 	if len(pauses) == 0 { // none was a plain success
 		copied, pauses = []float64{0}, []float64{logged.youngNs / logged.young}
 	}
 	p.fitYoung(copied, pauses)
 	p.calibrated = p.calibrated && !m.lacksSpaceSizes
 	// A full collection marks and then moves each live object, where a copy does both in one pass.
-	p.perLiveByte, p.fullMeasured = 2*p.perByte, fullLive > 0
-	if p.fullMeasured {
+	p.perLiveByte = 2 * p.perByte
+	if fullLive > 0 {
 		p.perLiveByte = fullNs / fullLive
-	}
-	for _, e := range m.stretch.Collections {
-		if e.Kind == results.Old {
-			cyclesNs += float64(e.DurationNs)
-		}
 	}
 	p.cyclePausesNs = p.fixed // they scan the roots, as a young pause does, and copy nothing
 	if logged.cycles > 0 {
-		p.cyclePausesNs = cyclesNs / logged.cycles
+		p.cyclePausesNs = logged.cyclesNs / logged.cycles
 	}
 	for _, cycle := range m.log.Cycles {
 		if cycle.DurationNs > 0 {
@@ -98,8 +92,9 @@ func (p prices) withCopyingScaled(factor float64) prices {
 	return p
 }
 
-// young returns the pause after an Eden of some bytes. Half of the fixed price is assumed to be for dirty
-// cards, which grow with Eden, though more slowly since stores hit the same cards again.
+// young returns the pause after an Eden of some bytes. The fixed price is for roots, which do not grow with Eden,
+// and for dirty cards, which grow at most as it does. A log shows neither the split nor the exponent, so each is
+// the middle of its range from 0 to 1.
 func (p prices) young(eden, copied float64) float64 {
 	return p.fixed*(1+math.Sqrt(eden)/p.meanRootEden)/2 + p.perByte*copied
 }

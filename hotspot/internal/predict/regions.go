@@ -11,9 +11,8 @@ import (
 type regions struct {
 	policy.G1Planner
 	committed int
-	// humongous is the bytes of their regions. perByte is how many are taken for each byte of the log's
-	// Eden, and smallPerByte how many bytes go to Eden instead, since the regions are larger.
-	humongous, perByte, smallPerByte float64
+	// humongous is the bytes of their regions, of which perByte are taken for each byte of Eden.
+	humongous, perByte float64
 
 	// marksNext is set when the next pause starts a cycle.
 	marksNext  bool
@@ -30,18 +29,8 @@ func newRegions(r *replay) *regions {
 	} else {
 		h.committed = min(g.MaxRegions, max(h.committed, g.RegionsFor(first.Before.CapacityBytes)))
 	}
-	// A log does not give the sizes of these objects: some, none or all may fit larger regions.
-	h.perByte = m.humongous
-	if logged := policy.G1RegionBytes(m.loggedValues()); g.RegionBytes > logged {
-		h.perByte *= [lifetimeCases]float64{0, float64(logged) / float64(g.RegionBytes), 1}[r.scenario.view]
-	}
-	h.humongous, h.smallPerByte = float64(first.After.HumongousBytes), m.humongous-h.perByte
+	h.humongous, h.perByte = float64(first.After.HumongousBytes), m.humongous
 	h.plan(r)
-	if !m.stretch.FromStart && r.plan.timed { // by then it had learnt how long its pauses take
-		_, most := g.YoungBounds(h.committed)
-		h.Next.Eden = max(h.Next.Eden, min(most, h.free(r), g.RegionsFor(m.cohorts[0].sizes.Eden)))
-		h.Next.Survivors = g.SurvivorLimit(h.Next.Eden)
-	}
 	return h
 }
 
@@ -64,12 +53,12 @@ func (h *regions) plan(r *replay) {
 
 // eden ends early if humongous objects fill the heap first, or take old past the start of marking.
 func (h *regions) eden(r *replay) float64 {
-	bytes := float64(h.Bytes(h.Next.Eden)) / (1 + h.smallPerByte)
+	bytes := float64(h.Bytes(h.Next.Eden))
 	if h.perByte == 0 {
 		return bytes
 	}
 	room := float64(h.Bytes(max(1, h.MaxRegions-h.inUse(r))))
-	bytes = min(bytes, room/(1+h.perByte+h.smallPerByte))
+	bytes = min(bytes, room/(1+h.perByte))
 	// One allocation takes a region at least, and the next pause is put off until it comes.
 	toMarking := max(float64(h.RegionBytes), float64(h.Marking.Threshold(h.committed))-r.old-h.humongous)
 	if h.idle() && toMarking/h.perByte < bytes {
@@ -80,7 +69,7 @@ func (h *regions) eden(r *replay) float64 {
 
 func (h *regions) collect(r *replay, s step) {
 	allocated := s.size() * r.scenario.pace
-	eden := h.RegionsFor(int64(allocated * (1 + h.smallPerByte)))
+	eden := h.RegionsFor(int64(allocated))
 	h.humongous += allocated * h.perByte
 	prepares := h.cycle.ends(r, s.mutated)
 	if prepares {

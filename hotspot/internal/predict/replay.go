@@ -15,20 +15,7 @@ import (
 )
 
 // Scenario is one way in which the application may behave.
-type Scenario int
-
-// The first five span what fits the log. The last two are loads that it did not have.
-const (
-	Likeliest Scenario = iota
-	ShortestLives
-	LongestLives
-	FewerSurvivors
-	MoreSurvivors
-	TwiceTheRate
-	LargerLiveSet // by 30%
-)
-
-type scenario struct {
+type Scenario struct {
 	view lifetimeCase
 	// survival scales what survives, live the live set, and copying the price of a byte against the fixed one.
 	survival, live, copying float64
@@ -36,7 +23,7 @@ type scenario struct {
 	pace float64
 }
 
-func (s scenario) under(view lifetimeCase) scenario {
+func (s Scenario) under(view lifetimeCase) Scenario {
 	s.view = view
 	return s
 }
@@ -45,17 +32,15 @@ func (s scenario) under(view lifetimeCase) scenario {
 const variation = 0.1
 
 var (
-	central = scenario{view: likely, survival: 1, live: 1, copying: 1, pace: 1}
+	Likeliest     = Scenario{view: likely, survival: 1, live: 1, copying: 1, pace: 1}
+	ShortestLives = Likeliest.under(shortLived)
 	// Where the log does not show the share of copying in a pause, these span a quarter to nine tenths.
-	scenarios = [...]scenario{
-		Likeliest:      central,
-		ShortestLives:  central.under(shortLived),
-		LongestLives:   {longLived, 1, 1, 1.8, 1},
-		FewerSurvivors: {likely, 1 - variation, 1, 0.5, 1},
-		MoreSurvivors:  {likely, 1 + variation, 1, 1.8, 1},
-		TwiceTheRate:   {likely, 1, 1, 1, 2},
-		LargerLiveSet:  {likely, 1, 1.3, 1, 1},
-	}
+	fewerSurvivors = Scenario{likely, 1 - variation, 1, 0.5, 1}
+	moreSurvivors  = Scenario{likely, 1 + variation, 1, 1.8, 1}
+	// Plausible spans what fits the log.
+	Plausible = []Scenario{Likeliest, ShortestLives, {longLived, 1, 1, 1.8, 1}, fewerSurvivors, moreSurvivors}
+	// Stresses are loads that the log did not have: twice the allocation rate, and a live set 30% larger.
+	Stresses = [2]Scenario{{likely, 1, 1, 1, 2}, {likely, 1, 1.3, 1, 1}}
 )
 
 // outcome sums up a replay.
@@ -66,8 +51,8 @@ type outcome struct {
 	promoted, survived float64
 	// survivorRoom sums the survivor space's capacity over the young collections.
 	survivorRoom float64
-	// youngNs is the time in young and mixed pauses, and oldNs in the others.
-	youngNs, oldNs float64
+	// youngNs is the time in young and mixed pauses, and oldNs in the others. Of that a log's cycles took cyclesNs.
+	youngNs, oldNs, cyclesNs float64
 	// pauses holds the young and mixed ones, and then the others.
 	pauses [2][]float64
 	// The rest keeps the end of a log from flattering flags that merely put work off.
@@ -113,7 +98,7 @@ const mostReplayed = 200 * mostCollections
 
 // plan is a collector with its settings, ready to replay.
 type plan struct {
-	family.Collector
+	*family.Collector
 	// values has the defaults that the collector and the JDK change.
 	values settings.Values
 	rule   policy.Tenuring
@@ -164,17 +149,8 @@ func (m *Model) planOf(collector string, v settings.Values, jdk int) (p plan, er
 
 // workers returns the GC threads that the log's machine would have under some settings.
 func (m *Model) workers(v settings.Values) int {
-	const assumedCores = 8
+	const assumedCores = 8 // up to which a JVM takes a thread for each
 	return policy.GCThreads(v, cmp.Or(m.jvm.Cores, assumedCores))
-}
-
-// replayOf replays settings on the log's own JVM. The outcome is empty if it cannot run them.
-func (m *Model) replayOf(v settings.Values) outcome {
-	p, err := m.planOf(m.jvm.Collector, v, m.loggedJDK)
-	if err != nil {
-		return outcome{}
-	}
-	return m.replay(p, central)
 }
 
 // A geometry follows the sizes and the old generation of one layout through a replay.
@@ -214,7 +190,7 @@ type batch struct {
 type replay struct {
 	model    *Model
 	plan     plan
-	scenario scenario
+	scenario Scenario
 	prices   prices
 	outcome
 
@@ -224,14 +200,14 @@ type replay struct {
 	survivors, old float64
 }
 
-func (m *Model) newReplay(p plan, s scenario) *replay {
+func (m *Model) newReplay(p plan, s Scenario) *replay {
 	first := m.cohorts[0].event.Before
 	r := &replay{model: m, plan: p, scenario: s, prices: m.prices.withCopyingScaled(s.copying), threshold: p.rule.Max}
 	r.old = float64(first.Old.UsedBytes - first.HumongousBytes)
 	return r
 }
 
-func (m *Model) replay(p plan, s scenario) outcome {
+func (m *Model) replay(p plan, s Scenario) outcome {
 	r := m.newReplay(p, s)
 	var h geometry
 	if p.regional() {
@@ -321,7 +297,7 @@ func (r *replay) evacuate(fresh batch, capacity int64) (e evacuation) {
 		r.batches = r.batches[1:]
 	}
 	// Overflow takes objects in the order of the traversal, whatever their age.
-	fits := min(1, r.model.packing*float64(capacity)/max(1, staying))
+	fits := min(1, float64(capacity)/max(1, staying))
 	e.overflow = fits < 1
 	if e.overflow {
 		r.overflows++
@@ -364,8 +340,7 @@ func (r *replay) earned(live, level float64) float64 {
 
 // promotedAsLogged returns what a case promotes in the log's own collections.
 func (m *Model) promotedAsLogged(view lifetimeCase) float64 {
-	p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK) // checked by readFlags
-	r := m.newReplay(p, central.under(view))
+	r := m.newReplay(m.own, Likeliest.under(view))
 	for i, c := range m.cohorts {
 		if c.threshold >= 0 {
 			r.threshold = c.threshold

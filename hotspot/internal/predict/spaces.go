@@ -176,14 +176,11 @@ func (s *spaces) owedNs(r *replay, live float64) float64 {
 // readThresholds gives each cohort the threshold that its collection obeyed. An adaptive policy logs
 // it only on request, so it is worked out again from what that policy saw.
 func (m *Model) readThresholds() {
-	var s *spaces
-	if p, _ := m.planOf(m.jvm.Collector, m.present.Settings, m.loggedJDK); p.Layout == family.AdaptiveSpaces {
-		s, _ = newSpaces(p)
-	}
+	s, _ := newSpaces(m.own)
 	for i := range m.cohorts {
 		c := &m.cohorts[i]
 		c.threshold = gclog.Applied(c.event)
-		if s == nil || s.adaptive == nil {
+		if m.own.Layout != family.AdaptiveSpaces || s.adaptive == nil {
 			continue
 		}
 		if c.threshold < 0 {
@@ -194,9 +191,8 @@ func (m *Model) readThresholds() {
 		if c.full() {
 			s.adaptive.AfterFull(policy.FullSample{Timing: timing, Explicit: c.forced}, s.Initial().Layout())
 		} else {
-			overflow := c.event.Tenuring != nil && c.event.Tenuring.Overflow
 			s.adaptive.AfterYoung(policy.YoungSample{
-				Timing: timing, Survived: int64(c.survived), Promoted: int64(c.promoted), Overflow: overflow,
+				Timing: timing, Survived: int64(c.survived), Promoted: int64(c.promoted), Overflow: c.overflowed(),
 			}, s.Initial().Layout())
 		}
 	}

@@ -22,8 +22,9 @@ type Baseline struct {
 	// present has the settings that the log shows, and words for those that are certain.
 	present jvmflags.Options
 	// maxKnown is false if present has no heap, or only the most that the JVM was seen to commit.
-	maxKnown    bool
-	memoryBytes int64
+	maxKnown bool
+	// MemoryBytes is that of the machine or the container, or 0 if neither the log nor the flags show it.
+	MemoryBytes int64
 }
 
 // BaselineOf reads a log's header, under any collector. Flags are meant for a release; 0 is the log's.
@@ -39,7 +40,7 @@ func BaselineOf(jvm gclog.JVM, jdk int) Baseline {
 	})
 	b.present, _ = jvmflags.Of(jvmflags.Unlocked(words, b.loggedJDK), b.loggedJDK)
 	b.present.JDK, b.present.Collector, b.present.Settings = b.loggedJDK, jvm.Collector, b.present.Settings.With(nil)
-	b.memoryBytes = lesser(jvm.MemoryBytes, settings.MaxRAM.In(b.present.Settings))
+	b.MemoryBytes = lesser(jvm.MemoryBytes, settings.MaxRAM.In(b.present.Settings))
 	b.maxKnown = jvm.MaxHeapBytes >= settings.Heap.Min
 	if b.maxKnown {
 		b.setHeap(cmp.Or(jvm.InitialHeapBytes, jvm.MaxHeapBytes), jvm.MaxHeapBytes)
@@ -113,20 +114,14 @@ func sizesYoung(v settings.Values) bool {
 		settings.NewRatio.Given(v)
 }
 
-// Memory returns that of the JVM's machine or container, or 0 if neither the log nor the flags show it.
-// The header may give the memory of the host, where the flags meant that of a container.
-func (b *Baseline) Memory(given jvmflags.Options) int64 {
-	own, percent := given.Settings, settings.MaxRAMPercent
-	memory := settings.MaxRAM.In(own)
-	if memory == 0 && b.maxKnown && percent.Given(own) && !settings.Heap.Given(own) {
-		memory = int64(float64(b.jvm.MaxHeapBytes) * 100 / max(1, percent.In(own)))
-	}
-	return lesser(memory, b.memoryBytes)
-}
-
 // Start returns the flags that the JVM ran with, given the user's own, and the words that the log adds to those.
 func (b *Baseline) Start(given jvmflags.Options) (start jvmflags.Options, added []string) {
-	b.memoryBytes, given.JDK = b.Memory(given), b.jdk
+	// The header may give the memory of the host, where the flags meant that of a container.
+	memory, percent := settings.MaxRAM.In(given.Settings), settings.MaxRAMPercent
+	if memory == 0 && b.maxKnown && percent.Given(given.Settings) && !settings.Heap.Given(given.Settings) {
+		memory = int64(float64(b.jvm.MaxHeapBytes) * 100 / max(1, percent.In(given.Settings)))
+	}
+	b.MemoryBytes, given.JDK = lesser(memory, b.MemoryBytes), b.jdk
 	start, own := b.merge(given), given.Spelt().Words
 	if !given.Empty() {
 		added = slices.DeleteFunc(slices.Clone(start.Words), func(word string) bool { return slices.Contains(own, word) })
@@ -169,8 +164,8 @@ func (b *Baseline) merge(given jvmflags.Options) jvmflags.Options {
 // those come to by default.
 func (b *Baseline) displaced(word string, given jvmflags.Options) bool {
 	var byDefault policy.Range
-	if b.memoryBytes > 0 && !given.Empty() {
-		byDefault = policy.HeapRange(policy.InContainer(given.Settings, b.memoryBytes))
+	if b.MemoryBytes > 0 && !given.Empty() {
+		byDefault = policy.HeapRange(policy.InContainer(given.Settings, b.MemoryBytes))
 	}
 	logged := policy.HeapRange(b.present.Settings)
 	read, _ := jvmflags.Of([]string{word}, b.loggedJDK)
@@ -191,7 +186,7 @@ func (b *Baseline) displaced(word string, given jvmflags.Options) bool {
 // resolveHeap spells out in v the first and the largest size that the given flags lead to, if those are known.
 func (b *Baseline) resolveHeap(v settings.Values, given jvmflags.Options, whole bool) {
 	own, logged := given.Settings, policy.HeapRange(b.present.Settings)
-	memory := cmp.Or(settings.MaxRAM.In(own), b.memoryBytes)
+	memory := cmp.Or(settings.MaxRAM.In(own), b.MemoryBytes)
 	byRAM := policy.HeapRange(policy.InContainer(own, max(memory, settings.MaxRAM.Min)))
 	most := max(logged.Max, settings.InitialHeap.In(own))
 	if settings.Heap.Given(own) || sizesMaximum(own) && memory > 0 {

@@ -9,12 +9,6 @@ import (
 // observation is some bytes of one age that met a collection, and those that lived through it.
 type observation struct{ held, kept float64 }
 
-func (o observation) survival() float64 { return o.kept / o.held }
-
-func (o observation) plus(other observation) observation {
-	return observation{o.held + other.held, o.kept + other.kept}
-}
-
 // observations are by age.
 type observations [policy.MaxAge + 1]observation
 

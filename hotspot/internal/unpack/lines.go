@@ -1,10 +1,8 @@
 package unpack
 
 import (
-	"bytes"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -32,92 +30,51 @@ type Line struct {
 // Lines hands each line to yield, until that returns false.
 func Lines(r io.Reader, yield func(Line) bool) error {
 	// Reading and decompressing run beside the caller's parsing.
-	blocks := make(chan block, 4)
+	blocks := make(chan string, 4)
 	var stop atomic.Bool
 	var err error
 	go func() {
 		defer close(blocks)
-		err = readBlocks(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), blocks, &stop)
+		for r := transform.NewReader(r, unicode.BOMOverride(transform.Nop)); err == nil && !stop.Load(); {
+			var block strings.Builder
+			block.Grow(blockBytes)
+			_, err = io.CopyN(&block, r, blockBytes)
+			blocks <- block.String()
+		}
 	}()
 	s := splitter{yield: yield}
-	for b := range blocks {
-		if !s.stopped {
-			s.block(b.text)
-			s.overlong = s.overlong || b.overflows
-		}
+	for block := range blocks {
+		s.block(block)
 		stop.Store(s.stopped)
 	}
-	if s.stopped {
+	s.block("\n")
+	s.endRow()
+	if s.stopped || err == io.EOF {
 		return nil
 	}
-	s.flush()
 	return err
-}
-
-// block is whole lines. If it overflows, the start of the next line has been thrown away.
-type block struct {
-	text      string
-	overflows bool
-}
-
-func readBlocks(r io.Reader, blocks chan<- block, stop *atomic.Bool) error {
-	buffer := make([]byte, 0, blockBytes)
-	for !stop.Load() {
-		buffer = slices.Grow(buffer, 1)
-		n, err := fill(r, buffer[len(buffer):cap(buffer)])
-		buffer = buffer[:len(buffer)+n]
-		if err != nil {
-			blocks <- block{text: string(buffer)}
-			if err == io.EOF {
-				return nil
-			}
-			return err
-		}
-		end := bytes.LastIndexByte(buffer, '\n') + 1
-		if end == 0 {
-			end = bytes.LastIndexByte(buffer, '\r') + 1
-		}
-		overflows := len(buffer)-end > MaxLineBytes
-		blocks <- block{string(buffer[:end]), overflows}
-		if overflows {
-			end = len(buffer)
-		}
-		buffer = buffer[:copy(buffer, buffer[end:])]
-	}
-	return nil
-}
-
-// fill is io.ReadFull, but tells the end of the data from compressed data that is cut short.
-func fill(r io.Reader, p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		var more int
-		more, err = r.Read(p[n:])
-		n += more
-	}
-	return n, err
 }
 
 type splitter struct {
 	yield   func(Line) bool
 	stopped bool
 	number  int64
-	// overlong is set while the start of the next line has been thrown away.
+	// rest is the start of the next line, unless that is overlong and has been thrown away.
+	rest     string
 	overlong bool
 	table    table
 }
 
 func (s *splitter) block(text string) {
-	text = strings.ReplaceAll(text, "\u00a0", " ") // a space, as copied from a web page
-	hasReturns := strings.Contains(text, "\r")
+	text = s.rest + text
+	end := 1 + strings.LastIndexAny(strings.TrimSuffix(text, "\r"), "\r\n")
+	text, s.rest = strings.ReplaceAll(text[:end], "\u00a0", " "), text[end:] // a space, as copied from a web page
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	for line := range strings.Lines(text) {
-		line = trimEnd(line)
-		if !hasReturns {
-			s.line(line)
-			continue
-		}
-		for part := range strings.SplitSeq(line, "\r") {
-			s.line(part)
-		}
+		s.line(trimEnd(line))
+	}
+	if len(s.rest) > MaxLineBytes {
+		s.rest, s.overlong = "", true
 	}
 }
 
@@ -139,14 +96,6 @@ func (s *splitter) line(text string) {
 	default:
 		s.text(text, "")
 	}
-}
-
-// flush ends the input.
-func (s *splitter) flush() {
-	if s.overlong {
-		s.line("")
-	}
-	s.endRow()
 }
 
 // message takes a shipper's field, which may hold many lines, or another shipper's record.

@@ -112,17 +112,17 @@ func OverLimit(m Move) string {
 
 // NoneWithinLimits ends a search in which every candidate breaks a limit.
 func NoneWithinLimits(tried int, nearest, fault string) string {
-	return sentences(fmt.Sprintf("None of the %d settings tried keeps within the limits. The nearest is %s.",
+	return sentences(fmt.Sprintf("None of the settings tried, %d in all, keeps within the limits. The nearest is %s.",
 		tried, nearest), fault)
 }
 
 // NoneGains ends a search with no winner. nearest is a candidate that gains but has a fault, or "".
 func NoneGains(others int, nearest, fault string) string {
 	if nearest == "" {
-		return fmt.Sprintf("None of the %d other settings tried gains enough to be worth a change.", others)
+		return fmt.Sprintf("The search tried %s, and found none that gains enough to be worth a change.", count(int64(others), "other setting"))
 	}
-	return fmt.Sprintf("Of the %d other settings tried, none that gains enough is safe to advise. The nearest is %s. %s",
-		others, nearest, fault)
+	return fmt.Sprintf("The search tried %s, and found none that gains enough and is safe to advise. The nearest is %s. %s",
+		count(int64(others), "other setting"), nearest, fault)
 }
 
 // NoModel gives a doubt of the model's, and the logging that would help.

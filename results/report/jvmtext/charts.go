@@ -52,8 +52,10 @@ func heapChart(log *jvmlog.Log) page.Chart {
 	if len(log.Live) < 2 && log.GC.Young != nil || log.SpanNs == 0 {
 		return page.Chart{}
 	}
-	live := sawtooth("left by collections of old", log.Live)
-	live.Mark = page.Points
+	live := page.Series{Name: "left by collections of old", Mark: page.Points}
+	for _, floor := range log.Live {
+		live.Points = append(live.Points, page.Point{X: float64(floor.AtNs), Y: float64(floor.Bytes)})
+	}
 	panel := page.XY{X: elapsed, Y: page.Axis{Label: "Heap in use", Unit: page.Bytes}}
 	if epoch := Epoch(log); !epoch.IsZero() {
 		panel.X = page.Axis{Label: "Date", Unit: page.Nanoseconds, Epoch: epoch, Tight: true}

@@ -1,6 +1,7 @@
 package jvmtext
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 // evidence says what the log shows of a cause.
 func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 	seen := f.Seen
-	collections := count(seen.Count, "collection")
+	collections, at := count(seen.Count, "collection"), first(seen)
 	switch f.Name {
 	case jvmlog.OutOfMemory:
 		return outOfMemory(seen)
@@ -19,7 +20,7 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 			size(seen.OfBytes), size(seen.Bytes), seen.Count), forecast(log))
 	case jvmlog.Thrash:
 		return sentences(fmt.Sprintf("From %s, %d full collections in a row took %s of the time.",
-			seen.At, seen.Count, percent(seen.Share)), left(seen))
+			at, seen.Count, percent(seen.Share)), left(seen))
 	case jvmlog.FreeRatios, jvmlog.BelowMaximum:
 		return sentences(
 			fmt.Sprintf("The heap was collected %s (%d in full) while its size was only about %s.",
@@ -33,23 +34,23 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 		return fmt.Sprintf("Threads waited for memory %s, and no pause figure includes that.", count(seen.Count, "time"))
 	case jvmlog.Degenerated:
 		return sentences(fmt.Sprintf("The heap filled during %s, first at %s, and the collector finished with the "+
-			"application stopped.", count(seen.Count, "cycle"), seen.At), left(seen))
+			"application stopped.", count(seen.Count, "cycle"), at), left(seen))
 	case jvmlog.ModeFailure:
 		return sentences(fmt.Sprintf("The old generation filled before the concurrent cycle had finished in %s, "+
-			"first at %s.", collections, seen.At), left(seen))
+			"first at %s.", collections, at), left(seen))
 	case jvmlog.PromotionFailure:
 		return sentences(fmt.Sprintf("Survivors fitted nowhere in %s (%d full), first at %s.",
-			collections, seen.Full, seen.At), was(seen))
+			collections, seen.Full, at), was(seen))
 	case jvmlog.Fragmentation:
-		return sentences(fmt.Sprintf("No free block was large enough in %s, first at %s.", collections, seen.At),
+		return sentences(fmt.Sprintf("No free block was large enough in %s, first at %s.", collections, at),
 			when(seen.Bytes > 0, "%s of old was free, far more than the survivors needed.", size(seen.Bytes)), was(seen))
 	case jvmlog.Pinned:
 		if seen.Inferred {
 			return fmt.Sprintf("Regions could not be evacuated in %s, first at %s, although the heap had room. "+
-				"A recording does not say why: the likely cause is pinning by native code.", collections, seen.At)
+				"A recording does not say why: the likely cause is pinning by native code.", collections, at)
 		}
 		return sentences(fmt.Sprintf("Native code held objects in place (JNI critical sections) during %s, first at %s.",
-			collections, seen.At), was(seen))
+			collections, at), was(seen))
 	case jvmlog.Humongous:
 		return sentences(fmt.Sprintf("Objects of over half a region started %d of %d pauses.", seen.Count, log.GC.Pauses),
 			when(seen.Bytes > 0, "They usually held %s.", size(seen.Bytes)), left(seen))
@@ -81,18 +82,18 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 			count(seen.Count, "safepoint"))
 	case jvmlog.StalledPauses:
 		return fmt.Sprintf("In %s, first at %s, the JVM was mostly waiting: it had only %s of CPU.",
-			count(seen.Count, "pause"), seen.At, duration(seen.Number))
+			count(seen.Count, "pause"), at, duration(seen.Number))
 	case jvmlog.SystemTime:
 		return fmt.Sprintf("In %s, first at %s, the kernel took %s of the CPU time.",
-			count(seen.Count, "pause"), seen.At, percent(seen.Share))
+			count(seen.Count, "pause"), at, percent(seen.Share))
 	case jvmlog.References:
 		return fmt.Sprintf("Soft, weak and final references took much of %s, first at %s.",
-			count(seen.Count, "pause"), seen.At)
+			count(seen.Count, "pause"), at)
 	case jvmlog.SingleThreaded:
 		return sentences(fmt.Sprintf("%s collects a heap of %s on one thread.", log.Source.Title, size(seen.Bytes)),
 			when(seen.Number > 0, "The JVM picks it when it sees one CPU, and it sees 1 of %d.", seen.Number))
 	case jvmlog.LongFulls:
-		return sentences(fmt.Sprintf("The log has %s, first at %s.", count(seen.Count, "full collection"), seen.At),
+		return sentences(fmt.Sprintf("The log has %s, first at %s.", count(seen.Count, "full collection"), at),
 			was(seen), left(seen))
 	case jvmlog.ContinuousCycles:
 		return sentences(
@@ -130,7 +131,7 @@ func outOfMemory(seen jvmlog.Figures) string {
 	}
 	return fmt.Sprintf("The heap ran out at %s: the JVM's last resort, a collection of the whole heap, freed "+
 		"nothing, with %s of %s in use. A JVM throws OutOfMemoryError after that.",
-		seen.At, size(seen.Bytes), size(seen.OfBytes))
+		first(seen), size(seen.Bytes), size(seen.OfBytes))
 }
 
 func started(by string, seen jvmlog.Figures) string {
@@ -138,8 +139,10 @@ func started(by string, seen jvmlog.Figures) string {
 		return fmt.Sprintf("%s started %s.", by, count(seen.Cycles, "concurrent cycle"))
 	}
 	return sentences(fmt.Sprintf("%s started %s (%d full), first at %s.", by, count(seen.Count, "collection"),
-		seen.Full, seen.At), was(seen))
+		seen.Full, first(seen)), was(seen))
 }
+
+func first(seen jvmlog.Figures) string { return cmp.Or(moment(seen.At), "an unknown time") }
 
 func softLimit(seen jvmlog.Figures) string {
 	return when(seen.Bytes > 0, "SoftMaxHeapSize makes the collector hold a heap of %s down to %s.",

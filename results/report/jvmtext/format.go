@@ -9,7 +9,8 @@ import (
 	"github.com/heaplab/heaplab/internal/page"
 )
 
-const dateLayout = "2006-01-02 15:04:05 -0700"
+// DateLayout is how dates are written for people.
+const DateLayout = "2006-01-02 15:04:05 -0700"
 
 func size(bytes int64) string { return page.Bytes.Format(float64(bytes)) }
 

@@ -57,7 +57,7 @@ func stopsTable(log *jvmlog.Log) page.Table {
 		}
 		if stop.Count > 0 {
 			row[1], row[4] = page.Count.Cell(float64(stop.Count)), page.Nanoseconds.Cell(float64(stop.MaxNs))
-			row[5] = page.Word(strings.TrimSuffix(moment(stop), stop.Date.Format(" -0700")))
+			row[5] = page.Word(strings.TrimSuffix(moment(stop.Moment), stop.Date.Format(" -0700")))
 		}
 		table.Rows = append(table.Rows, row)
 		if stop.Phase != "" && stop.MaxNs >= int64(100*time.Millisecond) {
@@ -75,7 +75,7 @@ func receipt(log *jvmlog.Log) page.Facts {
 	facts := page.Facts{{Name: "Files", Value: strings.Join(log.Files, ", ")}}
 	if !log.Start.IsZero() {
 		facts = append(facts, page.Fact{Name: "Span",
-			Value: log.Start.Format(dateLayout) + " to " + log.End.Format(dateLayout)})
+			Value: log.Start.Format(DateLayout) + " to " + log.End.Format(DateLayout)})
 	} else if log.SpanNs > 0 {
 		from, to := float64(log.StartNs)/1e9, float64(log.StartNs+log.SpanNs)/1e9
 		facts = append(facts, page.Fact{Name: "Span", Value: fmt.Sprintf("%.3f s to %.3f s", from, to)})

@@ -6,18 +6,19 @@ import (
 	"strings"
 
 	"github.com/heaplab/heaplab/internal/page"
+	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 // Limitation says what keeps a model from a figure, or from being sure of one.
-func Limitation(l jvmlog.Limitation, g jvmlog.Assumptions) string {
+func Limitation(l jvmlog.Limitation, a jvmlog.Assumptions) string {
 	const explain = "Give the flags that the JVM ran with, or choose a steady part of the log with --from and --to."
 	switch l {
 	case jvmlog.MissesCounts:
 		return fmt.Sprintf("The model does not reproduce the log's %d young and %d full collections. %s",
-			g.Logged.Young, g.Logged.Full, explain)
+			a.Logged.Young, a.Logged.Full, explain)
 	case jvmlog.MissesPromotion:
-		return fmt.Sprintf("The model does not reproduce the log's promotion of %s. %s", size(g.Logged.PromotedBytes), explain)
+		return fmt.Sprintf("The model does not reproduce the log's promotion of %s. %s", size(a.Logged.PromotedBytes), explain)
 	case jvmlog.MissesPauses:
 		return "The model reproduces the log's collections, but not the time that they took. " + explain
 	case jvmlog.NoSpaceSizes:
@@ -27,23 +28,23 @@ func Limitation(l jvmlog.Limitation, g jvmlog.Assumptions) string {
 	case jvmlog.AlwaysOverflows:
 		return "The survivor spaces are too small for the log to show how long anything lives."
 	case jvmlog.NoAges:
-		return "Promotion is uncertain because the log has no ages. Record with " + g.Logging + "."
+		return "Promotion is uncertain because the log has no ages. Record with " + a.Logging + "."
 	case jvmlog.CollectorHasNone:
 		return "Promotion has a wide range because this collector logs no ages."
 	case jvmlog.PromotedEarly:
 		return "Promotion has a wide range because it depends on how long promoted objects live, which the log " +
 			"does not show. Larger survivor spaces would keep them in view."
 	case jvmlog.NoObjectSizes:
-		return "The log does not give the sizes of its humongous objects, so how many the new regions hold is a guess."
+		return "The log does not give the sizes of its humongous objects, so they are taken to stay humongous in the new regions."
 	case jvmlog.MayNotFit:
 		return fmt.Sprintf("The live set may not fit: the log shows only that it is at most %s. "+
-			"Try these flags on the program itself.", size(g.LiveBytes))
+			"Try these flags on the program itself.", size(a.LiveBytes))
 	case jvmlog.OnlyIgnored:
 		return "The flags differ from the log's only in ways that the model does not follow."
 	case jvmlog.UnknownRules:
-		return fmt.Sprintf("The rules of JDK %d are not known, so those of JDK %d are used.", g.JDK, g.Rules)
+		return fmt.Sprintf("The rules of JDK %d are not known, so those of JDK %d are used.", a.JDK, a.Rules)
 	case jvmlog.PartOfLog:
-		return fmt.Sprintf("The model is fitted to a part of one run, and scaled by %.2f to the whole log.", g.Scale)
+		return fmt.Sprintf("The model is fitted to a part of one run, and scaled by %.2f to the whole log.", a.Scale)
 	case jvmlog.FlagsAssumed:
 		return "The model reproduces the log only under the flags that you gave, so the JVM is taken to have had them."
 	}
@@ -51,29 +52,29 @@ func Limitation(l jvmlog.Limitation, g jvmlog.Assumptions) string {
 }
 
 // PredictionPage presents one prediction from a log. The terminal shows whole as the flags.
-func PredictionPage(subtitle string, g jvmlog.Assumptions, p jvmlog.Prediction, whole string) page.Page {
+func PredictionPage(subtitle string, a jvmlog.Assumptions, p jvmlog.Prediction, whole string) page.Page {
 	answer := page.Section{Title: "Prediction", Blocks: []page.Block{
-		page.Verdict{Text: predictionVerdict(g, p)}, page.Code{Text: p.JVMFlags, Terminal: whole},
-		page.List(slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return note == Limitation(p.NoFigures, g) })),
+		page.Verdict{Text: predictionVerdict(a, p)}, page.Code{Text: p.JVMFlags, Terminal: whole},
+		page.List(slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return note == Limitation(p.NoFigures, a) })),
 	}}
 	return page.Page{Title: "Prediction from a GC log", Subtitle: subtitle,
-		Sections: append([]page.Section{answer}, ModelSections(g, Predicted{"Predicted", p.Counts})...)}
+		Sections: append([]page.Section{answer}, ModelSections(a, Predicted{"Predicted", p.Counts})...)}
 }
 
-func predictionVerdict(g jvmlog.Assumptions, p jvmlog.Prediction) string {
+func predictionVerdict(a jvmlog.Assumptions, p jvmlog.Prediction) string {
 	var ignored string
 	if len(p.Ignored) > 0 {
 		ignored = " The model cannot tell what " + strings.Join(p.Ignored, " ") + " would do."
 	}
 	if p.Counts == nil {
-		return "No prediction. " + Limitation(p.NoFigures, g) + ignored
+		return "No prediction. " + Limitation(p.NoFigures, a) + ignored
 	}
 	full := fmt.Sprint(p.Full)
 	if p.FullLow < p.FullHigh {
 		full = fmt.Sprintf("%d to %d", p.FullLow, p.FullHigh)
 	}
 	return fmt.Sprintf("About %d young and %s full collections, where the log has %d and %d.%s",
-		p.Young, full, g.Logged.Young, g.Logged.Full, ignored)
+		p.Young, full, a.Logged.Young, a.Logged.Full, ignored)
 }
 
 // Predicted is one column of figures beside the log's. It is left out if it has no counts.
@@ -84,16 +85,16 @@ type Predicted struct {
 
 // ModelSections put the log and its replay beside predictions, and show the model. A model that misses its
 // own log has none.
-func ModelSections(g jvmlog.Assumptions, predictions ...Predicted) []page.Section {
-	if g.Flaw == jvmlog.MissesCounts || g.Flaw == jvmlog.MissesPromotion {
+func ModelSections(a jvmlog.Assumptions, predictions ...Predicted) []page.Section {
+	if a.Flaw == jvmlog.MissesCounts || a.Flaw == jvmlog.MissesPromotion {
 		return nil
 	}
-	columns := append([]Predicted{{"Log", &g.Logged}, {"Replay", &g.Replayed}}, predictions...)
+	columns := append([]Predicted{{"Log", &a.Logged}, {"Replay", &a.Replayed}}, predictions...)
 	columns = slices.DeleteFunc(columns, func(c Predicted) bool { return c.Counts == nil })
 	return []page.Section{
 		{Title: "Figures", Blocks: []page.Block{countsTable(columns)}},
-		{Title: "Lifetimes", Blocks: []page.Block{lifetimeChart(g.Survival)}},
-		{Title: "Model", Blocks: []page.Block{estimatesTable(g.Estimates)}},
+		{Title: "Lifetimes", Blocks: []page.Block{lifetimeChart(a.Survival)}},
+		{Title: "Model", Blocks: []page.Block{estimatesTable(a)}},
 	}
 }
 
@@ -128,29 +129,15 @@ func countsTable(columns []Predicted) page.Table {
 	return table
 }
 
-var quantities = map[jvmlog.Quantity]struct {
-	label string
-	unit  page.Unit
-}{
-	jvmlog.HeapSize:             {"Maximum heap", page.Bytes},
-	jvmlog.EdenSize:             {"Eden", page.Bytes},
-	jvmlog.SurvivorSize:         {"Survivor space", page.Bytes},
-	jvmlog.OldSize:              {"Old", page.Bytes},
-	jvmlog.HighestThreshold:     {"Highest tenuring threshold", page.Count},
-	jvmlog.AllocatedSize:        {"Allocated", page.Bytes},
-	jvmlog.LiveSize:             {"Live set, at most", page.Bytes},
-	jvmlog.FixedPause:           {"Young pause, fixed part", page.Nanoseconds},
-	jvmlog.PausePerMiBCopied:    {"Young pause, per MiB copied", page.Nanoseconds},
-	jvmlog.PausePerMiBCompacted: {"Full pause, per MiB live", page.Nanoseconds},
-}
-
-func estimatesTable(estimates []jvmlog.Estimate) page.Table {
-	table := page.Table{Columns: []string{"Quantity", "Value", "Basis"}}
-	for _, e := range estimates {
-		q := quantities[e.Quantity]
-		table.Rows = append(table.Rows, []page.Cell{page.Word(q.label), q.unit.Cell(e.Value), page.Word(string(e.Basis))})
-	}
-	return table
+func estimatesTable(a jvmlog.Assumptions) page.Table {
+	basis := map[bool]page.Cell{true: page.Word("the log"), false: page.Word("assumed")}
+	return page.Table{Columns: []string{"Quantity", "Value", "Basis"}, Rows: [][]page.Cell{
+		{page.Word("Maximum heap"), page.Bytes.Cell(float64(a.HeapBytes)), basis[a.MaxKnown]},
+		{page.Word("Live set, at most"), page.Bytes.Cell(float64(a.LiveBytes)), basis[a.LiveKnown]},
+		{page.Word("Young pause, fixed part"), page.Nanoseconds.Cell(a.FixedPauseNs), basis[a.PricesKnown]},
+		{page.Word("Young pause, per MiB copied"), page.Nanoseconds.Cell(a.NsPerByteCopied * units.MiB), basis[a.PricesKnown]},
+		{page.Word("Full pause, per MiB live"), page.Nanoseconds.Cell(a.NsPerByteCompacted * units.MiB), basis[a.Logged.Full > 0]},
+	}}
 }
 
 func lifetimeChart(curves []jvmlog.Survival) page.Chart {

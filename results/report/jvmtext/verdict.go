@@ -71,16 +71,16 @@ func longestStop(log *jvmlog.Log) string {
 		return fmt.Sprintf("The longest stop was %s, in which one collection followed another.", duration(log.Cost.LongestNs))
 	}
 	return fmt.Sprintf("The longest stop was %s (%s)%s.", duration(stop.MaxNs), stopLabel(stop),
-		when(moment(stop) != "", ", at %s", moment(stop)))
+		when(moment(stop.Moment) != "", ", at %s", moment(stop.Moment)))
 }
 
-// moment names that of a cause's longest stop, or is "".
-func moment(stop jvmlog.Stop) string {
+// moment is "" for a log without a clock.
+func moment(m jvmlog.Moment) string {
 	switch {
-	case !stop.Date.IsZero():
-		return stop.Date.Format(dateLayout)
-	case stop.UptimeNs != nil:
-		return fmt.Sprintf("%.3f s", float64(*stop.UptimeNs)/1e9)
+	case !m.Date.IsZero():
+		return m.Date.Format(DateLayout)
+	case m.UptimeNs != nil:
+		return fmt.Sprintf("%.3f s", float64(*m.UptimeNs)/1e9)
 	}
 	return ""
 }
