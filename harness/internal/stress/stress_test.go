@@ -68,7 +68,7 @@ func TestEveryCollector(t *testing.T) {
 	}
 }
 
-const busyZGC = "z-interval=0.0005 z-minor-interval=0.0001 z-tenuring=1 z-fragmentation=0 z-young-compaction=0"
+const busyZGC = "z-interval=0.0005 z-minor-interval=0.0001 max-tenuring=15 z-tenuring=1 z-fragmentation=0 z-young-compaction=0"
 
 // The planted faults show something only if the same rounds pass without them.
 func TestZGCPassesWithItsCyclesBackToBack(t *testing.T) {
