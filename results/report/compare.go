@@ -89,7 +89,7 @@ func unmatched(s *analysis.Set, matches []analysis.Match) string {
 		matched[m.Old], matched[m.New] = true, true
 	}
 	left := where(s.Cells, func(c *analysis.Cell) bool { return !matched[c] })
-	return fmt.Sprintf("%d of %s, such as %s", len(left), analysis.Plural(len(s.Cells), "configuration"), left[0])
+	return fmt.Sprintf("%d of %s, such as %s", len(left), page.Plural(len(s.Cells), "configuration"), left[0])
 }
 
 // compare adds the changes in one metric, and what limits their meaning.
@@ -117,7 +117,7 @@ func (c *Comparison) compare(matches []analysis.Match, m *analysis.Metric) {
 	}); len(open) > 0 {
 		worst := slices.MaxFunc(open, func(a, b *analysis.Change) int { return cmp.Compare(atWorst(a), atWorst(b)) })
 		warn("Noise could hide a worse %s in %s, by up to %.0f%% (%s on %s). More rounds or a quieter machine would "+
-			"narrow that.", m.Label, analysis.Plural(len(open), "configuration"), 100*(atWorst(worst)-1),
+			"narrow that.", m.Label, page.Plural(len(open), "configuration"), 100*(atWorst(worst)-1),
 			worst.Collector, worst.Case)
 	}
 	// Shorter pauses may have been bought with stalls.
@@ -148,7 +148,7 @@ func (c *Comparison) conclude() {
 			continue
 		case verdict == analysis.TooFew:
 			c.doubts = append(c.doubts, fmt.Sprintf("there are too few trials for %s, which take %d a side",
-				analysis.Plural(len(rows), "comparison"), analysis.FewestToFind))
+				page.Plural(len(rows), "comparison"), analysis.FewestToFind))
 		case verdict == analysis.MayBeWorse:
 			c.doubts = append(c.doubts, "a cost may have grown past the threshold, which more rounds would settle")
 		case verdict == analysis.StillFails && len(rows) == len(counted):

@@ -37,7 +37,7 @@ func (s study) page(sections ...page.Section) page.Page {
 		p.Title = first.String()
 	}
 	if machines := s.Machines(); len(trials) > 1 {
-		p.Subtitle = analysis.Plural(len(trials), "trial") + " of " + analysis.Plural(len(s.Cells), "configuration")
+		p.Subtitle = page.Plural(len(trials), "trial") + " of " + page.Plural(len(s.Cells), "configuration")
 		if len(machines) == 1 {
 			p.Subtitle += " on " + machines[0]
 		}
@@ -69,7 +69,7 @@ func (s study) terminalPage() page.Page {
 	if extra := len(a.lesser) - mostWarnings; extra > 1 && len(a.findings) > 0 {
 		a.lesser = append(a.lesser[:mostWarnings], fmt.Sprintf("The report has %d more warnings.", extra))
 	}
-	tally := fmt.Sprintf("%s, %d failed.", analysis.Plural(len(trials), "trial"), failed)
+	tally := fmt.Sprintf("%s, %d failed.", page.Plural(len(trials), "trial"), failed)
 	if len(s.Corrupt) > 0 {
 		tally += " Checksums wrong or in doubt: " + strings.Join(s.Corrupt, ", ") + "."
 	}

@@ -68,7 +68,7 @@ func facts(t *results.Trial) page.Facts {
 			if !strings.HasSuffix(name, "failure") {
 				name += " cycle"
 			}
-			counts = append(counts, analysis.Plural(int(t.GC.Failures[failure]), name))
+			counts = append(counts, page.Plural(int(t.GC.Failures[failure]), name))
 		}
 		line("Collections", counts...)
 	}

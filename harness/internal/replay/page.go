@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/results"
 )
@@ -48,7 +49,7 @@ func Write(w io.Writer, films []*Film) error {
 	}
 	first := films[0].Trial.Config
 	return layout.Execute(w, map[string]any{
-		"Title":  first.Workload + " on " + list(names),
+		"Title":  first.Workload + " on " + page.And(names),
 		"Setup":  setup(first),
 		"Style":  template.CSS(asset("page.css")),
 		"Script": template.JS(script.String()),

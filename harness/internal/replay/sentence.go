@@ -33,7 +33,7 @@ func (s *scene) sentence() string {
 			units.Size(s.allocatedBytes-s.before.allocatedBytes), units.Size(s.copiedBytes))
 	}
 	took := page.Nanoseconds.Format(float64(s.event.DurationNs))
-	return fmt.Sprintf("%s in %s it %s%s.", s.reason(), took, list(s.deeds()), s.aftermath())
+	return fmt.Sprintf("%s in %s it %s%s.", s.reason(), took, page.And(s.deeds()), s.aftermath())
 }
 
 func (s *scene) deeds() (deeds []string) {
@@ -116,11 +116,3 @@ func (s *scene) bytesWhere(test func(was, is vm.Use) bool) (bytes int64) {
 }
 
 func isOld(use vm.Use) bool { return use == vm.UseOld || use == vm.UseCandidate }
-
-func list(items []string) string {
-	last := len(items) - 1
-	if last == 0 {
-		return items[0]
-	}
-	return strings.Join(items[:last], ", ") + " and " + items[last]
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 )
@@ -127,7 +128,7 @@ func (c *Cell) Sound() bool {
 
 // MachineName tells apart machines whose times must not be pooled.
 func MachineName(m results.Machine) string {
-	parts := []string{m.CPU, Plural(m.Cores, "core"), m.OS + "/" + m.Arch}
+	parts := []string{m.CPU, page.Plural(m.Cores, "core"), m.OS + "/" + m.Arch}
 	return strings.Join(without(parts, "", "0 cores", "/"), ", ")
 }
 

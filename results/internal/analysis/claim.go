@@ -69,7 +69,7 @@ func (s *Set) Claims() page.Section {
 			Claim: "Outcome: " + worst.String() + ".", Cause: strings.TrimSpace(remarks)})
 		counts[worst]++
 	}
-	summary := fmt.Sprintf("%d of %s held", counts[held], Plural(len(list), "claim"))
+	summary := fmt.Sprintf("%d of %s held", counts[held], page.Plural(len(list), "claim"))
 	for _, other := range where([]outcome{refuted, undecided}, func(o outcome) bool { return counts[o] > 0 }) {
 		summary += fmt.Sprintf(", %d %s", counts[other], other)
 	}

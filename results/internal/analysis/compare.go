@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/sample"
 	"github.com/heaplab/heaplab/results"
 )
@@ -117,7 +118,7 @@ func Changes(matches []Match, m *Metric, threshold float64) (rows, pooled []*Cha
 	if needed := judge(tested, m, threshold); needed > 0 {
 		warning = fmt.Sprintf("Testing the %s of %s takes %d trials a side. With fewer, a change counts only if "+
 			"no old and new trials overlap, and there are at least %d of each.",
-			m.Label, Plural(len(tested), "configuration"), needed, FewestToFind)
+			m.Label, page.Plural(len(tested), "configuration"), needed, FewestToFind)
 	}
 	measured := where(matches, func(match Match) bool {
 		return match.outcome() == "" && match.Old.figure(m) > 0 && match.New.figure(m) > 0
@@ -162,7 +163,7 @@ func changeOf(matches []Match, m *Metric) *Change {
 		Sides: sides, Interval: d.Ratio, apart: d.Apart, trials: min(sides[0].Figure.N, sides[1].Figure.N),
 	}
 	if row.Pooled = len(matches) > 1; row.Pooled {
-		row.Case = Plural(len(matches), "configuration")
+		row.Case = page.Plural(len(matches), "configuration")
 	}
 	if len(collectorsOf(news)) > 1 {
 		row.Collector = "all"

@@ -201,7 +201,7 @@ func (a angle) engineFinding() page.Finding {
 	ends := kinds([]gap{clear[0], clear[len(clear)-1]}, func(g gap) string {
 		return times(g.ratio()) + " HotSpot's for " + g.to.Name
 	})
-	claim := fmt.Sprintf("Over %s, heaplab's %s is %s.", Plural(len(clear[0].to.Cells), "case"), noun(a.metric),
+	claim := fmt.Sprintf("Over %s, heaplab's %s is %s.", page.Plural(len(clear[0].to.Cells), "case"), noun(a.metric),
 		strings.Join(ends, ", up to "))
 	if unclear := mapped(without(family, clear...), func(g gap) string { return g.to.Name }); len(unclear) > 0 {
 		claim += " There is no clear difference for " + listed(unclear, 3) + "."
@@ -211,5 +211,5 @@ func (a angle) engineFinding() page.Finding {
 		return math.Abs(c.Twin().figure(Pauses)-c.figure(Pauses)) <= max(1, c.figure(Pauses)/10)
 	})
 	const counted = "It pauses as often as HotSpot, to within 10%% or one pause, in %d of %s."
-	return page.Finding{Claim: claim, Cause: fmt.Sprintf(counted, len(inStep), Plural(len(all), "configuration"))}
+	return page.Finding{Claim: claim, Cause: fmt.Sprintf(counted, len(inStep), page.Plural(len(all), "configuration"))}
 }

@@ -149,7 +149,7 @@ func (d *drawing) panel(data []*datum, y page.Axis) page.XY {
 		panel.Series = append(panel.Series, line)
 	}
 	if cores := data[0].First().Machine.Cores; d.across == dimThreads && !d.named && cores > 0 {
-		panel.Rules = []page.Tick{{At: float64(cores), Label: Plural(cores, "core")}}
+		panel.Rules = []page.Tick{{At: float64(cores), Label: page.Plural(cores, "core")}}
 		first := panel.Series[0].Points
 		ideal := page.Series{Name: "ideal", Mark: page.Guide}
 		for n := first[0].X; n <= min(float64(cores), first[len(first)-1].X); n++ {

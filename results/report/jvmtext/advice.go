@@ -83,7 +83,7 @@ func each(moves []Move, write func(Move) string) string {
 	for _, m := range moves {
 		all = append(all, write(m))
 	}
-	return list(all, "and")
+	return page.And(all)
 }
 
 // Gain says what the model expects of the advice.
@@ -119,10 +119,10 @@ func NoneWithinLimits(tried int, nearest, fault string) string {
 // NoneGains ends a search with no winner. nearest is a candidate that gains but has a fault, or "".
 func NoneGains(others int, nearest, fault string) string {
 	if nearest == "" {
-		return fmt.Sprintf("The search tried %s, and found none that gains enough to be worth a change.", count(int64(others), "other setting"))
+		return fmt.Sprintf("The search tried %s, and found none that gains enough to be worth a change.", page.Plural(others, "other setting"))
 	}
 	return fmt.Sprintf("The search tried %s, and found none that gains enough and is safe to advise. The nearest is %s. %s",
-		count(int64(others), "other setting"), nearest, fault)
+		page.Plural(others, "other setting"), nearest, fault)
 }
 
 // NoModel gives a doubt of the model's, and the logging that would help.

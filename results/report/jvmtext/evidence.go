@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results/jvmlog"
 )
 
 // evidence says what the log shows of a cause.
 func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 	seen := f.Seen
-	collections, at := count(seen.Count, "collection"), first(seen)
+	collections, at := page.Plural(seen.Count, "collection"), first(seen)
 	switch f.Name {
 	case jvmlog.OutOfMemory:
 		return outOfMemory(seen)
@@ -24,17 +25,17 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 	case jvmlog.FreeRatios, jvmlog.BelowMaximum:
 		return sentences(
 			fmt.Sprintf("The heap was collected %s (%d in full) while its size was only about %s.",
-				count(seen.Count, "time"), seen.Full, size(seen.Bytes)),
+				page.Plural(seen.Count, "time"), seen.Full, size(seen.Bytes)),
 			when(seen.OfBytes > 0, "Its maximum is %s.", size(seen.OfBytes)),
 			when(f.Name == jvmlog.FreeRatios, "The free ratios on its command line keep it from growing."))
 	case jvmlog.Stalls:
 		if seen.Count == 0 {
 			return "Pacing held back the threads that allocate, and no pause figure includes that."
 		}
-		return fmt.Sprintf("Threads waited for memory %s, and no pause figure includes that.", count(seen.Count, "time"))
+		return fmt.Sprintf("Threads waited for memory %s, and no pause figure includes that.", page.Plural(seen.Count, "time"))
 	case jvmlog.Degenerated:
 		return sentences(fmt.Sprintf("The heap filled during %s, first at %s, and the collector finished with the "+
-			"application stopped.", count(seen.Count, "cycle"), at), left(seen))
+			"application stopped.", page.Plural(seen.Count, "cycle"), at), left(seen))
 	case jvmlog.ModeFailure:
 		return sentences(fmt.Sprintf("The old generation filled before the concurrent cycle had finished in %s, "+
 			"first at %s.", collections, at), left(seen))
@@ -68,32 +69,32 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 	case jvmlog.Locker:
 		return sentences("Native code that held arrays (JNI critical sections) kept the collector out.",
 			when(seen.Count > 0, "It delayed %s.", collections),
-			when(seen.Number > 0, "%s gave up waiting, which throws OutOfMemoryError.", count(seen.Number, "allocation")))
+			when(seen.Number > 0, "%s gave up waiting, which throws OutOfMemoryError.", page.Plural(seen.Number, "allocation")))
 	case jvmlog.Inspection:
 		return fmt.Sprintf("The JVM counted its objects by class %s, as for jmap -histo:live or jcmd GC.class_histogram.",
-			count(seen.Count, "time"))
+			page.Plural(seen.Count, "time"))
 	case jvmlog.Dumps:
-		return fmt.Sprintf("The JVM wrote %s, as for jmap -dump or jcmd GC.heap_dump.", count(seen.Count, "heap dump"))
+		return fmt.Sprintf("The JVM wrote %s, as for jmap -dump or jcmd GC.heap_dump.", page.Plural(seen.Count, "heap dump"))
 	case jvmlog.OtherStops:
 		return fmt.Sprintf("Safepoints that are no collection stopped the application %s, and no GC figure includes "+
-			"that. The costliest kind is %s.", count(seen.Count, "time"), seen.Cause)
+			"that. The costliest kind is %s.", page.Plural(seen.Count, "time"), seen.Cause)
 	case jvmlog.SlowSafepoints:
 		return fmt.Sprintf("Threads were slow to stop for some of the %s, and no pause figure includes that.",
-			count(seen.Count, "safepoint"))
+			page.Plural(seen.Count, "safepoint"))
 	case jvmlog.StalledPauses:
 		return fmt.Sprintf("In %s, first at %s, the JVM was mostly waiting: it had only %s of CPU.",
-			count(seen.Count, "pause"), at, duration(seen.Number))
+			page.Plural(seen.Count, "pause"), at, duration(seen.Number))
 	case jvmlog.SystemTime:
 		return fmt.Sprintf("In %s, first at %s, the kernel took %s of the CPU time.",
-			count(seen.Count, "pause"), at, percent(seen.Share))
+			page.Plural(seen.Count, "pause"), at, percent(seen.Share))
 	case jvmlog.References:
 		return fmt.Sprintf("Soft, weak and final references took much of %s, first at %s.",
-			count(seen.Count, "pause"), at)
+			page.Plural(seen.Count, "pause"), at)
 	case jvmlog.SingleThreaded:
 		return sentences(fmt.Sprintf("%s collects a heap of %s on one thread.", log.Source.Title, size(seen.Bytes)),
 			when(seen.Number > 0, "The JVM picks it when it sees one CPU, and it sees 1 of %d.", seen.Number))
 	case jvmlog.LongFulls:
-		return sentences(fmt.Sprintf("The log has %s, first at %s.", count(seen.Count, "full collection"), at),
+		return sentences(fmt.Sprintf("The log has %s, first at %s.", page.Plural(seen.Count, "full collection"), at),
 			was(seen), left(seen))
 	case jvmlog.ContinuousCycles:
 		return sentences(
@@ -101,7 +102,7 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 				"took CPU from the application.", seen.Cycles, fullness(seen.Share)),
 			when(seen.Number > 0, "A periodic timer started %d of them.", seen.Number), softLimit(seen), left(seen))
 	case jvmlog.SoftLimit:
-		return sentences(softLimit(seen), fmt.Sprintf("It ran %s.", count(seen.Cycles, "concurrent cycle")))
+		return sentences(softLimit(seen), fmt.Sprintf("It ran %s.", page.Plural(seen.Cycles, "concurrent cycle")))
 	case jvmlog.SmallYoung:
 		return fmt.Sprintf("Eden was only about %s, the least that G1 allows, in %d young collections.",
 			size(seen.Bytes), seen.Count)
@@ -127,7 +128,7 @@ func evidence(f jvmlog.Finding, log *jvmlog.Log) string {
 
 func outOfMemory(seen jvmlog.Figures) string {
 	if seen.Count == 0 {
-		return fmt.Sprintf("The heap ran out: the log reports an OutOfMemoryError %s.", count(seen.Number, "time"))
+		return fmt.Sprintf("The heap ran out: the log reports an OutOfMemoryError %s.", page.Plural(seen.Number, "time"))
 	}
 	return fmt.Sprintf("The heap ran out at %s: the JVM's last resort, a collection of the whole heap, freed "+
 		"nothing, with %s of %s in use. A JVM throws OutOfMemoryError after that.",
@@ -136,9 +137,9 @@ func outOfMemory(seen jvmlog.Figures) string {
 
 func started(by string, seen jvmlog.Figures) string {
 	if seen.Count == 0 || seen.Full == 0 && seen.Cycles >= seen.Count/4 && seen.Cycles > 0 {
-		return fmt.Sprintf("%s started %s.", by, count(seen.Cycles, "concurrent cycle"))
+		return fmt.Sprintf("%s started %s.", by, page.Plural(seen.Cycles, "concurrent cycle"))
 	}
-	return sentences(fmt.Sprintf("%s started %s (%d full), first at %s.", by, count(seen.Count, "collection"),
+	return sentences(fmt.Sprintf("%s started %s (%d full), first at %s.", by, page.Plural(seen.Count, "collection"),
 		seen.Full, first(seen)), was(seen))
 }
 

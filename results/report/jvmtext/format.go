@@ -29,14 +29,6 @@ func percent(share float64) string { return page.Share.Format(share) }
 // fullness is coarser, since logs round sizes to the megabyte.
 func fullness(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
-// count writes "1 pause" or "2 pauses".
-func count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func roughly(ns int64) string {
 	switch d := time.Duration(ns); {
 	case d >= 48*time.Hour:
@@ -61,14 +53,6 @@ func when(applies bool, format string, args ...any) string {
 		return ""
 	}
 	return fmt.Sprintf(format, args...)
-}
-
-// list writes "a", "a and b", or "a, b and c".
-func list(items []string, conjunction string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
 }
 
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/internal/settings"
 	"github.com/heaplab/heaplab/internal/units"
 	"github.com/heaplab/heaplab/results/jvmlog"
@@ -56,9 +57,9 @@ func flagChanges(f jvmlog.Finding) string {
 	raise := slices.DeleteFunc(slices.Clone(f.Raise), func(name string) bool { return name == jvmlog.MaxHeap })
 	return sentences(
 		when(len(f.Set) > 0, "Set %s.", strings.Join(f.Set, " ")),
-		when(len(f.Drop) > 0, "Remove %s from the JVM's flags.", list(f.Drop, "and")),
-		when(len(raise) > 0, "Raise %s.", list(raise, "and")),
-		when(len(f.Lower) > 0, "Lower %s.", list(f.Lower, "and")),
+		when(len(f.Drop) > 0, "Remove %s from the JVM's flags.", page.And(f.Drop)),
+		when(len(raise) > 0, "Raise %s.", page.And(raise)),
+		when(len(f.Lower) > 0, "Lower %s.", page.And(f.Lower)),
 		flagEffect(slices.Concat(f.Set, f.Drop)...))
 }
 

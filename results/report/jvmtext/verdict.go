@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heaplab/heaplab/internal/cost"
+	"github.com/heaplab/heaplab/internal/page"
 	"github.com/heaplab/heaplab/results"
 	"github.com/heaplab/heaplab/results/jvmlog"
 )
@@ -124,7 +125,7 @@ func Summary(log *jvmlog.Log) string {
 		files, cmp.Or(log.Source.Title, "an unnamed collector"), cmp.Or(log.JDK, jdk), length,
 		log.YoungPauses, log.FullPauses, log.OtherPauses)
 	if cycles := log.GC.Old; cycles != nil && *cycles > 0 {
-		line += "; " + count(*cycles, "concurrent cycle")
+		line += "; " + page.Plural(*cycles, "concurrent cycle")
 	}
 	return line
 }

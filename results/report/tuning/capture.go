@@ -13,8 +13,8 @@ const CaptureNote = "The counts are those of your program's own objects. Times a
 
 // ShortCapture is the reason when a capture causes too few collections.
 func ShortCapture(collections int64) string {
-	return fmt.Sprintf("Under these flags the capture causes only %d collections, too few to tune by: "+
-		"capture a longer run.", collections)
+	return fmt.Sprintf("Under these flags the capture causes only %s, too few to tune by: "+
+		"capture a longer run.", page.Plural(collections, "collection"))
 }
 
 // CaptureGain is what a change does to the replay of a capture.

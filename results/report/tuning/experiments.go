@@ -157,8 +157,8 @@ const SameCounts = "collects no less than with a flag fewer"
 
 // FewCollections is the warning on advice under which a run hardly collects.
 func FewCollections(n int64) string {
-	return fmt.Sprintf("with the advice a run has only %d collections, too few to show what a longer one would cost: "+
-		"if the real work is longer, tune with more of it", n)
+	return fmt.Sprintf("with the advice a run has only %s, too few to show what a longer one would cost: "+
+		"if the real work is longer, tune with more of it", page.Plural(n, "collection"))
 }
 
 // WhyByRuns is the reason for a change that has no mechanism to tell.
@@ -269,5 +269,5 @@ func (s Search) byCollector() (lines [][]Run) {
 
 // ProgramTitle returns the title and the subtitle of a program's tuning.
 func ProgramTitle(goal string, runs int, spent time.Duration) (title, subtitle string) {
-	return "Tuning an application for " + goal, fmt.Sprintf("%d runs in %v", runs, spent.Round(time.Second))
+	return "Tuning an application for " + goal, fmt.Sprintf("%s in %v", page.Plural(runs, "run"), spent.Round(time.Second))
 }

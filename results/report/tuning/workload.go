@@ -29,7 +29,7 @@ type Workload struct {
 func (w Workload) Page(sections []page.Section) page.Page {
 	return page.Page{
 		Title:    fmt.Sprintf("Tuning %s on %s for %s", w.Config.Collector, w.Config.Workload, w.Goal),
-		Subtitle: fmt.Sprintf("%d trials in %v, from %s", w.Trials, w.Spent.Round(100*time.Millisecond), w.Start),
+		Subtitle: fmt.Sprintf("%s in %v, from %s", page.Plural(w.Trials, "trial"), w.Spent.Round(100*time.Millisecond), w.Start),
 		Sections: sections,
 	}
 }
@@ -93,7 +93,8 @@ func (p Prices) String() string {
 
 // TooFewCollections is the reason when the work is too short.
 func TooFewCollections(n int64) string {
-	return fmt.Sprintf("The work causes only %d collections, too few to tune by: lengthen it with --param, or give less memory.", n)
+	return fmt.Sprintf("The work causes only %s, too few to tune by: lengthen it with --param, or give less memory.",
+		page.Plural(n, "collection"))
 }
 
 // Unheeded is the note on a candidate whose setting ran with another value, or with no effect if that is "".
