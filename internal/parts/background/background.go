@@ -21,6 +21,7 @@ type Thread struct {
 	self      *safepoint.Thread
 	wake      chan struct{}
 	closing   chan struct{}
+	timer     *time.Timer // reused, so that an idle thread makes no garbage
 	cancelled atomic.Bool
 	closed    atomic.Bool
 }
@@ -30,7 +31,7 @@ type cancellation struct{}
 
 // Start runs cycle after each Wake, until the runtime is closed. A Wake may be spurious.
 func Start(rt *vm.Runtime, cycle func(*Thread)) *Thread {
-	t := &Thread{rt: rt, wake: make(chan struct{}, 1), closing: make(chan struct{})}
+	t := &Thread{rt: rt, wake: make(chan struct{}, 1), closing: make(chan struct{}), timer: time.NewTimer(0)}
 	ended := make(chan struct{})
 	rt.OnClose(func() {
 		t.closed.Store(true)
@@ -100,7 +101,8 @@ func (t *Thread) Poll() {
 // Wait sleeps until Wake or the timeout, letting pauses happen.
 func (t *Thread) Wait(timeout time.Duration) {
 	t.self.Leave(safepoint.Blocked)
-	t.block(time.After(timeout))
+	t.timer.Reset(timeout)
+	t.block(t.timer.C)
 	t.self.Enter()
 	t.check()
 }
