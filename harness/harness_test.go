@@ -35,13 +35,17 @@ var broken = workloads.Workload{Name: "broken", Prepare: func(workloads.Setup) (
 }}
 
 func TestEveryFailureIsAStatus(t *testing.T) {
+	filler, fillerParams := "trees", "threads=3 keep=20"
+	if testing.Short() { // large objects fill a heap sooner
+		filler, fillerParams = "arrays", "threads=3 entries=1000 size=262144"
+	}
 	for _, info := range collectors.All()[1:] { // epsilon would run out of memory first
 		for _, c := range []struct {
 			workload, params string
 			timeout          time.Duration
 			want             results.Status
 		}{
-			{"trees", "threads=3 keep=20", 0, results.OutOfMemory},
+			{filler, fillerParams, 0, results.OutOfMemory},
 			{"trees", "threads=3 keep=1000000", 0, results.StackOverflow},
 			{"churn", "threads=3 ops=1000000000000", 20 * time.Millisecond, results.Timeout},
 			{"broken", "threads=3", 0, results.Crash},

@@ -11,6 +11,9 @@ import (
 
 // A collector that traces all of a live set L whenever a heap H is full traces L for every H − L allocated.
 func TestMarkConsFollowsTheory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("collects hundreds of times, on one thread")
+	}
 	markCons, _ := results.FindMetric("mark-cons")
 	for _, mib := range []int{2, 4, 6} {
 		trial, err := harness.Run(t.Context(), results.Config{Collector: "markcompact", Workload: "cache", Threads: 1,

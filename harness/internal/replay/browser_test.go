@@ -1,3 +1,7 @@
+//go:build !race
+
+// The browser's driver is slow to compile, and the race run starts no browser.
+
 package replay
 
 import (

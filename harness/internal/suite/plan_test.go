@@ -261,6 +261,9 @@ func TestTotalOpsIsSharedAmongTheMostThreads(t *testing.T) {
 }
 
 func TestTheLatencySuiteCollectsOld(t *testing.T) {
+	if testing.Short() {
+		t.Skip("allocates gigabytes, on one thread")
+	}
 	text, err := Text("latency")
 	if err != nil {
 		t.Fatal(err)
