@@ -130,7 +130,7 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 	r.Changed = r.Verdict == DoChange
 	advised := start
 	if r.Changed {
-		advised, r.Changes, r.After = winner, a.changes(winner), a.counted(winner)
+		advised, r.Changes, r.After = winner, a.changes(winner), winner.counted()
 		if pauses := winner.trial.GC.Pauses; pauses < fewestCollections {
 			r.Warnings = append(r.Warnings, tuning.FewCollections(pauses))
 		}
@@ -148,7 +148,7 @@ func (a *Application) tune(ctx context.Context, folder Folder, observer runner.O
 			a.notes = append(a.notes, tuning.RoomyHeap(start.collector, roomy))
 		}
 	}
-	r.Runs, r.Tried, r.Notes, r.Before = a.clock.trials, a.tried, a.notes, a.counted(start)
+	r.Runs, r.Tried, r.Notes, r.Before = a.clock.trials, a.tried, a.notes, start.counted()
 	a.clock.record(r)
 	r.Page = a.page(r, winner)
 	return r, nil

@@ -86,6 +86,7 @@ type point struct {
 	// These are from the log of its first run. The heap's use peaked at usedBytes, and collections left at
 	// most keptBytes. liveBytes is known only if old was collected.
 	cost                                            cost.Account
+	counts                                          *hotspot.Counts
 	usedBytes, keptBytes, liveBytes, committedBytes int64
 }
 
@@ -149,7 +150,7 @@ func (p *point) readLog(path string) {
 	if err != nil { // the user may have deleted it since
 		return
 	}
-	p.cost, p.liveBytes = log.Cost, log.LiveBytes
+	p.cost, p.liveBytes, p.counts = log.Cost, log.LiveBytes, loggedCounts(log.Trial)
 	p.cost.SpanNs = max(p.cost.SpanNs, p.trial.WallNs) // a log ends with its last collection
 	for _, use := range log.Use {
 		p.usedBytes, p.keptBytes = max(p.usedBytes, use.BeforeBytes), max(p.keptBytes, use.AfterBytes)
@@ -157,6 +158,38 @@ func (p *point) readLog(path string) {
 	for _, c := range log.Trial.Collections {
 		p.committedBytes = max(p.committedBytes, c.After.CapacityBytes, c.After.CommittedBytes)
 	}
+}
+
+// counted returns what a point's first run did, in the form in which a log's tuning predicts it.
+func (p *point) counted() *hotspot.Prediction {
+	return &hotspot.Prediction{JVMFlags: hotspot.JoinFlags(p.words), Counts: p.counts}
+}
+
+func loggedCounts(t results.Trial) *hotspot.Counts {
+	gc := t.GC
+	counts := &hotspot.Counts{
+		Young:         int64(value(gc.Young) + value(gc.Mixed)),
+		Full:          gc.Full,
+		OldCycles:     gc.Old,
+		PromotedBytes: int64(value(gc.PromotedBytes)),
+		CopiedBytes:   int64(value(gc.CopiedBytes)),
+		PauseNs:       &gc.PauseTotalNs,
+		YoungPauseNs:  new(int64),
+	}
+	var survived, room int64
+	for _, c := range t.Collections {
+		if c.Kind != results.Young && c.Kind != results.Mixed {
+			continue
+		}
+		*counts.YoungPauseNs += c.DurationNs
+		survived += c.After.Survivor.UsedBytes
+		room += c.After.Survivor.CapacityBytes
+		if c.Tenuring != nil && c.Tenuring.Overflow {
+			counts.Overflows++
+		}
+	}
+	counts.SurvivorUse = float64(survived) / float64(max(1, room))
+	return counts
 }
 
 // outsideHeap returns what the process needs beside its heap. Part of a committed heap may never have been

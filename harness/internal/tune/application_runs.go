@@ -218,19 +218,6 @@ func (a *Application) keepLog(from, to string) error {
 	return a.clock.folder.Files.Stream(to, func(w io.Writer) error { return hotspot.CopyLog(w, file) })
 }
 
-// counted returns what a point's own log shows, in the form in which a log's tuning predicts it.
-func (a *Application) counted(p *point) *hotspot.Prediction {
-	counted := &hotspot.Prediction{JVMFlags: hotspot.JoinFlags(p.words)}
-	log, err := hotspot.ReadLog([]string{filepath.Join(a.clock.folder.Dir, p.logName())}, nil, hotspot.LogOptions{})
-	if err != nil {
-		return counted
-	}
-	if model, err := hotspot.Fit(log, a.jvm.Release); err == nil {
-		counted.Counts = new(model.Assumptions().Logged)
-	}
-	return counted
-}
-
 // run runs a point once more in the search. It returns false if the budget or an error ended that.
 func (a *Application) run(p *point) bool {
 	if a.blocked != nil || !a.affords() || !a.runJob(p, a.job(p)) {

@@ -122,6 +122,16 @@ func TestRunsFindTheGainAndSpendTheBudget(t *testing.T) {
 	}
 }
 
+func TestRunsAreCountedHoweverFewTheirCollections(t *testing.T) {
+	s := newStandIn(t)
+	s.allocatedMiB = 360
+	got := s.answer(threeMinutes, smallYoung)
+	if got.After == nil || got.After.Counts == nil || got.After.Young < 1 || got.After.Young > 4 || got.Before.Young != 360/12 ||
+		*got.After.YoungPauseNs != *got.After.PauseNs {
+		t.Errorf("got %+v and %+v: %s", got.Before.Counts, got.After, got.Reason)
+	}
+}
+
 func TestASmallBudgetStillTriesTheBestGuess(t *testing.T) {
 	for budget, want := range map[time.Duration]Verdict{12 * time.Second: CannotDecide, 34 * time.Second: DoChange} {
 		got := newStandIn(t).answer(Request{Goal: "throughput", Budget: budget}, smallYoung)
