@@ -188,11 +188,12 @@ func (c *confirmer) checkGain(on tuning.Confirmation) (tuning.Outcome, string) {
 }
 
 // countsShowGain decides where the clock is too noisy to. The counts must be lower beyond doubt, and the time
-// must have fallen too, by an amount that does not rule out what they are worth.
+// must have fallen too: by a large amount, or by one that does not rule out what they are worth.
 func (c *confirmer) countsShowGain(on tuning.Confirmation) bool {
 	counted, timed := on.Figures[gcByCounts.key], on.Figures[gcTime.key]
-	return on.Rounds >= roundsToRule && counted.Significant && counted.Before.Value-counted.After.Value >= 2*c.enough &&
-		timed.Factor() < 1 && (!timed.Ratio.Bounded || timed.Ratio.Low <= counted.Factor())
+	large := func(f tuning.Comparison) bool { return f.Before.Value-f.After.Value >= 2*c.enough }
+	agrees := timed.Factor() < 1 && (large(timed) || !timed.Ratio.Bounded || timed.Ratio.Low <= counted.Factor())
+	return on.Rounds >= roundsToRule && counted.Significant && large(counted) && agrees
 }
 
 func (c *confirmer) compare(before, after []results.Trial) tuning.Confirmation {

@@ -119,4 +119,10 @@ func TestCountsDecideOnlyWhereTheClockCannot(t *testing.T) {
 			t.Errorf("%s: %s: %s", name, verdictOf(r), r)
 		}
 	}
+
+	// Derby's under Parallel: the counts overstate a gain that the clock shows too.
+	c.enough, c.mostRounds, c.prices = 7.8e6, mostAppRounds, totalPrices{3e6, 0, 0}
+	if r := ruleOn(c, runs(26, 88, 73, 84, 64), runs(9, 75, 54, 57, 65)); verdictOf(r) != DoChange {
+		t.Errorf("%s: %s", verdictOf(r), r)
+	}
 }
