@@ -84,7 +84,9 @@ func (d *drawing) yAxis(data []*datum, shared bool) page.Axis {
 	}
 	axis.Log, axis.Tight = d.Scale == "log" || axis.Log && d.Scale == "", axis.Unit == page.Ratio && !d.named
 	if zero := where(data, func(e *datum) bool { return e.y.N > 0 && e.y.Value == 0 && e.failed == "" }); axis.Log {
-		d.note("Values of 0, as for %s, have no place on a log scale.", zero)
+		for _, same := range groupBy(zero, on(dimMetric)) {
+			d.note("A log scale cannot show 0, as in "+same[0].at[dimMetric]+" for %s.", same)
+		}
 	}
 	return axis
 }
