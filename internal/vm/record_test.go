@@ -41,6 +41,33 @@ func TestAPauseTakesTheKindOfItsMostThoroughCollection(t *testing.T) {
 	}
 }
 
+// counter is a Watcher of collections alone.
+type counter struct {
+	vm.Watcher
+	collections int
+}
+
+func (*counter) Restart()               {}
+func (*counter) End()                   {}
+func (*counter) Before(*vm.Collection)  {}
+func (c *counter) After(*vm.Collection) { c.collections++ }
+
+func TestAWatcherSeesOnlyWhatIsRecorded(t *testing.T) {
+	watcher := new(counter)
+	rt, _ := newRuntimeWith(t, vm.Options{Watcher: func(*vm.Runtime) vm.Watcher { return watcher }})
+	pause := func() {
+		self := rt.Join()
+		defer self.Leave(safepoint.Blocked)
+		rt.Pause(self, func() { rt.Collect(results.Old, "test", func(*vm.Collection) {}) })
+	}
+	pause()
+	trial := run(rt)
+	pause()
+	if len(trial.Collections) != 1 || watcher.collections != 1 {
+		t.Errorf("the watcher saw %d collections, and the record has %d", watcher.collections, len(trial.Collections))
+	}
+}
+
 func TestTheSteadyStateLeavesOutEveryThreadsSetUp(t *testing.T) {
 	work := func(setUp int) func(*vm.Thread) {
 		return func(thread *vm.Thread) {

@@ -38,6 +38,7 @@ func (rt *Runtime) Report(trial *results.Trial) {
 		}
 		if rt.watcher != nil {
 			rt.watcher.End()
+			rt.watcher = nil // a concurrent cycle may go on until Close
 		}
 		trial.Heap.EndUsedBytes = new(rt.Collector.Usage().UsedBytes)
 		if reporter, ok := rt.Collector.(Reporter); ok {

@@ -41,6 +41,11 @@ const heapBytes = 4 << 20
 
 func newRuntime(t *testing.T, given settings.Values) (*vm.Runtime, *forgetful) {
 	t.Helper()
+	return newRuntimeWith(t, vm.Options{Settings: given})
+}
+
+func newRuntimeWith(t *testing.T, options vm.Options) (*vm.Runtime, *forgetful) {
+	t.Helper()
 	c := new(forgetful)
 	info := vm.Info{
 		Name:   "forgetful",
@@ -53,7 +58,7 @@ func newRuntime(t *testing.T, given settings.Values) (*vm.Runtime, *forgetful) {
 			return c, nil
 		},
 	}
-	rt, err := vm.New(info, vm.Options{Settings: given})
+	rt, err := vm.New(info, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,7 +40,7 @@ const (
 
 // Watcher follows a trial, for a replay. Its times are the record's.
 type Watcher interface {
-	// Restart, Before, After and End are called with the world stopped.
+	// Restart, Before, After and End are called with the world stopped. Nothing is called after End.
 	Restart()
 	Before(*Collection)
 	After(*Collection)
