@@ -41,7 +41,10 @@ func open(t *testing.T, html []byte) browser {
 		t.Fatal(err)
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(program), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(time.Minute))
+		chromedp.ExecPath(program),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-smooth-scrolling", true), // or a click could land on a page that is still moving
+		chromedp.WSURLReadTimeout(time.Minute))
 	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(stop)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
@@ -99,8 +102,9 @@ func (b browser) want(expression, prefix string) {
 // click presses the mouse at a share of an element's width, near its top.
 func (b browser) click(selector string, share float64) {
 	b.t.Helper()
-	find := "document.querySelector('" + selector + "').getBoundingClientRect().toJSON()"
-	box := evaluate[map[string]float64](b, find)
+	element := "document.querySelector('" + selector + "')"
+	b.value(element + ".scrollIntoView({block: 'center'})") // from under the controls
+	box := evaluate[map[string]float64](b, element+".getBoundingClientRect().toJSON()")
 	b.do(chromedp.MouseClickXY(box["x"]+share*box["width"], box["y"]+5))
 }
 
@@ -161,8 +165,9 @@ func TestPlayingInABrowser(t *testing.T) {
 	b.want(position, "0")
 
 	// The keys work after any control was clicked.
-	for _, control := range []string{"#position", "#views input", "#next"} {
+	for _, control := range []string{"#position", "#views input", "#views label", "#next"} {
 		b.click(control, 0.5)
+		b.want("document.activeElement.tagName", "BODY")
 		b.do(chromedp.KeyEvent(kb.End))
 		b.do(chromedp.KeyEvent("3"))
 		b.want(position+" + $('#views :checked').parentElement.textContent", "1000Fullness")

@@ -108,7 +108,7 @@ for (const { film, element } of films.length > 1 ? panels : []) {
 }
 // A control that was clicked gives the keys back to the page.
 control("controls").addEventListener("click", (event) => {
-  if (event.detail && event.target.matches("button, input, label")) setTimeout(() => document.activeElement.blur());
+  if (event.detail && event.target.matches("button, input")) event.target.blur();
 });
 control("speed").addEventListener("change", ({ target }) => target.blur());
 control("play").addEventListener("click", toggle);
