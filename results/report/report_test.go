@@ -107,6 +107,17 @@ func TestHotSpotSitsBeside(t *testing.T) {
 		"1. Over 2 cases, heaplab's wall time is 0.25× HotSpot's for serial. It pauses as often as HotSpot")
 }
 
+func TestAMeanDoesNotHideOppositeDifferencesFromHotSpot(t *testing.T) {
+	trials := rounds(1, 6, config("serial", "cache", 1), config("serial", "queue", 1))
+	for _, peer := range trials {
+		peer.Engine, peer.WallNs = results.EngineHotSpot,
+			peer.WallNs*map[string]int64{"cache": 4, "queue": 1}[peer.Workload]/2
+		trials = append(trials, peer)
+	}
+	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),
+		"1. It depends on the case: heaplab's wall time is 0.50× HotSpot's for serial on cache, up to 2.0× HotSpot's for serial on queue.")
+}
+
 func TestCompare(t *testing.T) {
 	configs := ragged(eleven...)
 	slow := func(t *results.Trial) { t.WallNs = t.WallNs * 115 / 100 }

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -59,7 +58,7 @@ func (s *Set) failures() page.Findings {
 func (a angle) findings() (found []page.Finding) {
 	switch a.dim {
 	case dimEngine:
-		return []page.Finding{a.engineFinding()}
+		return a.engineFindings()
 	case dimCollector:
 		found = contestFindings(a.cases, a.metric)
 		if other := a.counterweight(); other != nil {
@@ -184,32 +183,4 @@ func (a angle) sweepFinding(m *Metric) page.Finding {
 		claim += fmt.Sprintf(" With %s, %s ran out of memory.", last.dims.say(a.dim), listed(collectorsOf(short), 3))
 	}
 	return page.Finding{Claim: claim, Cause: top.cause(a.dim)}
-}
-
-// engineFinding gives the range of the clear differences from HotSpot, and says whether both sides
-// did the same work.
-func (a angle) engineFinding() page.Finding {
-	twinned := Twinned(cellsIn(a.cases))
-	sound := where(twinned, func(theirs []*Cell) bool {
-		return !slices.ContainsFunc(theirs, func(c *Cell) bool { return !c.Sound() || !c.Twin().Sound() })
-	})
-	family := mapped(sound, func(theirs []*Cell) gap { return between(a.metric, theirs, mapped(theirs, (*Cell).Twin)) })
-	clear := where(sortedBy(confirmed(family), gap.ratio), func(g gap) bool { return g.from.Figure.Value > 0 })
-	if len(clear) == 0 {
-		return page.Finding{}
-	}
-	ends := kinds([]gap{clear[0], clear[len(clear)-1]}, func(g gap) string {
-		return times(g.ratio()) + " HotSpot's for " + g.to.Name
-	})
-	claim := fmt.Sprintf("Over %s, heaplab's %s is %s.", page.Plural(len(clear[0].to.Cells), "case"), noun(a.metric),
-		strings.Join(ends, ", up to "))
-	if unclear := mapped(without(family, clear...), func(g gap) string { return g.to.Name }); len(unclear) > 0 {
-		claim += " There is no clear difference for " + listed(unclear, 3) + "."
-	}
-	all := slices.Concat(twinned...)
-	inStep := where(all, func(c *Cell) bool {
-		return math.Abs(c.Twin().figure(Pauses)-c.figure(Pauses)) <= max(1, c.figure(Pauses)/10)
-	})
-	const counted = "It pauses as often as HotSpot, to within 10%% or one pause, in %d of %s."
-	return page.Finding{Claim: claim, Cause: fmt.Sprintf(counted, len(inStep), page.Plural(len(all), "configuration"))}
 }
