@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -21,6 +22,14 @@ func TestTextFitsATerminalAndCannotSteerIt(t *testing.T) {
 		if tooLong || strings.Contains(line, "\x1b") || strings.Contains(line, "unused") {
 			t.Errorf("bad line %q", line)
 		}
+	}
+}
+
+func TestACrowdedTableKeepsItsNamesWhole(t *testing.T) {
+	row := append([]page.Cell{page.Word("markcompact")}, slices.Repeat([]page.Cell{page.Count.Cell(7)}, 30)...)
+	out := Printer{}.Page(page.Page{Sections: []page.Section{{Blocks: []page.Block{page.Table{Rows: [][]page.Cell{row}}}}}})
+	if !strings.Contains(out, "markcompact") {
+		t.Errorf("it reads:\n%s", out)
 	}
 }
 

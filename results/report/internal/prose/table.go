@@ -1,6 +1,8 @@
 package prose
 
 import (
+	"strings"
+
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
@@ -45,28 +47,34 @@ func (p Printer) table(t page.Table) string {
 	return writer.Render()
 }
 
-// widths narrows the widest column of words until the columns fit in the room.
+// widths narrows the widest column of words until the columns fit in the room. It breaks only very long words.
 func widths(t page.Table, room int) []int {
-	const narrowest = 10
+	const narrowest, longestWord = 10, 20
 	if t.Columns == nil {
 		room -= 2 // it is indented
 	}
 	widths := make([]int, len(t.Rows[0]))
-	numeric := make([]bool, len(widths))
+	floors := make([]int, len(widths))
 	for i := range widths {
-		numeric[i] = t.Numeric(i)
+		floors[i] = narrowest
 		if t.Columns != nil {
 			widths[i] = text.StringWidth(t.Columns[i])
 		}
 		for _, row := range t.Rows {
 			widths[i] = min(max(widths[i], text.StringWidth(row[i].Text)), terminalWidth)
+			for word := range strings.FieldsSeq(row[i].Text) {
+				floors[i] = min(max(floors[i], text.StringWidth(word)), longestWord)
+			}
+		}
+		if t.Numeric(i) {
+			floors[i] = widths[i]
 		}
 		room -= widths[i]
 	}
 	for ; room < 0; room++ {
 		widest := -1
 		for i, width := range widths {
-			if !numeric[i] && width > narrowest && (widest < 0 || width > widths[widest]) {
+			if width > floors[i] && (widest < 0 || width > widths[widest]) {
 				widest = i
 			}
 		}
