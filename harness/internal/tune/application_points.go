@@ -58,7 +58,7 @@ func (a *Application) newLane(name string) (*lane, error) {
 		space.mostInitial = min(space.mostInitial, max(policy.HeapRange(v).Initial, round(float64(allocated))))
 	}
 	l := &lane{name: name, search: newSearch(a.goal, a.limits, space, nil)}
-	l.start = &candidate{settings: v, trial: start.trial}
+	l.start = &candidate{settings: v, trial: start.trial, figures: figuresOf(start.trial)}
 	return l, nil
 }
 

@@ -122,6 +122,23 @@ func TestRunsFindTheGainAndSpendTheBudget(t *testing.T) {
 	}
 }
 
+func TestALargerYoungThanTheDerivedOneIsCalledLarger(t *testing.T) {
+	for _, collector := range []string{"Serial", "G1"} {
+		got := newStandIn(t).answer(threeMinutes, "-XX:+Use"+collector+"GC -Xms256m -Xmx256m")
+		i := slices.IndexFunc(got.Changes, func(c Change) bool { return c.Setting == settings.Young.Name })
+		if i < 0 || settings.Young.In(got.Settings) < 128*units.MiB || !strings.HasPrefix(got.Changes[i].Why, "A larger young") {
+			t.Errorf("%s: got %+v", collector, got.Changes)
+		}
+	}
+}
+
+func TestYoungIsNotWhatAGrowingHeapHasYetToCommit(t *testing.T) {
+	heap := &results.Heap{TotalBytes: 256, EdenBytes: new(int64(8)), SurvivorBytes: new(int64(1)), OldBytes: new(int64(20))}
+	if got := youngBytes(results.Trial{Heap: heap}); got != 10 {
+		t.Errorf("young has %d bytes", got)
+	}
+}
+
 func TestRunsAreCountedHoweverFewTheirCollections(t *testing.T) {
 	s := newStandIn(t)
 	s.allocatedMiB = 360

@@ -206,6 +206,14 @@ func (p prices) apply(t results.Trial) figures {
 
 func oldBytes(t results.Trial) float64 { return value(t.Heap.OldBytes) }
 
+// youngBytes returns the size of young that a trial records, or 0.
+func youngBytes(t results.Trial) int64 {
+	if h := t.Heap; h.EdenBytes == nil && h.OldBytes != nil { // as a model gives it
+		return h.TotalBytes - *h.OldBytes
+	}
+	return int64(value(t.Heap.EdenBytes) + 2*value(t.Heap.SurvivorBytes))
+}
+
 // observations are the rows of a linear fit.
 type observations struct {
 	x [][]float64

@@ -218,8 +218,8 @@ func (s *search) position(info *settings.Info, c *candidate) (at, near int64) {
 	fixedTLAB := !settings.ResizeTLAB.In(v) && settings.TLABSize.In(v) != 0
 	switch {
 	case info == settings.Young.Info && !info.Given(v):
-		usualEden := t.AllocatedBytes / int64(1+c.figures[youngGCs]) // a heap of regions has no boundary to go by
-		at = max(usualEden, t.Heap.TotalBytes-int64(oldBytes(t)))
+		usualEden := t.AllocatedBytes / int64(1+c.figures[youngGCs]) // young may grow, or have no boundary to go by
+		at = max(usualEden, youngBytes(t))
 	case info == settings.InitialHeap.Info:
 		return policy.HeapRange(v).Initial, 0
 	case info == settings.TLABSize.Info && !fixedTLAB && t.TLAB != nil:
