@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"encoding/xml"
@@ -108,10 +109,18 @@ func TestHotSpotSitsBeside(t *testing.T) {
 }
 
 func TestAMeanDoesNotHideOppositeDifferencesFromHotSpot(t *testing.T) {
-	trials := rounds(1, 6, config("serial", "cache", 1), config("serial", "queue", 1))
+	var configs []results.Config // as many as the suite hotspot has
+	for _, collector := range []string{"serial", "parallel", "cms", "g1", "shenandoah"} {
+		for _, workload := range []string{"churn", "trees", "cache", "window", "queue"} {
+			configs = append(configs, config(collector, workload, 1))
+		}
+	}
+	trials := rounds(1, 6, configs...)
 	for _, peer := range trials {
-		peer.Engine, peer.WallNs = results.EngineHotSpot,
-			peer.WallNs*map[string]int64{"cache": 4, "queue": 1}[peer.Workload]/2
+		peer.Engine = results.EngineHotSpot
+		if peer.Collector == "serial" {
+			peer.WallNs = peer.WallNs * cmp.Or(map[string]int64{"cache": 4, "queue": 1}[peer.Workload], 2) / 2
+		}
 		trials = append(trials, peer)
 	}
 	wantAll(t, printed(t, func(w io.Writer) error { return Table(w, trials) }),

@@ -25,7 +25,10 @@ func (a angle) engineFindings() (found []page.Finding) {
 		}
 		found = append(found, page.Finding{Claim: claim})
 	}
-	_, cases := a.twinGaps(slices.Collect(slices.Chunk(slices.Concat(sound...), 1)))
+	cases := flat(sound, func(theirs []*Cell) []gap { // one collector's are a family
+		_, clear := a.twinGaps(slices.Collect(slices.Chunk(theirs, 1)))
+		return clear
+	})
 	hidden := func(single gap) bool {
 		return !slices.ContainsFunc(clear, func(mean gap) bool {
 			return mean.to.Name == single.to.Name && (mean.ratio() > 1) == (single.ratio() > 1)
@@ -41,13 +44,14 @@ func (a angle) engineFindings() (found []page.Finding) {
 	return found
 }
 
-// twinGaps sets each list of HotSpot's cells against heaplab's. The clear gaps are in the order of their ratios.
+// twinGaps sets each list of HotSpot's cells against heaplab's. They are tested as one family.
 func (a angle) twinGaps(lists [][]*Cell) (all, clear []gap) {
 	all = mapped(lists, func(theirs []*Cell) gap { return between(a.metric, theirs, mapped(theirs, (*Cell).Twin)) })
-	return all, where(sortedBy(confirmed(all), gap.ratio), func(g gap) bool { return g.from.Figure.Value > 0 })
+	return all, where(confirmed(all), func(g gap) bool { return g.from.Figure.Value > 0 })
 }
 
-func engineRange(sorted []gap, name func(gap) string) string {
+func engineRange(gaps []gap, name func(gap) string) string {
+	sorted := sortedBy(gaps, gap.ratio)
 	ends := kinds([]gap{sorted[0], sorted[len(sorted)-1]}, func(g gap) string {
 		return times(g.ratio()) + " HotSpot's for " + name(g)
 	})
